@@ -1,0 +1,34 @@
+// kclock: named zones for GLSL compute shaders. MIT licence.
+//
+//   #extension GL_GOOGLE_include_directive : require
+//   #include "kclock/kclock.glsl"
+//
+//   KC_BEGIN("load");
+//   ...
+//   KC_END("load");
+//
+// Compile with the flag that `kclock flags` prints. A name is a string literal. Zones nest, and each ends in
+// the function in which it began; `return`, `break` and `continue` end the zones that they leave.
+//
+// A marker is a non-semantic instruction, which drivers ignore and kclock replaces with a probe. Modules that
+// hold one need Vulkan 1.3 or VK_KHR_shader_non_semantic_info. Define KC_DISABLE to compile markers to nothing.
+
+#ifndef KCLOCK_GLSL
+#define KCLOCK_GLSL
+
+#ifdef KC_DISABLE
+
+#define KC_BEGIN(name)
+#define KC_END(name)
+
+#else
+
+#extension GL_EXT_debug_printf : require
+
+// The numbers tell a marker from the shader's own debugPrintfEXT calls.
+#define KC_BEGIN(name) debugPrintfEXT(name, 0x6b634247u)
+#define KC_END(name) debugPrintfEXT(name, 0x6b63454eu)
+
+#endif
+
+#endif

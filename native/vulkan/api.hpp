@@ -1,0 +1,153 @@
+// The Vulkan headers, what older ones lack, and the next layer's functions.
+#pragma once
+
+#define VK_NO_PROTOTYPES
+#include <vulkan/vk_layer.h>
+#include <vulkan/vulkan.h>
+
+#include <mutex>
+#include <unordered_map>
+#include <utility>
+
+#ifndef VK_EXT_shader_object
+VK_DEFINE_NON_DISPATCHABLE_HANDLE(VkShaderEXT)
+constexpr uint32_t VK_SHADER_CODE_TYPE_SPIRV_EXT = 1;
+struct VkShaderCreateInfoEXT {
+  VkStructureType sType;
+  const void* pNext;
+  VkFlags flags;
+  VkShaderStageFlagBits stage;
+  VkShaderStageFlags nextStage;
+  uint32_t codeType;
+  size_t codeSize;
+  const void* pCode;
+  const char* pName;
+  uint32_t setLayoutCount;
+  const VkDescriptorSetLayout* pSetLayouts;
+  uint32_t pushConstantRangeCount;
+  const VkPushConstantRange* pPushConstantRanges;
+  const VkSpecializationInfo* pSpecializationInfo;
+};
+using PFN_vkCreateShadersEXT = VkResult (*)(VkDevice, uint32_t, const VkShaderCreateInfoEXT*,
+                                            const VkAllocationCallbacks*, VkShaderEXT*);
+using PFN_vkDestroyShaderEXT = void (*)(VkDevice, VkShaderEXT, const VkAllocationCallbacks*);
+using PFN_vkCmdBindShadersEXT = void (*)(VkCommandBuffer, uint32_t, const VkShaderStageFlagBits*,
+                                         const VkShaderEXT*);
+#endif
+
+namespace kclock {
+
+// Enumerants that are newer than the oldest headers with which the layer builds.
+constexpr uint32_t objectTypeShader = 1000482000;
+constexpr uint32_t structureTypePipelineCreateFlags2 = 1000470005;
+constexpr uint32_t structureTypePipelineBinaryInfo = 1000483002;
+
+#define KCLOCK_INSTANCE_FUNCTIONS(X)    \
+  X(DestroyInstance)                    \
+  X(EnumerateDeviceExtensionProperties) \
+  X(GetPhysicalDeviceFeatures2)         \
+  X(GetPhysicalDeviceMemoryProperties)  \
+  X(GetPhysicalDeviceProperties)        \
+  X(GetPhysicalDeviceProperties2)       \
+  X(GetPhysicalDeviceQueueFamilyProperties)
+
+#define KCLOCK_DEVICE_FUNCTIONS(X) \
+  X(AllocateCommandBuffers)        \
+  X(AllocateMemory)                \
+  X(BeginCommandBuffer)            \
+  X(BindBufferMemory)              \
+  X(CmdBindPipeline)               \
+  X(CmdBindShadersEXT)             \
+  X(CmdCopyBuffer)                 \
+  X(CmdCopyQueryPoolResults)       \
+  X(CmdDispatch)                   \
+  X(CmdDispatchBase)               \
+  X(CmdDispatchIndirect)           \
+  X(CmdExecuteCommands)            \
+  X(CmdPipelineBarrier)            \
+  X(CmdPipelineBarrier2)           \
+  X(CmdResetQueryPool)             \
+  X(CmdWaitEvents)                 \
+  X(CmdWaitEvents2)                \
+  X(CmdWriteTimestamp)             \
+  X(CreateBuffer)                  \
+  X(CreateCommandPool)             \
+  X(CreateComputePipelines)        \
+  X(CreateFence)                   \
+  X(CreateQueryPool)               \
+  X(CreateShaderModule)            \
+  X(CreateShadersEXT)              \
+  X(DestroyBuffer)                 \
+  X(DestroyCommandPool)            \
+  X(DestroyDevice)                 \
+  X(DestroyFence)                  \
+  X(DestroyPipeline)               \
+  X(DestroyQueryPool)              \
+  X(DestroyShaderEXT)              \
+  X(DestroyShaderModule)           \
+  X(DeviceWaitIdle)                \
+  X(EndCommandBuffer)              \
+  X(FreeCommandBuffers)            \
+  X(FreeMemory)                    \
+  X(GetBufferDeviceAddress)        \
+  X(GetBufferMemoryRequirements)   \
+  X(GetFenceStatus)                \
+  X(MapMemory)                     \
+  X(QueueSubmit)                   \
+  X(QueueSubmit2)                  \
+  X(QueueWaitIdle)                 \
+  X(SetDebugUtilsObjectNameEXT)    \
+  X(WaitForFences)                 \
+  X(WaitSemaphores)
+
+#define KCLOCK_DECLARE(name) PFN_vk##name name = nullptr;
+
+struct InstanceFunctions {
+  PFN_vkGetInstanceProcAddr GetInstanceProcAddr = nullptr;
+  KCLOCK_INSTANCE_FUNCTIONS(KCLOCK_DECLARE)
+};
+
+struct DeviceFunctions {
+  PFN_vkGetDeviceProcAddr GetDeviceProcAddr = nullptr;
+  KCLOCK_DEVICE_FUNCTIONS(KCLOCK_DECLARE)
+};
+
+#undef KCLOCK_DECLARE
+
+// What the layer knows about handles of one kind. `Pointer` is null for an unknown handle.
+template <typename Handle, typename Pointer>
+class Registry {
+ public:
+  void add(Handle handle, Pointer state) {
+    std::lock_guard lock(mutex_);
+    states_[handle] = std::move(state);
+  }
+
+  Pointer find(Handle handle) const {
+    std::lock_guard lock(mutex_);
+    const auto found = states_.find(handle);
+    return found == states_.end() ? Pointer() : found->second;
+  }
+
+  Pointer remove(Handle handle) {
+    std::lock_guard lock(mutex_);
+    auto node = states_.extract(handle);
+    return node ? std::move(node.mapped()) : Pointer();
+  }
+
+  std::unordered_map<Handle, Pointer> snapshot() const {
+    std::lock_guard lock(mutex_);
+    return states_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::unordered_map<Handle, Pointer> states_;
+};
+
+// The loader gives an instance or a device, and all its dispatchable children, the same first word.
+inline void* dispatchKey(const void* handle) {
+  return *static_cast<void* const*>(handle);
+}
+
+}  // namespace kclock

@@ -1,0 +1,218 @@
+// Command buffers: each watched dispatch is put between two barriers, with its ticket filled in around it.
+//
+// The ring's cursor is copied before and after, and a record names its kernel. Those two attribute it to a
+// launch with no launch id on the device, which queues would race for.
+
+#include <algorithm>
+
+#include "device.hpp"
+#include "hooks.hpp"
+
+namespace kclock {
+namespace {
+
+VkResult CreateCommandPool(VkDevice handle, const VkCommandPoolCreateInfo* info,
+                           const VkAllocationCallbacks* allocator, VkCommandPool* pool) {
+  Device& device = deviceOf(handle);
+  const VkResult result = device.driver.CreateCommandPool(handle, info, allocator, pool);
+  const CommandPool state{info->queueFamilyIndex, (info->flags & VK_COMMAND_POOL_CREATE_PROTECTED_BIT) != 0};
+  if (result == VK_SUCCESS) device.commandPools.add(*pool, std::make_shared<CommandPool>(state));
+  return result;
+}
+
+void DestroyCommandPool(VkDevice handle, VkCommandPool pool, const VkAllocationCallbacks* allocator) {
+  Device& device = deviceOf(handle);
+  const auto state = device.commandPools.remove(pool);
+  for (const auto& [commands, buffer] : device.commandBuffers.snapshot()) {
+    if (buffer->pool == state) device.commandBuffers.remove(commands);
+  }
+  device.driver.DestroyCommandPool(handle, pool, allocator);
+}
+
+VkResult AllocateCommandBuffers(VkDevice handle, const VkCommandBufferAllocateInfo* info,
+                                VkCommandBuffer* buffers) {
+  Device& device = deviceOf(handle);
+  const VkResult result = device.driver.AllocateCommandBuffers(handle, info, buffers);
+  const CommandBuffer blank{device.commandPools.find(info->commandPool), nullptr, {}};
+  for (uint32_t index = 0; result == VK_SUCCESS && index < info->commandBufferCount; index++) {
+    device.commandBuffers.add(buffers[index], std::make_shared<CommandBuffer>(blank));
+  }
+  return result;
+}
+
+void FreeCommandBuffers(VkDevice handle, VkCommandPool pool, uint32_t count, const VkCommandBuffer* buffers) {
+  Device& device = deviceOf(handle);
+  for (uint32_t index = 0; index < count; index++) device.commandBuffers.remove(buffers[index]);
+  device.driver.FreeCommandBuffers(handle, pool, count, buffers);
+}
+
+VkResult BeginCommandBuffer(VkCommandBuffer commands, const VkCommandBufferBeginInfo* info) {
+  Device& device = deviceOf(commands);
+  CommandBuffer& state = *device.commandBuffers.find(commands);
+  state = {state.pool, nullptr, {}};
+  return device.driver.BeginCommandBuffer(commands, info);
+}
+
+void CmdBindPipeline(VkCommandBuffer commands, VkPipelineBindPoint point, VkPipeline pipeline) {
+  Device& device = deviceOf(commands);
+  if (point == VK_PIPELINE_BIND_POINT_COMPUTE) {
+    device.commandBuffers.find(commands)->bound = device.pipelines.find(pipeline);
+  }
+  device.driver.CmdBindPipeline(commands, point, pipeline);
+}
+
+void CmdBindShadersEXT(VkCommandBuffer commands, uint32_t count, const VkShaderStageFlagBits* stages,
+                       const VkShaderEXT* shaders) {
+  Device& device = deviceOf(commands);
+  for (uint32_t index = 0; index < count; index++) {
+    if (stages[index] != VK_SHADER_STAGE_COMPUTE_BIT) continue;
+    device.commandBuffers.find(commands)->bound = shaders ? device.shaders.find(shaders[index]) : nullptr;
+  }
+  device.driver.CmdBindShadersEXT(commands, count, stages, shaders);
+}
+
+// Binding a kernel disturbs neither descriptor sets nor push constants.
+void bind(const Driver& driver, VkCommandBuffer commands, VkPipeline pipeline, VkShaderEXT shader) {
+  constexpr VkShaderStageFlagBits stage = VK_SHADER_STAGE_COMPUTE_BIT;
+  if (pipeline) driver.CmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
+  if (shader) driver.CmdBindShadersEXT(commands, 1, &stage, &shader);
+}
+
+void copy(const Driver& driver, VkCommandBuffer commands, VkBuffer from, VkBuffer to, VkBufferCopy region) {
+  driver.CmdCopyBuffer(commands, from, to, 1, &region);
+}
+
+void openLaunch(const Driver& driver, VkCommandBuffer commands, VkBuffer control, const Launch& launch) {
+  const Ticket& ticket = *launch.ticket;
+  driver.barrier(commands);
+  copy(driver, commands, ticket.buffer, control,
+       {ticket.offset, Ring::kernelOffset(launch.kernel), sizeof(Orders)});
+  copy(driver, commands, control, ticket.buffer,
+       {Control::cursor, ticket.results(offsetof(Results, begin)), 4});
+  if (launch.timestampBits) driver.CmdResetQueryPool(commands, ticket.queries, ticket.firstQuery, 2);
+  driver.barrier(commands);
+  if (!launch.timestampBits) return;
+  driver.CmdWriteTimestamp(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, ticket.queries, ticket.firstQuery);
+}
+
+void closeLaunch(const Driver& driver, VkCommandBuffer commands, VkBuffer control, const Launch& launch) {
+  const Ticket& ticket = *launch.ticket;
+  if (launch.timestampBits) {
+    driver.CmdWriteTimestamp(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, ticket.queries,
+                             ticket.firstQuery + 1);
+  }
+  driver.barrier(commands);
+  copy(driver, commands, control, ticket.buffer,
+       {Ring::kernelOffset(launch.kernel), ticket.results(), offsetof(Results, begin)});
+  copy(driver, commands, control, ticket.buffer,
+       {Control::cursor, ticket.results(offsetof(Results, end)), 4});
+  if (!launch.timestampBits) return;
+  driver.CmdCopyQueryPoolResults(commands, ticket.queries, ticket.firstQuery, 2, ticket.buffer,
+                                 ticket.results(offsetof(Results, timestamps)), sizeof(uint64_t),
+                                 VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+}
+
+// Completes `launch` for the bound kernel. False if the dispatch is to be left alone.
+bool prepare(Device& device, const CommandBuffer& state, Launch& launch) {
+  if (!state.bound) return false;
+  launch.treatment = treatmentOf(device, *state.bound);
+  if (launch.treatment == Treatment::leave) return false;
+  if (!state.pool->isProtected) launch.ticket = device.recorder()->tickets.take();
+  if (!launch.ticket) {
+    reportObstacle(device, *state.bound,
+                   state.pool->isProtected ? Obstacle::protectedWork : Obstacle::noMemory);
+    return false;
+  }
+  launch.kernel = state.bound->id;
+  launch.timestampBits = device.driver.queueFamilies[state.pool->family].timestampValidBits;
+  return true;
+}
+
+template <typename Dispatch>
+void watch(VkCommandBuffer commands, Launch launch, Dispatch dispatch) {
+  Device& device = deviceOf(commands);
+  const Driver& driver = device.driver;
+  CommandBuffer& state = *device.commandBuffers.find(commands);
+  if (!prepare(device, state, launch)) {
+    state.launches.addUnwatched();
+    return dispatch(driver);
+  }
+  const Kernel& kernel = *state.bound;
+  const VkBuffer control = device.recorder()->ring->control->handle;
+  const bool usesTwin = launch.treatment == Treatment::record;
+  if (usesTwin) bind(driver, commands, kernel.twinPipeline, kernel.twinShader);
+  openLaunch(driver, commands, control, launch);
+  dispatch(driver);
+  closeLaunch(driver, commands, control, launch);
+  if (usesTwin) bind(driver, commands, kernel.pipeline, kernel.shader);
+  state.launches.add(std::move(launch));
+}
+
+Launch directLaunch(const uint32_t (&base)[3], const uint32_t (&grid)[3]) {
+  Launch launch;
+  std::copy_n(base, 3, launch.base);
+  std::copy_n(grid, 3, launch.grid);
+  return launch;
+}
+
+void CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
+  watch(commands, directLaunch({0, 0, 0}, {x, y, z}),
+        [&](const Driver& driver) { driver.CmdDispatch(commands, x, y, z); });
+}
+
+void CmdDispatchBase(VkCommandBuffer commands, uint32_t baseX, uint32_t baseY, uint32_t baseZ, uint32_t x,
+                     uint32_t y, uint32_t z) {
+  watch(commands, directLaunch({baseX, baseY, baseZ}, {x, y, z}),
+        [&](const Driver& driver) { driver.CmdDispatchBase(commands, baseX, baseY, baseZ, x, y, z); });
+}
+
+void CmdDispatchIndirect(VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset) {
+  Launch launch;
+  launch.isIndirect = true;
+  watch(commands, launch,
+        [&](const Driver& driver) { driver.CmdDispatchIndirect(commands, buffer, offset); });
+}
+
+void CmdExecuteCommands(VkCommandBuffer commands, uint32_t count, const VkCommandBuffer* secondaries) {
+  Device& device = deviceOf(commands);
+  Recorder* recorder = device.recorder();
+  if (!recorder) return device.driver.CmdExecuteCommands(commands, count, secondaries);
+  LaunchList& outer = device.commandBuffers.find(commands)->launches;
+  for (uint32_t first = 0, next = 0; first < count; first = next) {
+    Stretch stretch(device.driver, recorder->tickets, outer);
+    while (next < count && stretch.add(device.commandBuffers.find(secondaries[next])->launches)) next++;
+    // Inside a render pass there are no dispatches, and so no copies, which would be illegal there.
+    if (!stretch.isEmpty()) stretch.copyOrdersDown(commands);
+    device.driver.CmdExecuteCommands(commands, next - first, secondaries + first);
+    if (!stretch.isEmpty()) stretch.copyResultsUp(commands);
+  }
+}
+
+template <auto next, typename... Arguments>
+void noteBarrier(VkCommandBuffer commands, Arguments... arguments) {
+  Device& device = deviceOf(commands);
+  device.commandBuffers.find(commands)->launches.addBarrier();
+  (device.driver.*next)(commands, arguments...);
+}
+
+}  // namespace
+
+std::vector<Hook> commandHooks() {
+  return {KCLOCK_HOOK(CreateCommandPool),
+          KCLOCK_HOOK(DestroyCommandPool),
+          KCLOCK_HOOK(AllocateCommandBuffers),
+          KCLOCK_HOOK(FreeCommandBuffers),
+          KCLOCK_HOOK(BeginCommandBuffer),
+          KCLOCK_HOOK(CmdBindPipeline),
+          KCLOCK_HOOK(CmdBindShadersEXT),
+          KCLOCK_HOOK(CmdDispatch),
+          KCLOCK_HOOK(CmdDispatchBase),
+          KCLOCK_HOOK(CmdDispatchIndirect),
+          KCLOCK_HOOK(CmdExecuteCommands),
+          KCLOCK_HOOK_WITH(CmdPipelineBarrier, noteBarrier),
+          KCLOCK_HOOK_WITH(CmdPipelineBarrier2, noteBarrier),
+          KCLOCK_HOOK_WITH(CmdWaitEvents, noteBarrier),
+          KCLOCK_HOOK_WITH(CmdWaitEvents2, noteBarrier)};
+}
+
+}  // namespace kclock

@@ -1,0 +1,149 @@
+// Instances and devices: created with what probes need, and as the program asked if that fails.
+
+#include <algorithm>
+
+#include "device.hpp"
+#include "features.hpp"
+#include "hooks.hpp"
+
+namespace kclock {
+namespace {
+
+Registry<void*, const Instance*>& instances() {
+  static auto* all = new Registry<void*, const Instance*>;
+  return *all;
+}
+
+// The loader's own links in a chain. Each layer is expected to change them.
+template <typename LoaderInfo>
+LoaderInfo* findLoaderInfo(const void* chain, VkStructureType type, VkLayerFunction function) {
+  const auto* info = findInChain<LoaderInfo>(chain, type);
+  while (info && info->function != function) info = findInChain<LoaderInfo>(info->pNext, type);
+  return const_cast<LoaderInfo*>(info);
+}
+
+VkResult CreateInstance(const VkInstanceCreateInfo* asked, const VkAllocationCallbacks* allocator,
+                        VkInstance* handle) {
+  auto* link = findLoaderInfo<VkLayerInstanceCreateInfo>(
+      asked->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO, VK_LAYER_LINK_INFO);
+  const PFN_vkGetInstanceProcAddr lookUp = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
+  link->u.pLayerInfo = link->u.pLayerInfo->pNext;
+
+  VkApplicationInfo application{VK_STRUCTURE_TYPE_APPLICATION_INFO};
+  if (asked->pApplicationInfo) application = *asked->pApplicationInfo;
+  // Probes use sub-group operations, which came with Vulkan 1.1.
+  application.apiVersion = std::max(application.apiVersion, VK_API_VERSION_1_1);
+  VkInstanceCreateInfo info = *asked;
+  info.pApplicationInfo = &application;
+  const auto create = reinterpret_cast<PFN_vkCreateInstance>(lookUp(nullptr, "vkCreateInstance"));
+  const VkResult result = create(&info, allocator, handle);
+  if (result != VK_SUCCESS) return result;
+
+  auto* instance = new Instance;
+  instance->handle = *handle;
+  instance->apiVersion = application.apiVersion;
+  instance->GetInstanceProcAddr = lookUp;
+#define KCLOCK_LOAD(name) instance->name = reinterpret_cast<PFN_vk##name>(lookUp(*handle, "vk" #name));
+  KCLOCK_INSTANCE_FUNCTIONS(KCLOCK_LOAD)
+#undef KCLOCK_LOAD
+  instances().add(dispatchKey(*handle), instance);
+  Channel().tell(Message(MessageKind::loaded));
+  return result;
+}
+
+void DestroyInstance(VkInstance handle, const VkAllocationCallbacks* allocator) {
+  if (!handle) return;
+  const std::unique_ptr<const Instance> instance(instances().remove(dispatchKey(handle)));
+  instance->DestroyInstance(handle, allocator);
+}
+
+void loadDriver(Driver& driver, const Instance& instance, VkPhysicalDevice physical) {
+  const auto lookUp = [&](const std::string& name) {
+    const PFN_vkVoidFunction extension = driver.GetDeviceProcAddr(driver.handle, (name + "KHR").c_str());
+    return extension ? extension : driver.GetDeviceProcAddr(driver.handle, name.c_str());
+  };
+#define KCLOCK_LOAD(name) driver.name = reinterpret_cast<PFN_vk##name>(lookUp("vk" #name));
+  KCLOCK_DEVICE_FUNCTIONS(KCLOCK_LOAD)
+#undef KCLOCK_LOAD
+  instance.GetPhysicalDeviceMemoryProperties(physical, &driver.memory);
+  uint32_t count = 0;
+  instance.GetPhysicalDeviceQueueFamilyProperties(physical, &count, nullptr);
+  driver.queueFamilies.resize(count);
+  instance.GetPhysicalDeviceQueueFamilyProperties(physical, &count, driver.queueFamilies.data());
+}
+
+template <typename Create>
+VkResult createWithFeatures(const Offer& offer, VkDeviceCreateInfo info, Create create) {
+  std::vector<const char*> extensions(info.ppEnabledExtensionNames,
+                                      info.ppEnabledExtensionNames + info.enabledExtensionCount);
+  Chain chain(info.pNext);
+  offer.enable(extensions, chain);
+  info.pNext = chain.head();
+  info.enabledExtensionCount = extensions.size();
+  info.ppEnabledExtensionNames = extensions.data();
+  return create(info);
+}
+
+VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* asked,
+                      const VkAllocationCallbacks* allocator, VkDevice* handle) {
+  const auto loaderInfo = [&](VkLayerFunction function) {
+    return findLoaderInfo<VkLayerDeviceCreateInfo>(asked->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO,
+                                                   function);
+  };
+  const Instance& instance = *instanceOf(physical);
+  VkLayerDeviceLink*& link = loaderInfo(VK_LAYER_LINK_INFO)->u.pLayerInfo;
+  const VkLayerDeviceLink next = *link;
+  const auto create = [&](const VkDeviceCreateInfo& info) {
+    const PFN_vkVoidFunction function = next.pfnNextGetInstanceProcAddr(instance.handle, "vkCreateDevice");
+    return reinterpret_cast<PFN_vkCreateDevice>(function)(physical, &info, allocator, handle);
+  };
+
+  auto device = std::make_unique<Device>();
+  const Offer offer(instance, physical);
+  Answer answer = device->channel.ask(offer.describe());
+  device->isWatched = device->channel.isOpen();
+  device->ringSlots = answer.word();
+  device->selectsLaunches = answer.word();
+  device->obstacle = offer.obstacleIn(*asked);
+
+  if (device->ringSlots && device->obstacle == Obstacle::none) {
+    link = next.pNext;
+    if (createWithFeatures(offer, *asked, create) != VK_SUCCESS)
+      device->obstacle = Obstacle::driverRefusedFeatures;
+  }
+  if (!device->ringSlots || device->obstacle != Obstacle::none) {
+    device->ringSlots = 0;
+    link = next.pNext;
+    if (const VkResult result = create(*asked); result != VK_SUCCESS) return result;
+  }
+
+  device->driver.handle = *handle;
+  device->driver.GetDeviceProcAddr = next.pfnNextGetDeviceProcAddr;
+  device->driver.setLoaderData = loaderInfo(VK_LOADER_DATA_CALLBACK)->u.pfnSetDeviceLoaderData;
+  loadDriver(device->driver, instance, physical);
+  devices().add(dispatchKey(*handle), device.release());
+  return VK_SUCCESS;
+}
+
+void DestroyDevice(VkDevice handle, const VkAllocationCallbacks* allocator) {
+  if (!handle) return;
+  std::unique_ptr<Device> device(devices().remove(dispatchKey(handle)));
+  const PFN_vkDestroyDevice destroy = device->driver.DestroyDevice;
+  // The program has waited for its own work, but perhaps in a way that says nothing about the layer's fences.
+  if (device->recorder()) device->driver.DeviceWaitIdle(handle);
+  device.reset();
+  destroy(handle, allocator);
+}
+
+}  // namespace
+
+const Instance* instanceOf(const void* handle) {
+  return instances().find(dispatchKey(handle));
+}
+
+std::vector<Hook> creationHooks() {
+  return {KCLOCK_HOOK(CreateInstance), KCLOCK_HOOK(DestroyInstance), KCLOCK_HOOK(CreateDevice),
+          KCLOCK_HOOK(DestroyDevice)};
+}
+
+}  // namespace kclock

@@ -1,0 +1,69 @@
+#include "driver.hpp"
+
+#include <cstring>
+
+namespace kclock {
+
+void Driver::barrier(VkCommandBuffer commands) const {
+  constexpr VkPipelineStageFlags stages =
+      VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
+  constexpr VkAccessFlags writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
+  constexpr VkAccessFlags reads =
+      VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_HOST_READ_BIT;
+  const VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, writes, writes | reads};
+  CmdPipelineBarrier(commands, stages, stages | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &memory, 0, nullptr, 0,
+                     nullptr);
+}
+
+std::unique_ptr<MappedBuffer> MappedBuffer::create(const Driver& driver, VkDeviceSize size,
+                                                   VkMemoryPropertyFlags preferred) {
+  auto buffer = std::make_unique<MappedBuffer>(driver);
+  VkBufferCreateInfo info{VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO};
+  info.size = size;
+  info.usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
+               VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+  std::vector<uint32_t> families;
+  while (families.size() < driver.queueFamilies.size()) families.push_back(families.size());
+  info.sharingMode = families.size() > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE;
+  info.queueFamilyIndexCount = families.size();
+  info.pQueueFamilyIndices = families.data();
+  if (driver.CreateBuffer(driver.handle, &info, nullptr, &buffer->handle) != VK_SUCCESS) return nullptr;
+
+  constexpr VkMemoryPropertyFlags required =
+      VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+  if (!buffer->allocate(required | preferred) && !buffer->allocate(required)) return nullptr;
+  if (driver.BindBufferMemory(driver.handle, buffer->handle, buffer->memory_, 0) != VK_SUCCESS)
+    return nullptr;
+  void* mapped = nullptr;
+  if (driver.MapMemory(driver.handle, buffer->memory_, 0, size, 0, &mapped) != VK_SUCCESS) return nullptr;
+  buffer->bytes = static_cast<char*>(std::memset(mapped, 0, size));
+
+  const VkBufferDeviceAddressInfo query{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr,
+                                        buffer->handle};
+  buffer->address = driver.GetBufferDeviceAddress(driver.handle, &query);
+  return buffer;
+}
+
+bool MappedBuffer::allocate(VkMemoryPropertyFlags properties) {
+  VkMemoryRequirements needs;
+  driver_.GetBufferMemoryRequirements(driver_.handle, handle, &needs);
+  const VkMemoryAllocateFlagsInfo flags{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, nullptr,
+                                        VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT, 0};
+  for (uint32_t type = 0; type < driver_.memory.memoryTypeCount; type++) {
+    const bool suits = (driver_.memory.memoryTypes[type].propertyFlags & properties) == properties;
+    if (!suits || !(needs.memoryTypeBits >> type & 1)) continue;
+    const VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags, needs.size, type};
+    VkDeviceMemory memory;
+    if (driver_.AllocateMemory(driver_.handle, &info, nullptr, &memory) != VK_SUCCESS) return false;
+    memory_ = memory;
+    return true;
+  }
+  return false;
+}
+
+MappedBuffer::~MappedBuffer() {
+  driver_.DestroyBuffer(driver_.handle, handle, nullptr);
+  driver_.FreeMemory(driver_.handle, memory_, nullptr);
+}
+
+}  // namespace kclock

@@ -1,0 +1,42 @@
+// The device as the layer's own objects see it.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "api.hpp"
+
+namespace kclock {
+
+struct Driver : DeviceFunctions {
+  VkDevice handle = VK_NULL_HANDLE;
+  PFN_vkSetDeviceLoaderData setLoaderData = nullptr;
+  VkPhysicalDeviceMemoryProperties memory{};
+  std::vector<VkQueueFamilyProperties> queueFamilies;
+
+  // Orders every dispatch and copy before it with every one after it.
+  void barrier(VkCommandBuffer commands) const;
+};
+
+// A zeroed buffer that stays mapped, and that shaders can reach by its address.
+class MappedBuffer {
+ public:
+  // Null if there is no memory. Memory with the `preferred` properties is tried first.
+  static std::unique_ptr<MappedBuffer> create(const Driver& driver, VkDeviceSize size,
+                                              VkMemoryPropertyFlags preferred);
+  explicit MappedBuffer(const Driver& driver) : driver_(driver) {}
+  MappedBuffer(const MappedBuffer&) = delete;
+  ~MappedBuffer();
+
+  VkBuffer handle = VK_NULL_HANDLE;
+  VkDeviceAddress address = 0;
+  char* bytes = nullptr;
+
+ private:
+  bool allocate(VkMemoryPropertyFlags properties);
+
+  const Driver& driver_;
+  VkDeviceMemory memory_ = VK_NULL_HANDLE;
+};
+
+}  // namespace kclock

@@ -1,0 +1,89 @@
+#include "features.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace kclock {
+namespace {
+
+bool isListed(const char* const* first, const char* const* last, std::string_view extension) {
+  return std::find(first, last, extension) != last;
+}
+
+template <typename Head, typename Structure>
+void prepend(Head& head, Structure& structure) {
+  structure.pNext = std::exchange(head.pNext, &structure);
+}
+
+}  // namespace
+
+Offer::Offer(const Instance& instance, VkPhysicalDevice physical) {
+  uint32_t count = 0;
+  instance.EnumerateDeviceExtensionProperties(physical, nullptr, &count, nullptr);
+  std::vector<VkExtensionProperties> extensions(count);
+  instance.EnumerateDeviceExtensionProperties(physical, nullptr, &count, extensions.data());
+  for (const auto& extension : extensions) extensions_.insert(extension.extensionName);
+
+  instance.GetPhysicalDeviceProperties(physical, &properties_);
+  apiVersion_ = std::min(instance.apiVersion, properties_.apiVersion);
+  if (apiVersion_ < VK_API_VERSION_1_1) return;
+  const bool isCore12 = apiVersion_ >= VK_API_VERSION_1_2;
+
+  VkPhysicalDeviceProperties2 properties{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
+  prepend(properties, ids_);
+  prepend(properties, subgroups_);
+  if (isCore12 || has(VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME)) prepend(properties, driver_);
+  instance.GetPhysicalDeviceProperties2(physical, &properties);
+
+  VkPhysicalDeviceFeatures2 features{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
+  if (has(VK_KHR_SHADER_CLOCK_EXTENSION_NAME)) prepend(features, clocks_);
+  if (isCore12 || has(VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME)) prepend(features, addresses_);
+  instance.GetPhysicalDeviceFeatures2(physical, &features);
+}
+
+Message Offer::describe() const {
+  Message message(MessageKind::device);
+  message.blob("vulkan").blob(properties_.deviceName).blob(driver_.driverName).blob(driver_.driverInfo);
+  message.word(properties_.deviceType).word(properties_.driverVersion).blob(ids_.deviceUUID, VK_UUID_SIZE);
+  message.real(properties_.limits.timestampPeriod);
+  message.word(clocks_.shaderSubgroupClock).word(clocks_.shaderDeviceClock);
+  message.word(addresses_.bufferDeviceAddress).word(subgroups_.supportedOperations);
+  // The program may have chosen its driver through its environment, and calibration must find the same one.
+  uint32_t count = 0;
+  while (environ && environ[count]) count++;
+  message.word(count);
+  for (uint32_t index = 0; index < count; index++) message.blob(environ[index]);
+  return message;
+}
+
+Obstacle Offer::obstacleIn(const VkDeviceCreateInfo& info) const {
+  const auto* group = findInChain<VkDeviceGroupDeviceCreateInfo>(
+      info.pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_DEVICE_CREATE_INFO);
+  if (group && group->physicalDeviceCount > 1) return Obstacle::deviceGroup;
+  const char* const* names = info.ppEnabledExtensionNames;
+  const bool hasOldAddresses =
+      isListed(names, names + info.enabledExtensionCount, VK_EXT_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME);
+  return hasOldAddresses ? Obstacle::oldBufferAddress : Obstacle::none;
+}
+
+void Offer::enable(std::vector<const char*>& extensions, Chain& chain) const {
+  for (const char* wanted : {VK_KHR_SHADER_CLOCK_EXTENSION_NAME, VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME,
+                             VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME}) {
+    const bool isEnabled = isListed(extensions.data(), extensions.data() + extensions.size(), wanted);
+    if (has(wanted) && !isEnabled) extensions.push_back(wanted);
+  }
+  auto* clocks = chain.editOrAdd<VkPhysicalDeviceShaderClockFeaturesKHR>(clocks_.sType);
+  clocks->shaderSubgroupClock |= clocks_.shaderSubgroupClock;
+  clocks->shaderDeviceClock |= clocks_.shaderDeviceClock;
+  // A chain may hold the feature in either structure, but not in both.
+  if (auto* core = chain.edit<VkPhysicalDeviceVulkan12Features>(
+          VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)) {
+    core->bufferDeviceAddress = VK_TRUE;
+  } else {
+    chain.editOrAdd<VkPhysicalDeviceBufferDeviceAddressFeatures>(addresses_.sType)->bufferDeviceAddress =
+        VK_TRUE;
+  }
+}
+
+}  // namespace kclock

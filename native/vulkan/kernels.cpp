@@ -1,0 +1,224 @@
+// Compute pipelines and shader objects: each gets an instrumented twin, whose code kclock supplies.
+
+#include "chain.hpp"
+#include "device.hpp"
+#include "hooks.hpp"
+
+namespace kclock {
+namespace {
+
+// What decides the code that a driver makes from a module.
+struct Variant {
+  const char* entry;
+  const VkSpecializationInfo* specialization;
+  const void* chain;
+};
+
+struct PipelineCreateFlags2 {
+  VkStructureType sType;
+  const void* pNext;
+  uint64_t flags;
+};
+
+// A twin stands alone, and is compiled even if the program would rather have failed than compiled.
+constexpr VkPipelineCreateFlags flagsNotForTwins = VK_PIPELINE_CREATE_DERIVATIVE_BIT |
+                                                   VK_PIPELINE_CREATE_FAIL_ON_PIPELINE_COMPILE_REQUIRED_BIT |
+                                                   VK_PIPELINE_CREATE_EARLY_RETURN_ON_FAILURE_BIT;
+
+std::shared_ptr<Module> moduleFrom(const void* code, size_t size) {
+  return std::make_shared<Module>(Module{{static_cast<const char*>(code), size}, {}});
+}
+
+void describeVariant(Message& message, const Variant& variant) {
+  const auto* subgroup = findInChain<VkPipelineShaderStageRequiredSubgroupSizeCreateInfo>(
+      variant.chain, VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO);
+  message.blob(variant.entry ? variant.entry : "").word(subgroup ? subgroup->requiredSubgroupSize : 0);
+  const VkSpecializationInfo constants =
+      variant.specialization ? *variant.specialization : VkSpecializationInfo{};
+  message.word(constants.mapEntryCount);
+  for (uint32_t index = 0; index < constants.mapEntryCount; index++) {
+    const VkSpecializationMapEntry& entry = constants.pMapEntries[index];
+    message.word(entry.constantID).blob(static_cast<const char*>(constants.pData) + entry.offset, entry.size);
+  }
+}
+
+// Introduces the kernel to kclock, and returns the code of its twin. That is empty if it gets none.
+std::string introduce(Device& device, Kernel& kernel, const Variant& variant) {
+  kernel.id = device.kernelCount++;
+  const Recorder* recorder = device.channel.isOpen() ? device.startRecorder() : nullptr;
+  kernel.obstacle = device.obstacle;
+  if (device.ringSlots && !recorder) kernel.obstacle = Obstacle::noMemory;
+  if (kernel.id >= maxKernels) kernel.obstacle = Obstacle::tooManyKernels;
+  if (kernel.module->code.empty()) kernel.obstacle = Obstacle::noCode;
+
+  Message message(MessageKind::kernel);
+  message.word(kernel.id).word(kernel.obstacle);
+  message.longWord(recorder ? recorder->ring->control->address : 0);
+  message.longWord(recorder ? recorder->ring->records->address : 0);
+  describeVariant(message, variant);
+  return device.channel.ask(message.blob(kernel.module->code)).blob();
+}
+
+VkPipeline createTwin(const Driver& driver, VkComputePipelineCreateInfo info, const std::string& code) {
+  const VkShaderModuleCreateInfo moduleInfo{VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0,
+                                            code.size(), reinterpret_cast<const uint32_t*>(code.data())};
+  if (driver.CreateShaderModule(driver.handle, &moduleInfo, nullptr, &info.stage.module) != VK_SUCCESS) {
+    return VK_NULL_HANDLE;
+  }
+  Chain stageChain(info.stage.pNext);
+  stageChain.remove(VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
+  info.stage.pNext = stageChain.head();
+  Chain chain(info.pNext);
+  chain.remove(VK_STRUCTURE_TYPE_PIPELINE_CREATION_FEEDBACK_CREATE_INFO);
+  chain.remove(structureTypePipelineBinaryInfo);
+  if (auto* wide = chain.edit<PipelineCreateFlags2>(structureTypePipelineCreateFlags2)) {
+    wide->flags &= ~uint64_t{flagsNotForTwins};
+  }
+  info.pNext = chain.head();
+  info.flags &= ~flagsNotForTwins;
+
+  VkPipeline twin = VK_NULL_HANDLE;
+  // No cache: the twin holds this run's addresses, and would only be dead weight in the program's.
+  driver.CreateComputePipelines(driver.handle, VK_NULL_HANDLE, 1, &info, nullptr, &twin);
+  driver.DestroyShaderModule(driver.handle, info.stage.module, nullptr);
+  return twin;
+}
+
+std::shared_ptr<const Module> moduleOf(const Device& device, const VkPipelineShaderStageCreateInfo& stage) {
+  if (auto module = device.modules.find(stage.module)) return module;
+  const auto* inlined =
+      findInChain<VkShaderModuleCreateInfo>(stage.pNext, VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
+  auto module = inlined ? moduleFrom(inlined->pCode, inlined->codeSize) : std::make_shared<Module>();
+  const auto* named = findInChain<VkDebugUtilsObjectNameInfoEXT>(
+      stage.pNext, VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT);
+  if (named && named->pObjectName) module->name = named->pObjectName;
+  return module;
+}
+
+VkResult CreateShaderModule(VkDevice handle, const VkShaderModuleCreateInfo* info,
+                            const VkAllocationCallbacks* allocator, VkShaderModule* module) {
+  Device& device = deviceOf(handle);
+  const VkResult result = device.driver.CreateShaderModule(handle, info, allocator, module);
+  if (result == VK_SUCCESS) device.modules.add(*module, moduleFrom(info->pCode, info->codeSize));
+  return result;
+}
+
+void DestroyShaderModule(VkDevice handle, VkShaderModule module, const VkAllocationCallbacks* allocator) {
+  Device& device = deviceOf(handle);
+  device.modules.remove(module);
+  device.driver.DestroyShaderModule(handle, module, allocator);
+}
+
+VkResult CreateComputePipelines(VkDevice handle, VkPipelineCache cache, uint32_t count,
+                                const VkComputePipelineCreateInfo* infos,
+                                const VkAllocationCallbacks* allocator, VkPipeline* pipelines) {
+  Device& device = deviceOf(handle);
+  const VkResult result =
+      device.driver.CreateComputePipelines(handle, cache, count, infos, allocator, pipelines);
+  for (uint32_t index = 0; result >= VK_SUCCESS && index < count; index++) {
+    if (!pipelines[index]) continue;
+    const VkPipelineShaderStageCreateInfo& stage = infos[index].stage;
+    auto kernel = std::make_shared<Kernel>();
+    kernel->pipeline = pipelines[index];
+    kernel->module = moduleOf(device, stage);
+    const std::string code =
+        introduce(device, *kernel, {stage.pName, stage.pSpecializationInfo, stage.pNext});
+    if (!code.empty()) {
+      kernel->twinPipeline = createTwin(device.driver, infos[index], code);
+      if (!kernel->twinPipeline) kernel->obstacle = Obstacle::driverRefusedKernel;
+    }
+    device.pipelines.add(pipelines[index], kernel);
+  }
+  return result;
+}
+
+void DestroyPipeline(VkDevice handle, VkPipeline pipeline, const VkAllocationCallbacks* allocator) {
+  Device& device = deviceOf(handle);
+  if (const auto kernel = device.pipelines.remove(pipeline)) {
+    device.driver.DestroyPipeline(handle, kernel->twinPipeline, nullptr);
+  }
+  device.driver.DestroyPipeline(handle, pipeline, allocator);
+}
+
+VkResult CreateShadersEXT(VkDevice handle, uint32_t count, const VkShaderCreateInfoEXT* infos,
+                          const VkAllocationCallbacks* allocator, VkShaderEXT* shaders) {
+  Device& device = deviceOf(handle);
+  const VkResult result = device.driver.CreateShadersEXT(handle, count, infos, allocator, shaders);
+  for (uint32_t index = 0; result >= VK_SUCCESS && index < count; index++) {
+    VkShaderCreateInfoEXT info = infos[index];
+    if (!shaders[index] || info.stage != VK_SHADER_STAGE_COMPUTE_BIT) continue;
+    auto kernel = std::make_shared<Kernel>();
+    kernel->shader = shaders[index];
+    kernel->module =
+        moduleFrom(info.pCode, info.codeType == VK_SHADER_CODE_TYPE_SPIRV_EXT ? info.codeSize : 0);
+    const std::string code = introduce(device, *kernel, {info.pName, info.pSpecializationInfo, info.pNext});
+    if (!code.empty()) {
+      info.pCode = code.data();
+      info.codeSize = code.size();
+      device.driver.CreateShadersEXT(handle, 1, &info, nullptr, &kernel->twinShader);
+      if (!kernel->twinShader) kernel->obstacle = Obstacle::driverRefusedKernel;
+    }
+    device.shaders.add(shaders[index], kernel);
+  }
+  return result;
+}
+
+void DestroyShaderEXT(VkDevice handle, VkShaderEXT shader, const VkAllocationCallbacks* allocator) {
+  Device& device = deviceOf(handle);
+  const auto kernel = device.shaders.remove(shader);
+  if (kernel && kernel->twinShader) device.driver.DestroyShaderEXT(handle, kernel->twinShader, nullptr);
+  device.driver.DestroyShaderEXT(handle, shader, allocator);
+}
+
+void askTreatment(Device& device, Kernel& kernel) {
+  Message message(MessageKind::use);
+  message.word(kernel.id).word(kernel.obstacle).blob(kernel.name).blob(kernel.module->name);
+  kernel.treatment = static_cast<Treatment>(device.channel.ask(message).word());
+}
+
+std::shared_ptr<Kernel> kernelNamedBy(const Device& device, const VkDebugUtilsObjectNameInfoEXT& info) {
+  if (info.objectType == VK_OBJECT_TYPE_PIPELINE) {
+    return device.pipelines.find(reinterpret_cast<VkPipeline>(info.objectHandle));
+  }
+  const bool isShader = static_cast<uint32_t>(info.objectType) == objectTypeShader;
+  return isShader ? device.shaders.find(reinterpret_cast<VkShaderEXT>(info.objectHandle)) : nullptr;
+}
+
+VkResult SetDebugUtilsObjectNameEXT(VkDevice handle, const VkDebugUtilsObjectNameInfoEXT* info) {
+  Device& device = deviceOf(handle);
+  const char* name = info->pObjectName ? info->pObjectName : "";
+  if (const auto kernel = kernelNamedBy(device, *info)) {
+    std::lock_guard lock(device.naming);
+    kernel->name = name;
+    if (kernel->treatment) askTreatment(device, *kernel);
+  } else if (info->objectType == VK_OBJECT_TYPE_SHADER_MODULE) {
+    std::lock_guard lock(device.naming);
+    if (auto module = device.modules.find(reinterpret_cast<VkShaderModule>(info->objectHandle)))
+      module->name = name;
+  }
+  const PFN_vkSetDebugUtilsObjectNameEXT next = device.driver.SetDebugUtilsObjectNameEXT;
+  return next ? next(handle, info) : VK_SUCCESS;
+}
+
+}  // namespace
+
+Treatment treatmentOf(Device& device, Kernel& kernel) {
+  if (!device.channel.isOpen()) return Treatment::leave;
+  std::lock_guard lock(device.naming);
+  if (!kernel.treatment) askTreatment(device, kernel);
+  return *kernel.treatment;
+}
+
+void reportObstacle(Device& device, Kernel& kernel, Obstacle obstacle) {
+  std::lock_guard lock(device.naming);
+  if (std::exchange(kernel.obstacle, obstacle) != obstacle) askTreatment(device, kernel);
+}
+
+std::vector<Hook> kernelHooks() {
+  return {KCLOCK_HOOK(CreateShaderModule),        KCLOCK_HOOK(DestroyShaderModule),
+          KCLOCK_HOOK(CreateComputePipelines),    KCLOCK_HOOK(DestroyPipeline),
+          KCLOCK_HOOK(CreateShadersEXT),          KCLOCK_HOOK(DestroyShaderEXT),
+          KCLOCK_HOOK(SetDebugUtilsObjectNameEXT)};
+}
+
+}  // namespace kclock

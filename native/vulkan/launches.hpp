@@ -1,0 +1,72 @@
+// The dispatches of a command buffer or a submission, in the order in which they run.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "../channel/protocol.generated.hpp"
+#include "tickets.hpp"
+
+namespace kclock {
+
+struct Launch {
+  uint32_t kernel = 0;
+  Treatment treatment = Treatment::leave;
+  bool isIndirect = false;
+  uint32_t base[3] = {};
+  uint32_t grid[3] = {};
+  // The program left this dispatch free to overlap the one before, which the layer's barriers prevent.
+  bool couldOverlap = false;
+  uint32_t timestampBits = 0;
+  std::shared_ptr<const Ticket> ticket;
+};
+
+class LaunchList {
+ public:
+  const std::vector<Launch>& launches() const { return launches_; }
+
+  // The program dispatched a kernel that the layer watches, or one that it does not.
+  void add(Launch launch);
+  void addUnwatched() { follow(true); }
+  // The program made later work wait for earlier work.
+  void addBarrier();
+
+  // Appends a run of `inner`, under tickets of this list's own. False if there is no memory for them.
+  bool addRunOf(const LaunchList& inner, TicketPool& pool);
+
+ private:
+  // Notes a dispatch, and says whether it could overlap the one before.
+  bool follow(bool isOrdered);
+
+  std::vector<Launch> launches_;
+  bool hasDispatch_ = false;
+  bool hasBarrierSinceDispatch_ = false;
+  // The first launch follows whatever came before the list, with nothing between them.
+  bool startsOpen_ = false;
+};
+
+// Command buffers that run between one copy of orders and one copy of results.
+class Stretch {
+ public:
+  Stretch(const Driver& driver, TicketPool& pool, LaunchList& outer)
+      : driver_(driver), pool_(pool), outer_(outer), first_(outer.launches().size()) {}
+
+  // False for a command buffer that is here already: it would overwrite its own results, so its second run
+  // needs a new stretch.
+  bool add(const LaunchList& inner);
+  bool isEmpty() const { return innerTickets_.empty(); }
+
+  void copyOrdersDown(VkCommandBuffer commands) const;
+  void copyResultsUp(VkCommandBuffer commands) const;
+
+ private:
+  const Ticket& outerTicket(size_t index) const { return *outer_.launches()[first_ + index].ticket; }
+
+  const Driver& driver_;
+  TicketPool& pool_;
+  LaunchList& outer_;
+  size_t first_;
+  std::vector<const Ticket*> innerTickets_;
+};
+
+}  // namespace kclock

@@ -1,0 +1,168 @@
+#include "readback.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <csignal>
+#include <set>
+
+namespace kclock {
+
+CommandPools::~CommandPools() {
+  for (const auto& [family, pool] : pools_) driver_.DestroyCommandPool(driver_.handle, pool, nullptr);
+}
+
+VkCommandBuffer CommandPools::record(uint32_t family, const Stretch& stretch,
+                                     void (Stretch::*body)(VkCommandBuffer) const) {
+  std::lock_guard lock(mutex_);
+  if (!pools_.count(family)) {
+    const VkCommandPoolCreateInfo info{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
+                                       VK_COMMAND_POOL_CREATE_TRANSIENT_BIT, family};
+    VkCommandPool pool;
+    if (driver_.CreateCommandPool(driver_.handle, &info, nullptr, &pool) != VK_SUCCESS) return nullptr;
+    pools_[family] = pool;
+  }
+  const VkCommandBufferAllocateInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr,
+                                         pools_[family], VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
+  VkCommandBuffer commands;
+  if (driver_.AllocateCommandBuffers(driver_.handle, &info, &commands) != VK_SUCCESS) return nullptr;
+  driver_.setLoaderData(driver_.handle, commands);
+  const VkCommandBufferBeginInfo begin{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr,
+                                       VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, nullptr};
+  if (driver_.BeginCommandBuffer(commands, &begin) != VK_SUCCESS) return nullptr;
+  (stretch.*body)(commands);
+  return driver_.EndCommandBuffer(commands) == VK_SUCCESS ? commands : nullptr;
+}
+
+void CommandPools::free(uint32_t family, const std::vector<VkCommandBuffer>& buffers) {
+  if (buffers.empty()) return;
+  std::lock_guard lock(mutex_);
+  driver_.FreeCommandBuffers(driver_.handle, pools_[family], buffers.size(), buffers.data());
+}
+
+Submission::Submission(const Driver& driver, CommandPools& pools, VkQueue queue)
+    : driver(driver), pools(pools), queue(queue) {
+  const VkFenceCreateInfo info{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
+  if (driver.CreateFence(driver.handle, &info, nullptr, &fence) != VK_SUCCESS) fence = VK_NULL_HANDLE;
+}
+
+Submission::~Submission() {
+  pools.free(family, ownBuffers);
+  driver.DestroyFence(driver.handle, fence, nullptr);
+}
+
+Readback::Readback(const Driver& driver, Ring& ring, Channel& channel)
+    : driver_(driver), ring_(ring), channel_(channel) {
+  // The program's signals must go to the program's threads.
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  watcher_ = std::thread(&Readback::watch, this);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+Readback::~Readback() {
+  finish();
+}
+
+void Readback::expect(std::shared_ptr<Submission> submission) {
+  std::lock_guard lock(mutex_);
+  submission->serial = ++lastSerial_;
+  pending_.push_back(std::move(submission));
+}
+
+void Readback::confirm(const std::shared_ptr<Submission>& submission, bool succeeded) {
+  std::lock_guard lock(mutex_);
+  submission->isSubmitted = succeeded;
+  if (!succeeded) pending_.remove(submission);
+  changed_.notify_one();
+}
+
+void Readback::collect() {
+  std::lock_guard lock(collecting_);
+  while (const auto submission = takeFinished()) {
+    const auto& launches = submission->launches.launches();
+    for (const Launch& launch : launches) announce(launch);
+    std::lock_guard pendingLock(mutex_);
+    marks_.push_back({launches.back().ticket->data->results.end, submission->queue, lastSerial_});
+  }
+  for (auto mark = marks_.begin(); mark != marks_.end();) {
+    if (!isComplete(*mark)) {
+      ++mark;
+      continue;
+    }
+    ring_.release(mark->position, channel_);
+    mark = marks_.erase(mark);
+  }
+}
+
+void Readback::finish() {
+  {
+    std::lock_guard lock(mutex_);
+    if (std::exchange(isFinished_, true)) return;
+    changed_.notify_one();
+  }
+  watcher_.join();
+  collect();
+}
+
+void Readback::watch() {
+  // How soon the thread notices a newly used queue, or that it should end.
+  constexpr uint64_t patienceNs = 50'000'000;
+  for (;;) {
+    std::vector<std::shared_ptr<Submission>> watched;
+    {
+      std::unique_lock lock(mutex_);
+      changed_.wait(lock, [&] { return isFinished_ || !(watched = oldestOfEachQueue()).empty(); });
+      if (isFinished_) return;
+    }
+    std::vector<VkFence> fences;
+    for (const auto& submission : watched) fences.push_back(submission->fence);
+    const VkResult result =
+        driver_.WaitForFences(driver_.handle, fences.size(), fences.data(), false, patienceNs);
+    if (result < VK_SUCCESS) return;
+    if (result == VK_SUCCESS) collect();
+  }
+}
+
+std::vector<std::shared_ptr<Submission>> Readback::oldestOfEachQueue() const {
+  std::vector<std::shared_ptr<Submission>> oldest;
+  std::set<VkQueue> seen;
+  for (const auto& submission : pending_) {
+    if (seen.insert(submission->queue).second && submission->isSubmitted) oldest.push_back(submission);
+  }
+  return oldest;
+}
+
+std::shared_ptr<Submission> Readback::takeFinished() {
+  std::unique_lock lock(mutex_);
+  const auto candidates = oldestOfEachQueue();
+  lock.unlock();
+  for (const auto& submission : candidates) {
+    if (driver_.GetFenceStatus(driver_.handle, submission->fence) != VK_SUCCESS) continue;
+    lock.lock();
+    pending_.remove(submission);
+    return submission;
+  }
+  return nullptr;
+}
+
+bool Readback::isComplete(const Mark& mark) {
+  std::lock_guard lock(mutex_);
+  return std::none_of(pending_.begin(), pending_.end(), [&](const auto& submission) {
+    return submission->queue != mark.queue && submission->serial <= mark.horizon;
+  });
+}
+
+void Readback::announce(const Launch& launch) {
+  if (!launch.ticket->data->orders.enabled) return;
+  const Results& results = launch.ticket->data->results;
+  Message message(MessageKind::launch);
+  message.word(launch.kernel).word(launch.treatment).word(launch.couldOverlap);
+  message.triple(launch.base).triple(launch.isIndirect ? results.orders.grid : launch.grid);
+  message.word(results.begin).word(results.end).longWord(results.dropped);
+  message.word(launch.timestampBits).longWord(results.timestamps[0]).longWord(results.timestamps[1]);
+  channel_.tell(message);
+}
+
+}  // namespace kclock

@@ -1,0 +1,102 @@
+// Follows submissions to their end, and hands their launches and records to kclock.
+//
+// A submit never waits for the device: a program may signal what its work waits for only afterwards. A thread
+// waits on the layer's own fences instead. The program's waits collect too, so that whatever it has seen
+// finish is in the trace even if it crashes next.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "../channel/channel.hpp"
+#include "launches.hpp"
+#include "ring.hpp"
+
+namespace kclock {
+
+// The layer's own command buffers, for any thread.
+class CommandPools {
+ public:
+  explicit CommandPools(const Driver& driver) : driver_(driver) {}
+  ~CommandPools();
+
+  // Null if there is no memory.
+  VkCommandBuffer record(uint32_t family, const Stretch& stretch,
+                         void (Stretch::*body)(VkCommandBuffer) const);
+  void free(uint32_t family, const std::vector<VkCommandBuffer>& buffers);
+
+ private:
+  const Driver& driver_;
+  std::mutex mutex_;
+  std::map<uint32_t, VkCommandPool> pools_;
+};
+
+struct Submission {
+  Submission(const Driver& driver, CommandPools& pools, VkQueue queue);
+  Submission(const Submission&) = delete;
+  ~Submission();
+
+  const Driver& driver;
+  CommandPools& pools;
+  const VkQueue queue;
+  uint32_t family = 0;
+  uint64_t serial = 0;
+  VkFence fence = VK_NULL_HANDLE;
+  // Until then, the fence belongs to the thread that submits it.
+  bool isSubmitted = false;
+  LaunchList launches;
+  std::vector<VkCommandBuffer> ownBuffers;
+};
+
+class Readback {
+ public:
+  Readback(const Driver& driver, Ring& ring, Channel& channel);
+  ~Readback();
+
+  // Call these two around the real submit: from the first on, the submission's records are protected.
+  void expect(std::shared_ptr<Submission> submission);
+  void confirm(const std::shared_ptr<Submission>& submission, bool succeeded);
+
+  // Hands over whatever has finished. It never waits for the device.
+  void collect();
+  // Ends the thread, and collects for the last time.
+  void finish();
+
+ private:
+  // The ring up to `position` is complete once the other queues' submissions up to `horizon` have finished.
+  struct Mark {
+    uint32_t position;
+    VkQueue queue;
+    uint64_t horizon;
+  };
+
+  void watch();
+  std::vector<std::shared_ptr<Submission>> oldestOfEachQueue() const;
+  std::shared_ptr<Submission> takeFinished();
+  bool isComplete(const Mark& mark);
+  void announce(const Launch& launch);
+
+  const Driver& driver_;
+  Ring& ring_;
+  Channel& channel_;
+
+  std::mutex collecting_;
+  std::list<Mark> marks_;
+
+  // Never held while bytes are sent, so that a submit is not kept waiting.
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::list<std::shared_ptr<Submission>> pending_;
+  uint64_t lastSerial_ = 0;
+  bool isFinished_ = false;
+
+  std::thread watcher_;
+};
+
+}  // namespace kclock

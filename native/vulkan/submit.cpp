@@ -1,0 +1,150 @@
+// Submits: the layer's own command buffers go around the program's, and its own fence comes first.
+
+#include <algorithm>
+#include <deque>
+
+#include "chain.hpp"
+#include "device.hpp"
+#include "hooks.hpp"
+
+namespace kclock {
+namespace {
+
+// The two ways of submitting differ only in how a batch lists its command buffers.
+struct Submit1 {
+  using Batch = VkSubmitInfo;
+  using Entry = VkCommandBuffer;
+  static constexpr auto submit = &Driver::QueueSubmit;
+  static constexpr auto count = &Batch::commandBufferCount;
+  static constexpr auto entries = &Batch::pCommandBuffers;
+  static constexpr auto waitCount = &Batch::waitSemaphoreCount;
+  static VkCommandBuffer commandsOf(Entry entry) { return entry; }
+  static Entry entryOf(VkCommandBuffer commands) { return commands; }
+};
+
+struct Submit2 {
+  using Batch = VkSubmitInfo2;
+  using Entry = VkCommandBufferSubmitInfo;
+  static constexpr auto submit = &Driver::QueueSubmit2;
+  static constexpr auto count = &Batch::commandBufferInfoCount;
+  static constexpr auto entries = &Batch::pCommandBufferInfos;
+  static constexpr auto waitCount = &Batch::waitSemaphoreInfoCount;
+  static VkCommandBuffer commandsOf(const Entry& entry) { return entry.commandBuffer; }
+  static Entry entryOf(VkCommandBuffer commands) {
+    return {VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO, nullptr, commands, 0};
+  }
+};
+
+// One of the program's batches, with the layer's command buffers added.
+template <typename Kind>
+class WrappedBatch {
+ public:
+  WrappedBatch(Device& device, Submission& submission, const typename Kind::Batch& asked)
+      : batch(asked), chain_(asked.pNext) {
+    const auto* entries = asked.*Kind::entries;
+    if (asked.*Kind::waitCount > 0) submission.launches.addBarrier();
+    for (uint32_t first = 0, next = 0; first < asked.*Kind::count; first = next) {
+      Stretch stretch(device.driver, device.recorder()->tickets, submission.launches);
+      for (; next < asked.*Kind::count; next++) {
+        const auto state = device.commandBuffers.find(Kind::commandsOf(entries[next]));
+        submission.family = state->pool->family;
+        if (!stretch.add(state->launches)) break;
+      }
+      addOwn(submission, stretch, &Stretch::copyOrdersDown);
+      entries_.insert(entries_.end(), entries + first, entries + next);
+      addOwn(submission, stretch, &Stretch::copyResultsUp);
+    }
+    // Its device masks are counted by command buffer. Recorded devices are never groups, so they say nothing.
+    chain_.remove(VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO);
+    batch.pNext = chain_.head();
+    batch.*Kind::count = entries_.size();
+    batch.*Kind::entries = entries_.data();
+  }
+
+  typename Kind::Batch batch;
+  bool isWhole = true;
+
+ private:
+  void addOwn(Submission& submission, const Stretch& stretch, void (Stretch::*body)(VkCommandBuffer) const) {
+    if (stretch.isEmpty()) return;
+    const VkCommandBuffer commands = submission.pools.record(submission.family, stretch, body);
+    isWhole = isWhole && commands;
+    if (!commands) return;
+    submission.ownBuffers.push_back(commands);
+    entries_.push_back(Kind::entryOf(commands));
+  }
+
+  Chain chain_;
+  std::vector<typename Kind::Entry> entries_;
+};
+
+template <typename Kind>
+bool hasLaunches(const Device& device, const typename Kind::Batch& batch) {
+  const auto* entries = batch.*Kind::entries;
+  return std::any_of(entries, entries + batch.*Kind::count, [&](const auto& entry) {
+    return !device.commandBuffers.find(Kind::commandsOf(entry))->launches.launches().empty();
+  });
+}
+
+void giveOrders(Device& device, const std::vector<Launch>& launches) {
+  Answer wanted;
+  if (device.selectsLaunches) {
+    Message message(MessageKind::select);
+    message.word(launches.size());
+    for (const Launch& launch : launches) message.word(launch.kernel);
+    wanted = device.channel.ask(message);
+  }
+  const bool wantsAll = !device.selectsLaunches && device.channel.isOpen();
+  for (const Launch& launch : launches) launch.ticket->data->orders.enabled = wantsAll || wanted.word();
+}
+
+template <typename Kind>
+VkResult submit(VkQueue queue, uint32_t count, const typename Kind::Batch* asked, VkFence fence) {
+  Device& device = deviceOf(queue);
+  const auto next = device.driver.*Kind::submit;
+  Recorder* recorder = device.recorder();
+  const auto isWatched = [&](const auto& batch) { return hasLaunches<Kind>(device, batch); };
+  if (!recorder || std::none_of(asked, asked + count, isWatched)) return next(queue, count, asked, fence);
+
+  const auto submission = std::make_shared<Submission>(device.driver, recorder->pools, queue);
+  std::deque<WrappedBatch<Kind>> wrapped;
+  std::vector<typename Kind::Batch> batches;
+  for (uint32_t index = 0; index < count; index++) {
+    const auto& batch = wrapped.emplace_back(device, *submission, asked[index]);
+    if (!batch.isWhole) return VK_ERROR_OUT_OF_HOST_MEMORY;
+    batches.push_back(batch.batch);
+  }
+  if (!submission->fence || submission->launches.launches().empty()) return VK_ERROR_OUT_OF_HOST_MEMORY;
+  giveOrders(device, submission->launches.launches());
+
+  recorder->readback.expect(submission);
+  const VkResult result = next(queue, count, batches.data(), submission->fence);
+  recorder->readback.confirm(submission, result == VK_SUCCESS);
+  // A fence covers all earlier submits, so the program's means what it did, and ours is signalled by then.
+  return result == VK_SUCCESS && fence ? next(queue, 0, nullptr, fence) : result;
+}
+
+constexpr PFN_vkQueueSubmit QueueSubmit = submit<Submit1>;
+constexpr PFN_vkQueueSubmit2 QueueSubmit2 = submit<Submit2>;
+
+template <auto next, typename Handle, typename... Arguments>
+VkResult collectAfter(Handle handle, Arguments... arguments) {
+  Device& device = deviceOf(handle);
+  const VkResult result = (device.driver.*next)(handle, arguments...);
+  if (result == VK_SUCCESS && device.recorder()) device.recorder()->readback.collect();
+  return result;
+}
+
+}  // namespace
+
+std::vector<Hook> submitHooks() {
+  return {KCLOCK_HOOK(QueueSubmit),
+          KCLOCK_HOOK(QueueSubmit2),
+          KCLOCK_HOOK_WITH(DeviceWaitIdle, collectAfter),
+          KCLOCK_HOOK_WITH(GetFenceStatus, collectAfter),
+          KCLOCK_HOOK_WITH(QueueWaitIdle, collectAfter),
+          KCLOCK_HOOK_WITH(WaitForFences, collectAfter),
+          KCLOCK_HOOK_WITH(WaitSemaphores, collectAfter)};
+}
+
+}  // namespace kclock

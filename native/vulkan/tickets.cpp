@@ -1,0 +1,42 @@
+#include "tickets.hpp"
+
+namespace kclock {
+
+TicketPool::~TicketPool() {
+  for (VkQueryPool queries : queryPools_) driver_.DestroyQueryPool(driver_.handle, queries, nullptr);
+}
+
+std::shared_ptr<const Ticket> TicketPool::take() {
+  std::lock_guard lock(mutex_);
+  if (free_.empty() && !grow()) return nullptr;
+  auto* ticket = new Ticket(free_.back());
+  free_.pop_back();
+  *ticket->data = {};
+  const auto giveBack = [this](const Ticket* used) {
+    std::lock_guard lock(mutex_);
+    free_.push_back(*used);
+    delete used;
+  };
+  return {ticket, giveBack};
+}
+
+bool TicketPool::grow() {
+  constexpr uint32_t count = 1024;
+  auto buffer = MappedBuffer::create(driver_, count * sizeof(TicketData), VK_MEMORY_PROPERTY_HOST_CACHED_BIT);
+  VkQueryPoolCreateInfo info{VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO};
+  info.queryType = VK_QUERY_TYPE_TIMESTAMP;
+  info.queryCount = 2 * count;
+  VkQueryPool queries;
+  if (!buffer || driver_.CreateQueryPool(driver_.handle, &info, nullptr, &queries) != VK_SUCCESS)
+    return false;
+
+  auto* data = reinterpret_cast<TicketData*>(buffer->bytes);
+  for (uint32_t index = 0; index < count; index++) {
+    free_.push_back({data + index, buffer->handle, index * sizeof(TicketData), queries, 2 * index});
+  }
+  buffers_.push_back(std::move(buffer));
+  queryPools_.push_back(queries);
+  return true;
+}
+
+}  // namespace kclock

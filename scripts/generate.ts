@@ -1,0 +1,22 @@
+/** Rewrites the generated files. With `--check`, changes nothing and fails if one is out of date. */
+
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { nativeHeader } from "./generate/native-header.js";
+import { spirvGrammar } from "./generate/spirv-grammar.js";
+import { condaPrefix, root } from "./tools.js";
+
+const outputs = {
+  "src/languages/spirv/grammar.generated.ts": spirvGrammar(join(condaPrefix, "include/spirv/unified1")),
+  "native/channel/protocol.generated.hpp": nativeHeader(),
+};
+
+for (const [name, content] of Object.entries(outputs)) {
+  const file = join(root, name);
+  if (!process.argv.includes("--check")) {
+    writeFileSync(file, content);
+  } else if (!existsSync(file) || readFileSync(file, "utf8") !== content) {
+    process.stderr.write(`${name} is out of date: run \`npm run generate\`\n`);
+    process.exitCode = 1;
+  }
+}

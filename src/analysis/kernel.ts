@@ -1,0 +1,163 @@
+/** One kernel's statistics, gathered launch by launch in memory that does not grow with their number. */
+
+import type { Device } from "../clocks/clock.js";
+import { slotBytes, streamWords } from "../probes/layout.js";
+import { kernelNode } from "../probes/plan.js";
+import type { Kernel, Launch, Records } from "../trace/schema.js";
+import { Distribution } from "./distribution.js";
+import { type Caveats, findingsOf } from "./findings.js";
+import type { GroupTable } from "./groups.js";
+import { groupTime, type LaunchTimes, timeLaunch } from "./launch.js";
+import { type Concurrency, type KernelReport, type SlowGroup, timed } from "./report.js";
+import { Timebase } from "./timebase.js";
+import { ZoneStatistics } from "./zones.js";
+
+const slowestKept = 10;
+const histogramBins = 24;
+const concurrencyParts = 60;
+
+export class KernelStatistics {
+  readonly caveats: Caveats = {
+    dropped: 0,
+    neededBytes: 0,
+    partialGroups: 0,
+    backwards: 0,
+    overlongStreams: 0,
+    overlongLaunches: 0,
+    serialised: 0,
+    firstSerialised: [],
+    ambiguous: 0,
+  };
+  launches = 0;
+  private readonly timebase: Timebase;
+  private readonly zones: ZoneStatistics;
+  private readonly groupTimes = new Distribution();
+  private readonly spans = new Distribution();
+  private readonly dispatches = { probed: new Distribution(), plain: new Distribution() };
+  private readonly sums = { streams: 0, total: 0, span: 0, dispatchNs: 0 };
+  private readonly slowest: { id: SlowGroup["id"]; launch: number; time: number }[] = [];
+  private longest: (Concurrency & { span: number }) | undefined;
+  private grid: Launch["grid"] | null = null;
+  private perCycle = 0;
+
+  constructor(
+    private readonly kernel: Kernel,
+    private readonly device: Device,
+    private readonly deviceIndex: number,
+  ) {
+    this.timebase = new Timebase(device, kernel);
+    this.zones = new ZoneStatistics(kernel);
+  }
+
+  /** `index` numbers the launch among all of its kernel's, and `groups` is scratch space. */
+  add(launch: Launch, records: Records, index: number, groups: GroupTable): void {
+    const { timebase, sums } = this;
+    const dispatchNs = timebase.dispatchNs(launch);
+    if (dispatchNs !== null) this.dispatches[launch.plain ? "plain" : "probed"].add(dispatchNs);
+    if (launch.plain) return;
+
+    const times = timeLaunch(timebase, this.kernel.nodes.length, launch, records.streams, groups);
+    this.grid = this.launches++ === 0 || String(this.grid) === String(launch.grid) ? launch.grid : null;
+    this.perCycle = times.perCycle;
+    sums.streams += times.streams;
+    sums.total += times.total;
+    sums.dispatchNs += dispatchNs ?? 0;
+    this.zones.add(times, records.zones, timebase.zonePeriod);
+    this.addGroups(groups, times, index);
+    const span = this.addSpan(groups, times, index);
+    const longest = Math.max(span, timebase.unit === "ns" ? (dispatchNs ?? 0) : 0);
+    if (longest >= timebase.period) this.caveats.overlongLaunches++;
+    this.addCaveats(launch, times, index);
+  }
+
+  /** What kernels are ranked by. */
+  get weight(): { ns: number | null; ticks: number } {
+    const { unit, steady } = this.timebase;
+    if (steady && unit === "ns") return { ns: this.sums.span, ticks: 0 };
+    return { ns: this.dispatches.probed.count > 0 ? this.sums.dispatchNs : null, ticks: this.sums.total };
+  }
+
+  report(share: number | null): KernelReport {
+    const { kernel, timebase, sums, longest } = this;
+    const { unit, cycle } = timebase;
+    const groupSpread = this.groupTimes.spread();
+    const [probed, plain] = [this.dispatches.probed.spread(), this.dispatches.plain.spread()];
+    const zones = this.zones.report(unit, cycle.stepTicks * this.perCycle);
+    const known = (time: number) => (sums.streams > 0 ? time : null);
+    return {
+      name: kernel.name,
+      id: kernel.id,
+      api: this.device.api,
+      device: this.deviceIndex,
+      specialisation: kernel.specialisation,
+      grid: this.grid,
+      launches: this.launches,
+      groups: this.groupTimes.count,
+      streams: sums.streams,
+      share,
+      ...timed("span", unit, this.spans.count > 0 ? sums.span : null),
+      ...timed("launch", unit, this.spans.spread()),
+      dispatchNs: probed ? sums.dispatchNs : null,
+      slowdown: probed && plain?.median ? probed.median / plain.median : null,
+      dropped: this.caveats.dropped,
+      groupNs: (unit === "ns" && groupSpread) || { min: null, median: null, p99: null, max: null },
+      ...(unit === "ticks" && { groupTicks: groupSpread }),
+      groupHistogram: this.groupTimes.histogram(histogramBins),
+      slowestGroups: this.slowest.map(({ time, ...where }) =>
+        unit === "ns" ? { ...where, ns: time } : { ...where, ns: null, ticks: time },
+      ),
+      concurrency: longest ? { launch: longest.launch, groups: longest.groups } : null,
+      ...timed("total", unit, known(sums.total)),
+      ...timed("self", unit, known(this.zones.selfTime(kernelNode, sums.total))),
+      ...zones,
+      findings: findingsOf(kernel, timebase, this.caveats, this.launches, zones.zones),
+    };
+  }
+
+  private addGroups(groups: GroupTable, { perCycle }: LaunchTimes, launch: number): void {
+    const { slowest, timebase, groupTimes } = this;
+    let threshold = slowest.length < slowestKept ? -1 : slowest[slowestKept - 1].time;
+    for (let row = 0; row < groups.length; row++) {
+      // A group that lost a stream would look quicker than it was.
+      if (groups.missing[row] > 0) {
+        this.caveats.partialGroups++;
+        continue;
+      }
+      const time = groupTime(timebase, perCycle, groups, row);
+      groupTimes.add(time);
+      if (time <= threshold) continue;
+      slowest.splice(slowest.findLastIndex((slower) => slower.time >= time) + 1, 0, {
+        id: groups.idOf(row),
+        launch,
+        time,
+      });
+      if (slowest.length > slowestKept) slowest.pop();
+      if (slowest.length === slowestKept) threshold = slowest[slowestKept - 1].time;
+    }
+  }
+
+  private addSpan(groups: GroupTable, { extentTicks }: LaunchTimes, launch: number): number {
+    if (!extentTicks) return 0;
+    const [first, last] = extentTicks;
+    const span = (last - first) * this.timebase.leading.perTick;
+    this.spans.add(span);
+    this.sums.span += span;
+    if (span > (this.longest?.span ?? 0)) {
+      this.longest = { span, launch, groups: groups.concurrency(first, last, concurrencyParts) };
+    }
+    return span;
+  }
+
+  private addCaveats(launch: Launch, times: LaunchTimes, index: number): void {
+    const { caveats, kernel } = this;
+    caveats.dropped += launch.dropped;
+    caveats.backwards += times.backwards;
+    caveats.overlongStreams += times.overlongStreams;
+    if (launch.ambiguous) caveats.ambiguous++;
+    if (launch.serialised && caveats.serialised++ < 5) caveats.firstSerialised.push(index);
+    // Zone records come in chunks that can be half empty. A dropped record may have been of either kind.
+    const needed =
+      (launch.streams + launch.dropped) * 4 * streamWords(kernel.nodes.length) + launch.zones * 2 * slotBytes;
+    caveats.neededBytes = Math.max(caveats.neededBytes, needed);
+  }
+}

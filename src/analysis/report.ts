@@ -1,0 +1,114 @@
+/** The result of an analysis. It is plain data, and `kclock report --json` prints it as it is. */
+
+import type { Device } from "../clocks/clock.js";
+import type { Site } from "../probes/plan.js";
+import type { Note, Skipped } from "../trace/schema.js";
+
+/** A time is in nanoseconds. Where the device's rate is unknown it is null, and the ticks stand beside it. */
+export type Timed<Name extends string, Value = number> = Record<`${Name}Ns`, Value | null> &
+  Partial<Record<`${Name}Ticks`, Value | null>>;
+
+export type Unit = "ns" | "ticks";
+
+export function timed<Name extends string, Value>(
+  name: Name,
+  unit: Unit,
+  value: Value | null,
+): Timed<Name, Value> {
+  const fields = unit === "ns" ? { [`${name}Ns`]: value } : { [`${name}Ns`]: null, [`${name}Ticks`]: value };
+  return fields as Timed<Name, Value>;
+}
+
+export interface Spread {
+  readonly min: number;
+  readonly median: number;
+  readonly p99: number;
+  readonly max: number;
+}
+
+export interface SlowGroup {
+  readonly id: readonly [number, number, number];
+  /** Counts the kernel's recorded launches from 0. */
+  readonly launch: number;
+  readonly ns: number | null;
+  readonly ticks?: number;
+}
+
+/** Summed over streams. Self time is the total less that of the zones inside. */
+export type ZoneTotals = { readonly count: number } & Timed<"total"> & Timed<"self">;
+
+export type ZoneReport = Site & ZoneTotals & { readonly belowResolution: boolean };
+
+/** A zone under one chain of enclosing zones. Only `--timeline` knows the single visits. */
+export type ZoneTreeRow = ZoneReport & { readonly depth: number } & Timed<"visit", Spread>;
+
+export interface Finding extends Note {
+  readonly lostNs: number | null;
+}
+
+/** How many work-groups were running, on average, in each of equal parts of one launch. */
+export interface Concurrency {
+  readonly launch: number;
+  readonly groups: number[];
+}
+
+export type KernelReport = {
+  readonly name: string;
+  /** Tells kernels of one name apart: a digest of the module, the entry point and the specialisation. */
+  readonly id: string;
+  readonly api: string;
+  /** An index into the report's devices. */
+  readonly device: number;
+  readonly specialisation: Readonly<Record<string, string>>;
+  /** Null if the launches differ in size. */
+  readonly grid: readonly [number, number, number] | null;
+  readonly launches: number;
+  readonly groups: number;
+  readonly streams: number;
+  /** Of the time of all kernels, from 0 to 1. */
+  readonly share: number | null;
+  /** Between the API's own timestamps around the launches, summed. */
+  readonly dispatchNs: number | null;
+  readonly slowdown: number | null;
+  readonly dropped: number;
+  /** Null throughout if no work-group was recorded whole. */
+  readonly groupNs:
+    | Spread
+    | { readonly min: null; readonly median: null; readonly p99: null; readonly max: null };
+  readonly groupTicks?: Spread | null;
+  /** Work-groups per bin. The bins divide `min` to `max` evenly on a logarithmic scale. */
+  readonly groupHistogram: number[];
+  readonly slowestGroups: SlowGroup[];
+  /** For the longest launch. Null without a clock that all work-groups share. */
+  readonly concurrency: Concurrency | null;
+  /** One for each name, largest self time first. */
+  readonly zones: ZoneReport[];
+  /** Each row follows its parent. */
+  readonly zoneTree: ZoneTreeRow[];
+  readonly findings: Finding[];
+} & Timed<"span"> &
+  Timed<"launch", Spread> &
+  /** The lives of all streams, and the part of them that is in no zone. */
+  Timed<"total"> &
+  Timed<"self">;
+
+export interface Defects {
+  /** Records that found no room in the device's buffer. */
+  dropped: number;
+  /** Markers without a partner, and records without a launch. */
+  unmatched: number;
+  truncatedBytes: number;
+  /** Streams whose clock ran backwards. They are left out. */
+  backwards: number;
+}
+
+export interface Report {
+  readonly version: 1;
+  readonly devices: Device[];
+  /** The one that took longest comes first. */
+  readonly kernels: KernelReport[];
+  readonly skipped: Skipped[];
+  readonly defects: Defects;
+  /** What concerns a whole trace. */
+  readonly warnings: Note[];
+}

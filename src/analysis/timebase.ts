@@ -1,0 +1,56 @@
+/** How one kernel's readings become times. */
+
+import { type Clock, type ClockScope, type Device, guaranteedBits } from "../clocks/clock.js";
+import { Counter, elapsedTicks } from "../clocks/counter.js";
+import { zoneBits } from "../probes/layout.js";
+import type { Kernel, Launch } from "../trace/schema.js";
+import type { Unit } from "./report.js";
+
+export interface Scale {
+  readonly counter: Counter;
+  /** In the timebase's unit. */
+  readonly perTick: number;
+  readonly stepTicks: number;
+}
+
+export class Timebase {
+  /** Ticks of the leading clock, where its rate is unknown. */
+  readonly unit: Unit;
+  readonly steady: Scale | undefined;
+  /** Its `perTick` is the calibrated one. Where there is a steady clock, each launch finds its own. */
+  readonly cycle: Scale;
+  /** The clock that gives the lives of streams. */
+  readonly leading: Scale;
+  /** How many cycles a zone's total can hold. */
+  readonly zonePeriod: number;
+
+  constructor(
+    private readonly device: Device,
+    { clocks }: Kernel,
+  ) {
+    const clockOf = (scope: ClockScope) => device.clocks.find((clock) => clock.scope === scope);
+    const leadingHertz = clockOf(clocks.steady ?? clocks.cycle)?.hertz ?? null;
+    const scaleOf = (clock: Clock | undefined): Scale => ({
+      counter: new Counter(clock?.widthBits ?? guaranteedBits),
+      perTick: leadingHertz ? 1e9 / (clock?.hertz ?? leadingHertz) : 1,
+      stepTicks: clock?.stepTicks ?? 1,
+    });
+    this.unit = leadingHertz ? "ns" : "ticks";
+    this.steady = clocks.steady ? scaleOf(clockOf(clocks.steady)) : undefined;
+    this.cycle = scaleOf(clockOf(clocks.cycle));
+    this.leading = this.steady ?? this.cycle;
+    this.zonePeriod = Math.min(this.cycle.counter.period, 2 ** zoneBits);
+  }
+
+  /** The time between the API's timestamps around a launch. */
+  dispatchNs({ anchors }: Launch): number | null {
+    const { anchorTickNs } = this.device;
+    if (!anchors || !anchorTickNs) return null;
+    return elapsedTicks(BigInt(anchors.start), BigInt(anchors.end), anchors.bits) * anchorTickNs;
+  }
+
+  /** The time in which the leading clock wraps. */
+  get period(): number {
+    return this.leading.counter.period * this.leading.perTick;
+  }
+}

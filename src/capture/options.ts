@@ -1,0 +1,44 @@
+import { KclockError } from "../diagnostic.js";
+import type { OnProgress } from "./backend.js";
+
+export interface CaptureOptions {
+  /** The trace to write. An existing file becomes `FILE.old`. */
+  readonly output?: string | undefined;
+  /** Keep every zone, and not only the totals. */
+  readonly timeline?: boolean | undefined;
+  /** Only kernels whose name matches, or the one whose id is given as `#1a2b3c`. */
+  readonly kernel?: RegExp | undefined;
+  /** How many matching launches to pass over, and how many to record after them. */
+  readonly launchSkip?: number | undefined;
+  readonly launchCount?: number | undefined;
+  /** Only every Nth work-group. */
+  readonly everyGroup?: number | undefined;
+  /** The buffer on each device. It is rounded down to a power of two. */
+  readonly bufferBytes?: number | undefined;
+  /** Recording stops before the trace grows past this, and the program goes on. */
+  readonly maxTraceBytes?: number | undefined;
+  readonly onProgress?: OnProgress | undefined;
+}
+
+export const defaultTrace = "trace.kct";
+export const defaultBufferBytes = 128 * 2 ** 20;
+
+/** Room for one record; and the largest that a signed 32-bit byte offset in a shader reaches. */
+export const bufferLimits = [64, 2 ** 30] as const;
+
+export function checkCaptureOptions(options: CaptureOptions): void {
+  const check = (name: string, value: number | undefined, least: number, most = Number.MAX_SAFE_INTEGER) => {
+    if (value === undefined || (Number.isInteger(value) && value >= least && value <= most)) return;
+    const range = most === Number.MAX_SAFE_INTEGER ? `of at least ${least}` : `from ${least} to ${most}`;
+    throw new KclockError({
+      code: "usage",
+      message: `${name} is ${value}`,
+      help: `give a whole number ${range}`,
+    });
+  };
+  check("--launch-skip", options.launchSkip, 0);
+  check("--launch-count", options.launchCount, 1);
+  check("--every-group", options.everyGroup, 1, 2 ** 32 - 1);
+  check("--buffer, in bytes,", options.bufferBytes, ...bufferLimits);
+  check("--max-size, in bytes,", options.maxTraceBytes, 1);
+}

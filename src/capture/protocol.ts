@@ -1,0 +1,133 @@
+/**
+ * The messages between a shim and kclock. The shims' header is generated from the constants here.
+ *
+ * A shim opens one connection per device. A frame is a kind, a length in bytes, and that many bytes of
+ * fields: 32-bit words, 64-bit words, and blobs with a length in front, all little-endian. kclock speaks
+ * only to answer a question, in a frame of the same kind. `docs/architecture.md` lists the fields.
+ */
+
+/** Names the socket in the program's environment. */
+export const socketVariable = "KCLOCK_SOCKET";
+
+export const MessageKind = {
+  /** The program has loaded the API. Sent on a connection of its own. */
+  loaded: 1,
+  /** Question: this is the device; should it be recorded, and with how large a buffer? */
+  device: 2,
+  /** Question: here is a kernel; what should be loaded beside it? */
+  kernel: 3,
+  /** Question: the kernel is about to be used under these names; which `Treatment` does it get? */
+  use: 4,
+  /** Question: which of these launches, about to be submitted, are wanted? */
+  select: 5,
+  /** A launch has finished. It always comes before its records. */
+  launch: 6,
+  /** Some slots of the ring, in order. */
+  slots: 7,
+  /** Every slot before this position has been sent. */
+  released: 8,
+} as const;
+
+export const Treatment = {
+  /** Run the program's own kernel. */
+  leave: 0,
+  /** Run the instrumented kernel. */
+  record: 1,
+  /** Run the program's own kernel between two anchors. */
+  time: 2,
+} as const;
+export type Treatment = (typeof Treatment)[keyof typeof Treatment];
+
+/** What kept a shim from doing its part. The words for users are in `obstacles.ts`. */
+export const Obstacle = {
+  none: 0,
+  noCode: 1,
+  driverRefusedKernel: 2,
+  driverRefusedFeatures: 3,
+  noMemory: 4,
+  tooManyKernels: 5,
+  deviceGroup: 6,
+  oldBufferAddress: 7,
+  protectedWork: 8,
+} as const;
+
+const headerBytes = 8;
+
+export class FieldReader {
+  private offset = 0;
+
+  constructor(private readonly payload: Buffer) {}
+
+  word(): number {
+    return this.take(4).readUInt32LE();
+  }
+
+  flag(): boolean {
+    return this.word() !== 0;
+  }
+
+  triple(): [number, number, number] {
+    return [this.word(), this.word(), this.word()];
+  }
+
+  long(): bigint {
+    return this.take(8).readBigUInt64LE();
+  }
+
+  float(): number {
+    return this.take(4).readFloatLE();
+  }
+
+  blob(): Buffer {
+    return this.take(this.word());
+  }
+
+  text(): string {
+    return this.blob().toString();
+  }
+
+  list<T>(item: () => T): T[] {
+    const items = [];
+    for (let count = this.word(); count > 0; count--) items.push(item());
+    return items;
+  }
+
+  private take(bytes: number): Buffer {
+    if (this.offset + bytes > this.payload.length) throw new RangeError("a shim's message ends early");
+    this.offset += bytes;
+    return this.payload.subarray(this.offset - bytes, this.offset);
+  }
+}
+
+/** A number is a word, and bytes are a blob. */
+export type Field = number | Uint8Array;
+
+export function encodeFrame(kind: number, fields: readonly Field[]): Buffer {
+  const words = (...values: number[]) => new Uint8Array(Uint32Array.from(values).buffer);
+  const payload = Buffer.concat(
+    fields.flatMap((field) => (typeof field === "number" ? [words(field)] : [words(field.length), field])),
+  );
+  return Buffer.concat([words(kind, payload.length), payload]);
+}
+
+/** Cuts a byte stream into frames. Each one's fields are valid only until the next is asked for. */
+export async function* readFrames(
+  stream: AsyncIterable<Buffer>,
+): AsyncGenerator<{ kind: number; fields: FieldReader }> {
+  let held = Buffer.allocUnsafe(1 << 16);
+  let end = 0;
+  for await (const piece of stream) {
+    if (end + piece.length > held.length) held = Buffer.concat([held], 2 * (end + piece.length));
+    end += piece.copy(held, end);
+    let start = 0;
+    while (end - start >= headerBytes) {
+      const frameEnd = start + headerBytes + held.readUInt32LE(start + 4);
+      if (frameEnd > end) break;
+      const fields = new FieldReader(held.subarray(start + headerBytes, frameEnd));
+      yield { kind: held.readUInt32LE(start), fields };
+      start = frameEnd;
+    }
+    if (start > 0) held.copyWithin(0, start, end);
+    end -= start;
+  }
+}

@@ -1,0 +1,103 @@
+/** Runs a program with the shims attached, and writes what they send to a trace. */
+
+import { KclockError } from "../diagnostic.js";
+import { packageVersion } from "../files.js";
+import type { Note } from "../trace/schema.js";
+import { encodeChunk, TraceWriter } from "../trace/writer.js";
+import type { Backend, Environment } from "./backend.js";
+import type { Session } from "./conversation.js";
+import { type CaptureOptions, checkCaptureOptions, defaultTrace } from "./options.js";
+import { type Ending, startProgram } from "./program.js";
+import { socketVariable } from "./protocol.js";
+import { Recording } from "./recording.js";
+import { type LauncherHabits, Selection } from "./selection.js";
+import { serveShims } from "./server.js";
+import { vulkanBackend } from "./vulkan.js";
+
+const backends: readonly Backend[] = [vulkanBackend];
+
+export interface RecordOptions extends CaptureOptions {
+  /** The program's environment. By default, this process's. */
+  readonly env?: Environment | undefined;
+}
+
+export interface Recorded extends Ending {
+  readonly trace: string;
+  /** Why the trace could not be written to its end. Any other trouble is noted in the trace itself. */
+  readonly writeFailure: string | null;
+}
+
+/** The program inherits the standard streams. While it runs, signals to this process are passed on to it. */
+export async function record(command: readonly string[], options: RecordOptions = {}): Promise<Recorded> {
+  if (!command[0]) {
+    throw new KclockError({
+      code: "usage",
+      message: "there is no program to run",
+      help: "kclock record -- ./program",
+    });
+  }
+  return capture(options, { title: command }, async (env, publish) => {
+    const { ended } = await startProgram(command, env);
+    publish();
+    return ended;
+  });
+}
+
+/** `run` starts the program in `env`, and calls `publish` once the trace should replace the previous one. */
+export async function capture(
+  options: RecordOptions,
+  about: { title: readonly string[]; launcher?: LauncherHabits },
+  run: (env: Environment, publish: () => void) => Promise<Ending>,
+): Promise<Recorded> {
+  checkCaptureOptions(options);
+  let env = options.env ?? process.env;
+  for (const backend of backends) env = await backend.attach(env, options.onProgress ?? (() => {}));
+  const writer = new TraceWriter(options.output ?? defaultTrace);
+  try {
+    writer.write(encodeChunk("PROG", { kclock: packageVersion(), command: [...about.title] }));
+    const recording = new Recording(writer, options.maxTraceBytes);
+    const selection = new Selection(options, about.launcher);
+    const seen = { api: false, device: false, kernel: false, dispatch: false };
+    const session = { backends, options, selection, recording, seen };
+    const ending = await serveShims(session, (socketPath) =>
+      run({ ...env, [socketVariable]: socketPath }, () => writer.publish()),
+    );
+    if (ending.signal) {
+      const message = `the program was ended by ${ending.signal}; launches that had not finished are missing`;
+      recording.addNote({ code: "program-killed", message });
+    }
+    if (recording.launches === 0) recording.addNote(nothingCaptured(session));
+    recording.finish();
+    const writeFailure = recording.stop?.code === "write-failed" ? recording.stop.message : null;
+    return { ...ending, trace: writer.file, writeFailure };
+  } finally {
+    writer.close();
+  }
+}
+
+function nothingCaptured(session: Session): Note {
+  const causes = likelyCauses(session).map((cause) => `\n- ${cause}`);
+  return {
+    code: "nothing-captured",
+    message: `no kernel launch was captured. Likely causes:${causes.join("")}`,
+  };
+}
+
+function likelyCauses({ seen, selection, recording, options }: Session): readonly string[] {
+  if (!seen.api) return backends.flatMap((backend) => backend.causesOfSilence);
+  if (!seen.device) return ["the program created no device: it may have found none, or failed before"];
+  if (!seen.kernel) return ["the program made no compute kernel; other shader stages are not timed"];
+  if (!seen.dispatch) return ["the program made compute kernels, but dispatched none"];
+  const causes = [];
+  if (recording.hasSkipped) causes.push("its kernels could not be instrumented; the skipped list says why");
+  if (selection.unmatchedNames.size > 0) {
+    const names = [...selection.unmatchedNames].slice(0, 20).join(", ");
+    causes.push(`--kernel ${options.kernel?.source} does not match: ${names}`);
+  }
+  if (options.launchSkip && selection.matchingLaunches <= options.launchSkip) {
+    causes.push(`--launch-skip ${options.launchSkip} passed over all ${selection.matchingLaunches} launches`);
+  }
+  return causes.length > 0
+    ? causes
+    : ["its dispatches were never submitted, or the program ended before one finished"];
+}

@@ -1,0 +1,91 @@
+/** The trace that a capture is writing: what it already describes, and whether it can take more. */
+
+import type { Device } from "../clocks/clock.js";
+import { KclockError } from "../diagnostic.js";
+import type { Kernel, Launch, Note, Records, Skipped } from "../trace/schema.js";
+import { type EncodedChunk, encodeChunk, sizeOf, type TraceWriter } from "../trace/writer.js";
+
+/** Kept free under `--max-size` for the chunks that close a trace. */
+const closingBytes = 512;
+
+export class Recording {
+  launches = 0;
+  unmatched = 0;
+  /** Why recording stopped early. The shims are then sent away, and the program goes on. */
+  stop: Note | undefined;
+  private readonly devices = new Map<string, number>();
+  private readonly kernels = new Map<string, number>();
+  private readonly said = new Set<string>();
+
+  constructor(
+    private readonly writer: TraceWriter,
+    private readonly maxBytes = Infinity,
+  ) {}
+
+  get hasSkipped(): boolean {
+    return [...this.said].some((key) => key.startsWith("SKIP"));
+  }
+
+  addDevice(device: Device): number {
+    return this.intern(this.devices, device, () => encodeChunk("DEVC", device));
+  }
+
+  addKernel(kernel: Kernel): number {
+    return this.intern(this.kernels, kernel, () => encodeChunk("KERN", kernel));
+  }
+
+  addLaunch(launch: Launch, records: Records): void {
+    if (this.append(encodeChunk("LNCH", launch, records)) && !launch.plain) this.launches++;
+  }
+
+  /** `id` keeps kernels of one name apart. */
+  addSkipped(id: string, skipped: Skipped): void {
+    this.once(["SKIP", id, skipped.kernel, skipped.reason], encodeChunk("SKIP", skipped));
+  }
+
+  addNote(note: Note): void {
+    this.once(["NOTE", note.code, note.message], encodeChunk("NOTE", note));
+  }
+
+  finish(): void {
+    if (this.stop?.code === "write-failed") return;
+    const closing = [...(this.stop ? encodeChunk("NOTE", this.stop) : [])];
+    this.write([...closing, ...encodeChunk("DONE", { unmatched: this.unmatched })]);
+  }
+
+  private intern(known: Map<string, number>, content: unknown, encode: () => EncodedChunk): number {
+    const key = JSON.stringify(content);
+    const index = known.get(key) ?? known.size;
+    if (index === known.size) this.append(encode());
+    known.set(key, index);
+    return index;
+  }
+
+  private once(key: string[], chunk: EncodedChunk): void {
+    if (!this.said.has(key.join("\0"))) this.append(chunk);
+    this.said.add(key.join("\0"));
+  }
+
+  private append(chunk: EncodedChunk): boolean {
+    if (!this.stop && this.writer.bytes + sizeOf(chunk) + closingBytes > this.maxBytes) {
+      this.stop = {
+        code: "max-size",
+        message:
+          `recording stopped after ${this.launches} launches, because the trace would have passed --max-size; ` +
+          "later launches ran and are not in it",
+      };
+    }
+    return !this.stop && this.write(chunk);
+  }
+
+  private write(chunk: EncodedChunk): boolean {
+    try {
+      this.writer.write(chunk);
+      return true;
+    } catch (error) {
+      if (!(error instanceof KclockError)) throw error;
+      this.stop = { code: "write-failed", message: `recording stopped: ${error.message}` };
+      return false;
+    }
+  }
+}

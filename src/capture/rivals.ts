@@ -1,0 +1,52 @@
+/**
+ * Deals out the records of launches of one kernel that ran at once on different queues.
+ *
+ * Which launch a work-group belonged to cannot be known. What matters for its time is that its streams stay
+ * together, and they start together: so the first of each sub-group to enter are one run of that work-group,
+ * the second ones the next run, and so on.
+ */
+
+import { Counter } from "../clocks/counter.js";
+import { kindOf, RecordKind, Stream, slotWords, Zone } from "../probes/layout.js";
+
+export interface Grid {
+  readonly base: readonly number[];
+  readonly grid: readonly number[];
+}
+
+/** The low word orders entries that are less than a wrap apart, whatever the width above it. */
+const lowWord = new Counter(32);
+
+/**
+ * Chooses one run of each of the launch's work-groups, with its zones. Launches choose in the order in which
+ * they ended. Records are given and returned as offsets into `words`, and the launch's lie before `end`.
+ */
+export function shareOf(
+  launch: Grid & { readonly streamSlots: number },
+  end: number,
+  words: Uint32Array,
+  candidates: readonly number[],
+): number[] {
+  const isStream = (at: number) => kindOf(words[at]) === RecordKind.stream;
+  const isInGrid = (at: number) =>
+    launch.grid.every((size, axis) => (words[at + Stream.group + axis] - launch.base[axis]) >>> 0 < size);
+  const entryOrder = (a: number, b: number) =>
+    lowWord.offset(words[b + Stream.steadyEntry], 0, words[a + Stream.steadyEntry], 0);
+
+  const runsOfGroup = new Map<string, Map<number, number>[]>();
+  for (const at of candidates.filter((at) => isStream(at) && isInGrid(at)).sort(entryOrder)) {
+    const group = words.subarray(at + Stream.group, at + Stream.group + 3).join();
+    const runs = runsOfGroup.get(group) ?? [];
+    const subGroup = words[at + Stream.subGroup];
+    const run = runs.find((known) => !known.has(subGroup)) ?? runs[runs.push(new Map()) - 1];
+    run.set(subGroup, at);
+    runsOfGroup.set(group, runs);
+  }
+  const streams = [...runsOfGroup.values()]
+    .flatMap((runs) => runs.map((run) => [...run.values()]).find((run) => run.every((at) => at < end)) ?? [])
+    .sort((a, b) => a - b);
+
+  const hasZones = launch.streamSlots * slotWords > Stream.id;
+  const ids = new Set(hasZones ? streams.map((at) => words[at + Stream.id]) : []);
+  return [...streams, ...candidates.filter((at) => !isStream(at) && ids.has(words[at + Zone.stream]))];
+}

@@ -1,0 +1,12 @@
+import { Command } from "@commander-js/extra-typings";
+import { printDevices } from "./devices.js";
+
+export const calibrateCommand = new Command("calibrate")
+  .description("measure each clock's rate, width, step and read cost")
+  .option("--device <text>", "a part of the device's name, or its number")
+  .option("--json", "print JSON")
+  .action(async ({ device, json }) => {
+    const { calibrate } = await import("../launchers/devices.js");
+    const { showProgress } = await import("./terminal.js");
+    await printDevices(await calibrate({ device, onProgress: showProgress }), json);
+  });

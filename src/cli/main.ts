@@ -1,0 +1,55 @@
+#!/usr/bin/env node
+/** The command line. A command imports what it needs only when it runs, which keeps `--help` quick. */
+
+import { createRequire } from "node:module";
+import { Command, CommanderError } from "@commander-js/extra-typings";
+import { KclockError } from "../diagnostic.js";
+import { calibrateCommand } from "./calibrate.js";
+import { devicesCommand } from "./devices.js";
+import { flagsCommand } from "./flags.js";
+import { instrumentCommand } from "./instrument.js";
+import { recordCommand } from "./record.js";
+import { reportCommand } from "./report.js";
+import { runCommand } from "./run.js";
+
+const badInput = 2;
+
+const program = new Command("kclock")
+  .description("Reads the clock inside GPU kernels and shows where their time goes.")
+  .version(createRequire(import.meta.url)("../../package.json").version)
+  .enablePositionalOptions()
+  .showHelpAfterError("(add --help to see the options)")
+  .exitOverride();
+
+const commands = [
+  recordCommand,
+  runCommand,
+  reportCommand,
+  devicesCommand,
+  calibrateCommand,
+  instrumentCommand,
+  flagsCommand,
+];
+for (const command of commands) program.addCommand(command.copyInheritedSettings(program));
+
+// A reader such as `head` may leave early, and that is no error.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE") process.exitCode ||= badInput;
+  });
+}
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : badInput;
+  } else if (error instanceof KclockError) {
+    (await import("./terminal.js")).printError(error);
+    process.exitCode = badInput;
+  } else if (error instanceof (await import("../launchers/process.js")).Interrupted) {
+    process.exitCode = error.exitStatus;
+  } else {
+    throw error;
+  }
+}

@@ -1,0 +1,71 @@
+/** Options that several commands share, and the parsers of their values. */
+
+import { type Command, InvalidArgumentError } from "@commander-js/extra-typings";
+import { type CaptureOptions, defaultBufferBytes, defaultTrace } from "../capture/options.js";
+import { formatSize, parseSize } from "../quantities.js";
+
+export function whole(text: string): number {
+  if (/^\d+$/.test(text.trim())) return Number(text);
+  throw new InvalidArgumentError("Give a whole number.");
+}
+
+export function size(text: string): number {
+  const bytes = parseSize(text);
+  if (bytes !== undefined) return bytes;
+  throw new InvalidArgumentError("Give a size such as 4096, 64K, 256M or 1G.");
+}
+
+export function axes(text: string): number[] {
+  if (/^\d+( *[,x] *\d+){0,2}$/.test(text.trim())) return text.split(/[,x]/).map(Number);
+  throw new InvalidArgumentError("Give X, X,Y or X,Y,Z in whole numbers.");
+}
+
+function pattern(text: string): RegExp {
+  try {
+    return new RegExp(text);
+  } catch (error) {
+    throw new InvalidArgumentError(`${(error as Error).message}.`);
+  }
+}
+
+/** For an option that may be given several times. */
+export function each<T>(parse: (text: string) => T) {
+  return (text: string, earlier: T[] = []): T[] => [...earlier, parse(text)];
+}
+
+/** `KEY=VALUE`, as `form` describes it to the user. */
+export function pair(form: string) {
+  return (text: string): [string, string] => {
+    const [, key, value] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
+    if (key !== undefined) return [key, value];
+    throw new InvalidArgumentError(`Give ${form}.`);
+  };
+}
+
+export function withCaptureOptions<Args extends unknown[]>(command: Command<Args>) {
+  return command
+    .option("-o, --output <file>", "the trace; an existing one becomes FILE.old", defaultTrace)
+    .option("--timeline", "keep every zone, and not only the totals")
+    .option("-k, --kernel <regex>", "only kernels whose name matches, or the one shown as #ID", pattern)
+    .option("-s, --launch-skip <n>", "pass over this many matching launches", whole)
+    .option("-c, --launch-count <n>", "record this many matching launches", whole)
+    .option("--every-group <n>", "only every Nth work-group", whole)
+    .option("--buffer <size>", `the buffer on each device (default: ${formatSize(defaultBufferBytes)})`, size)
+    .option("--max-size <size>", "stop recording before the trace is larger; the program goes on", size);
+}
+
+export function captureOptionsOf(
+  given: ReturnType<ReturnType<typeof withCaptureOptions>["opts"]>,
+): CaptureOptions {
+  const { output, timeline, kernel, launchSkip, launchCount, everyGroup, buffer, maxSize } = given;
+  return {
+    output,
+    timeline,
+    kernel,
+    launchSkip,
+    launchCount,
+    everyGroup,
+    bufferBytes: buffer,
+    maxTraceBytes: maxSize,
+  };
+}

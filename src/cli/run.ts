@@ -1,0 +1,57 @@
+import { Command, Option } from "@commander-js/extra-typings";
+import { axes, captureOptionsOf, each, pair, size, whole, withCaptureOptions } from "./options.js";
+
+function saving(text: string) {
+  const [index, file] = pair("INDEX=FILE")(text);
+  return { index: whole(index), file };
+}
+
+const argumentForms = `
+Give one --arg for each argument. Buffers bind in order of set and binding, and scalars fill the push constants.
+  u32=7                a scalar: u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64
+  'f32[4096]=zeros'    a buffer, filled with zeros, iota, random or a number
+  @data.npy            a buffer, from a NumPy file
+
+Example:
+  kclock run blur.comp --groups 64,64 --arg @in.npy --arg 'f32[262144]=zeros' --arg u32=512 --save 1=out.npy`;
+
+export const runCommand = withCaptureOptions(
+  new Command("run")
+    .description("profile one kernel with no host program")
+    .argument("<kernel-file>", "a GLSL compute shader (.comp) or a SPIR-V module (.spv)"),
+)
+  .option("--entry <name>", "the entry point, if there are several")
+  .option("--groups <x,y,z>", "how many work-groups, also --grid (default: 1)", axes)
+  .addOption(new Option("--grid <x,y,z>").argParser(axes).conflicts("groups").hideHelp())
+  .option("--group-size <x,y,z>", "the work-group size, where the kernel leaves it open; also --block", axes)
+  .addOption(new Option("--block <x,y,z>").argParser(axes).conflicts("groupSize").hideHelp())
+  .option("--shared <bytes>", "shared memory sized at launch, in APIs that have it", size)
+  .option("--spec <id=value>", "a specialisation constant, by number or name", each(pair("ID=VALUE")))
+  .option("-D, --define <name=value>", "a macro for the compiler", each(String))
+  .option("-I, --include <dir>", "an include directory for the compiler", each(String))
+  .option("--repeat <n>", "recorded launches, after a warm-up (default: 5)", whole)
+  .option("--device <text>", "a part of the device's name, or its number")
+  .option("--arg <argument>", "the kernel's next argument", each(String))
+  .option("--save <index=file>", "write that --arg's buffer out, as .npy or as bytes", each(saving))
+  .addHelpText("after", argumentForms)
+  .action(async (file, options) => {
+    const { run } = await import("../run.js");
+    const { printSummary, showProgress } = await import("./terminal.js");
+    const recorded = await run(file, {
+      ...captureOptionsOf(options),
+      entry: options.entry,
+      groups: options.groups ?? options.grid,
+      groupSize: options.groupSize ?? options.block,
+      sharedBytes: options.shared,
+      spec: Object.fromEntries(options.spec ?? []),
+      defines: options.define,
+      includeDirectories: options.include,
+      repeat: options.repeat,
+      device: options.device,
+      args: options.arg,
+      save: options.save,
+      onProgress: showProgress,
+    });
+    process.exitCode = recorded.writeFailure ? 2 : recorded.exitStatus;
+    await printSummary(process.stdout, recorded);
+  });

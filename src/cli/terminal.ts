@@ -1,0 +1,67 @@
+/** The standard streams: colour, progress, errors, and the summary after a recording. */
+
+import { statSync } from "node:fs";
+import type { Report } from "../analysis/report.js";
+import type { Recorded } from "../capture/record.js";
+import type { KclockError } from "../diagnostic.js";
+import { formatDiagnostic } from "../present/diagnostic.js";
+import { formatNote, formatReport } from "../present/report.js";
+import { type Colours, coloursIf, inert } from "../present/text.js";
+
+type Stream = NodeJS.WriteStream;
+
+/** Work that ends sooner shows no progress. */
+const quietMs = 300;
+const redrawMs = 100;
+
+export function hasColour(stream: Stream): boolean {
+  const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
+  if (NO_COLOR) return false;
+  return FORCE_COLOR ? FORCE_COLOR !== "0" : Boolean(stream.isTTY) && TERM !== "dumb";
+}
+
+export const coloursOf = (stream: Stream): Colours => coloursIf(hasColour(stream));
+
+export function printError({ diagnostic }: KclockError): void {
+  process.stderr.write(formatDiagnostic(diagnostic, coloursOf(process.stderr)));
+}
+
+export function printWarning(message: string): void {
+  process.stderr.write(`${formatNote("warning", { message }, coloursOf(process.stderr)).join("\n")}\n`);
+}
+
+/** One line on a terminal, which the next replaces and `null` removes. */
+export function showProgress(activity: string | null): void {
+  if (!process.stderr.isTTY || process.env.TERM === "dumb") return;
+  const line = activity === null ? "" : `${inert(activity)}…`.slice(0, (process.stderr.columns || 80) - 1);
+  process.stderr.write(`\r\x1b[K${line}`);
+}
+
+export async function analyseWithProgress(files: readonly string[], by?: "grid"): Promise<Report> {
+  const { analyse } = await import("../analysis/analyse.js");
+  const firstDraw = performance.now() + quietMs;
+  let nextDraw = firstDraw;
+  const onProgress = (fraction: number) => {
+    if (performance.now() < nextDraw) return;
+    nextDraw = performance.now() + redrawMs;
+    showProgress(`Analysing ${Math.floor(100 * fraction)}%`);
+  };
+  try {
+    return analyse(files, { by, onProgress });
+  } finally {
+    if (nextDraw > firstDraw) showProgress(null);
+  }
+}
+
+export async function printSummary(stream: Stream, { trace, writeFailure }: Recorded): Promise<void> {
+  const detailed = 3;
+  // A pipe or a device cannot be read back.
+  if (statSync(trace, { throwIfNoEntry: false })?.isFile()) {
+    const report = await analyseWithProgress([trace]);
+    const rest = report.kernels.length > detailed ? "; `kclock report` shows every kernel in full" : "";
+    stream.write(
+      `${formatReport(report, { colour: hasColour(stream), detailed })}Trace: ${inert(trace)}${rest}\n`,
+    );
+  }
+  if (writeFailure) printWarning(writeFailure);
+}

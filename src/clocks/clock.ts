@@ -1,0 +1,60 @@
+/** What is known about a device and its clocks. An unknown value is null. */
+
+import * as v from "valibot";
+
+const positive = v.nullable(v.pipe(v.number(), v.finite(), v.gtValue(0)));
+
+export const ClockScopeSchema = v.picklist(["sub_group", "work_group", "device"]);
+
+/** Who may compare two readings. */
+export type ClockScope = v.InferOutput<typeof ClockScopeSchema>;
+
+const ClockSchema = v.object({
+  scope: ClockScopeSchema,
+  widthBits: v.nullable(v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(64))),
+  /**
+   * `wrap`: it was seen to wrap there. `high-word`: its high word is in use, and no wrap is near enough to
+   * wait for. `guarantee`: neither was seen, so only the 32 bits that every API promises are used.
+   */
+  widthFrom: v.nullable(v.picklist(["wrap", "high-word", "guarantee"])),
+  hertz: positive,
+  hertzFrom: v.nullable(v.picklist(["measured", "queried"])),
+  /** The smallest amount by which a reading changes. */
+  stepTicks: positive,
+  stepNs: positive,
+  readNs: positive,
+  /** Why the clock must not be used. */
+  refusal: v.nullable(v.string()),
+});
+
+export type Clock = v.InferOutput<typeof ClockSchema>;
+
+export const DeviceSchema = v.object({
+  name: v.string(),
+  api: v.string(),
+  driver: v.string(),
+  isCpu: v.boolean(),
+  /** The length of a tick of the API's own timestamps, as the driver states it. */
+  anchorTickNs: positive,
+  clocks: v.array(ClockSchema),
+});
+
+export type Device = v.InferOutput<typeof DeviceSchema>;
+
+/** A clock that a driver says it has. */
+export function claimedClock(scope: ClockScope): Clock {
+  return {
+    scope,
+    widthBits: null,
+    widthFrom: null,
+    hertz: null,
+    hertzFrom: null,
+    stepTicks: null,
+    stepNs: null,
+    readNs: null,
+    refusal: null,
+  };
+}
+
+/** No API has a clock whose result is narrower. A counter can be, which only calibration finds. */
+export const guaranteedBits = 32;

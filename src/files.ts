@@ -1,0 +1,106 @@
+/** Where kclock's own files are, and file access whose failures are diagnostics. */
+
+import { createHash, randomUUID } from "node:crypto";
+import * as fs from "node:fs";
+import { homedir, tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { getSystemErrorMap } from "node:util";
+import { KclockError } from "./diagnostic.js";
+
+export const packageRoot = fileURLToPath(new URL("..", import.meta.url));
+
+/** The directory to give a compiler as `-I`. */
+export const includeDirectory = join(packageRoot, "include");
+
+export function packageVersion(): string {
+  return JSON.parse(fs.readFileSync(join(packageRoot, "package.json"), "utf8")).version;
+}
+
+/** A directory for things that are slow to make, created on demand. */
+export function cacheDirectory(name: string): string {
+  const { KCLOCK_CACHE_DIR, XDG_CACHE_HOME } = process.env;
+  const path = resolve(KCLOCK_CACHE_DIR || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "kclock"), name);
+  accessing(path, "create the cache directory", () => fs.mkdirSync(path, { recursive: true }), {
+    help: "set KCLOCK_CACHE_DIR to a directory that you can write to",
+  });
+  return path;
+}
+
+/** A short name for some content, for cache entries and kernel ids. */
+export function digest(...parts: (string | Uint8Array)[]): string {
+  const hash = createHash("sha256");
+  for (const part of parts) hash.update(`${part.length}:`).update(part);
+  return hash.digest("hex").slice(0, 16);
+}
+
+/** The system's words for a failed call, or undefined if `error` is something else. */
+export function systemMessage(error: unknown): string | undefined {
+  const errno = (error as NodeJS.ErrnoException | undefined)?.errno;
+  return errno === undefined ? undefined : (getSystemErrorMap().get(errno)?.[1] ?? String(error));
+}
+
+/** Runs file-system calls on `file`, and turns their failure into a diagnostic. */
+export function accessing<T>(
+  file: string,
+  action: string,
+  work: () => T,
+  { help = "check the path and its permissions" } = {},
+): T {
+  try {
+    return work();
+  } catch (error) {
+    const cause = systemMessage(error);
+    if (cause === undefined) throw error;
+    throw new KclockError({ code: "file", message: `cannot ${action}: ${cause}`, place: { file }, help });
+  }
+}
+
+export function readInput(file: string): Buffer {
+  return accessing(file, "read the file", () => fs.readFileSync(file));
+}
+
+/** Writes all of `content` or nothing, so that a failure never harms what was there. */
+export function writeOutput(file: string, content: string | Uint8Array): void {
+  accessing(file, "write the file", () => {
+    const existing = fs.statSync(file, { throwIfNoEntry: false });
+    if (existing && !existing.isFile()) return fs.writeFileSync(file, content);
+    const target = existing ? fs.realpathSync(file) : file;
+    const draft = draftOf(target);
+    try {
+      fs.writeFileSync(draft, content);
+      fs.renameSync(draft, target);
+    } finally {
+      fs.rmSync(draft, { force: true });
+    }
+  });
+}
+
+/** A fresh name beside `file`, from which a rename is atomic. */
+export function draftOf(file: string): string {
+  return `${file}.${randomUUID().slice(0, 8)}.tmp`;
+}
+
+export function isSameFile(a: string, b: string): boolean {
+  if (!fs.existsSync(a) || !fs.existsSync(b)) return resolve(a) === resolve(b);
+  const [first, second] = [fs.statSync(a), fs.statSync(b)];
+  return first.dev === second.dev && first.ino === second.ino;
+}
+
+/** Lends `work` a private directory, and removes it afterwards. */
+export async function withScratch<T>(
+  work: (directory: string) => T | Promise<T>,
+  parent = tmpdir(),
+): Promise<T> {
+  const directory = accessing(
+    parent,
+    "create a temporary directory",
+    () => fs.mkdtempSync(resolve(parent, "kclock-")),
+    { help: "set TMPDIR to a directory that you can write to" },
+  );
+  try {
+    return await work(directory);
+  } finally {
+    fs.rmSync(directory, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,94 @@
+/**
+ * The kernel whose readings `clocks/measure.ts` works from. It is built here, not compiled from GLSL, so that
+ * recording needs no shader compiler. In GLSL it would be:
+ *
+ *     layout(local_size_x = 1) in;
+ *     buffer Data { uint count; uint sink; uint words[]; };
+ *     for (uint sample = 0; sample < count; sample++) {
+ *       for each scope { first = clock(); 15 times: sink ^= clock().x; last = clock(); store first and last }
+ *       for (uint spin = 0; spin < sample % 16; spin++) sink = sink * sink + spin;
+ *     }
+ */
+
+import type { ClockScope } from "../../clocks/clock.js";
+import { readsPerSample } from "../../clocks/measure.js";
+import { spirvScopes } from "./clock-scopes.js";
+import { type Code, Declarations, type Operand } from "./code.js";
+import {
+  AddressingModel,
+  Capability,
+  Decoration,
+  ExecutionMode,
+  ExecutionModel,
+  MemoryModel,
+  Op,
+  StorageClass,
+} from "./grammar.generated.js";
+import { encodeInstruction, encodeString, magicNumber, versionWord } from "./module.js";
+import { readSpirv } from "./read.js";
+import { ModuleEditor } from "./write.js";
+
+/** Word offsets in the kernel's one buffer. A sample has a first and a last reading for each scope. */
+export const CalibrationData = { count: 0, sink: 1, samples: 2, wordsPerScope: 4 } as const;
+
+export function calibrationKernel(scopes: readonly ClockScope[]): Uint8Array {
+  const header = [magicNumber, versionWord(1, 3), 0, 1, 0];
+  const memoryModel = encodeInstruction(Op.MemoryModel, [AddressingModel.Logical, MemoryModel.GLSL450]);
+  const editor = new ModuleEditor(
+    readSpirv(new Uint8Array(Uint32Array.of(...header, ...memoryModel).buffer)),
+  );
+  const declare = new Declarations(editor);
+  const wordAt = declareBuffer(declare);
+  const sink = declare.variable(0);
+
+  const takeSample = (code: Code, scope: ClockScope, offset: Operand) => {
+    const readings = Array.from({ length: readsPerSample }, () => code.readClock(spirvScopes[scope]));
+    const [first, last] = [readings[0], readings[readsPerSample - 1]];
+    // Drivers delete a read whose result is unused.
+    for (const { low } of readings)
+      code.store(sink, code.apply(Op.BitwiseXor, declare.uint, code.load(sink), low));
+    for (const [index, word] of [first.low, first.high, last.low, last.high].entries()) {
+      code.store(wordAt(code, code.add(offset, index)), word);
+    }
+  };
+  const main = declare.procedure((code) => {
+    code.repeat(code.load(wordAt(code, CalibrationData.count)), (sample) => {
+      const { samples, wordsPerScope } = CalibrationData;
+      const start = code.multiply(sample, scopes.length * wordsPerScope);
+      for (const [index, scope] of scopes.entries()) {
+        takeSample(code, scope, code.add(start, samples + index * wordsPerScope));
+      }
+      code.repeat(code.modulo(sample, 16), (spin) => {
+        code.store(sink, code.add(code.multiply(code.load(sink), code.load(sink)), spin));
+      });
+    });
+    code.store(wordAt(code, CalibrationData.sink), code.load(sink));
+  });
+
+  editor.capability(Capability.Shader);
+  editor.addGlobal(Op.EntryPoint, ExecutionModel.GLCompute, main, ...encodeString("main"));
+  editor.addGlobal(Op.ExecutionMode, main, ExecutionMode.LocalSize, 1, 1, 1);
+  return editor.write();
+}
+
+function declareBuffer(declare: Declarations) {
+  const { editor, uint } = declare;
+  const array = editor.type(Op.TypeRuntimeArray, uint);
+  const block = editor.type(Op.TypeStruct, array);
+  const buffer = declare.global(StorageClass.StorageBuffer, block);
+  editor.addGlobal(Op.Decorate, array, Decoration.ArrayStride, 4);
+  editor.addGlobal(Op.Decorate, block, Decoration.Block);
+  editor.addGlobal(Op.MemberDecorate, block, 0, Decoration.Offset, 0);
+  editor.addGlobal(Op.Decorate, buffer.id, Decoration.DescriptorSet, 0);
+  editor.addGlobal(Op.Decorate, buffer.id, Decoration.Binding, 0);
+  return (code: Code, index: Operand) => {
+    const indices = [0, index].map((operand) => declare.value(operand).id);
+    const { id } = code.result(
+      Op.AccessChain,
+      declare.pointer(StorageClass.StorageBuffer, uint),
+      buffer.id,
+      ...indices,
+    );
+    return { id, holds: uint };
+  };
+}

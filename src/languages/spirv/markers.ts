@@ -1,0 +1,63 @@
+/**
+ * `KC_BEGIN` and `KC_END` in SPIR-V. `kclock.glsl` spells them as `debugPrintfEXT(name, magic)`, the only
+ * way in which GLSL carries a string into a module. It survives `spirv-opt`, and drivers ignore it.
+ */
+
+import type { Marker } from "../../probes/graph.js";
+import { DebugInfo } from "./debug-info.js";
+import { Op } from "./grammar.generated.js";
+import type { Id, Instruction, SpirvModule } from "./module.js";
+import type { ModuleEditor } from "./write.js";
+
+/** "kcBG" and "kcEN" in ASCII. Compiled shaders hold them, so they never change. */
+const markerKinds = new Map<number | undefined, "begin" | "end">([
+  [0x6b634247, "begin"],
+  [0x6b63454e, "end"],
+]);
+
+const printfSet = "NonSemantic.DebugPrintf";
+
+export type Markers = ReadonlyMap<Instruction, Marker<Instruction>>;
+
+export function findMarkers(module: SpirvModule): Markers {
+  const sets = module.imports(printfSet);
+  const markers = new Map<Instruction, Marker<Instruction>>();
+  if (sets.size === 0) return markers;
+  const debugInfo = new DebugInfo(module);
+  const nameOf = zoneNamer();
+  for (const at of module.instructions) {
+    if (at.opcode !== Op.ExtInst || at.length !== 7 || !sets.has(at.word(3))) continue;
+    const kind = markerKinds.get(module.constant(at.word(6)));
+    if (!kind) continue;
+    const name = nameOf(module.expect(at.word(5), at, Op.String));
+    markers.set(at, { kind, name, place: debugInfo.placeOf(at), at });
+  }
+  return markers;
+}
+
+/** glslang 12 garbles non-ASCII text, so two names can come out alike. They are numbered to stay apart. */
+function zoneNamer(): (string: Instruction) => string {
+  const garbled = new Map<string, Instruction[]>();
+  return (string) => {
+    const text = string.string(2);
+    if (!text.includes("\ufffd")) return text;
+    const alike = garbled.get(text) ?? [];
+    if (!alike.includes(string)) garbled.set(text, [...alike, string]);
+    const position = garbled.get(text)?.indexOf(string);
+    return position ? `${text} (${position + 1})` : text;
+  };
+}
+
+/** Removes the markers, and the strings and the import that only they used. */
+export function removeMarkers(editor: ModuleEditor, markers: Markers): void {
+  if (markers.size === 0) return;
+  const unused = new Set<Id>([...markers.keys()].flatMap((at) => [at.word(3), at.word(5)]));
+  for (const instruction of editor.module.instructions) {
+    if (markers.has(instruction)) editor.remove(instruction);
+    else instruction.forEachUse((id) => unused.delete(id));
+  }
+  for (const id of unused) {
+    const definition = editor.module.definition(id);
+    if (definition) editor.remove(definition);
+  }
+}

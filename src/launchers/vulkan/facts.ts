@@ -1,0 +1,52 @@
+/** What a Vulkan driver says about a device. The layer and the launcher both read these, and must agree. */
+
+import { claimedClock, type Device } from "../../clocks/clock.js";
+
+export interface VulkanFacts {
+  readonly name: string;
+  readonly driverName: string;
+  readonly driverInfo: string;
+  readonly deviceType: number;
+  readonly driverVersion: number;
+  readonly uuid: string;
+  readonly timestampPeriod: number;
+  readonly subgroupClock: boolean;
+  readonly deviceClock: boolean;
+  readonly bufferAddress: boolean;
+  readonly subgroupOperations: number;
+}
+
+/** `VkPhysicalDeviceType` */
+export const DeviceType = { integrated: 1, discrete: 2, virtual: 3, cpu: 4 } as const;
+
+/** `VkSubgroupFeatureFlagBits` */
+export const SubgroupFeature = { basic: 1, arithmetic: 4 } as const;
+
+/** The same in every process, and different for another device, driver or set of clocks. */
+export function deviceKey(facts: VulkanFacts): string {
+  const { name, uuid, driverInfo, driverVersion, subgroupClock, deviceClock } = facts;
+  return JSON.stringify(["vulkan", name, uuid, driverInfo, driverVersion, subgroupClock, deviceClock]);
+}
+
+export function claimsOf(facts: VulkanFacts): Device {
+  return {
+    name: facts.name,
+    api: "vulkan",
+    driver: `${facts.driverName} ${facts.driverInfo}`.trim(),
+    isCpu: facts.deviceType === DeviceType.cpu,
+    anchorTickNs: facts.timestampPeriod > 0 ? facts.timestampPeriod : null,
+    clocks: [
+      ...(facts.deviceClock ? [claimedClock("device")] : []),
+      ...(facts.subgroupClock ? [claimedClock("sub_group")] : []),
+    ],
+  };
+}
+
+/** Why no kernel can be instrumented on the device. */
+export function refusalOf(facts: VulkanFacts): string | null {
+  if (!facts.subgroupClock && !facts.deviceClock)
+    return "the device has no shader clock (VK_KHR_shader_clock)";
+  if (!facts.bufferAddress) return "the device has no buffer addresses (VK_KHR_buffer_device_address)";
+  if (!(facts.subgroupOperations & SubgroupFeature.basic)) return "the device has no sub-group operations";
+  return null;
+}

@@ -1,0 +1,133 @@
+/** What the launcher process can be asked to do. */
+
+import type { Clock, ClockScope } from "../../clocks/clock.js";
+import { longBurst, measureClocks, type Sample, type Sampler } from "../../clocks/measure.js";
+import { KclockError } from "../../diagnostic.js";
+import { CalibrationData, calibrationKernel } from "../../languages/spirv/calibration-kernel.js";
+import type { BufferSlot } from "../../languages/spirv/reflect.js";
+import { noDriver } from "./api.js";
+import { ComputeDevice, type KernelSource } from "./device.js";
+import { claimsOf, deviceKey, type VulkanFacts } from "./facts.js";
+import { type PhysicalDevice, withPhysicalDevices } from "./physical.js";
+
+export interface LaunchJob {
+  readonly deviceKey: string;
+  readonly source: KernelSource;
+  readonly spirvMinor: number;
+  readonly buffers: readonly (BufferSlot & { readonly content: Uint8Array; readonly isWanted: boolean })[];
+  readonly grid: readonly number[];
+  readonly groupSize: readonly (number | undefined)[];
+  /** The kernel is loaded once under each name. A round launches each copy once, and the last copy last. */
+  readonly debugNames: readonly string[];
+  readonly rounds: number;
+}
+
+export const jobs = {
+  list: (): VulkanFacts[] => withPhysicalDevices((devices) => devices.map(({ facts }) => facts)),
+
+  calibrate: (key: string): Clock[] =>
+    onDevice(key, (device, physical) => {
+      const scopes = claimsOf(physical.facts).clocks.map(({ scope }) => scope);
+      return scopes.length > 0 ? measureClocks(scopes, samplerOn(device, scopes)) : [];
+    }),
+
+  /** Gives the wanted buffers as the last launch left them. */
+  launch: (job: LaunchJob): (Uint8Array | null)[] =>
+    onDevice(job.deviceKey, (device, physical) => {
+      checkLimits(job, physical);
+      const bindings = job.buffers.map((slot) => {
+        const staging = device.mappedBuffer(slot.content.length);
+        staging.bytes.set(slot.content);
+        return { ...slot, staging, buffer: device.localBuffer(slot.content.length) };
+      });
+      const restore = bindings.map(({ staging, buffer }) => device.copy(staging, buffer));
+      const launches = job.debugNames.map((name) =>
+        device.sequence(...restore, device.kernel(job.source, bindings, name)(job.grid)),
+      );
+      for (let round = 0; round < job.rounds; round++) for (const launch of launches) launch();
+      return bindings.map(({ isWanted, staging, buffer }) => {
+        if (!isWanted) return null;
+        device.sequence(device.copy(buffer, staging))();
+        return staging.bytes.slice();
+      });
+    }),
+};
+
+function onDevice<T>(key: string, work: (device: ComputeDevice, physical: PhysicalDevice) => T): T {
+  return withPhysicalDevices((devices) => {
+    const physical = devices.find(({ facts }) => deviceKey(facts) === key);
+    if (!physical) throw noDriver("the device cannot be found from a new process");
+    return ComputeDevice.with(physical, (device) => work(device, physical));
+  });
+}
+
+function samplerOn(device: ComputeDevice, scopes: readonly ClockScope[]): Sampler {
+  const { count, samples, wordsPerScope } = CalibrationData;
+  const buffer = device.mappedBuffer(4 * (samples + longBurst * scopes.length * wordsPerScope));
+  const data = new DataView(buffer.bytes.buffer);
+  const source = {
+    code: calibrationKernel(scopes),
+    entry: "main",
+    specialisation: new Map(),
+    pushConstants: new Uint8Array(),
+  };
+  const binding = { set: 0, binding: 0, element: 0, isUniform: false, buffer };
+  const launch = device.sequence(device.kernel(source, [binding], "calibration")([1, 1, 1]));
+  const sampleAt = (index: number): Sample => {
+    const offset = 4 * (samples + index * wordsPerScope);
+    return [data.getBigUint64(offset, true), data.getBigUint64(offset + 8, true)];
+  };
+  return {
+    burst(length) {
+      data.setUint32(4 * count, length, true);
+      const beforeNs = performance.now() * 1e6;
+      launch();
+      const afterNs = performance.now() * 1e6;
+      const samplesOf = (column: number) =>
+        Array.from({ length }, (_, row) => sampleAt(row * scopes.length + column));
+      return {
+        beforeNs,
+        afterNs,
+        samples: new Map(scopes.map((scope, column) => [scope, samplesOf(column)])),
+      };
+    },
+    sleep: (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms),
+  };
+}
+
+/** Drivers do not check their limits; they misbehave. */
+function checkLimits(job: LaunchJob, physical: PhysicalDevice): void {
+  const check = (what: string, value: number, limit: number) => {
+    if (value <= limit) return;
+    const message = `${what} is ${value}, and ${physical.facts.name} allows ${limit}`;
+    throw new KclockError({
+      code: "device-limit",
+      message,
+      help: "make it smaller, or choose another --device",
+    });
+  };
+  check("the module's minor version of SPIR-V", job.spirvMinor, physical.spirvMinor);
+  for (const [axis, name] of ["x", "y", "z"].entries()) {
+    check(`--groups in ${name}`, job.grid[axis], physical.limit("maxComputeWorkGroupCount", axis));
+    check(
+      `the work-group size in ${name}`,
+      job.groupSize[axis] ?? 1,
+      physical.limit("maxComputeWorkGroupSize", axis),
+    );
+  }
+  const invocations = job.groupSize.reduce((product: number, size = 1) => product * size, 1);
+  check("the work-group size", invocations, physical.limit("maxComputeWorkGroupInvocations"));
+  check(
+    "the size of the push constants",
+    job.source.pushConstants.length,
+    physical.limit("maxPushConstantsSize"),
+  );
+  for (const { name, set, content, isUniform } of job.buffers) {
+    check(`the set of "${name}"`, set, physical.limit("maxBoundDescriptorSets") - 1);
+    check(
+      `the size of "${name}"`,
+      content.length,
+      physical.limit(isUniform ? "maxUniformBufferRange" : "maxStorageBufferRange"),
+    );
+  }
+}

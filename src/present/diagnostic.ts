@@ -1,0 +1,36 @@
+import { readFileSync, statSync } from "node:fs";
+import { type Diagnostic, describePlace, type Place } from "../diagnostic.js";
+import { type Colours, inert, inertLines } from "./text.js";
+
+export function formatDiagnostic(
+  { code, message, place, output, help }: Diagnostic,
+  colours: Colours,
+): string {
+  const where = place && describePlace(place);
+  const lines = [
+    `${colours.bold(colours.red(`error[${code}]`))}: ${inert(message)}`,
+    ...(where ? [inert(where), ...excerpt(place)] : []),
+    ...(output?.trim() ? [inertLines(output, "  ")] : []),
+    ...(help ? [`${colours.bold("help")}: ${inert(help)}`] : []),
+  ];
+  return `${lines.join("\n  ")}\n`;
+}
+
+/** The line of source, underlined, if the file is at hand. */
+function excerpt({ file, line }: Place): string[] {
+  const source = file !== undefined && line ? readText(file)?.split(/\r?\n/)[line - 1] : undefined;
+  if (!source?.trim()) return [];
+  const text = inert(source.replaceAll("\t", "  ").trimEnd().slice(0, 200));
+  const indent = text.length - text.trimStart().length;
+  const gutter = " ".repeat(String(line).length);
+  return [`${line} | ${text}`, `${gutter} | ${" ".repeat(indent)}${"^".repeat(text.length - indent)}`];
+}
+
+function readText(file: string): string | undefined {
+  try {
+    // The name may come from a module, and may be that of a pipe or a device.
+    return statSync(file).isFile() ? readFileSync(file, "utf8") : undefined;
+  } catch {
+    return undefined;
+  }
+}

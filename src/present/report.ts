@@ -1,0 +1,106 @@
+/** The report as text for a terminal. */
+
+import type { KernelReport, Report } from "../analysis/report.js";
+import { formatCount, formatPercent, plural } from "../quantities.js";
+import type { Note } from "../trace/schema.js";
+import { formatDevice } from "./devices.js";
+import { formatGrid, formatKernel, formatTime } from "./kernel.js";
+import { type Colours, coloursIf, inert, table, wrap } from "./text.js";
+
+export interface FormatOptions {
+  readonly colour?: boolean | undefined;
+  /** Kernels beyond this many are only ranked. */
+  readonly detailed?: number | undefined;
+}
+
+const textWidth = 96;
+
+export function formatReport(
+  report: Report,
+  { colour = false, detailed = Infinity }: FormatOptions = {},
+): string {
+  const colours = coloursIf(colour);
+  const { kernels, skipped, defects } = report;
+  const titles = titlesOf(kernels);
+  const section = (kernel: KernelReport, rank: number) => {
+    const findings = kernel.findings.flatMap((finding) => formatNote("note", finding, colours));
+    const figures = rank < detailed ? formatKernel(kernel, colours) : [];
+    const body = [...figures, ...(figures.length > 0 && findings.length > 0 ? [""] : []), ...findings];
+    return body.length > 0
+      ? [colours.bold(inert(titles[rank])), ...body.map((line) => line && `  ${line}`)]
+      : [];
+  };
+  const paragraphs = [
+    ...report.devices.map((device) => formatDevice(device, colours)),
+    kernels.length > 1 ? ranking(kernels, titles, colours) : [],
+    ...kernels.map(section),
+    skipped.flatMap(({ kernel, reason }) =>
+      formatNote("skipped", { message: `${inert(kernel)}: ${reason}` }, colours),
+    ),
+    report.warnings.flatMap((warning) => formatNote("warning", warning, colours)),
+    [
+      `${plural(
+        kernels.reduce((sum, { launches }) => sum + launches, 0),
+        "launch",
+        "launches",
+      )} of ` + `${plural(kernels.length, "kernel")}, ${plural(defects.dropped, "record")} dropped`,
+    ],
+  ];
+  return `${paragraphs
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join("\n"))
+    .join("\n\n")}\n`;
+}
+
+export function formatNote(label: string, { message }: Pick<Note, "message">, colours: Colours): string[] {
+  // Only our own lists have several lines. Any other line break came with a name.
+  const [first, ...rest] = message
+    .split(/\n(?=- )/)
+    .flatMap((line) => wrap(inert(line), textWidth - label.length));
+  return [
+    `${colours.yellow(`${label}:`)} ${first}`,
+    ...rest.map((line) => " ".repeat(label.length + 2) + line),
+  ];
+}
+
+/** Kernels that share a name are told apart by whatever differs. */
+function titlesOf(kernels: readonly KernelReport[]): string[] {
+  const byName = new Map<string, KernelReport[]>();
+  for (const kernel of kernels) byName.set(kernel.name, [...(byName.get(kernel.name) ?? []), kernel]);
+  return kernels.map((kernel) => {
+    const namesakes = byName.get(kernel.name) ?? [];
+    const differs = (of: (other: KernelReport) => unknown) =>
+      namesakes.some((other) => of(other) !== of(kernel));
+    const constants = Object.entries(kernel.specialisation).filter(([key]) =>
+      differs((other) => other.specialisation[key]),
+    );
+    const isSplit = namesakes.some(
+      (other) => other.id === kernel.id && String(other.grid) !== String(kernel.grid),
+    );
+    return [
+      kernel.name,
+      differs((other) => other.id) && `#${kernel.id.slice(0, 6)}`,
+      ...constants.map(([key, value]) => `${key}=${value}`),
+      isSplit && kernel.grid && `[${formatGrid(kernel.grid)}]`,
+      differs((other) => other.device) && `on device ${kernel.device}`,
+    ]
+      .filter(Boolean)
+      .join(" ");
+  });
+}
+
+function ranking(kernels: readonly KernelReport[], titles: readonly string[], colours: Colours): string[] {
+  const [heading, ...rows] = table("rrrrrrl", [
+    ["share", "time", "launches", "groups", "median", "max", "kernel"],
+    ...kernels.map((kernel, rank) => [
+      kernel.share === null ? "–" : formatPercent(kernel.share),
+      formatTime(kernel.spanNs ?? kernel.dispatchNs, kernel.spanTicks),
+      formatCount(kernel.launches),
+      formatCount(kernel.groups),
+      formatTime(kernel.groupNs.median, kernel.groupTicks?.median),
+      formatTime(kernel.groupNs.max, kernel.groupTicks?.max),
+      titles[rank] + (kernel.dropped > 0 ? ` (${formatCount(kernel.dropped)} dropped)` : ""),
+    ]),
+  ]);
+  return [colours.dim(heading), ...rows];
+}

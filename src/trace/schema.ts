@@ -1,0 +1,77 @@
+/** The JSON inside a trace's chunks. `docs/trace-format.md` explains each field. */
+
+import * as v from "valibot";
+import { ClockScopeSchema, DeviceSchema } from "../clocks/clock.js";
+
+const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+const triple = v.tuple([count, count, count]);
+/** 64 bits do not survive as a JSON number. */
+const reading = v.pipe(v.string(), v.regex(/^\d{1,20}$/));
+
+const NoteSchema = v.object({ code: v.string(), message: v.string() });
+
+const KernelSchema = v.pipe(
+  v.object({
+    device: count,
+    /** A digest of the module, the entry point and the specialisation. */
+    id: v.string(),
+    name: v.string(),
+    specialisation: v.record(v.string(), v.string()),
+    clocks: v.object({ cycle: ClockScopeSchema, steady: v.nullable(ClockScopeSchema) }),
+    timeline: v.boolean(),
+    everyGroup: v.pipe(count, v.minValue(1)),
+    bufferBytes: count,
+    sites: v.array(
+      v.object({
+        name: v.string(),
+        kind: v.picklist(["zone", "call", "loop", "barrier"]),
+        file: v.nullable(v.string()),
+        line: v.nullable(count),
+      }),
+    ),
+    nodes: v.array(v.object({ site: count, parent: v.pipe(v.number(), v.integer(), v.minValue(-1)) })),
+    notes: v.array(NoteSchema),
+  }),
+  v.check(
+    ({ sites, nodes }) => nodes.every(({ site, parent }, index) => site < sites.length && parent < index),
+    "its nodes do not form a tree",
+  ),
+);
+
+const LaunchSchema = v.object({
+  kernel: count,
+  /** It ran without probes, for comparison, and has no records. */
+  plain: v.boolean(),
+  grid: triple,
+  anchors: v.nullable(v.object({ start: reading, end: reading, bits: v.pipe(count, v.maxValue(64)) })),
+  serialised: v.boolean(),
+  ambiguous: v.boolean(),
+  dropped: count,
+  streams: count,
+  zones: count,
+});
+
+/** By the four letters that name the chunk. */
+export const chunkSchemas = {
+  PROG: v.object({ kclock: v.string(), command: v.array(v.string()) }),
+  DEVC: DeviceSchema,
+  KERN: KernelSchema,
+  LNCH: LaunchSchema,
+  SKIP: v.object({ kernel: v.string(), reason: v.string() }),
+  NOTE: NoteSchema,
+  DONE: v.object({ unmatched: count }),
+};
+
+export type ChunkType = keyof typeof chunkSchemas;
+export type ChunkContent<Type extends ChunkType> = v.InferOutput<(typeof chunkSchemas)[Type]>;
+
+export type Kernel = ChunkContent<"KERN">;
+export type Launch = ChunkContent<"LNCH">;
+export type Skipped = ChunkContent<"SKIP">;
+export type Note = ChunkContent<"NOTE">;
+
+/** A launch's records, laid out as `probes/layout.ts` says. */
+export interface Records {
+  readonly streams: Uint32Array;
+  readonly zones: Uint32Array;
+}
