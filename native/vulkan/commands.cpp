@@ -49,7 +49,7 @@ void FreeCommandBuffers(VkDevice handle, VkCommandPool pool, uint32_t count, con
 VkResult BeginCommandBuffer(VkCommandBuffer commands, const VkCommandBufferBeginInfo* info) {
   Device& device = deviceOf(commands);
   CommandBuffer& state = *device.commandBuffers.find(commands);
-  state = {state.pool, nullptr, {}};
+  state = {state.pool, nullptr, {}, (info->flags & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT) != 0};
   return device.driver.BeginCommandBuffer(commands, info);
 }
 
@@ -123,8 +123,12 @@ bool prepare(Device& device, const CommandBuffer& state, Launch& launch) {
                    state.pool->isProtected ? Obstacle::protectedWork : Obstacle::noMemory);
     return false;
   }
+  launch.origin = launch.ticket.get();
   launch.kernel = state.bound->id;
-  launch.timestampBits = device.driver.queueFamilies[state.pool->family].timestampValidBits;
+  // A query must never be in use on two queues at once, so a dispatch that could be goes without anchors.
+  const bool mayRunTwiceAtOnce = state.isSimultaneous && device.queues.count(state.pool->family) > 1;
+  if (!mayRunTwiceAtOnce)
+    launch.timestampBits = device.driver.queueFamilies[state.pool->family].timestampValidBits;
   return true;
 }
 

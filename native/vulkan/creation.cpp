@@ -1,6 +1,7 @@
 // Instances and devices: created with what probes need, and as the program asked if that fails.
 
 #include <algorithm>
+#include <iterator>
 
 #include "device.hpp"
 #include "features.hpp"
@@ -117,6 +118,11 @@ VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* asked
     if (const VkResult result = create(*asked); result != VK_SUCCESS) return result;
   }
 
+  for (uint32_t index = 0; index < asked->queueCreateInfoCount; index++) {
+    const VkDeviceQueueCreateInfo& queues = asked->pQueueCreateInfos[index];
+    std::fill_n(std::inserter(device->queues, device->queues.end()), queues.queueCount,
+                queues.queueFamilyIndex);
+  }
   device->driver.handle = *handle;
   device->driver.GetDeviceProcAddr = next.pfnNextGetDeviceProcAddr;
   device->driver.setLoaderData = loaderInfo(VK_LOADER_DATA_CALLBACK)->u.pfnSetDeviceLoaderData;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "../channel/channel.hpp"
@@ -45,6 +46,7 @@ struct CommandBuffer {
   std::shared_ptr<const CommandPool> pool;
   std::shared_ptr<Kernel> bound;
   LaunchList launches;
+  bool isSimultaneous = false;
 };
 
 // The objects that recording needs. They are made with the first compute kernel.
@@ -73,6 +75,8 @@ struct Device {
   uint32_t ringSlots = 0;
   bool selectsLaunches = false;
   Obstacle obstacle = Obstacle::none;
+  // The family of each of the program's queues.
+  std::multiset<uint32_t> queues;
 
   std::atomic<uint32_t> kernelCount{0};
   // Guards the names and the treatments of modules and kernels.

@@ -19,6 +19,8 @@ struct Launch {
   bool couldOverlap = false;
   uint32_t timestampBits = 0;
   std::shared_ptr<const Ticket> ticket;
+  // The ticket of the recorded dispatch, which is the same in all its runs.
+  const Ticket* origin = nullptr;
 };
 
 class LaunchList {

@@ -7,6 +7,17 @@
 #include <set>
 
 namespace kclock {
+namespace {
+
+bool haveCommonDispatch(const Submission& a, const Submission& b) {
+  std::set<const Ticket*> origins;
+  for (const Launch& launch : a.launches.launches()) origins.insert(launch.origin);
+  const auto& others = b.launches.launches();
+  return std::any_of(others.begin(), others.end(),
+                     [&](const Launch& other) { return origins.count(other.origin); });
+}
+
+}  // namespace
 
 CommandPools::~CommandPools() {
   for (const auto& [family, pool] : pools_) driver_.DestroyCommandPool(driver_.handle, pool, nullptr);
@@ -68,6 +79,10 @@ Readback::~Readback() {
 void Readback::expect(std::shared_ptr<Submission> submission) {
   std::lock_guard lock(mutex_);
   submission->serial = ++lastSerial_;
+  for (const auto& other : pending_) {
+    if (other->queue == submission->queue || !haveCommonDispatch(*other, *submission)) continue;
+    other->sharesTickets = submission->sharesTickets = true;
+  }
   pending_.push_back(std::move(submission));
 }
 
@@ -82,7 +97,7 @@ void Readback::collect() {
   std::lock_guard lock(collecting_);
   while (const auto submission = takeFinished()) {
     const auto& launches = submission->launches.launches();
-    for (const Launch& launch : launches) announce(launch);
+    for (const Launch& launch : launches) announce(launch, submission->sharesTickets);
     std::lock_guard pendingLock(mutex_);
     marks_.push_back({launches.back().ticket->data->results.end, submission->queue, lastSerial_});
   }
@@ -154,13 +169,14 @@ bool Readback::isComplete(const Mark& mark) {
   });
 }
 
-void Readback::announce(const Launch& launch) {
+void Readback::announce(const Launch& launch, bool sharesTickets) {
   if (!launch.ticket->data->orders.enabled) return;
   const Results& results = launch.ticket->data->results;
   Message message(MessageKind::launch);
   message.word(launch.kernel).word(launch.treatment).word(launch.couldOverlap);
   message.triple(launch.base).triple(launch.isIndirect ? results.orders.grid : launch.grid);
-  message.word(results.begin).word(results.end).longWord(results.dropped);
+  // A shared ticket may hold the other run's start. All that is sure is that no record has been released yet.
+  message.word(sharesTickets ? ring_.tail() : results.begin).word(results.end).longWord(results.dropped);
   message.word(launch.timestampBits).longWord(results.timestamps[0]).longWord(results.timestamps[1]);
   channel_.tell(message);
 }

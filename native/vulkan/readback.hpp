@@ -50,6 +50,8 @@ struct Submission {
   VkFence fence = VK_NULL_HANDLE;
   // Until then, the fence belongs to the thread that submits it.
   bool isSubmitted = false;
+  // One of its command buffers was on another queue at the same time, so both wrote to the same tickets.
+  bool sharesTickets = false;
   LaunchList launches;
   std::vector<VkCommandBuffer> ownBuffers;
 };
@@ -80,7 +82,7 @@ class Readback {
   std::vector<std::shared_ptr<Submission>> oldestOfEachQueue() const;
   std::shared_ptr<Submission> takeFinished();
   bool isComplete(const Mark& mark);
-  void announce(const Launch& launch);
+  void announce(const Launch& launch, bool sharesTickets);
 
   const Driver& driver_;
   Ring& ring_;

@@ -20,6 +20,8 @@ class Ring {
   // Sends the slots before `position` to kclock, and frees them. No probe may still write to them.
   void release(uint32_t position, Channel& channel);
 
+  uint32_t tail() const { return tail_; }
+
   std::unique_ptr<MappedBuffer> control;
   std::unique_ptr<MappedBuffer> records;
 

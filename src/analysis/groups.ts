@@ -8,8 +8,9 @@ export class GroupTable {
   startTicks = new Float64Array(0);
   endTicks = new Float64Array(0);
   longestCycles = new Float64Array(0);
-  /** Streams whose records have not been seen. A group is whole at 0. */
-  missing = new Int32Array(0);
+  streams = new Uint32Array(0);
+  /** How many streams a whole group has. Lavapipe 22 claims too few for some shapes, so a count can raise it. */
+  wholeStreams = 0;
   /** An open-addressed index that holds a row plus one. */
   private index = new Int32Array(0);
   private mask = 0;
@@ -19,18 +20,18 @@ export class GroupTable {
 
   /** Empties the table, and makes room for a launch. */
   reset(streamCount: number, grid: readonly number[]): void {
-    if (streamCount > this.missing.length) {
+    if (streamCount > this.streams.length) {
       this.ids = new Uint32Array(3 * streamCount);
       this.startTicks = new Float64Array(streamCount);
       this.endTicks = new Float64Array(streamCount);
       this.longestCycles = new Float64Array(streamCount);
-      this.missing = new Int32Array(streamCount);
+      this.streams = new Uint32Array(streamCount);
     }
     const size = 2 ** Math.ceil(Math.log2(streamCount + 1) + 0.5);
     if (size > this.index.length) this.index = new Int32Array(size);
     this.index.fill(0, 0, size);
     this.mask = size - 1;
-    this.length = 0;
+    this.length = this.wholeStreams = 0;
     // In a grid that fits the index, the linear id never collides and keeps neighbours in one cache line.
     const groups = grid[0] * grid[1] * grid[2];
     this.isDense = groups > 0 && groups <= size;
@@ -55,7 +56,7 @@ export class GroupTable {
         if (start < this.startTicks[row]) this.startTicks[row] = start;
         if (end > this.endTicks[row]) this.endTicks[row] = end;
         if (cycles > this.longestCycles[row]) this.longestCycles[row] = cycles;
-        this.missing[row]--;
+        if (++this.streams[row] > this.wholeStreams) this.wholeStreams = this.streams[row];
         return;
       }
       slot = (slot + 1) & mask;
@@ -68,7 +69,8 @@ export class GroupTable {
     this.startTicks[row] = start;
     this.endTicks[row] = end;
     this.longestCycles[row] = cycles;
-    this.missing[row] = ofStreams - 1;
+    this.streams[row] = 1;
+    if (ofStreams > this.wholeStreams) this.wholeStreams = ofStreams;
   }
 
   idOf(row: number): [number, number, number] {

@@ -63,7 +63,8 @@ export class KernelStatistics {
     sums.total += times.total;
     sums.dispatchNs += dispatchNs ?? 0;
     this.zones.add(times, records.zones, timebase.zonePeriod);
-    this.addGroups(groups, times, index);
+    const mayLackStreams = launch.dropped > 0 || launch.ambiguous || times.backwards > 0;
+    this.addGroups(groups, mayLackStreams ? groups.wholeStreams : 0, times, index);
     const span = this.addSpan(groups, times, index);
     const longest = Math.max(span, timebase.unit === "ns" ? (dispatchNs ?? 0) : 0);
     if (longest >= timebase.period) this.caveats.overlongLaunches++;
@@ -114,12 +115,17 @@ export class KernelStatistics {
     };
   }
 
-  private addGroups(groups: GroupTable, { perCycle }: LaunchTimes, launch: number): void {
+  private addGroups(
+    groups: GroupTable,
+    leastStreams: number,
+    { perCycle }: LaunchTimes,
+    launch: number,
+  ): void {
     const { slowest, timebase, groupTimes } = this;
     let threshold = slowest.length < slowestKept ? -1 : slowest[slowestKept - 1].time;
     for (let row = 0; row < groups.length; row++) {
       // A group that lost a stream would look quicker than it was.
-      if (groups.missing[row] > 0) {
+      if (groups.streams[row] < leastStreams) {
         this.caveats.partialGroups++;
         continue;
       }

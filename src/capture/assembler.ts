@@ -112,7 +112,7 @@ export class LaunchAssembler<Launch extends Extent> {
     if (rivalsEnd === undefined) {
       this.takeAll(launch, this.wordAt(begin), this.wordAt(end));
     } else {
-      // From the window's start: when one command buffer runs on two queues, even `begin` is the rival's.
+      // From the window's start, so that the earlier streams of a rival's work-group are seen with the later.
       const candidates: number[] = [];
       this.scan(0, this.wordAt(Math.max(end, rivalsEnd)), (at, tag) => {
         if (isOf(launch, tag)) candidates.push(at);

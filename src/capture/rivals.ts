@@ -42,8 +42,10 @@ export function shareOf(
     run.set(subGroup, at);
     runsOfGroup.set(group, runs);
   }
+  // Two runs that were side by side may have swapped streams, and then neither lies wholly before the end.
+  const choose = (runs: number[][]) => runs.find((run) => run.every((at) => at < end)) ?? runs[0];
   const streams = [...runsOfGroup.values()]
-    .flatMap((runs) => runs.map((run) => [...run.values()]).find((run) => run.every((at) => at < end)) ?? [])
+    .flatMap((runs) => choose(runs.map((run) => [...run.values()])))
     .sort((a, b) => a - b);
 
   const hasZones = launch.streamSlots * slotWords > Stream.id;

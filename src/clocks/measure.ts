@@ -33,7 +33,7 @@ interface Run {
 
 export const longBurst = 2048;
 const repeats = 15;
-const pauseMs = 10;
+const pauseMs = 20;
 /** Enough to see a 32-bit counter of nanoseconds wrap, whenever we start. */
 const patienceNs = 5.5e9;
 /** The measuring goes on until the host's clock bounds the rate to within this fraction. */
@@ -59,9 +59,11 @@ export function measureClocks(scopes: readonly ClockScope[], sampler: Sampler): 
     return scope !== "device" || uncertainty(rateBounds(runs, width.widthBits)) < rateTolerance;
   };
   for (let leftNs = patienceNs; leftNs > 0 && !usable.every((scope) => isSettled(scope, leftNs)); ) {
-    sampler.sleep(pauseMs);
-    // The second finds the device awake, and so is bracketed more tightly.
-    bursts.push(sampler.burst(1), sampler.burst(1));
+    for (let pause = 0; pause < 10; pause++) {
+      sampler.sleep(pauseMs);
+      // The second finds the device awake, and so is bracketed more tightly.
+      bursts.push(sampler.burst(1), sampler.burst(1));
+    }
     leftNs = bursts[0].beforeNs + patienceNs - bursts[bursts.length - 1].afterNs;
   }
 
@@ -102,10 +104,15 @@ function differences(run: Run, bits: number): number[] {
   return readings.slice(1).map((reading, index) => elapsedTicks(readings[index], reading, bits));
 }
 
+/** From the end of each sample to the start of the next. */
+function gapsOf(run: Run, bits: number): number[] {
+  return differences(run, bits).filter((_, index) => index % 2 === 1);
+}
+
 function refusalOf(runs: Run[]): string | null {
   if (new Set(runs.flatMap(readingsOf)).size <= 1) return "it always gives the same reading";
   // Time between samples varies with the work between them. A count of reads does not.
-  const gaps = runs.flatMap((run) => differences(run, 16).filter((_, index) => index % 2 === 1));
+  const gaps = runs.flatMap((run) => gapsOf(run, 16));
   if (new Set(gaps).size > 1) return null;
   return gaps[0] === 0 ? "it stands still while a kernel runs" : "it counts its own reads, not time";
 }
@@ -148,7 +155,7 @@ function rateBounds(runs: Run[], bits: number): [least: number, greatest: number
       const shortestNs = runs[late].hostNs[0] - runs[early].hostNs[1];
       const longestNs = runs[late].hostNs[1] - runs[early].hostNs[0];
       // Close pairs say little, and a coarse step would make them say something false.
-      if (shortestNs < 10 * pauseMs * 1e6) continue;
+      if (shortestNs < 5 * pauseMs * 1e6) continue;
       least = Math.max(least, between / longestNs);
       greatest = Math.min(greatest, between / shortestNs);
     }
@@ -198,14 +205,21 @@ function stepOf(runs: Run[], bits: number): number {
   const moves = all.filter((ticks) => ticks > 0);
   // A clock that mostly repeats itself moves by one step when it does move.
   if (moves.length < all.length / 2) return median(moves);
-  // Otherwise every difference is a multiple of the step. A counter scaled from another is off by a tick.
+  // Otherwise every difference is a multiple of the step. In a counter that is scaled from a coarser one it is
+  // only nearly so, and less nearly the longer it is, so gaps of about equal length are compared.
+  const gaps = runs
+    .filter(isLong)
+    .flatMap((run) => gapsOf(run, bits))
+    .slice(-4096);
+  const typical = median(gaps);
+  const near = gaps.filter((ticks) => ticks <= 2 * typical);
   const smallest = moves.reduce((least, ticks) => Math.min(least, ticks));
-  const typical = median(moves);
-  const small = moves.filter((ticks) => ticks <= 4 * typical).slice(0, 4096);
+  const offBy = (ticks: number, step: number) => Math.abs(ticks - step * Math.round(ticks / step));
+  const fits = (step: number, slack: number) =>
+    offBy(typical, step) <= slack * (1 + typical / 200) &&
+    near.filter((ticks) => offBy(ticks - typical, step) <= slack).length >= 0.95 * near.length;
   for (let step = Math.min(smallest + 1, 1 << 14); step > 1; step--) {
-    const slack = step >= 8 ? 1 : 0;
-    const fits = (ticks: number) => (ticks + slack) % step <= 2 * slack;
-    if (small.filter(fits).length >= 0.98 * small.length) return step;
+    if (fits(step, 0) || (step >= 8 && fits(step, 1) && !fits(step - 1, 0))) return step;
   }
   return 1;
 }

@@ -31,12 +31,7 @@ export function formatKernel(kernel: KernelReport, colours: Colours): string[] {
   const zones = zoneTable(kernel);
   return [
     ...labelled("launches", [launchLine(kernel)]),
-    ...labelled(
-      "probes",
-      kernel.slowdown === null
-        ? []
-        : [`launches take ${kernel.slowdown.toFixed(2)} times as long as without`],
-    ),
+    ...labelled("probes", slowdownLines(kernel)),
     ...labelled("work-groups", groupLines(kernel, colours)),
     ...labelled("slowest", slowestLines(kernel)),
     ...labelled("running", concurrencyLines(kernel, colours)),
@@ -50,6 +45,12 @@ function launchLine({ launches, grid, launchNs, launchTicks }: KernelReport): st
   const range =
     launches > 1 ? `median ${time("median")}, from ${time("min")} to ${time("max")}` : time("median");
   return `${formatCount(launches)} ${size}${(launchNs ?? launchTicks) ? `: ${range}` : ""}`;
+}
+
+function slowdownLines({ slowdown, launches }: KernelReport): string[] {
+  if (slowdown === null) return [];
+  const doubt = launches < 5 ? " (rough: raise --repeat)" : "";
+  return [`the median launch takes ${slowdown.toFixed(2)} times as long as without${doubt}`];
 }
 
 function groupLines(

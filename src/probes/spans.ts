@@ -90,8 +90,8 @@ function pair<At>(flow: FlowFunction<At>, ignored: ReadonlySet<string>): Span<At
     const ways = new Set(block.successors);
     if (ways.size === 0) for (const span of open.upTo()) span.escapes.push({ block });
     for (const towards of ways) {
-      const escape = ways.size === 1 ? { block } : { block, towards };
-      for (const span of open.upTo(openAtEntry.get(towards))) span.escapes.push(escape);
+      const way = ways.size === 1 ? { block } : { block, towards };
+      for (const span of open.upTo(openAtEntry.get(towards))) span.escapes.push(way);
     }
   }
   const unended = root.descendants().find((span) => span.ends.length === 0);

@@ -2,9 +2,9 @@
 
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { KclockError } from "../../diagnostic.js";
-import { includeDirectory, readInput, withScratch } from "../../files.js";
+import { includeDirectory, readInput, withScratch, writeOutput } from "../../files.js";
 import { repairStrings } from "./repair.js";
 
 export interface CompileOptions {
@@ -13,10 +13,10 @@ export interface CompileOptions {
   readonly includeDirectories?: readonly string[] | undefined;
 }
 
-export function compileGlsl(
-  file: string,
-  { defines = [], includeDirectories = [] }: CompileOptions,
-): Promise<Uint8Array> {
+const byteOrderMark = Buffer.from("\ufeff");
+
+export function compileGlsl(file: string, options: CompileOptions): Promise<Uint8Array> {
+  const { defines = [], includeDirectories = [] } = options;
   const source = readInput(file);
   checkEncoding(file, source);
   for (const define of defines) {
@@ -28,31 +28,40 @@ export function compileGlsl(
     });
   }
   return withScratch((directory) => {
-    const output = join(directory, "kernel.spv");
+    // glslang gets a copy: it stumbles over a byte order mark, and garbles a path that is not ASCII.
+    const [copy, output] = [join(directory, "kernel.comp"), join(directory, "kernel.spv")];
+    writeOutput(copy, source.subarray(source.indexOf(byteOrderMark) === 0 ? byteOrderMark.length : 0));
     const compile = (environment: string) =>
       glslang([
-        ...["-V", "-g", "--target-env", environment, "-S", "comp", "-o", output],
-        ...[...includeDirectories, includeDirectory].map((path) => `-I${path}`),
+        ...["-V", "-g", "--target-env", environment, "-o", output, copy],
+        // It searches the last of these first.
+        ...[dirname(file), ...includeDirectories, includeDirectory].reverse().map((path) => `-I${path}`),
         ...defines.map((define) => `-D${define}`),
-        file.startsWith("-") ? `./${file}` : file,
       ]);
     // The oldest version that probes need, unless the shader uses something newer.
     let result = compile("vulkan1.1");
-    if (result.status !== 0 && /SPIR-V|Vulkan/.test(result.stdout)) result = compile("vulkan1.3");
-    if (result.status === 0 && existsSync(output)) return repairStrings(readFileSync(output), file, source);
-    const lines = (result.stdout + result.stderr).split("\n").filter((line) => line.trim() && line !== file);
-    const [, place, line] = lines.map((text) => /^ERROR: (.+?):(\d+):/.exec(text)).find(Boolean) ?? [];
-    throw new KclockError({
-      code: "compile",
-      message: "glslang could not compile the shader",
-      place: place && existsSync(place) ? { file: place, line: Number(line) } : { file },
-      output: lines
-        .filter((text) => !/compilation (errors|terminated)|^SPIR-V is not generated/.test(text))
-        .join("\n"),
-      help: /#include.*required extension/.test(result.stdout)
-        ? "add `#extension GL_GOOGLE_include_directive : require` after #version"
-        : "correct the shader; -D and -I give it macros and include directories",
-    });
+    if (result.status !== 0 && /requires.*(SPIR-V|Vulkan)|targeted SPIR-V/i.test(result.stdout))
+      result = compile("vulkan1.3");
+    if (result.status === 0 && existsSync(output)) return repairStrings(readFileSync(output), copy, file);
+    throw compileError(file, (result.stdout + result.stderr).split(copy).join(file));
+  });
+}
+
+function compileError(file: string, output: string): KclockError {
+  const isNoise = (line: string) =>
+    !line.trim() || line === file || /compilation (errors|terminated)|^SPIR-V is not generated/.test(line);
+  const [, place, line] = /^ERROR: (.+?):(\d+):/m.exec(output) ?? [];
+  return new KclockError({
+    code: "compile",
+    message: "glslang could not compile the shader",
+    place: place && existsSync(place) ? { file: place, line: Number(line) } : { file },
+    output: output
+      .split("\n")
+      .filter((text) => !isNoise(text))
+      .join("\n"),
+    help: /#include.*required extension/.test(output)
+      ? "add `#extension GL_GOOGLE_include_directive : require` after #version"
+      : "correct the shader; -D and -I give it macros and include directories",
   });
 }
 

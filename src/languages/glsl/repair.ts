@@ -17,32 +17,31 @@ function garble(text: string): string {
   return encodeString(text).map(spoil).join();
 }
 
-const isGarbled = (instruction: Instruction, position: number) =>
-  instruction.string(position).includes("\ufffd");
-
-export function repairStrings(code: Uint8Array, file: string, source: Buffer): Uint8Array {
+/** Also gives `file` as the name of the `copy` that was compiled. */
+export function repairStrings(code: Uint8Array, copy: string, file: string): Uint8Array {
   const module = readSpirv(code);
   const editor = new ModuleEditor(module);
-  const strings = module.all(Op.String);
-  const included = module
+  const names = module
     .all(Op.Source)
-    .map(
-      (instruction) => module.definition(instruction.length > 3 ? instruction.word(3) : 0)?.string(2) ?? "",
+    .flatMap((source) =>
+      source.length > 3 ? module.expect(source.word(3), source, Op.String).string(2) : [],
     )
-    .filter((path) => path !== file && existsSync(path));
-  const texts = [source, ...included.map((path) => readFileSync(path))].map(String);
-  const literals = texts.flatMap((text) =>
-    [...text.matchAll(/KC_BEGIN\s*\(\s*"([^"\n]*)"/g)].map((match) => match[1]),
-  );
-  const originals = [...new Set([file, ...literals])];
+    .filter((path) => existsSync(path))
+    .flatMap((path) =>
+      [...readFileSync(path, "utf8").matchAll(/KC_BEGIN\s*\(\s*"([^"\n]*)"/g)].map((match) => match[1]),
+    );
 
-  for (const string of strings.filter((found) => isGarbled(found, 2))) {
+  const original = (string: Instruction) => {
+    const text = string.string(2);
+    if (text === copy) return file;
+    if (!text.includes("\ufffd")) return undefined;
     // With two candidates there is no telling which is which, and a wrong name is worse than a garbled one.
-    const matches = originals.filter((text) => garble(text) === string.words(2).join());
-    editor.replace(string, [
-      string.word(1),
-      ...encodeString(matches.length === 1 ? matches[0] : string.string(2)),
-    ]);
+    const matches = new Set(names.filter((name) => garble(name) === string.words(2).join()));
+    return matches.size === 1 ? [...matches][0] : text;
+  };
+  for (const string of module.all(Op.String)) {
+    const text = original(string);
+    if (text !== undefined) editor.replace(string, [string.word(1), ...encodeString(text)]);
   }
   return editor.write();
 }

@@ -1,0 +1,170 @@
+/**
+ * `npm run bench [NAME…]`: kclock's speed and memory against its targets. Each figure is a median, and is
+ * measured in turns with what it is compared to, so that a noisy machine disturbs both alike.
+ */
+
+import { spawnSync } from "node:child_process";
+import { readFileSync, rmSync, statSync } from "node:fs";
+import { cpus } from "node:os";
+import { join } from "node:path";
+import { root } from "../scripts/tools.js";
+import type { Report } from "../src/analysis/report.js";
+import { withScratch, writeOutput } from "../src/files.js";
+import { table } from "../src/present/text.js";
+import { formatCount } from "../src/quantities.js";
+
+interface Figure {
+  readonly what: string;
+  readonly measured: string;
+  readonly target: string;
+  readonly isMet: boolean;
+}
+
+const cli = join(root, "dist/cli/main.js");
+const shader = (name: string) => join(root, "test/shaders", name);
+const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+function execute(file: string, ...args: (string | number)[]): string {
+  const { status, stdout, stderr } = spawnSync(file, args.map(String), { encoding: "utf8" });
+  if (status !== 0) throw new Error(`${file} ${args.join(" ")} failed:\n${stderr}`);
+  return stdout;
+}
+
+const node = (...args: (string | number)[]) => execute(process.execPath, ...args);
+const reportOf = (trace: string): Report => JSON.parse(node(cli, "report", "--json", trace));
+
+function milliseconds(work: () => unknown): () => number {
+  return () => {
+    const start = performance.now();
+    work();
+    return performance.now() - start;
+  };
+}
+
+/** The median of each measurement, over rounds that take them in turn. */
+function inTurns(rounds: number, ...measurements: (() => number)[]): number[] {
+  const results = Array.from({ length: rounds }, () => measurements.map((measure) => measure()));
+  return measurements.map((_, index) => median(results.map((round) => round[index])));
+}
+
+const benchmarks: Record<string, (directory: string) => Figure[]> = {
+  probes(directory) {
+    const size = 256;
+    const trace = join(directory, "matmul.kct");
+    const args = [...Array(3).fill(`f32[${size * size}]=random`), `u32=${size}`].flatMap((arg) => [
+      "--arg",
+      arg,
+    ]);
+    const [slowdown] = inTurns(5, () => {
+      node(
+        cli,
+        "run",
+        shader("matmul.comp"),
+        "--groups",
+        `${size / 16},${size / 16}`,
+        ...args,
+        "--repeat",
+        21,
+        "-o",
+        trace,
+      );
+      return reportOf(trace).kernels[0].slowdown ?? Number.NaN;
+    });
+    const what = `entry and exit probes, ${size}² tiled matmul on ${reportOf(trace).devices[0].driver}`;
+    return [{ what, measured: `${slowdown.toFixed(3)} ×`, target: "≤ 1.08 ×", isMet: slowdown <= 1.08 }];
+  },
+
+  report(directory) {
+    const [kernel, trace] = [join(directory, "empty.comp"), join(directory, "large.kct")];
+    writeOutput(kernel, "#version 450\nlayout(local_size_x_id = 0) in;\nvoid main() {}\n");
+    // A work-group with a single record is the analysis's worst case.
+    return [64, 1].map((lanes) => {
+      node(
+        cli,
+        "run",
+        kernel,
+        "--block",
+        lanes,
+        "--groups",
+        `1000,${lanes === 1 ? 400 : 50}`,
+        "--repeat",
+        50,
+        "-o",
+        trace,
+      );
+      const { streams, groups } = reportOf(trace).kernels[0];
+      const [ms, readMs] = inTurns(
+        5,
+        milliseconds(() => reportOf(trace)),
+        milliseconds(() => execute("cksum", trace)),
+      );
+      rmSync(trace);
+      const rate = streams / ms / 1000;
+      return {
+        what: `report, start to exit: ${formatCount(streams)} records, ${streams / groups} to a work-group`,
+        measured: `${rate.toFixed(1)} M/s (${(ms / readMs).toFixed(1)} × cksum)`,
+        target: "≥ 20 M/s",
+        isMet: rate >= 20,
+      };
+    });
+  },
+
+  memory(directory) {
+    const [host, module, trace, hook, peak] = ["host", "tally.spv", "trace.kct", "hook.cjs", "peak"].map(
+      (name) => join(directory, name),
+    );
+    execute("c++", "-std=c++17", "-pthread", join(root, "test/programs/host.cpp"), "-lvulkan", "-o", host);
+    execute("glslangValidator", "-V", shader("tally.comp"), "-o", module);
+    writeOutput(
+      hook,
+      `process.on("exit", () => require("fs").writeFileSync(__dirname + "/peak", String(process.resourceUsage().maxRSS)));`,
+    );
+    const traceMiB: number[] = [];
+    const peakMiB = (launches: number, index: number) => () => {
+      node("-r", hook, cli, "record", "-o", trace, "--", host, "each", module, ...Array(launches).fill(5000));
+      traceMiB[index] = Math.round(statSync(trace).size / 2 ** 20);
+      rmSync(trace);
+      return Math.round(Number(readFileSync(peak, "utf8")) / 1024);
+    };
+    const [small, large] = inTurns(3, ...[100, 1000].map(peakMiB));
+    return [
+      {
+        what: `record's own peak memory: a trace of ${traceMiB[1]} MiB against one of ${traceMiB[0]} MiB`,
+        measured: `${(large / small).toFixed(2)} × (${large} and ${small} MiB)`,
+        target: "≤ 1.10 ×",
+        isMet: large / small <= 1.1,
+      },
+    ];
+  },
+
+  help() {
+    const [help, bare] = inTurns(
+      31,
+      milliseconds(() => node(cli, "--help")),
+      milliseconds(() => node("-e", "")),
+    );
+    const measured = `${(help - bare).toFixed(0)} ms (${(help / bare).toFixed(1)} ×)`;
+    return [{ what: "--help, beyond bare Node", measured, target: "≤ 50 ms", isMet: help - bare <= 50 }];
+  },
+};
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benchmarks);
+if (names.some((name) => !(name in benchmarks))) {
+  process.stderr.write(`The benchmarks are: ${Object.keys(benchmarks).join(", ")}\n`);
+  process.exit(2);
+}
+process.stdout.write(`${cpus().length} × ${cpus()[0].model}, Node ${process.version}\n`);
+const figures = await withScratch((directory) =>
+  names.flatMap((name) => {
+    process.stderr.write(`Measuring ${name}…\n`);
+    return benchmarks[name](directory);
+  }),
+);
+const rows = figures.map(({ what, measured, target, isMet }) => [
+  isMet ? "met" : "MISSED",
+  what,
+  measured,
+  target,
+]);
+process.stdout.write(`${table("llll", rows).join("\n")}\n`);
+process.exitCode = figures.every(({ isMet }) => isMet) ? 0 : 1;

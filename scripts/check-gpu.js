@@ -1,0 +1,120 @@
+/**
+ * `npm run check:gpu [-- DEVICE]`: runs the end-to-end tests on each GPU, or on the devices whose name has
+ * DEVICE in it, prints a table, and saves the calibration and small traces in `gpu-check/`.
+ *
+ * It installs nothing and needs only Node to start, so it also works on a machine without a network.
+ */
+
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename, join, relative } from "node:path";
+import { root } from "./tools.js";
+
+/** @typedef {import("../src/index.js").ListedDevice} Device */
+/** @typedef {{ name: string, assertionResults: { status: string }[] }} TestFile */
+
+const cli = join(root, "dist/cli/main.js");
+
+/** @type {(...texts: string[]) => string[]} */
+const args = (...texts) => texts.flatMap((text) => ["--arg", text]);
+
+/** The arguments of `kclock run` for each saved trace. */
+const samples = {
+  mandelbrot: [
+    "examples/mandelbrot.comp",
+    "--groups",
+    "16,16",
+    ...args("u32[16384]=0", "u32=128", "u32=500"),
+  ],
+  matmul: [
+    "test/shaders/matmul.comp",
+    "--groups",
+    "8,8",
+    ...args(...Array(3).fill("f32[16384]=random"), "u32=128"),
+  ],
+  paths: ["test/shaders/paths.comp", "--groups", "16", "--timeline", ...args("u32[64]=0", "u32=6")],
+};
+
+/** @type {(words: string[], options?: import("node:child_process").SpawnSyncOptions) => { isOk: boolean, output: string }} */
+function node(words, options = {}) {
+  const { status, stdout } = spawnSync(process.execPath, words, {
+    cwd: root,
+    stdio: ["ignore", "pipe", 2],
+    ...options,
+  });
+  return { isOk: status === 0, output: String(stdout) };
+}
+
+/** @type {(text: string) => never} */
+function giveUp(text) {
+  process.stderr.write(`${text} Nothing was checked.\n`);
+  process.exit(2);
+}
+
+/** @type {(device: Device, directory: string) => string[][]} */
+function saveSamples({ name }, directory) {
+  const calibration = node([cli, "calibrate", "--json", "--device", name]);
+  writeFileSync(join(directory, "calibration.json"), calibration.output);
+  const traces = Object.entries(samples).map(([sample, words]) => {
+    const trace = join(directory, `${sample}.kct`);
+    const { isOk, output } = node([cli, "run", ...words, "--repeat", "3", "--device", name, "-o", trace]);
+    writeFileSync(join(directory, `${sample}.txt`), output);
+    return [isOk && output.includes("3 launches of 1 kernel") ? "ok" : "FAILED", `${sample}.kct`];
+  });
+  return [[calibration.isOk ? "ok" : "FAILED", "calibration.json"], ...traces];
+}
+
+/** @type {(device: Device, directory: string) => string[][]} */
+function runTests({ name }, directory) {
+  const results = join(directory, "tests.json");
+  const reporters = ["--reporter=default", "--reporter=json", `--outputFile.json=${results}`];
+  const env = { ...process.env, KCLOCK_TEST_DEVICE: name };
+  const { isOk } = node(["node_modules/vitest/vitest.mjs", "run", "test/device", ...reporters], {
+    env,
+    stdio: ["ignore", 2, 2],
+  });
+  /** @type {TestFile[]} */
+  const files = existsSync(results) ? JSON.parse(readFileSync(results, "utf8")).testResults : [];
+  const rows = files.map(({ name: file, assertionResults: tests }) => {
+    const [passed, failed] = ["passed", "failed"].map(
+      (state) => tests.filter(({ status }) => status === state).length,
+    );
+    const counts = `${passed} passed, ${failed} failed, ${tests.length - passed - failed} skipped`;
+    return [failed > 0 ? "FAILED" : passed > 0 ? "ok" : "skipped", basename(file, ".test.ts"), counts];
+  });
+  return [...rows, [isOk ? "ok" : "FAILED", "all tests"]];
+}
+
+if (!existsSync(cli)) giveUp("The package is not built: run `npm ci` first.");
+const wanted = process.argv[2]?.toLowerCase();
+const listing = node([cli, "devices", "--json"]);
+/** @type {Device[]} */
+const all = listing.isOk ? JSON.parse(listing.output).devices : [];
+const chosen = all.filter(({ name, isCpu }) => (wanted ? name.toLowerCase().includes(wanted) : !isCpu));
+if (chosen.length === 0) {
+  const others = all.map(({ name }) => name).join("; ") || "none";
+  giveUp(
+    `There is no ${wanted ? "such device" : "GPU"}. Vulkan devices: ${others}. An argument picks one by name.`,
+  );
+}
+
+const tables = [...new Map(chosen.map((device) => [device.name, device])).values()].map((device) => {
+  const directory = join(
+    root,
+    "gpu-check",
+    device.name
+      .toLowerCase()
+      .replace(/[^a-z0-9]+/g, "-")
+      .replace(/-$/, ""),
+  );
+  rmSync(directory, { recursive: true, force: true });
+  mkdirSync(directory, { recursive: true });
+  const rows = [...saveSamples(device, directory), ...runTests(device, directory)];
+  if (rows.some(([verdict]) => verdict === "FAILED")) process.exitCode = 1;
+  const lines = rows.map(([verdict, what, counts = ""]) =>
+    `  ${verdict.padEnd(9)}${what.padEnd(18)}${counts}`.trimEnd(),
+  );
+  const title = `${device.name} (${device.driver})${device.isCpu ? ", which is not a GPU" : ""}`;
+  return `\n${title}\n${lines.join("\n")}\nSaved in ${relative(root, directory)}\n`;
+});
+process.stdout.write(tables.join(""));

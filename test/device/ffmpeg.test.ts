@@ -1,0 +1,51 @@
+import { expect, test } from "vitest";
+import { host, onDriver, systemDriver, validation } from "../support/drivers.ts";
+import { execute, missingCommand, need, shader, succeed, system } from "../support/tools.ts";
+
+const ffmpeg = [
+  ...[
+    "ffmpeg",
+    "-nostdin",
+    "-v",
+    "error",
+    "-init_hw_device",
+    `vulkan=vk:${process.env.KCLOCK_TEST_DEVICE ?? 0}`,
+  ],
+  ...["-filter_hw_device", "vk", "-f", "lavfi", "-i", "testsrc2=s=320x240:d=0.2"],
+  ...[
+    "-vf",
+    "format=yuv420p,hwupload,gblur_vulkan,scale_vulkan=w=160:h=120,hwdownload,format=yuv420p",
+    "-f",
+    "md5",
+    "-",
+  ],
+];
+
+const md5Of = ({ stdout }) => /^MD5=\w{32}$/m.exec(stdout)[0];
+
+onDriver(systemDriver, (driver) => {
+  test("ffmpeg gives the same frames, and all 15 of its launches are recorded", (context) => {
+    need(context, missingCommand("ffmpeg"));
+    const { status, stdout, report } = driver.record(ffmpeg);
+    expect([status, stdout]).toEqual([0, succeed(ffmpeg, { env: driver.env }).stdout]);
+    expect(report.kernels.map((kernel) => kernel.launches)).toEqual([5, 5, 5]);
+    for (const { grid, groups } of report.kernels) expect(groups).toBe(5 * grid[0] * grid[1] * grid[2]);
+    expect(report).toMatchObject({ skipped: [], warnings: [], defects: { dropped: 0, unmatched: 0 } });
+  });
+
+  test("the validation layer below ours finds nothing new in ffmpeg", (context) => {
+    need(context, missingCommand("ffmpeg") || validation.missing);
+    const checked = driver.with(validation.env);
+    const alone = execute(ffmpeg, { env: checked.env });
+    const recorded = checked.record(ffmpeg);
+    expect(md5Of(recorded)).toBe(md5Of(alone));
+    expect(recorded.report.kernels).toHaveLength(3);
+    expect(
+      validation.messagesIn(recorded).filter((id) => !validation.messagesIn(alone).includes(id)),
+    ).toEqual([]);
+
+    // The control: in the same environment, a faulty program is found out.
+    const faulty = [host("each")[0], "each", system.compile(shader("needs-int64.comp")), 1];
+    expect(validation.messagesIn(checked.record(faulty))).not.toEqual([]);
+  });
+});

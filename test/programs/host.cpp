@@ -1,0 +1,284 @@
+// `host SCENARIO MODULE [NUMBER...]` uses Vulkan in one of the ways that the layer must follow, and prints
+// what its kernels computed. It knows nothing of kclock.
+
+#include "host.hpp"
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <thread>
+
+namespace {
+
+using Numbers = std::vector<uint32_t>;
+
+// One submit for each number, with that many work-groups.
+void each(Host& host, const Numbers& sizes) {
+  const VkPipeline pipeline = host.pipeline();
+  const VkCommandBuffer reused = host.allocate();
+  for (uint32_t groups : sizes) {
+    host.run({host.record(reused, pipeline, {0, 1},
+                          [&](auto commands) { vkCmdDispatch(commands, groups, 1, 1); })});
+  }
+}
+
+// One command buffer with a dispatch for each number. A 0 stands for a barrier.
+void together(Host& host, const Numbers& sizes) {
+  host.run({host.record(host.allocate(), host.pipeline(), {0, 1}, [&](auto commands) {
+    for (uint32_t groups : sizes) groups ? vkCmdDispatch(commands, groups, 1, 1) : Host::barrier(commands);
+  })});
+}
+
+void resubmit(Host& host, const Numbers&) {
+  const VkPipeline pipeline = host.pipeline();
+  const VkCommandBuffer three = host.dispatch(pipeline, {0, 1}, 3), five = host.dispatch(pipeline, {1, 1}, 5);
+  host.run({three});
+  host.submit({three});
+  host.submit({three});
+  host.run({three, five, three, three});
+}
+
+void secondary(Host& host, const Numbers&) {
+  const VkPipeline pipeline = host.pipeline();
+  const VkCommandBuffer three = host.dispatch(pipeline, {0, 1}, 3, VK_COMMAND_BUFFER_LEVEL_SECONDARY);
+  const VkCommandBuffer five = host.dispatch(pipeline, {1, 1}, 5, VK_COMMAND_BUFFER_LEVEL_SECONDARY);
+  const VkCommandBuffer primary = host.record(host.allocate(), pipeline, {2, 1}, [&](auto commands) {
+    vkCmdDispatch(commands, 2, 1, 1);
+    Host::barrier(commands);
+    const VkCommandBuffer inner[] = {three, five, three};
+    vkCmdExecuteCommands(commands, 3, inner);
+    vkCmdExecuteCommands(commands, 1, &five);
+  });
+  host.run({primary, primary});
+}
+
+// The size of each launch is known only on the device, and the last has no work-groups at all.
+void indirect(Host& host, const Numbers&) {
+  const VkCommandBuffer launch = host.record(host.allocate(), host.pipeline(), {0, 1}, [&](auto commands) {
+    vkCmdDispatchIndirect(commands, host.buffer, 8 * sizeof *host.cells);
+  });
+  for (const Numbers& grid : {Numbers{4, 3, 2}, Numbers{7, 1, 1}, Numbers{0, 1, 1}}) {
+    std::copy(grid.begin(), grid.end(), host.cells + 8);
+    host.run({launch});
+  }
+}
+
+void base(Host& host, const Numbers&) {
+  const VkPipeline pipeline = host.pipeline(1, VK_PIPELINE_CREATE_DISPATCH_BASE);
+  host.run({host.record(host.allocate(), pipeline, {0, 1},
+                        [](auto commands) { vkCmdDispatchBase(commands, 10, 20, 0, 2, 1, 1); })});
+}
+
+// Thread N records and submits 20 launches of N + 1 work-groups.
+void threads(Host& host, const Numbers&) {
+  const VkPipeline pipeline = host.pipeline();
+  std::mutex queue;
+  const auto work = [&](uint32_t number, VkCommandBuffer buffer) {
+    const VkFenceCreateInfo info{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
+    for (int round = 0; round < 20; round++) {
+      VkFence fence;
+      CHECK(vkCreateFence(host.device, &info, nullptr, &fence));
+      host.record(buffer, pipeline, {number, 1},
+                  [&](auto commands) { vkCmdDispatch(commands, number + 1, 1, 1); });
+      {
+        std::lock_guard lock(queue);
+        host.submit({buffer}, 0, fence);
+      }
+      CHECK(vkWaitForFences(host.device, 1, &fence, true, UINT64_MAX));
+      vkDestroyFence(host.device, fence, nullptr);
+    }
+  };
+  std::vector<std::thread> workers;
+  for (uint32_t number = 0; number < 4; number++) workers.emplace_back(work, number, host.allocate());
+  for (auto& worker : workers) worker.join();
+}
+
+// The work waits for a signal that is given only after the submit has returned.
+void lateSignal(Host& host, const Numbers&) {
+  const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr,
+                                       VK_SEMAPHORE_TYPE_TIMELINE, 0};
+  const VkSemaphoreCreateInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type};
+  VkSemaphore semaphore;
+  CHECK(vkCreateSemaphore(host.device, &info, nullptr, &semaphore));
+  const uint64_t go = 1, done = 2;
+  const VkSemaphoreSubmitInfo wait{VK_STRUCTURE_TYPE_SEMAPHORE_SUBMIT_INFO, nullptr, semaphore, go,
+                                   VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT};
+  VkSemaphoreSubmitInfo signal = wait;
+  signal.value = done;
+  const VkCommandBufferSubmitInfo commands{VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO, nullptr,
+                                           host.dispatch(host.pipeline(), {0, 1}, 3)};
+  const VkSubmitInfo2 batch{VK_STRUCTURE_TYPE_SUBMIT_INFO_2, nullptr, 0, 1, &wait, 1, &commands, 1, &signal};
+  CHECK(host.load<PFN_vkQueueSubmit2>("vkQueueSubmit2")(host.queues[0], 1, &batch, VK_NULL_HANDLE));
+  const VkSemaphoreSignalInfo fromHost{VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, nullptr, semaphore, go};
+  CHECK(vkSignalSemaphore(host.device, &fromHost));
+  const VkSemaphoreWaitInfo finished{VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &semaphore, &done};
+  CHECK(vkWaitSemaphores(host.device, &finished, UINT64_MAX));
+  vkDestroySemaphore(host.device, semaphore, nullptr);
+}
+
+// As above, with an event. The specification frowns on it, but programs do it.
+void lateEvent(Host& host, const Numbers&) {
+  const VkEventCreateInfo info{VK_STRUCTURE_TYPE_EVENT_CREATE_INFO};
+  VkEvent event;
+  CHECK(vkCreateEvent(host.device, &info, nullptr, &event));
+  host.submit({host.record(host.allocate(), host.pipeline(), {0, 1}, [&](auto commands) {
+    vkCmdWaitEvents(commands, 1, &event, VK_PIPELINE_STAGE_HOST_BIT, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0,
+                    nullptr, 0, nullptr, 0, nullptr);
+    vkCmdDispatch(commands, 3, 1, 1);
+  })});
+  CHECK(vkSetEvent(host.device, event));
+  CHECK(vkDeviceWaitIdle(host.device));
+  vkDestroyEvent(host.device, event, nullptr);
+}
+
+void deviceMasks(Host& host, const Numbers&) {
+  static const uint32_t mask = 1;
+  static const VkDeviceGroupSubmitInfo group{
+      VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO, nullptr, 0, nullptr, 1, &mask};
+  host.submit({host.dispatch(host.pipeline(), {0, 1}, 3)}, 0, VK_NULL_HANDLE, &group);
+  CHECK(vkDeviceWaitIdle(host.device));
+}
+
+// Four pipelines of one module. Two are alike, one has another constant, and one has a name.
+void variants(Host& host, const Numbers& namesModule) {
+  const VkPipeline named = host.pipeline(1);
+  host.name(VK_OBJECT_TYPE_PIPELINE, named, "named \x1b[31mpipeline");
+  if (!namesModule.empty()) host.name(VK_OBJECT_TYPE_SHADER_MODULE, host.module, "named module");
+  host.run({host.dispatch(host.pipeline(1), {0, 1}, 2), host.dispatch(host.pipeline(1), {1, 1}, 3),
+            host.dispatch(host.pipeline(7), {2, 1}, 4), host.dispatch(named, {3, 1}, 6)});
+}
+
+void inlineModule(Host& host, const Numbers&) {
+  host.run({host.dispatch(host.pipeline(1, 0, true), {0, 1}, 3)});
+}
+
+void shaderObject(Host& host, const Numbers&) {
+  VkShaderCreateInfoEXT info{static_cast<VkStructureType>(1000482002),
+                             nullptr,
+                             0,
+                             VK_SHADER_STAGE_COMPUTE_BIT,
+                             0,
+                             VK_SHADER_CODE_TYPE_SPIRV_EXT,
+                             host.code.size(),
+                             host.code.data(),
+                             "main",
+                             1,
+                             &host.setLayout,
+                             1,
+                             &host.pushRange};
+  VkShaderEXT shader;
+  CHECK(host.load<PFN_vkCreateShadersEXT>("vkCreateShadersEXT")(host.device, 1, &info, nullptr, &shader));
+  host.run({host.record(host.allocate(), host.pipeline(7), {0, 1}, [&](auto commands) {
+    host.load<PFN_vkCmdBindShadersEXT>("vkCmdBindShadersEXT")(commands, 1, &info.stage, &shader);
+    vkCmdDispatch(commands, 3, 1, 1);
+  })});
+  host.load<PFN_vkDestroyShaderEXT>("vkDestroyShaderEXT")(host.device, shader, nullptr);
+}
+
+// Ten rounds with a launch on each queue. They use two kernels (0), one kernel (1) or one command buffer (2).
+void twoQueues(Host& host, const Numbers& sharing) {
+  const VkPipeline first = host.pipeline(1), second = sharing[0] ? first : host.pipeline(7);
+  const VkCommandBuffer left = host.dispatch(first, {0, 2000}, 200);
+  const VkCommandBuffer right = sharing[0] == 2 ? left : host.dispatch(second, {1, 2000}, 300);
+  host.run({left}, 0);
+  host.run({right}, 1);
+  for (int round = 1; round < 10; round++) {
+    host.submit({left}, 0);
+    host.submit({right}, 1);
+    for (VkQueue queue : host.queues) CHECK(vkQueueWaitIdle(queue));
+  }
+}
+
+// Two launches, and then the end that the number names: 0 for exit(3), or else that signal.
+void abrupt(Host& host, const Numbers& signal) {
+  each(host, {3, 5});
+  host.print();
+  if (signal[0]) std::raise(signal[0]);
+  std::exit(3);
+}
+
+// Two launches, a wait for a line of input, and two more.
+void paused(Host& host, const Numbers&) {
+  each(host, {3, 5});
+  host.print();
+  std::getchar();
+  each(host, {30000, 30000});
+}
+
+// The child holds the layer's state and connection, and runs its exit handlers.
+void forks(Host& host, const Numbers&) {
+  each(host, {3});
+  if (fork() == 0) std::exit(0);
+  wait(nullptr);
+  each(host, {5});
+}
+
+void idle(Host& host, const Numbers& makesKernel) {
+  if (!makesKernel.empty()) host.pipeline();
+}
+
+// The feature that the layer needs is in this chain, and off. The chain is read-only, and its first link ends
+// where readable memory does.
+const void* guardedFeatures() {
+  const size_t page = getpagesize();
+  auto* memory = static_cast<char*>(mmap(nullptr, 2 * page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  auto* second =
+      new (memory) VkPhysicalDeviceVulkan12Features{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
+  second->timelineSemaphore = VK_TRUE;
+  using First = VkPhysicalDeviceSynchronization2Features;
+  auto* first = new (memory + page - sizeof(First))
+      First{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SYNCHRONIZATION_2_FEATURES, second, VK_TRUE};
+  mprotect(memory, page, PROT_READ);
+  mprotect(memory + page, page, PROT_NONE);
+  return first;
+}
+
+// A structure with a single feature, for extensions that older headers lack.
+struct OneFeature {
+  uint32_t sType;
+  const void* pNext;
+  VkBool32 isEnabled;
+};
+const OneFeature maintenance5{1000470000, nullptr, VK_TRUE}, shaderObjects{1000482000, nullptr, VK_TRUE};
+
+struct Scenario {
+  std::function<void(Host&, const Numbers&)> play;
+  Setup setup;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, Scenario> scenarios{
+      {"each", {each}},
+      {"vulkan-1.0", {each, {VK_API_VERSION_1_0}}},
+      {"together", {together}},
+      {"resubmit", {resubmit}},
+      {"secondary", {secondary}},
+      {"indirect", {indirect}},
+      {"base", {base}},
+      {"threads", {threads}},
+      {"late-signal", {lateSignal, {VK_API_VERSION_1_3, guardedFeatures()}}},
+      {"late-event", {lateEvent}},
+      {"device-masks", {deviceMasks}},
+      {"variants", {variants}},
+      {"inline-module", {inlineModule, {VK_API_VERSION_1_3, &maintenance5, {"VK_KHR_maintenance5"}}}},
+      {"shader-object", {shaderObject, {VK_API_VERSION_1_3, &shaderObjects, {"VK_EXT_shader_object"}}}},
+      {"two-queues", {twoQueues, {VK_API_VERSION_1_1, nullptr, {}, 2}}},
+      {"abrupt", {abrupt}},
+      {"paused", {paused}},
+      {"forks", {forks}},
+      {"idle", {idle}},
+  };
+  const Scenario& scenario = scenarios.at(argv[1]);
+  Numbers numbers;
+  for (int index = 3; index < argc; index++) numbers.push_back(std::atoi(argv[index]));
+  Host host(argv[2], scenario.setup);
+  scenario.play(host, numbers);
+  host.print();
+}

@@ -1,0 +1,149 @@
+// Lavapipe with one oddity that no driver here has of its own. ODD_DRIVER names the library, and ODDITY is:
+//
+//   no-clock         it lacks VK_KHR_shader_clock
+//   no-device-clock  it has only the sub-group clock, like Intel's GPUs
+//   refuses-clock    it offers the extension, and fails to create a device with it
+//   refuses-probes   it fails to create a module that reads the clock and has buffer addresses
+//   two-queues       it has a second queue, which really runs beside the first, being another device's
+//   guards           it puts guard bytes behind every allocation, and aborts if one has changed
+
+#include <dlfcn.h>
+#include <vulkan/vulkan.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "../../native/vulkan/chain.hpp"
+
+namespace {
+
+PFN_vkGetInstanceProcAddr realLookUp;
+VkInstance instance;
+VkDevice secondDevice;
+
+#define REAL(name) reinterpret_cast<PFN_vk##name>(realLookUp(instance, "vk" #name))
+
+bool is(std::string_view oddity) {
+  return oddity == std::getenv("ODDITY");
+}
+
+bool isClockExtension(std::string_view name) {
+  return name == VK_KHR_SHADER_CLOCK_EXTENSION_NAME;
+}
+
+template <typename Function>
+Function realSymbol(const char* name) {
+  return reinterpret_cast<Function>(dlsym(dlopen(std::getenv("ODD_DRIVER"), RTLD_NOW), name));
+}
+
+VkResult EnumerateDeviceExtensionProperties(VkPhysicalDevice physical, const char* layer, uint32_t* count,
+                                            VkExtensionProperties* extensions) {
+  const VkResult result = REAL(EnumerateDeviceExtensionProperties)(physical, layer, count, extensions);
+  for (uint32_t index = 0; extensions && is("no-clock") && index < *count; index++) {
+    if (isClockExtension(extensions[index].extensionName))
+      std::strcpy(extensions[index].extensionName, "VK_ODD_none");
+  }
+  return result;
+}
+
+void GetPhysicalDeviceFeatures2(VkPhysicalDevice physical, VkPhysicalDeviceFeatures2* features) {
+  REAL(GetPhysicalDeviceFeatures2)(physical, features);
+  using Clocks = VkPhysicalDeviceShaderClockFeaturesKHR;
+  const auto* clocks =
+      kclock::findInChain<Clocks>(features, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR);
+  if (clocks && is("no-device-clock")) const_cast<Clocks*>(clocks)->shaderDeviceClock = VK_FALSE;
+}
+
+void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice physical, uint32_t* count,
+                                            VkQueueFamilyProperties* families) {
+  REAL(GetPhysicalDeviceQueueFamilyProperties)(physical, count, families);
+  if (families && is("two-queues")) families->queueCount = 2;
+}
+
+VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* asked,
+                      const VkAllocationCallbacks*, VkDevice* device) {
+  const auto* names = asked->ppEnabledExtensionNames;
+  if (is("refuses-clock") && std::any_of(names, names + asked->enabledExtensionCount, isClockExtension)) {
+    return VK_ERROR_FEATURE_NOT_PRESENT;
+  }
+  VkDeviceCreateInfo info = *asked;
+  VkDeviceQueueCreateInfo queues = *asked->pQueueCreateInfos;
+  info.pQueueCreateInfos = &queues;
+  if (std::exchange(queues.queueCount, 1) == 2) REAL(CreateDevice)(physical, &info, nullptr, &secondDevice);
+  return REAL(CreateDevice)(physical, &info, nullptr, device);
+}
+
+void GetDeviceQueue(VkDevice device, uint32_t family, uint32_t index, VkQueue* queue) {
+  REAL(GetDeviceQueue)(index ? secondDevice : device, family, 0, queue);
+}
+
+VkResult CreateShaderModule(VkDevice device, const VkShaderModuleCreateInfo* info,
+                            const VkAllocationCallbacks*, VkShaderModule* module) {
+  const std::string_view code(reinterpret_cast<const char*>(info->pCode), info->codeSize);
+  if (is("refuses-probes") && code.find("physical_storage_buffer") != code.npos) return VK_ERROR_UNKNOWN;
+  return REAL(CreateShaderModule)(device, info, nullptr, module);
+}
+
+constexpr size_t guardBytes = 1 << 16;
+constexpr char guardValue = 0x5a;
+std::map<VkDeviceMemory, const char*> guards;
+
+VkResult AllocateMemory(VkDevice device, const VkMemoryAllocateInfo* asked, const VkAllocationCallbacks*,
+                        VkDeviceMemory* memory) {
+  VkMemoryAllocateInfo info = *asked;
+  info.allocationSize += guardBytes;
+  const VkResult result = REAL(AllocateMemory)(device, &info, nullptr, memory);
+  void* mapped;
+  if (is("guards") &&
+      REAL(MapMemory)(device, *memory, asked->allocationSize, guardBytes, 0, &mapped) == VK_SUCCESS) {
+    guards[*memory] = static_cast<char*>(std::memset(mapped, guardValue, guardBytes));
+  }
+  return result;
+}
+
+void FreeMemory(VkDevice device, VkDeviceMemory memory, const VkAllocationCallbacks*) {
+  if (auto guard = guards.extract(memory)) {
+    if (std::count(guard.mapped(), guard.mapped() + guardBytes, guardValue) != guardBytes) std::abort();
+    std::fputs("guard intact\n", stderr);
+  }
+  REAL(FreeMemory)(device, memory, nullptr);
+}
+
+PFN_vkVoidFunction GetDeviceProcAddr(VkDevice device, const char* name);
+
+PFN_vkVoidFunction hookOr(PFN_vkVoidFunction real, const char* name) {
+#define HOOK(name) \
+  { "vk" #name, reinterpret_cast<PFN_vkVoidFunction>(name) }
+  static const std::map<std::string, PFN_vkVoidFunction> hooks{HOOK(EnumerateDeviceExtensionProperties),
+                                                               HOOK(GetPhysicalDeviceFeatures2),
+                                                               HOOK(GetPhysicalDeviceQueueFamilyProperties),
+                                                               HOOK(CreateDevice),
+                                                               HOOK(GetDeviceQueue),
+                                                               HOOK(CreateShaderModule),
+                                                               HOOK(AllocateMemory),
+                                                               HOOK(FreeMemory),
+                                                               HOOK(GetDeviceProcAddr)};
+  return real && hooks.count(name) ? hooks.at(name) : real;
+}
+
+PFN_vkVoidFunction GetDeviceProcAddr(VkDevice device, const char* name) {
+  return hookOr(REAL(GetDeviceProcAddr)(device, name), name);
+}
+
+}  // namespace
+
+extern "C" VkResult vk_icdNegotiateLoaderICDInterfaceVersion(uint32_t* version) {
+  return realSymbol<VkResult (*)(uint32_t*)>("vk_icdNegotiateLoaderICDInterfaceVersion")(version);
+}
+
+extern "C" PFN_vkVoidFunction vk_icdGetInstanceProcAddr(VkInstance handle, const char* name) {
+  realLookUp = realSymbol<PFN_vkGetInstanceProcAddr>("vk_icdGetInstanceProcAddr");
+  if (handle) instance = handle;
+  return hookOr(realLookUp(handle, name), name);
+}

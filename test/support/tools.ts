@@ -1,0 +1,108 @@
+/** Real programs for tests: the command itself, compilers and validators. */
+
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { condaPrefix, condaStamp, hasCommand, root } from "../../scripts/tools.js";
+
+export const bin = join(root, JSON.parse(readFileSync(join(root, "package.json"), "utf8")).bin.kclock);
+export const shader = (name) => join(root, "test/shaders", name);
+export const scratch = () => mkdtempSync(join(process.env.KCLOCK_TEST_DIR, "t-"));
+
+/** A path in a new directory, with `content` in it if there is any. */
+export function scratchFile(name, content?) {
+  const file = join(scratch(), name);
+  if (content !== undefined) writeFileSync(file, content);
+  return file;
+}
+
+/** Skips the test with the reason; in CI, where everything is installed, fails it. */
+export function need(context, missing) {
+  if (!missing) return;
+  if (process.env.CI === "true") throw new Error(missing);
+  context.skip(missing);
+}
+
+export const missingCommand = (name) => !hasCommand(name) && `${name} is not installed`;
+export const missingConda =
+  !existsSync(condaStamp) && "the conda-forge tools are not installed; they need micromamba";
+
+export function execute([file, ...args], { env = {}, ...options } = {}) {
+  const result = spawnSync(file, args.map(String), {
+    encoding: "utf8",
+    timeout: 150_000,
+    killSignal: "SIGKILL",
+    maxBuffer: 2 ** 28,
+    env: { ...process.env, ...env },
+    ...options,
+  });
+  if (result.error) throw result.error;
+  return result;
+}
+
+export function succeed(command, options?) {
+  const result = execute(command, options);
+  expect(result.status, `${command.join(" ")}\n${result.stdout}\n${result.stderr}`).toBe(0);
+  return result;
+}
+
+export const kclock = (args, options?) =>
+  execute([process.execPath, bin, ...args], { cwd: scratch(), ...options });
+
+/** Runs a command that must refuse its input, and gives what it said. */
+export function refusal(args, options?) {
+  const { status, stderr, stdout } = kclock(args, options);
+  expect({ status, stdout }, stderr).toEqual({ status: 2, stdout: "" });
+  expect(stderr).not.toMatch(/^\s+at /m);
+  return stderr;
+}
+
+export function reportOf(...args) {
+  return JSON.parse(succeed([process.execPath, bin, "report", "--json", ...args]).stdout);
+}
+
+function toolchain(name, directory, missing) {
+  const tool = (program) => (directory ? join(directory, program) : program);
+  const produce = (program, args) => {
+    const output = scratchFile("module.spv");
+    succeed([tool(program), ...args, "-o", output]);
+    return output;
+  };
+  return {
+    name,
+    missing,
+    compile: (file, ...flags) =>
+      produce("glslangValidator", ["-V", `-I${join(root, "include")}`, ...flags, file]),
+    optimise: (file) => produce("spirv-opt", ["-O", file]),
+    assemble: (text, ...flags) => produce("spirv-as", [...flags, scratchFile("module.spvasm", text)]),
+    disassemble: (file) => succeed([tool("spirv-dis"), file]).stdout,
+    validate: (file, environment = "vulkan1.3") =>
+      succeed([tool("spirv-val"), "--target-env", environment, file]),
+  };
+}
+
+export const system = toolchain("the system's tools", "", missingCommand("spirv-val"));
+export const toolchains = [system, toolchain("conda-forge's tools", join(condaPrefix, "bin"), missingConda)];
+
+/** A compute shader with kclock's header. Its `body` starts on line 5. */
+export function glsl(body, name = "kernel.comp") {
+  const head = [
+    "#version 450",
+    "#extension GL_GOOGLE_include_directive : require",
+    '#include "kclock/kclock.glsl"',
+    "",
+  ];
+  return scratchFile(name, [...head, body, ""].join("\n"));
+}
+
+/** Builds a C++ file of `test/programs` once per run. */
+export function built(name, ...flags) {
+  const output = join(process.env.KCLOCK_TEST_DIR, name);
+  const sdk = process.env.VULKAN_SDK;
+  const paths = sdk ? [`-I${sdk}/include`, `-L${sdk}/lib`] : [];
+  const source = join(root, "test/programs", `${name}.cpp`);
+  if (!existsSync(output))
+    succeed(["c++", "-std=c++17", "-pthread", ...paths, source, ...flags, "-o", output]);
+  return output;
+}

@@ -1,0 +1,116 @@
+/** Traces written by hand, as a device with any clocks would have produced them. */
+
+import { analyse } from "../../src/analysis/analyse.ts";
+import { claimedClock } from "../../src/clocks/clock.ts";
+import { RecordKind, Stream, streamWords, tagOf, Zone } from "../../src/probes/layout.ts";
+import { encodeChunk, TraceWriter } from "../../src/trace/writer.ts";
+import { scratchFile } from "./tools.ts";
+
+const halves = (value) => [
+  Number(BigInt(value) & 0xffffffffn),
+  Number(BigInt.asUintN(64, BigInt(value)) >> 32n),
+];
+
+/** `zones` has a count and a total for each node. By default the cycles are the steady ticks. */
+export function streamRecord({
+  group = 0,
+  subGroup = 0,
+  of = 1,
+  entry = 0,
+  exit = 0,
+  cycles,
+  zones = [],
+  id = 0,
+  kernel = 0,
+}) {
+  const words = new Uint32Array(streamWords(zones.length));
+  words[Stream.tag] = tagOf(RecordKind.stream, kernel, words.length / 4);
+  words.set([group].flat(), Stream.group);
+  words[Stream.subGroup] = subGroup | (of << 16);
+  words.set(
+    [...halves(entry), ...halves(exit), ...halves(cycles ?? BigInt(exit) - BigInt(entry))],
+    Stream.steadyEntry,
+  );
+  if (zones.length > 0) words.set([id, ...zones.flat()], Stream.id);
+  return [...words];
+}
+
+export function zoneRecord({ node = 0, stream = 0, begin = 0, end = 0, kind = RecordKind.zone, kernel = 0 }) {
+  return Object.assign([], {
+    [Zone.tag]: tagOf(kind, kernel, node),
+    [Zone.stream]: stream,
+    [Zone.begin]: begin,
+    [Zone.end]: end,
+  });
+}
+
+function clock(scope, { bits = 64, hertz = 1e9, step = 1 }) {
+  return { ...claimedClock(scope), widthBits: bits, hertz, hertzFrom: hertz && "measured", stepTicks: step };
+}
+
+/** `zones` are paths such as "outer/inner", parents first. A launch is its streams, or has them as `streams`. */
+export function writeTrace({
+  steady = {},
+  cycle = steady,
+  zones = [],
+  launches,
+  name = "kernel",
+  file = scratchFile("trace.kct"),
+}) {
+  const names = [...new Set(zones.map((path) => path.split("/").at(-1)))];
+  const writer = new TraceWriter(file);
+  const clocks = [...(steady ? [clock("device", steady)] : []), clock("sub_group", cycle)];
+  writer.write(
+    encodeChunk("DEVC", { name: "device", api: "vulkan", driver: "", isCpu: false, anchorTickNs: 1, clocks }),
+  );
+  writer.write(
+    encodeChunk("KERN", {
+      ...{
+        device: 0,
+        id: name,
+        name,
+        specialisation: {},
+        timeline: false,
+        everyGroup: 1,
+        bufferBytes: 4096,
+        notes: [],
+      },
+      clocks: { cycle: "sub_group", steady: steady ? "device" : null },
+      sites: names.map((site) => ({ name: site, kind: "zone", file: null, line: null })),
+      nodes: zones.map((path) => ({
+        site: names.indexOf(path.split("/").at(-1)),
+        parent: zones.indexOf(path.split("/").slice(0, -1).join("/")),
+      })),
+    }),
+  );
+  for (const launch of launches) {
+    const { streams, visits = [], anchors, ...rest } = Array.isArray(launch) ? { streams: launch } : launch;
+    const facts = {
+      kernel: 0,
+      plain: false,
+      grid: [streams.length, 1, 1],
+      serialised: false,
+      ambiguous: false,
+      dropped: 0,
+      ...rest,
+    };
+    const span = anchors ? { start: String(anchors[0]), end: String(anchors[1]), bits: 64 } : null;
+    const records = {
+      streams: Uint32Array.from(streams.flatMap(streamRecord)),
+      zones: Uint32Array.from(visits.flatMap(zoneRecord)),
+    };
+    writer.write(
+      encodeChunk(
+        "LNCH",
+        { ...facts, anchors: span, streams: streams.length, zones: visits.length },
+        records,
+      ),
+    );
+  }
+  writer.write(encodeChunk("DONE", { unmatched: 0 }));
+  writer.publish();
+  writer.close();
+  return file;
+}
+
+export const kernelOf = (description) => analyse(writeTrace(description)).kernels[0];

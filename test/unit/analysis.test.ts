@@ -1,0 +1,288 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { analyse } from "../../src/analysis/analyse.ts";
+import { Distribution } from "../../src/analysis/distribution.ts";
+import { RecordKind } from "../../src/probes/layout.ts";
+import { kernelOf, writeTrace } from "../support/traces.ts";
+
+const codes = (kernel) => kernel.findings.map((finding) => finding.code);
+const wrap = 2 ** 32;
+
+describe("differences follow the counter's real width", () => {
+  test.for([
+    ["a 20-bit counter", 20, 0xffff0, 0x00010, 32],
+    ["a 32-bit counter in a 64-bit result", 32, 0xfffffff0, 0x10, 32],
+    ["a carry into the high word", 64, 0xffffffff, wrap, 1],
+    ["a 64-bit counter at its very end", 64, 2n ** 64n - 16n, 16n, 32],
+    ["readings near 1.8e18", 64, 1800000000000000001n, 1800000000000000033n, 32],
+  ])("%s", ([, bits, entry, exit, ns]) => {
+    const kernel = kernelOf({ steady: { bits }, launches: [[{ entry, exit }]] });
+    expect([kernel.groupNs.max, kernel.spanNs, kernel.totalNs]).toEqual([ns, ns, ns]);
+  });
+
+  test("where the counter stood never matters", () => {
+    const streams = fc.array(fc.tuple(fc.nat(100_000), fc.nat(100_000)), { minLength: 1, maxLength: 12 });
+    fc.assert(
+      fc.property(
+        fc.constantFrom(24, 32, 36, 64),
+        fc.bigInt(0n, 2n ** 64n),
+        streams,
+        (bits, origin, lives) => {
+          const from = (start) =>
+            lives.map(([entry, life], index) => ({
+              group: index % 3,
+              entry: BigInt.asUintN(bits, start + BigInt(entry)),
+              exit: BigInt.asUintN(bits, start + BigInt(entry + life)),
+            }));
+          // Half of the origins lie just before a wrap.
+          const start = origin % 2n ? origin : -(origin % 200_000n);
+          expect(kernelOf({ steady: { bits }, launches: [from(start)] })).toEqual(
+            kernelOf({ steady: { bits }, launches: [from(0n)] }),
+          );
+        },
+      ),
+    );
+  });
+
+  test("anchors place readings that are almost a wrap apart", () => {
+    const start = 5 * wrap + 1000;
+    const streams = [
+      { entry: 1000, exit: 1100 },
+      { group: 1, entry: 400, exit: 500 },
+    ];
+    const kernel = kernelOf({
+      steady: { bits: 32 },
+      launches: [{ streams, anchors: [start, start + wrap - 100] }],
+    });
+    expect([kernel.spanNs, codes(kernel)]).toEqual([wrap - 500, []]);
+  });
+
+  test("a launch longer than one wrap is rebuilt from its records, and flagged", () => {
+    const streams = Array.from({ length: 10 }, (_, group) => ({
+      group,
+      entry: (group * 1e9) % wrap,
+      exit: ((group + 1) * 1e9) % wrap,
+    }));
+    const kernel = kernelOf({ steady: { bits: 32 }, launches: [{ streams, anchors: [0, 1e10] }] });
+    expect([kernel.spanNs, kernel.groupNs.max, codes(kernel)]).toEqual([1e10, 1e9, ["launch-wraps"]]);
+  });
+
+  test("zones in a stream that outlasts their counter are flagged", () => {
+    const launches = [[{ exit: 5e6, cycles: 5e6 % 2 ** 20, zones: [[1, 1000]] }]];
+    const kernel = kernelOf({ cycle: { bits: 20 }, zones: ["z"], launches });
+    expect([kernel.groupNs.max, kernel.zones[0].totalNs, codes(kernel)]).toEqual([5e6, 1000, ["zone-wraps"]]);
+  });
+
+  test("a stream whose clock ran backwards is counted, and shows no time", () => {
+    const report = analyse(
+      writeTrace({
+        launches: [
+          [
+            { entry: 500, exit: 400 },
+            { group: 1, entry: 500, exit: 600 },
+          ],
+        ],
+      }),
+    );
+    expect([report.defects.backwards, report.kernels[0].groups, report.kernels[0].groupNs.max]).toEqual([
+      1, 1, 100,
+    ]);
+  });
+});
+
+describe("rates", () => {
+  test.for([25e6, 27e6, 99.81e6, 100e6])("one second of ticks at %d Hz is one second", (hertz) => {
+    expect(kernelOf({ steady: { hertz }, launches: [[{ exit: hertz }]] }).groupNs.max).toBeCloseTo(1e9, 3);
+  });
+
+  test("with no rate, times are null and ticks stand beside them", () => {
+    const kernel = kernelOf({
+      steady: { hertz: null },
+      zones: ["z"],
+      launches: [[{ exit: 700, zones: [[1, 300]] }]],
+    });
+    expect(kernel).toMatchObject({
+      spanNs: null,
+      spanTicks: 700,
+      groupNs: { max: null },
+      groupTicks: { max: 700 },
+      slowestGroups: [{ ns: null, ticks: 700 }],
+      zones: [{ totalNs: null, totalTicks: 300 }],
+    });
+    expect(codes(kernel)).toEqual(["no-rate"]);
+  });
+
+  test("when the core clock changes, times follow the steady clock", () => {
+    // Each stream lasts 1 ms and spends half in the zone, first at 2 GHz and then at 500 MHz.
+    const streams = [2e6, 5e5].map((cycles, group) => ({
+      group,
+      entry: group * 1e6,
+      exit: (group + 1) * 1e6,
+      cycles,
+      zones: [[1, cycles / 2]],
+    }));
+    const kernel = kernelOf({ cycle: { hertz: 2e9 }, zones: ["z"], launches: [streams] });
+    expect([kernel.groupNs.min, kernel.groupNs.max, kernel.zones[0].totalNs]).toEqual([1e6, 1e6, 1e6]);
+  });
+
+  test("a steady clock with coarse steps neither rounds short work-groups nor hides a slower core", () => {
+    // 300 ns each, at half the calibrated rate, under a steady clock that moves every 1,024 ns.
+    const coarse = (ns) => 1024 * Math.floor(ns / 1024);
+    const streams = Array.from({ length: 4000 }, (_, group) => ({
+      group,
+      entry: coarse(300 * group),
+      exit: coarse(300 * group + 300),
+      cycles: 300,
+    }));
+    const { groupNs } = kernelOf({ steady: { step: 1024 }, cycle: { hertz: 2e9 }, launches: [streams] });
+    for (const ns of [groupNs.min, groupNs.max]) expect(ns).toBeCloseTo(300, 0);
+  });
+
+  test("a launch that fits into one steady step is timed by its cycles", () => {
+    const streams = Array.from({ length: 500 }, (_, group) => ({ group, entry: 0, exit: 1024, cycles: 600 }));
+    expect(
+      kernelOf({ steady: { step: 1024 }, cycle: { hertz: 2e9 }, launches: [streams] }).groupNs.median,
+    ).toBe(300);
+  });
+});
+
+describe("zones", () => {
+  test("self time leaves out the zones inside, per caller, and a name inside itself counts once", () => {
+    const zones = ["a", "a/helper", "b", "b/helper", "b/helper/b"];
+    const counters = [
+      [1, 500],
+      [2, 100],
+      [1, 400],
+      [3, 300],
+      [1, 50],
+    ];
+    const kernel = kernelOf({ zones, launches: [[{ exit: 1000, zones: counters }]] });
+    expect(
+      kernel.zones.map(({ name, count, totalNs, selfNs }) => `${name} ${count} ${totalNs} ${selfNs}`),
+    ).toEqual(["a 1 500 400", "helper 5 400 350", "b 2 400 150"]);
+    expect(kernel.selfNs).toBe(100);
+  });
+
+  test("four back-to-back zones whose edges tie are 1,024 ns each", () => {
+    const visits = [0, 1, 2, 3].map((index) => ({ begin: 1024 * index, end: 1024 * (index + 1) }));
+    const streams = [{ exit: 4096, zones: [[4, 4096]] }];
+    const { zoneTree } = kernelOf({ steady: { step: 1024 }, zones: ["z"], launches: [{ streams, visits }] });
+    expect(zoneTree[0].visitNs).toEqual({ min: 1024, median: 1024, p99: 1024, max: 1024 });
+  });
+
+  test("lanes that leave later lengthen their visit, and add none", () => {
+    const kind = RecordKind.zoneExtension;
+    const visits = [
+      { begin: 10, end: 900, kind },
+      { begin: 10, end: 20 },
+      { begin: 10, end: 500, kind },
+    ];
+    const { zoneTree } = kernelOf({
+      zones: ["z"],
+      launches: [{ streams: [{ exit: 1000, zones: [[1, 890]] }], visits }],
+    });
+    expect(zoneTree[0].visitNs).toMatchObject({ min: 890, max: 890 });
+  });
+
+  test.for([32, 256, 1024])(
+    "under a step of %i ns, a shorter zone is below resolution and not free",
+    (step) => {
+      const streams = [
+        {
+          exit: 1000 * step,
+          zones: [
+            [10, 0],
+            [10, 20 * step],
+          ],
+        },
+      ];
+      const kernel = kernelOf({ steady: { step }, zones: ["short", "long"], launches: [streams] });
+      expect(kernel.zoneTree.map((zone) => zone.belowResolution)).toEqual([true, false]);
+      expect(codes(kernel)).toEqual(["below-resolution"]);
+    },
+  );
+});
+
+describe("work-groups", () => {
+  test("one lasts from its first entry to its last exit, in any order of records and any grid", () => {
+    const stream = fc.record({
+      group: fc.tuple(fc.nat(3), fc.nat(2), fc.constantFrom(0, 2 ** 31)),
+      entry: fc.nat(1000),
+      life: fc.nat(1000),
+    });
+    fc.assert(
+      fc.property(
+        fc.array(stream, { minLength: 1, maxLength: 60 }),
+        fc.constantFrom([4, 3, 1], [1e6, 1e3, 1], [0, 0, 0]),
+        (given, grid) => {
+          const streams = given.map(({ group, entry, life }) => ({ group, entry, exit: entry + life }));
+          const lifeOf = (id) => {
+            const own = streams.filter(({ group }) => group.join() === id);
+            return Math.max(...own.map(({ exit }) => exit)) - Math.min(...own.map(({ entry }) => entry));
+          };
+          const lives = [...new Set(streams.map(({ group }) => group.join()))]
+            .map(lifeOf)
+            .sort((a, b) => b - a);
+          const kernel = kernelOf({ launches: [{ streams, grid }] });
+          expect(kernel.groups).toBe(lives.length);
+          expect(kernel.slowestGroups.map(({ ns }) => ns)).toEqual(lives.slice(0, 10));
+          for (const { id, ns } of kernel.slowestGroups) expect(ns).toBe(lifeOf(id.join()));
+        },
+      ),
+    );
+  });
+
+  test("the plot has the mean number running in each part of the longest launch", () => {
+    const long = [{ exit: 600 }, { group: 1, entry: 105, exit: 300 }];
+    const { concurrency } = kernelOf({ launches: [[{ exit: 50 }], long] });
+    expect(concurrency.launch).toBe(1);
+    expect([9, 10, 11, 29, 30, 59].map((part) => concurrency.groups[part])).toEqual([1, 1.5, 2, 2, 1, 1]);
+  });
+
+  test("a launch with no records has unknown times, not zeros", () => {
+    const kernel = kernelOf({ launches: [{ streams: [], dropped: 7 }] });
+    expect(kernel).toMatchObject({
+      launches: 1,
+      groups: 0,
+      spanNs: null,
+      totalNs: null,
+      groupNs: { min: null },
+      dropped: 7,
+    });
+  });
+
+  test("quantiles are exact for few values, and within 0.05% for many", () => {
+    const spreadOf = (count) => {
+      const distribution = new Distribution();
+      for (let value = count; value > 0; value--) distribution.add(value);
+      return distribution.spread();
+    };
+    expect(spreadOf(1000)).toEqual({ min: 1, median: 500.5, p99: 990, max: 1000 });
+    const { median, p99, ...ends } = spreadOf(1e6);
+    expect(ends).toEqual({ min: 1, max: 1e6 });
+    for (const ratio of [median / 5e5, p99 / 99e4]) expect(Math.abs(ratio - 1)).toBeLessThan(0.0005);
+  });
+});
+
+test("kernels are ranked by time, and one kernel in several traces is merged", () => {
+  const trace = (name, exit) => writeTrace({ name, launches: [[{ exit }]] });
+  const { kernels, devices } = analyse([trace("quick", 100), trace("slow", 400), trace("slow", 500)]);
+  expect(kernels.map(({ name, launches, share }) => [name, launches, share])).toEqual([
+    ["slow", 2, 0.9],
+    ["quick", 1, 0.1],
+  ]);
+  expect(devices).toHaveLength(1);
+});
+
+test("slowdown compares the medians of instrumented and plain launches", () => {
+  const launch = (plain, ns) => ({ plain, anchors: [0, ns], streams: plain ? [] : [{ exit: 10 }] });
+  const launches = [
+    launch(true, 100),
+    launch(false, 150),
+    launch(true, 9000),
+    launch(false, 150),
+    launch(true, 100),
+    launch(false, 140),
+  ];
+  expect(kernelOf({ launches })).toMatchObject({ launches: 3, slowdown: 1.5 });
+});

@@ -1,0 +1,196 @@
+/** The command line as a whole, the set-up script, and the package as users install it. */
+
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { root } from "../../scripts/tools.js";
+import {
+  bin,
+  execute,
+  kclock,
+  missingCommand,
+  need,
+  refusal,
+  scratch,
+  scratchFile,
+  succeed,
+} from "../support/tools.ts";
+
+const fixture = join(root, "test/fixtures/v1.kct");
+
+test("the manual has every command and option", () => {
+  const manual = readFileSync(join(root, "docs/commands.md"), "utf8");
+  const commands = [...kclock(["--help"]).stdout.matchAll(/^ {2}(?!help)([a-z]+) /gm)].map(
+    (match) => match[1],
+  );
+  expect(commands).toEqual(["record", "run", "report", "devices", "calibrate", "instrument", "flags"]);
+  for (const command of commands) {
+    expect(manual).toContain(`kclock ${command}`);
+    for (const option of kclock([command, "--help"]).stdout.match(/--(?!help)[a-z][a-z-]+/g) ?? [])
+      expect(manual).toContain(option);
+  }
+});
+
+test.for([
+  [[], "Usage: kclock"],
+  [["recrod"], "Did you mean record?"],
+  [["record"], "missing required argument"],
+  [["record", "--buffer", "lots", "true"], "Give a size such as"],
+  [["record", "--buffer", "2G", "true"], "from 64 to 1073741824"],
+  [["record", "-k", "(", "true"], "Invalid regular expression"],
+  [["record", "-c", "0", "true"], "--launch-count is 0"],
+  [["record", "--every-group", "-1", "true"], "Give a whole number"],
+  [["run", "a.comp", "--groups", "1,2,3,4"], "Give X, X,Y or X,Y,Z"],
+  [["run", "a.comp", "--save", "out.npy"], "Give INDEX=FILE"],
+  [["report", "--by", "colour"], "Allowed choices are grid"],
+  [["instrument", "a.spv"], "--output"],
+])("bad usage ends with status 2: %j", ([args, message]) => {
+  expect(refusal(args)).toContain(message);
+});
+
+test("`kclock flags` leads to the header", () => {
+  const flag = kclock(["flags"]).stdout;
+  expect(flag).toMatch(/^-I.*\n$/);
+  expect(existsSync(join(flag.slice(2, -1), "kclock/kclock.glsl"))).toBe(true);
+});
+
+test("a reader that leaves early causes no error", () => {
+  expect(
+    succeed(["sh", "-c", '"$0" "$1" report --json "$2" | true', process.execPath, bin, fixture]).stderr,
+  ).toBe("");
+});
+
+describe("on a terminal", () => {
+  /** `script` gives the command a pseudo-terminal. */
+  const onTerminal = (context, command, env) => {
+    need(context, missingCommand("script"));
+    return execute(["script", "-qec", command, "/dev/null"], { env: { TERM: "xterm", ...env } }).stdout;
+  };
+
+  test("long work shows progress, and then removes it", (context) => {
+    // A virtual clock makes every launch take a second.
+    const slow = scratchFile("slow.cjs", "let ms = 0; performance.now = () => (ms += 1000);");
+    const output = onTerminal(context, '"$NODE" -r "$SLOW" "$BIN" report "$TRACE"', {
+      NODE: process.execPath,
+      SLOW: slow,
+      BIN: bin,
+      TRACE: fixture,
+    });
+    expect(output).toMatch(/Analysing \d+%/);
+    expect(output.slice(output.lastIndexOf("Analysing"))).toContain("\r\x1b[K\x1b[1m");
+  });
+});
+
+describe("the set-up script", () => {
+  /** A copy of the scripts in a checkout that has nothing installed, with only `commands` on the PATH. */
+  function setUp(commands, { terminalInput, env } = {}) {
+    const directory = scratch();
+    cpSync(join(root, "scripts"), join(directory, "scripts"), { recursive: true });
+    for (const name of ["package.json", "package-lock.json"]) cpSync(join(root, name), join(directory, name));
+    const [path, log] = [join(directory, "bin"), join(directory, "log")];
+    mkdirSync(path);
+    writeFileSync(log, "");
+    symlinkSync("/usr/bin/env", join(path, "env"));
+    for (const name of commands)
+      writeFileSync(join(path, name), `#!/bin/sh\necho ${name} "$@" >> "$LOG"\n`, { mode: 0o755 });
+    const variables = {
+      NODE: process.execPath,
+      ONLY: path,
+      LOG: log,
+      CI: "",
+      XDG_CACHE_HOME: directory,
+      ...env,
+    };
+    const line = 'PATH="$ONLY" "$NODE" scripts/setup.js test';
+    const command = terminalInput ? ["script", "-qec", line, "/dev/null"] : ["sh", "-c", line];
+    const { status, stdout, stderr } = execute(command, {
+      cwd: directory,
+      env: variables,
+      input: terminalInput,
+    });
+    return { status, said: stdout + stderr, ran: readFileSync(log, "utf8") };
+  }
+
+  test("says what it will install, and without a terminal installs it", () => {
+    const { status, said, ran } = setUp(["npm", "apt-get", "sudo"]);
+    expect(status).toBe(0);
+    expect(said).toMatch(
+      /tests that need them are skipped.*To be installed:.*npm packages.*Debian packages.*g\+\+ glslang-tools/s,
+    );
+    expect(ran).toMatch(/npm ci.*apt-get -qq update.*apt-get -qq install.*ffmpeg.*npm run --silent build/s);
+  });
+
+  test("asks on a terminal, and takes no for an answer", (context) => {
+    need(context, missingCommand("script"));
+    const { status, said, ran } = setUp(["npm", "apt-get", "sudo"], { terminalInput: "n\n" });
+    expect([status, ran]).toEqual([1, ""]);
+    expect(said).toContain("Go ahead?");
+  });
+
+  test("on other systems prints what to install", () => {
+    const { status, said, ran } = setUp(["npm"]);
+    expect([status, ran]).toEqual([1, ""]);
+    expect(said).toContain("a C++ compiler (in Debian: g++)");
+  });
+
+  test("in CI, a missing micromamba is a failure", () => {
+    expect(setUp(["npm", "apt-get", "sudo"], { env: { CI: "true" } })).toMatchObject({
+      status: 1,
+      said: expect.stringContaining("micromamba is missing"),
+    });
+  });
+});
+
+test("the packed package has what it needs, and its library is typed", () => {
+  const project = scratch();
+  succeed(["npm", "pack", "--ignore-scripts", "--pack-destination", project], { cwd: root });
+  const modules = join(project, "node_modules");
+  mkdirSync(join(modules, "kclock"), { recursive: true });
+  succeed([
+    "tar",
+    "-xf",
+    join(
+      project,
+      readdirSync(project).find((name) => name.endsWith(".tgz")),
+    ),
+    "--strip-components=1",
+    "-C",
+    join(modules, "kclock"),
+  ]);
+  const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  for (const name of [...Object.keys(dependencies), "@types/node"]) {
+    mkdirSync(join(modules, name, ".."), { recursive: true });
+    symlinkSync(join(root, "node_modules", name), join(modules, name));
+  }
+  writeFileSync(
+    join(project, "user.mts"),
+    `import { analyse, record, type Report } from "kclock";
+     const { exitStatus, trace } = await record(["sh", "-c", "exit 7"], { output: "user.kct" });
+     const report: Report = analyse([trace, process.argv[2]]);
+     // @ts-expect-error
+     report.kernels[0].spanNs satisfies string;
+     process.stdout.write(\`\${exitStatus} \${report.kernels[0].name}\`);`,
+  );
+  succeed(
+    [
+      join(root, "node_modules/.bin/tsc"),
+      "--strict",
+      "--module",
+      "nodenext",
+      "--types",
+      "node",
+      "--skipLibCheck",
+      "user.mts",
+    ],
+    { cwd: project },
+  );
+  expect(succeed([process.execPath, "user.mjs", fixture], { cwd: project }).stdout).toBe("7 mandelbrot.comp");
+});

@@ -1,0 +1,148 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { root } from "../../scripts/tools.js";
+import { analyse, formatReport, KclockError } from "../../src/index.ts";
+import { encodeChunk } from "../../src/trace/writer.ts";
+import { bin, kclock, refusal, reportOf, scratch, scratchFile, succeed } from "../support/tools.ts";
+import { writeTrace } from "../support/traces.ts";
+
+const fixture = join(root, "test/fixtures/v1.kct");
+const small = () => readFileSync(writeTrace({ launches: [[{ exit: 10 }], [{ exit: 20 }]] }));
+
+/** Where the file's header and each chunk end, found as the format's page describes. */
+function boundaries(bytes) {
+  const ends = [12];
+  for (let at = 12; at < bytes.length; ends.push(at))
+    at += 20 + bytes.readUInt32LE(at + 4) + bytes.readUInt32LE(at + 8);
+  return ends;
+}
+
+describe("the version 1 fixture", () => {
+  test("opens whole, with every field that was ever reported for it", () => {
+    expect(reportOf(fixture)).toMatchObject(
+      JSON.parse(readFileSync(join(root, "test/fixtures/v1.json"), "utf8")),
+    );
+  });
+
+  test("reads so in a terminal", async () => {
+    await expect(formatReport(analyse(fixture))).toMatchFileSnapshot("../fixtures/v1.txt");
+  });
+
+  test("opens from a pipe, and on a Node without zlib.crc32", () => {
+    const hide = `data:text/javascript,import z from "node:zlib"; import m from "node:module"; z.crc32 = undefined; m.syncBuiltinESMExports()`;
+    const script = 'cat "$3" | "$0" --import "$1" "$2" report --json /dev/stdin';
+    expect(JSON.parse(succeed(["sh", "-c", script, process.execPath, hide, bin, fixture]).stdout)).toEqual(
+      reportOf(fixture),
+    );
+  });
+});
+
+test("a trace cut at any byte opens up to its last whole chunk, with a warning", () => {
+  const bytes = small();
+  const ends = boundaries(bytes);
+  const file = scratchFile("cut.kct");
+  for (let length = 1; length < bytes.length; length++) {
+    writeFileSync(file, bytes.subarray(0, length));
+    const { kernels, defects, warnings } = analyse(file);
+    const whole = ends.filter((end) => end <= length);
+    expect(defects.truncatedBytes).toBe(length - (whole.at(-1) ?? 0));
+    expect(kernels[0]?.launches ?? 0).toBe(Math.max(whole.length - 3, 0));
+    expect(warnings.map(({ code }) => code)).toEqual(["truncated"]);
+  }
+});
+
+test("a flipped bit anywhere is refused, at the start of its chunk", () => {
+  const bytes = small();
+  const ends = boundaries(bytes);
+  const file = scratchFile("flipped.kct");
+  for (let at = 0; at < bytes.length; at++) {
+    writeFileSync(
+      file,
+      bytes.map((byte, index) => (index === at ? byte ^ (1 << (at % 8)) : byte)),
+    );
+    const byteOffset = ends.findLast((end) => end <= at) ?? (at < 8 ? 0 : 8);
+    expect(() => analyse(file)).toThrow(
+      expect.objectContaining({ diagnostic: expect.objectContaining({ place: { file, byteOffset } }) }),
+    );
+  }
+});
+
+test.for([
+  [
+    "a launch of no kernel",
+    "LNCH",
+    {
+      kernel: 9,
+      plain: false,
+      grid: [1, 1, 1],
+      anchors: null,
+      serialised: false,
+      ambiguous: false,
+      dropped: 0,
+      streams: 0,
+      zones: 0,
+    },
+  ],
+  [
+    "a launch without its records",
+    "LNCH",
+    {
+      kernel: 0,
+      plain: false,
+      grid: [1, 1, 1],
+      anchors: null,
+      serialised: false,
+      ambiguous: false,
+      dropped: 0,
+      streams: 1e9,
+      zones: 0,
+    },
+  ],
+  ["a field of the wrong type", "SKIP", { kernel: 1, reason: "" }],
+])("%s is damage, even under a good checksum", ([, type, content]) => {
+  const file = scratchFile("bad.kct", Buffer.concat([small(), ...encodeChunk(type, content)]));
+  expect(() => analyse(file)).toThrow(KclockError);
+});
+
+test("a chunk of an unknown type is passed over", () => {
+  const file = scratchFile("later.kct", Buffer.concat([small(), ...encodeChunk("XTRA", { anything: 1 })]));
+  expect(analyse(file)).toMatchObject({ kernels: [{ launches: 2 }], warnings: [] });
+});
+
+describe("`kclock report`", () => {
+  test("warns of a cut-off trace and succeeds", () => {
+    const { status, stdout, stderr } = kclock([
+      "report",
+      "--json",
+      scratchFile("cut.kct", small().subarray(0, -50)),
+    ]);
+    expect([status, JSON.parse(stdout).kernels[0].launches]).toEqual([0, 1]);
+    expect(stderr).toMatch(/^warning: .*\s+cut\s+off/s);
+  });
+
+  test("gives a remedy for damage that works", () => {
+    const bytes = small();
+    bytes[bytes.length - 50] ^= 1;
+    const [, length] = /head -c (\d+)/.exec(refusal(["report", scratchFile("bad.kct", bytes)]));
+    expect(reportOf(scratchFile("start.kct", bytes.subarray(0, Number(length)))).kernels[0].launches).toBe(1);
+  });
+
+  test.for([
+    ["a missing file", () => [], "trace.kct\n  help: give the path of a trace"],
+    ["a directory", () => [scratch()], "cannot read the trace"],
+    ["an empty file", () => [scratchFile("empty.kct", "")], "the file is empty"],
+    ["another kind of file", () => [join(root, "package.json")], "not a kclock trace"],
+    ["a later version", () => [scratchFile("v2.kct", small().fill(2, 8, 9))], "format version 2"],
+  ])("refuses %s", ([, files, message]) => {
+    expect(refusal(["report", ...files()])).toContain(message);
+  });
+
+  test("shows names as text, in the terminal and in JSON", () => {
+    const name = "a\x1b]0;title\x07\x9b31m\nb\u202e";
+    const trace = writeTrace({ name, zones: [name], launches: [[{ exit: 10, zones: [[5, 0]] }]] });
+    for (const options of [[], ["--json"]])
+      expect(kclock(["report", trace, ...options]).stdout).not.toMatch(/[^\P{Cc}\n]|\u202e/u);
+    expect(reportOf(trace).kernels[0].name).toBe(name);
+  });
+});
