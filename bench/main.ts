@@ -88,7 +88,7 @@ const benchmarks: Record<string, (directory: string) => Figure[]> = {
         "--groups",
         `1000,${lanes === 1 ? 400 : 50}`,
         "--repeat",
-        50,
+        100,
         "-o",
         trace,
       );

@@ -6,35 +6,44 @@
 import type { Spread } from "./report.js";
 
 const exactLimit = 1 << 14;
-const bucketBits = 10;
-const bucketsPerOctave = 1 << bucketBits;
-const droppedBits = 23 - bucketBits;
 
-const asFloat = new Float32Array(1);
-const asBits = new Uint32Array(asFloat.buffer);
+/** A bucket is a double's exponent and the first ten bits of its fraction: its high word less ten bits. */
+const droppedBits = 10;
+const highWordOf = (value: number) => new Uint32Array(Float64Array.of(value).buffer)[1];
+/** From a sixteenth of a nanosecond to five hours. The first bucket stands for zero. */
+const firstBucket = highWordOf(2 ** -4) >>> droppedBits;
+const bucketCount = (highWordOf(2 ** 44) >>> droppedBits) - firstBucket;
 
 export class Distribution {
   count = 0;
   private min = Infinity;
   private max = -Infinity;
   private exact: number[] = [];
-  /** By the float's exponent. */
-  private readonly octaves: (Float64Array | undefined)[] = [];
+  private buckets: Float64Array | undefined;
 
-  /** The value is not negative. */
-  add(value: number): void {
-    if (value < this.min) this.min = value;
-    if (value > this.max) this.max = value;
-    if (++this.count <= exactLimit) {
-      this.exact.push(value);
-      return;
+  /** No value is negative. Gives the largest of them. */
+  add(values: Float64Array): number {
+    let least = Infinity;
+    let most = -Infinity;
+    for (let index = 0; index < values.length; index++) {
+      if (values[index] < least) least = values[index];
+      if (values[index] > most) most = values[index];
     }
-    if (this.exact.length > 0) {
-      this.octaves.length = 256;
-      for (const earlier of this.exact) this.addToBucket(earlier);
-      this.exact = [];
+    this.min = Math.min(this.min, least);
+    this.max = Math.max(this.max, most);
+    this.count += values.length;
+    if (this.count <= exactLimit) {
+      this.exact.push(...values);
+    } else {
+      this.buckets ??= new Float64Array(bucketCount);
+      if (this.exact.length > 0) countInto(this.buckets, Float64Array.from(this.exact.splice(0)));
+      countInto(this.buckets, values);
     }
-    this.addToBucket(value);
+    return most;
+  }
+
+  addOne(value: number): void {
+    this.add(Float64Array.of(value));
   }
 
   spread(): Spread | null {
@@ -48,44 +57,40 @@ export class Distribution {
     if (this.count === 0) return [];
     const bins = new Array<number>(binCount).fill(0);
     const [low, high] = [Math.log1p(this.min), Math.log1p(this.max)];
-    for (const [value, count] of this.inOrder()) {
+    this.inOrder((value, count) => {
       const position = high > low ? (Math.log1p(value) - low) / (high - low) : 0;
       bins[Math.min(Math.floor(position * binCount), binCount - 1)] += count;
-    }
+    });
     return bins;
-  }
-
-  private addToBucket(value: number): void {
-    asFloat[0] = value;
-    const bucket = asBits[0] >>> droppedBits;
-    const octave = this.octaves[bucket >>> bucketBits] ?? this.newOctave(bucket >>> bucketBits);
-    octave[bucket & (bucketsPerOctave - 1)]++;
-  }
-
-  private newOctave(exponent: number): Float64Array {
-    this.octaves[exponent] = new Float64Array(bucketsPerOctave);
-    return this.octaves[exponent];
   }
 
   /** Ranks count from 1. */
   private atRank(rank: number): number {
-    let seen = 0;
-    for (const [value, count] of this.inOrder()) {
+    let [seen, found] = [0, this.min];
+    this.inOrder((value, count) => {
+      if (seen < rank) found = value;
       seen += count;
-      if (seen >= rank) return value;
-    }
-    return this.max;
+    });
+    return found;
   }
 
-  private *inOrder(): Generator<[value: number, count: number]> {
-    for (const value of this.exact.sort((a, b) => a - b)) yield [value, 1];
-    for (const [exponent, octave] of this.octaves.entries()) {
-      for (const [index, count] of octave?.entries() ?? []) {
-        if (count === 0) continue;
-        asBits[0] = (((exponent << bucketBits) | index) << droppedBits) | (1 << (droppedBits - 1));
-        const middle = exponent === 0 ? 0 : asFloat[0];
-        yield [Math.min(Math.max(middle, this.min), this.max), count];
-      }
-    }
+  private inOrder(visit: (value: number, count: number) => void): void {
+    for (const value of this.exact.sort((a, b) => a - b)) visit(value, 1);
+    const middle = new Float64Array(1);
+    const words = new Uint32Array(middle.buffer);
+    this.buckets?.forEach((count, bucket) => {
+      if (count === 0) return;
+      words[1] = bucket && ((firstBucket + bucket) << droppedBits) | (1 << (droppedBits - 1));
+      visit(Math.min(Math.max(middle[0], this.min), this.max), count);
+    });
+  }
+}
+
+function countInto(buckets: Float64Array, values: Float64Array): void {
+  const words = new Int32Array(values.buffer, values.byteOffset, 2 * values.length);
+  const first = firstBucket | 0;
+  const last = (bucketCount - 1) | 0;
+  for (let high = 1; high < words.length; high += 2) {
+    buckets[Math.min(Math.max((words[high] >> droppedBits) - first, 0), last)]++;
   }
 }

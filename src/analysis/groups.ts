@@ -1,80 +1,103 @@
 /** The work-groups of one launch, in columns that are reused from launch to launch. */
 
+import type { Scale } from "./timebase.js";
+
+/** Hot loops take this many rows a call. One long call would never leave V8's slower, on-stack-replaced code. */
+export const blockLength = 1024;
+
 export class GroupTable {
+  /** Rows in use. One whose `streams` is 0 stands for a work-group without records. */
   length = 0;
-  /** Three words a row. */
-  ids = new Uint32Array(0);
+  streams = new Int32Array(0);
   /** The first entry and the last exit, in steady ticks from an origin within the launch. */
   startTicks = new Float64Array(0);
   endTicks = new Float64Array(0);
   longestCycles = new Float64Array(0);
-  streams = new Uint32Array(0);
-  /** How many streams a whole group has. Lavapipe 22 claims too few for some shapes, so a count can raise it. */
-  wholeStreams = 0;
-  /** An open-addressed index that holds a row plus one. */
-  private index = new Int32Array(0);
-  private mask = 0;
-  private strideY = 0;
-  private strideZ = 0;
-  private isDense = false;
+  /** A work-group inside this grid has its linear id as its row. It is empty for a launch that is mostly missing. */
+  width = 0;
+  height = 0;
+  depth = 0;
+
+  /** Any other gets the next row, through an open-addressed index that holds a row plus one. */
+  private index: Int32Array | undefined;
+  private ids = new Int32Array(0);
+  private gridRows = 0;
+  private streamCount = 0;
+  private readonly blockTimes = new Float64Array(blockLength);
+  private readonly blockRows = new Int32Array(blockLength);
 
   /** Empties the table, and makes room for a launch. */
   reset(streamCount: number, grid: readonly number[]): void {
-    if (streamCount > this.streams.length) {
-      this.ids = new Uint32Array(3 * streamCount);
-      this.startTicks = new Float64Array(streamCount);
-      this.endTicks = new Float64Array(streamCount);
-      this.longestCycles = new Float64Array(streamCount);
-      this.streams = new Uint32Array(streamCount);
-    }
-    const size = 2 ** Math.ceil(Math.log2(streamCount + 1) + 0.5);
-    if (size > this.index.length) this.index = new Int32Array(size);
-    this.index.fill(0, 0, size);
-    this.mask = size - 1;
-    this.length = this.wholeStreams = 0;
-    // In a grid that fits the index, the linear id never collides and keeps neighbours in one cache line.
     const groups = grid[0] * grid[1] * grid[2];
-    this.isDense = groups > 0 && groups <= size;
-    this.strideY = this.isDense ? grid[0] : 0x1f351f;
-    this.strideZ = this.isDense ? grid[0] * grid[1] : 0x2c1b3c6d;
+    [this.width, this.height, this.depth] = groups > 0 && groups <= 2 * streamCount ? grid : [0, 0, 0];
+    this.length = this.gridRows = this.width * this.height * this.depth;
+    this.streamCount = streamCount;
+    this.index = undefined;
+    const rows = this.gridRows + streamCount;
+    if (rows > this.streams.length) {
+      this.streams = new Int32Array(rows);
+      this.startTicks = new Float64Array(rows);
+      this.endTicks = new Float64Array(rows);
+      this.longestCycles = new Float64Array(rows);
+    }
+    this.streams.fill(0, 0, this.gridRows);
   }
 
-  addStream(
-    x: number,
-    y: number,
-    z: number,
-    ofStreams: number,
-    start: number,
-    end: number,
-    cycles: number,
-  ): void {
-    const linear = (x + Math.imul(y, this.strideY) + Math.imul(z, this.strideZ)) | 0;
-    const { ids, index, mask } = this;
-    let slot = (this.isDense ? linear : scramble(linear)) & mask;
-    for (let row = index[slot] - 1; row >= 0; row = index[slot] - 1) {
-      if (ids[3 * row] === x && ids[3 * row + 1] === y && ids[3 * row + 2] === z) {
-        if (start < this.startTicks[row]) this.startTicks[row] = start;
-        if (end > this.endTicks[row]) this.endTicks[row] = end;
-        if (cycles > this.longestCycles[row]) this.longestCycles[row] = cycles;
-        if (++this.streams[row] > this.wholeStreams) this.wholeStreams = this.streams[row];
-        return;
-      }
-      slot = (slot + 1) & mask;
+  rowOutsideGrid(x: number, y: number, z: number): number {
+    const index = this.index ?? this.makeIndex();
+    const { ids, gridRows } = this;
+    const mixed = Math.imul(x + Math.imul(y, 0x1f351f) + Math.imul(z, 0x2c1b3c6d), 0x9e3779b1);
+    let slot = (mixed ^ (mixed >>> 15)) & (index.length - 1);
+    for (; index[slot] !== 0; slot = (slot + 1) & (index.length - 1)) {
+      const at = 3 * (index[slot] - 1 - gridRows);
+      if (ids[at] === x && ids[at + 1] === y && ids[at + 2] === z) return index[slot] - 1;
     }
     const row = this.length++;
+    const at = 3 * (row - gridRows);
     index[slot] = row + 1;
-    ids[3 * row] = x;
-    ids[3 * row + 1] = y;
-    ids[3 * row + 2] = z;
-    this.startTicks[row] = start;
-    this.endTicks[row] = end;
-    this.longestCycles[row] = cycles;
-    this.streams[row] = 1;
-    if (ofStreams > this.wholeStreams) this.wholeStreams = ofStreams;
+    ids[at] = x;
+    ids[at + 1] = y;
+    ids[at + 2] = z;
+    this.streams[row] = 0;
+    return row;
   }
 
   idOf(row: number): [number, number, number] {
-    return [this.ids[3 * row], this.ids[3 * row + 1], this.ids[3 * row + 2]];
+    const { width, height } = this;
+    if (row < this.gridRows)
+      return [row % width, Math.floor(row / width) % height, Math.floor(row / (width * height))];
+    const at = 3 * (row - this.gridRows);
+    return [this.ids[at] >>> 0, this.ids[at + 1] >>> 0, this.ids[at + 2] >>> 0];
+  }
+
+  /** The most streams that any work-group has. */
+  mostStreams(): number {
+    return this.streams.subarray(0, this.length).reduce((most, streams) => Math.max(most, streams), 0);
+  }
+
+  /** How many work-groups have some streams, but fewer than `leastStreams`. */
+  countPartial(leastStreams: number): number {
+    if (leastStreams <= 1) return 0;
+    return this.streams.subarray(0, this.length).filter((streams) => streams > 0 && streams < leastStreams)
+      .length;
+  }
+
+  /** The times and rows of the work-groups with at least `leastStreams`, in a block from the row `from` on. */
+  timesFrom(from: number, steady: Scale | undefined, perCycle: number, leastStreams: number) {
+    const { streams, startTicks, endTicks, longestCycles, blockTimes, blockRows } = this;
+    const perTick = steady ? steady.perTick : 0;
+    const step = steady ? steady.stepTicks * perTick : Infinity;
+    const to = Math.min(from + blockLength, this.length);
+    let count = 0;
+    for (let row = from; row < to; row++) {
+      if (streams[row] < leastStreams) continue;
+      const longestStream = longestCycles[row] * perCycle;
+      const span = (endTicks[row] - startTicks[row]) * perTick;
+      // Within the steady clock's rounding, the cycle clock knows better.
+      blockTimes[count] = Math.abs(span - longestStream) < step ? longestStream : span;
+      blockRows[count++] = row;
+    }
+    return { times: blockTimes.subarray(0, count), rows: blockRows };
   }
 
   /** The mean number of running groups in each of `parts` equal parts of the time from `from` to `to`. */
@@ -84,9 +107,11 @@ export class GroupTable {
     const steps = new Float64Array(parts + 1);
     const fractions = new Float64Array(parts + 1);
     for (let row = 0; row < this.length; row++) {
+      if (this.streams[row] === 0) continue;
       const start = (this.startTicks[row] - from) * scale;
       const end = (this.endTicks[row] - from) * scale;
-      const [first, last] = [Math.min(start | 0, parts), Math.min(end | 0, parts)];
+      const first = Math.min(start | 0, parts);
+      const last = Math.min(end | 0, parts);
       steps[first]++;
       steps[last]--;
       fractions[first] -= start - first;
@@ -98,9 +123,10 @@ export class GroupTable {
       return Math.max(running + fractions[part], 0);
     });
   }
-}
 
-function scramble(word: number): number {
-  const mixed = Math.imul(word, 0x9e3779b1);
-  return mixed ^ (mixed >>> 15);
+  private makeIndex(): Int32Array {
+    if (3 * this.streamCount > this.ids.length) this.ids = new Int32Array(3 * this.streamCount);
+    this.index = new Int32Array(2 ** Math.ceil(Math.log2(2 * this.streamCount + 1)));
+    return this.index;
+  }
 }

@@ -1,13 +1,13 @@
 /** One kernel's statistics, gathered launch by launch in memory that does not grow with their number. */
 
 import type { Device } from "../clocks/clock.js";
-import { slotBytes, streamWords } from "../probes/layout.js";
+import { Stream, slotBytes, streamWords } from "../probes/layout.js";
 import { kernelNode } from "../probes/plan.js";
 import type { Kernel, Launch, Records } from "../trace/schema.js";
 import { Distribution } from "./distribution.js";
 import { type Caveats, findingsOf } from "./findings.js";
-import type { GroupTable } from "./groups.js";
-import { groupTime, type LaunchTimes, timeLaunch } from "./launch.js";
+import { blockLength, type GroupTable } from "./groups.js";
+import { type LaunchTimes, timeLaunch } from "./launch.js";
 import { type Concurrency, type KernelReport, type SlowGroup, timed } from "./report.js";
 import { Timebase } from "./timebase.js";
 import { ZoneStatistics } from "./zones.js";
@@ -53,7 +53,7 @@ export class KernelStatistics {
   add(launch: Launch, records: Records, index: number, groups: GroupTable): void {
     const { timebase, sums } = this;
     const dispatchNs = timebase.dispatchNs(launch);
-    if (dispatchNs !== null) this.dispatches[launch.plain ? "plain" : "probed"].add(dispatchNs);
+    if (dispatchNs !== null) this.dispatches[launch.plain ? "plain" : "probed"].addOne(dispatchNs);
     if (launch.plain) return;
 
     const times = timeLaunch(timebase, this.kernel.nodes.length, launch, records.streams, groups);
@@ -63,9 +63,8 @@ export class KernelStatistics {
     sums.total += times.total;
     sums.dispatchNs += dispatchNs ?? 0;
     this.zones.add(times, records.zones, timebase.zonePeriod);
-    const mayLackStreams = launch.dropped > 0 || launch.ambiguous || times.backwards > 0;
-    this.addGroups(groups, mayLackStreams ? groups.wholeStreams : 0, times, index);
     const span = this.addSpan(groups, times, index);
+    this.addGroups(groups, leastStreams(launch, records, times, groups), times, index);
     const longest = Math.max(span, timebase.unit === "ns" ? (dispatchNs ?? 0) : 0);
     if (longest >= timebase.period) this.caveats.overlongLaunches++;
     this.addCaveats(launch, times, index);
@@ -121,32 +120,33 @@ export class KernelStatistics {
     { perCycle }: LaunchTimes,
     launch: number,
   ): void {
-    const { slowest, timebase, groupTimes } = this;
-    let threshold = slowest.length < slowestKept ? -1 : slowest[slowestKept - 1].time;
-    for (let row = 0; row < groups.length; row++) {
-      // A group that lost a stream would look quicker than it was.
-      if (groups.streams[row] < leastStreams) {
-        this.caveats.partialGroups++;
-        continue;
+    // A group that lost a stream would look quicker than it was.
+    this.caveats.partialGroups += groups.countPartial(leastStreams);
+    for (let from = 0; from < groups.length; from += blockLength) {
+      const { times, rows } = groups.timesFrom(from, this.timebase.steady, perCycle, leastStreams);
+      if (this.groupTimes.add(times) <= this.slowThreshold) continue;
+      for (let index = 0, threshold = this.slowThreshold; index < times.length; index++) {
+        if (times[index] <= threshold) continue;
+        this.addSlow({ id: groups.idOf(rows[index]), launch, time: times[index] });
+        threshold = this.slowThreshold;
       }
-      const time = groupTime(timebase, perCycle, groups, row);
-      groupTimes.add(time);
-      if (time <= threshold) continue;
-      slowest.splice(slowest.findLastIndex((slower) => slower.time >= time) + 1, 0, {
-        id: groups.idOf(row),
-        launch,
-        time,
-      });
-      if (slowest.length > slowestKept) slowest.pop();
-      if (slowest.length === slowestKept) threshold = slowest[slowestKept - 1].time;
     }
+  }
+
+  private get slowThreshold(): number {
+    return this.slowest.length < slowestKept ? -1 : this.slowest[slowestKept - 1].time;
+  }
+
+  private addSlow(group: (typeof this.slowest)[number]): void {
+    this.slowest.splice(this.slowest.findLastIndex(({ time }) => time >= group.time) + 1, 0, group);
+    this.slowest.splice(slowestKept);
   }
 
   private addSpan(groups: GroupTable, { extentTicks }: LaunchTimes, launch: number): number {
     if (!extentTicks) return 0;
     const [first, last] = extentTicks;
     const span = (last - first) * this.timebase.leading.perTick;
-    this.spans.add(span);
+    this.spans.addOne(span);
     this.sums.span += span;
     if (span > (this.longest?.span ?? 0)) {
       this.longest = { span, launch, groups: groups.concurrency(first, last, concurrencyParts) };
@@ -166,4 +166,11 @@ export class KernelStatistics {
       (launch.streams + launch.dropped) * 4 * streamWords(kernel.nodes.length) + launch.zones * 2 * slotBytes;
     caveats.neededBytes = Math.max(caveats.neededBytes, needed);
   }
+}
+
+/** How many streams a work-group must have to count as whole. */
+function leastStreams(launch: Launch, { streams }: Records, times: LaunchTimes, groups: GroupTable): number {
+  if (launch.dropped === 0 && !launch.ambiguous && times.backwards === 0) return 1;
+  // Lavapipe 22 claims too few sub-groups for some shapes of work-group.
+  return Math.max(streams[Stream.subGroup] >>> 16, groups.mostStreams(), 1);
 }

@@ -1,7 +1,7 @@
 /** How one kernel's readings become times. */
 
 import { type Clock, type ClockScope, type Device, guaranteedBits } from "../clocks/clock.js";
-import { Counter, elapsedTicks } from "../clocks/counter.js";
+import { type Counter, counterOf, elapsedTicks } from "../clocks/counter.js";
 import { zoneBits } from "../probes/layout.js";
 import type { Kernel, Launch } from "../trace/schema.js";
 import type { Unit } from "./report.js";
@@ -23,6 +23,10 @@ export class Timebase {
   readonly leading: Scale;
   /** How many cycles a zone's total can hold. */
   readonly zonePeriod: number;
+  /** From this many ticks of the leading clock on, rounding costs an interval less than 1%. */
+  readonly longTicks: number;
+  /** How many cycles a tick of the leading clock has, by the calibration. */
+  readonly cyclesPerTick: number;
 
   constructor(
     private readonly device: Device,
@@ -31,7 +35,7 @@ export class Timebase {
     const clockOf = (scope: ClockScope) => device.clocks.find((clock) => clock.scope === scope);
     const leadingHertz = clockOf(clocks.steady ?? clocks.cycle)?.hertz ?? null;
     const scaleOf = (clock: Clock | undefined): Scale => ({
-      counter: new Counter(clock?.widthBits ?? guaranteedBits),
+      counter: counterOf(clock?.widthBits ?? guaranteedBits),
       perTick: leadingHertz ? 1e9 / (clock?.hertz ?? leadingHertz) : 1,
       stepTicks: clock?.stepTicks ?? 1,
     });
@@ -40,6 +44,8 @@ export class Timebase {
     this.cycle = scaleOf(clockOf(clocks.cycle));
     this.leading = this.steady ?? this.cycle;
     this.zonePeriod = Math.min(this.cycle.counter.period, 2 ** zoneBits);
+    this.longTicks = 100 * this.leading.stepTicks;
+    this.cyclesPerTick = this.leading.perTick / this.cycle.perTick;
   }
 
   /** The time between the API's timestamps around a launch. */

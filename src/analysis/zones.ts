@@ -13,9 +13,12 @@ interface Sums {
   self: number;
 }
 
+const batchLength = 512;
+
 export class ZoneStatistics {
   private readonly sums: Omit<Sums, "self">[];
   private readonly visits: Distribution[];
+  private batches: Float64Array[] | undefined;
 
   constructor(private readonly kernel: Pick<Kernel, "sites" | "nodes">) {
     this.sums = kernel.nodes.map(() => ({ count: 0, total: 0 }));
@@ -27,14 +30,7 @@ export class ZoneStatistics {
       sums.count += zoneCounts[node];
       sums.total += zoneTotals[node];
     }
-    const extended = extendedEnds(records);
-    for (let at = 0; at < records.length; at += Zone.words) {
-      if (kindOf(records[at]) !== RecordKind.zone) continue;
-      const end =
-        (extended.size > 0 ? extended.get(visitKey(records, at)) : undefined) ?? records[at + Zone.end];
-      const cycles = end - records[at + Zone.begin];
-      this.visits[detailOf(records[at])]?.add((cycles < 0 ? cycles + zonePeriod : cycles) * perCycle);
-    }
+    if (records.length > 0) this.addVisits(records, zonePeriod, perCycle);
   }
 
   /** What is left of `total` beside the zones directly inside `node`. */
@@ -69,6 +65,26 @@ export class ZoneStatistics {
     for (const node of this.childrenOf(kernelNode)) visit(node, []);
     const ranked = [...bySite.entries()].sort(([, a], [, b]) => b.self - a.self);
     return { zones: ranked.map(([site, sums]) => describe(site, sums)), zoneTree };
+  }
+
+  private addVisits(records: Uint32Array, zonePeriod: number, perCycle: number): void {
+    const extended = extendedEnds(records);
+    // A batch for each node, which goes to its distribution whenever it is full.
+    this.batches ??= this.visits.map(() => new Float64Array(batchLength));
+    const { batches, visits } = this;
+    const filled = new Int32Array(visits.length);
+    for (let at = 0; at < records.length; at += Zone.words) {
+      const node = detailOf(records[at]);
+      if (kindOf(records[at]) !== RecordKind.zone || node >= visits.length) continue;
+      const end =
+        (extended.size > 0 ? extended.get(visitKey(records, at)) : undefined) ?? records[at + Zone.end];
+      const cycles = end - records[at + Zone.begin];
+      batches[node][filled[node]++] = (cycles < 0 ? cycles + zonePeriod : cycles) * perCycle;
+      if (filled[node] < batchLength) continue;
+      visits[node].add(batches[node]);
+      filled[node] = 0;
+    }
+    for (const [node, batch] of batches.entries()) visits[node].add(batch.subarray(0, filled[node]));
   }
 
   private childrenOf(node: number): number[] {

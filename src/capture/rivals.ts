@@ -6,16 +6,12 @@
  * the second ones the next run, and so on.
  */
 
-import { Counter } from "../clocks/counter.js";
 import { kindOf, RecordKind, Stream, slotWords, Zone } from "../probes/layout.js";
 
 export interface Grid {
   readonly base: readonly number[];
   readonly grid: readonly number[];
 }
-
-/** The low word orders entries that are less than a wrap apart, whatever the width above it. */
-const lowWord = new Counter(32);
 
 /**
  * Chooses one run of each of the launch's work-groups, with its zones. Launches choose in the order in which
@@ -30,8 +26,9 @@ export function shareOf(
   const isStream = (at: number) => kindOf(words[at]) === RecordKind.stream;
   const isInGrid = (at: number) =>
     launch.grid.every((size, axis) => (words[at + Stream.group + axis] - launch.base[axis]) >>> 0 < size);
+  // The low word orders entries that are less than half its range apart, whatever the width above it.
   const entryOrder = (a: number, b: number) =>
-    lowWord.offset(words[b + Stream.steadyEntry], 0, words[a + Stream.steadyEntry], 0);
+    (words[a + Stream.steadyEntry] - words[b + Stream.steadyEntry]) | 0;
 
   const runsOfGroup = new Map<string, Map<number, number>[]>();
   for (const at of candidates.filter((at) => isStream(at) && isInGrid(at)).sort(entryOrder)) {

@@ -1,4 +1,4 @@
-import { Command } from "@commander-js/extra-typings";
+import { Command } from "./commander.js";
 import { printDevices } from "./devices.js";
 
 export const calibrateCommand = new Command("calibrate")

@@ -1,5 +1,5 @@
-import { Command } from "@commander-js/extra-typings";
 import type { ListedDevice } from "../launchers/devices.js";
+import { Command } from "./commander.js";
 
 export async function printDevices(
   devices: readonly ListedDevice[],

@@ -1,4 +1,4 @@
-import { Command } from "@commander-js/extra-typings";
+import { Command } from "./commander.js";
 
 export const flagsCommand = new Command("flags")
   .description("print the -I flag for the headers")

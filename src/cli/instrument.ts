@@ -1,4 +1,4 @@
-import { Command } from "@commander-js/extra-typings";
+import { Command } from "./commander.js";
 import { each } from "./options.js";
 
 export const instrumentCommand = new Command("instrument")

@@ -1,10 +1,10 @@
 #!/usr/bin/env node
+
 /** The command line. A command imports what it needs only when it runs, which keeps `--help` quick. */
 
-import { createRequire } from "node:module";
-import { Command, CommanderError } from "@commander-js/extra-typings";
 import { KclockError } from "../diagnostic.js";
 import { calibrateCommand } from "./calibrate.js";
+import { Command, CommanderError, require } from "./commander.js";
 import { devicesCommand } from "./devices.js";
 import { flagsCommand } from "./flags.js";
 import { instrumentCommand } from "./instrument.js";
@@ -16,7 +16,7 @@ const badInput = 2;
 
 const program = new Command("kclock")
   .description("Reads the clock inside GPU kernels and shows where their time goes.")
-  .version(createRequire(import.meta.url)("../../package.json").version)
+  .version(require("../../package.json").version)
   .enablePositionalOptions()
   .showHelpAfterError("(add --help to see the options)")
   .exitOverride();

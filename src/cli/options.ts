@@ -1,8 +1,9 @@
 /** Options that several commands share, and the parsers of their values. */
 
-import { type Command, InvalidArgumentError } from "@commander-js/extra-typings";
+import type { Command } from "@commander-js/extra-typings";
 import { type CaptureOptions, defaultBufferBytes, defaultTrace } from "../capture/options.js";
 import { formatSize, parseSize } from "../quantities.js";
+import { InvalidArgumentError } from "./commander.js";
 
 export function whole(text: string): number {
   if (/^\d+$/.test(text.trim())) return Number(text);

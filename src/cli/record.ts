@@ -1,5 +1,5 @@
-import { Command } from "@commander-js/extra-typings";
 import { KclockError } from "../diagnostic.js";
+import { Command } from "./commander.js";
 import { captureOptionsOf, withCaptureOptions } from "./options.js";
 
 export const recordCommand = withCaptureOptions(

@@ -1,5 +1,5 @@
-import { Command, Option } from "@commander-js/extra-typings";
 import { defaultTrace } from "../capture/options.js";
+import { Command, Option } from "./commander.js";
 
 export const reportCommand = new Command("report")
   .description("show the statistics of traces, with kernels ranked by their share of the time")

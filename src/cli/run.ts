@@ -1,4 +1,4 @@
-import { Command, Option } from "@commander-js/extra-typings";
+import { Command, Option } from "./commander.js";
 import { axes, captureOptionsOf, each, pair, size, whole, withCaptureOptions } from "./options.js";
 
 function saving(text: string) {

@@ -2,7 +2,8 @@
 
 import * as fs from "node:fs";
 import { accessing, draftOf } from "../files.js";
-import { ChunkHeader, crc32, fileHeaderBytes, formatVersion, magic } from "./format.js";
+import { checksum } from "./checksum.js";
+import { ChunkHeader, fileHeaderBytes, formatVersion, magic } from "./format.js";
 import type { ChunkContent, ChunkType, Records } from "./schema.js";
 
 /** A chunk as bytes, ready to be measured or written. It borrows the records' memory. */
@@ -15,16 +16,26 @@ export function encodeChunk<Type extends ChunkType>(
 ): EncodedChunk {
   const text = Buffer.from(JSON.stringify(content));
   // Padded with spaces, which JSON ignores, so that the records can be read in place as words.
-  const json = Buffer.concat([text, Buffer.alloc(-text.length & 3, " ")]);
-  const columns = records ? [records.streams, records.zones] : [];
-  const bytes = columns.map((words) => new Uint8Array(words.buffer, words.byteOffset, words.byteLength));
-  const header = Buffer.alloc(ChunkHeader.size);
-  header.write(type, ChunkHeader.type, "latin1");
-  header.writeUInt32LE(json.length, ChunkHeader.jsonBytes);
-  header.writeUInt32LE(sizeOf(bytes), ChunkHeader.recordBytes);
-  header.writeUInt32LE(crc32([json, ...bytes]), ChunkHeader.bodyCrc);
-  header.writeUInt32LE(crc32([header.subarray(0, ChunkHeader.headerCrc)]), ChunkHeader.headerCrc);
-  return [Buffer.concat([header, json]), ...bytes];
+  const head = Buffer.alloc(ChunkHeader.size + text.length + (-text.length & 3), " ");
+  const json = head.subarray(ChunkHeader.size);
+  const words = records ? joined(records) : new Uint32Array();
+  const body = new Uint8Array(words.buffer, words.byteOffset, words.byteLength);
+  text.copy(json);
+  head.write(type, ChunkHeader.type, "latin1");
+  head.writeUInt32LE(json.length, ChunkHeader.jsonBytes);
+  head.writeUInt32LE(body.length, ChunkHeader.recordBytes);
+  head.writeUInt32LE(checksum(json), ChunkHeader.jsonChecksum);
+  head.writeUInt32LE(checksum(body), ChunkHeader.recordChecksum);
+  head.writeUInt32LE(checksum(head.subarray(0, ChunkHeader.headerChecksum)), ChunkHeader.headerChecksum);
+  return [head, body];
+}
+
+function joined({ streams, zones }: Records): Uint32Array {
+  if (zones.length === 0) return streams;
+  const words = new Uint32Array(streams.length + zones.length);
+  words.set(streams);
+  words.set(zones, streams.length);
+  return words;
 }
 
 export function sizeOf(chunk: EncodedChunk): number {

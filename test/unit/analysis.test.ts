@@ -254,7 +254,7 @@ describe("work-groups", () => {
   test("quantiles are exact for few values, and within 0.05% for many", () => {
     const spreadOf = (count) => {
       const distribution = new Distribution();
-      for (let value = count; value > 0; value--) distribution.add(value);
+      for (let value = count; value > 0; value--) distribution.addOne(value);
       return distribution.spread();
     };
     expect(spreadOf(1000)).toEqual({ min: 1, median: 500.5, p99: 990, max: 1000 });

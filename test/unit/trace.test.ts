@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
 import { analyse, formatReport, KclockError } from "../../src/index.ts";
+import { checksum } from "../../src/trace/checksum.ts";
 import { encodeChunk } from "../../src/trace/writer.ts";
 import { bin, kclock, refusal, reportOf, scratch, scratchFile, succeed } from "../support/tools.ts";
 import { writeTrace } from "../support/traces.ts";
@@ -14,7 +15,7 @@ const small = () => readFileSync(writeTrace({ launches: [[{ exit: 10 }], [{ exit
 function boundaries(bytes) {
   const ends = [12];
   for (let at = 12; at < bytes.length; ends.push(at))
-    at += 20 + bytes.readUInt32LE(at + 4) + bytes.readUInt32LE(at + 8);
+    at += 24 + bytes.readUInt32LE(at + 4) + bytes.readUInt32LE(at + 8);
   return ends;
 }
 
@@ -29,13 +30,22 @@ describe("the version 1 fixture", () => {
     await expect(formatReport(analyse(fixture))).toMatchFileSnapshot("../fixtures/v1.txt");
   });
 
-  test("opens from a pipe, and on a Node without zlib.crc32", () => {
-    const hide = `data:text/javascript,import z from "node:zlib"; import m from "node:module"; z.crc32 = undefined; m.syncBuiltinESMExports()`;
-    const script = 'cat "$3" | "$0" --import "$1" "$2" report --json /dev/stdin';
-    expect(JSON.parse(succeed(["sh", "-c", script, process.execPath, hide, bin, fixture]).stdout)).toEqual(
+  test("opens from a pipe", () => {
+    const script = 'cat "$2" | "$0" "$1" report --json /dev/stdin';
+    expect(JSON.parse(succeed(["sh", "-c", script, process.execPath, bin, fixture]).stdout)).toEqual(
       reportOf(fixture),
     );
   });
+});
+
+// The values are the content checksums of `lz4`, which are XXH32 with seed 0.
+test.for([
+  [0, 0x02cc5d05],
+  [12, 0xf0f1b5f2],
+  [16, 0xf554c5e7],
+  [108, 0x34bd6d37],
+])("the checksum of %i bytes is XXH32's", ([length, expected]) => {
+  expect(checksum(Uint8Array.from({ length }, (_, index) => 255 - index))).toBe(expected);
 });
 
 test("a trace cut at any byte opens up to its last whole chunk, with a warning", () => {
@@ -103,6 +113,25 @@ test.for([
 ])("%s is damage, even under a good checksum", ([, type, content]) => {
   const file = scratchFile("bad.kct", Buffer.concat([small(), ...encodeChunk(type, content)]));
   expect(() => analyse(file)).toThrow(KclockError);
+});
+
+test("a large trace, which a second thread reads, is opened, cut off and refused just the same", () => {
+  const launch = Array.from({ length: 20_000 }, (_, group) => ({ group, exit: 10 }));
+  const one = readFileSync(writeTrace({ launches: [launch] }));
+  const [start, end] = boundaries(one).slice(2);
+  const bytes = Buffer.concat([
+    one.subarray(0, start),
+    ...Array(80).fill(one.subarray(start, end)),
+    one.subarray(end),
+  ]);
+  const file = scratchFile("large.kct", bytes);
+  expect(analyse(file)).toMatchObject({ kernels: [{ groups: 80 * 20_000 }], warnings: [] });
+  const lastChunk = start + 79 * (end - start);
+  writeFileSync(file, bytes.subarray(0, lastChunk + 5000));
+  expect(analyse(file)).toMatchObject({ kernels: [{ launches: 79 }], defects: { truncatedBytes: 5000 } });
+  bytes[lastChunk + 5000] ^= 1;
+  writeFileSync(file, bytes);
+  expect(() => analyse(file)).toThrow(`byte ${lastChunk}`);
 });
 
 test("a chunk of an unknown type is passed over", () => {

@@ -1,0 +1,227 @@
+/**
+ * The one pass over a launch's stream records.
+ *
+ * It is a single loop over local variables on purpose: V8 checks every access to a typed array and reloads
+ * every field, so the same work as several passes over columns takes twice as long (`npm run bench -- report`).
+ */
+
+import type { Counter } from "../clocks/counter.js";
+import { Stream, streamWords } from "../probes/layout.js";
+import type { Launch } from "../trace/schema.js";
+import { blockLength, type GroupTable } from "./groups.js";
+import type { Timebase } from "./timebase.js";
+
+const { group: groupAt, steadyEntry: entryAt, steadyExit: exitAt, cycles: cyclesAt } = Stream;
+
+/** `to − from` modulo the counter's width, which the masks give. Exact up to 2^53. */
+function elapsed(
+  fromLow: number,
+  fromHigh: number,
+  toLow: number,
+  toHigh: number,
+  lowMask: number,
+  highMask: number,
+) {
+  const low = ((toLow - fromLow) & lowMask) >>> 0;
+  if (highMask === 0) return low;
+  const borrow = toLow >>> 0 < fromLow >>> 0 ? 1 : 0;
+  return (((toHigh - fromHigh - borrow) & highMask) >>> 0) * 2 ** 32 + low;
+}
+
+/** Like `elapsed`, but a step back is negative: one of up to `slack` ticks, or any in a counter of two words. */
+function offset(
+  fromLow: number,
+  fromHigh: number,
+  toLow: number,
+  toHigh: number,
+  lowMask: number,
+  highMask: number,
+  slack: number,
+) {
+  if (highMask === 0) return (((toLow - fromLow + slack) & lowMask) >>> 0) - slack;
+  const unusedBits = Math.clz32(highMask);
+  return (((toHigh - fromHigh) << unusedBits) >> unusedBits) * 2 ** 32 + ((toLow >>> 0) - (fromLow >>> 0));
+}
+
+/**
+ * Where the launch's anchors are of the steady clock and less than a wrap apart, a reading stands for
+ * `start + (reading − start) mod 2^width`, and this gives that start. Otherwise each reading is placed from
+ * the one before, which holds as long as records follow each other within a wrap.
+ */
+function anchorOf({ anchors }: Launch, { period, lowMask, highMask }: Counter, reading: Int32Array) {
+  const start = BigInt(anchors?.start ?? 0);
+  const length = Number(BigInt(anchors?.end ?? 0) - start);
+  // A short launch needs no anchor, and by chance it might match one of another clock.
+  if (highMask !== 0 || length <= period / 2 || length >= period) return undefined;
+  const anchor = new Int32Array(BigUint64Array.of(start).buffer);
+  return elapsed(anchor[0], anchor[1], reading[0], reading[1], lowMask, highMask) <= length
+    ? anchor
+    : undefined;
+}
+
+/** Ticks are the leading clock's. A stream is *short* if its life is too few steps to give a cycle's length. */
+export class Scan {
+  backwards = 0;
+  overlongStreams = 0;
+  /** The first entry and the last exit, as the group table counts. */
+  first = Infinity;
+  last = -Infinity;
+  readonly all = { ticks: 0, cycles: 0 };
+  readonly short = { streams: 0, ticks: 0, cycles: 0 };
+  /** By node: the visits, the ticks in long streams, and the cycles in short ones. */
+  readonly zoneCounts: Float64Array;
+  readonly longZoneTicks: Float64Array;
+  readonly shortZoneCycles: Float64Array;
+
+  private readonly isAnchored: boolean;
+  /** The reading from which the next is placed, and where that one lies. */
+  private readonly origin: Int32Array;
+  private position = 0;
+
+  /** Also fills `groups`. */
+  constructor(
+    private readonly timebase: Timebase,
+    nodeCount: number,
+    launch: Launch,
+    records: Uint32Array,
+    private readonly groups: GroupTable,
+  ) {
+    [this.zoneCounts, this.longZoneTicks, this.shortZoneCycles] = [1, 2, 3].map(
+      () => new Float64Array(nodeCount),
+    );
+    // Signed, because V8 boxes a word with its top bit set if it is not.
+    const words = new Int32Array(records.buffer, records.byteOffset, records.length);
+    // Records are in the order in which they were claimed: at entry with zones, at exit without.
+    const claim = nodeCount > 0 ? Stream.steadyEntry : Stream.steadyExit;
+    const firstClaim = Int32Array.of(words[claim], words[claim + 1]);
+    const anchor = anchorOf(launch, timebase.leading.counter, firstClaim);
+    this.isAnchored = anchor !== undefined;
+    this.origin = anchor ?? firstClaim;
+    groups.reset(launch.streams, launch.grid);
+    const stride = streamWords(nodeCount);
+    for (let at = 0; at < words.length; at += blockLength * stride) {
+      this.addBlock(words.subarray(at, at + blockLength * stride), stride | 0);
+    }
+  }
+
+  private addBlock(words: Int32Array, stride: number): void {
+    const { timebase, groups, isAnchored, zoneCounts, longZoneTicks, shortZoneCycles } = this;
+    const { streams, startTicks, endTicks, longestCycles } = groups;
+    const { counter } = timebase.leading;
+    // The coercions unbox each number once, here, and not on every turn of the loop.
+    const zonePeriod = +timebase.zonePeriod;
+    const longTicks = +timebase.longTicks;
+    const cyclesPerTick = +timebase.cyclesPerTick;
+    const slack = isAnchored ? 0 : (counter.period / 8) | 0;
+    const lowMask = counter.lowMask | 0;
+    const highMask = counter.highMask | 0;
+    const cycleLowMask = timebase.cycle.counter.lowMask | 0;
+    const cycleHighMask = timebase.cycle.counter.highMask | 0;
+    const width = groups.width | 0;
+    const height = groups.height | 0;
+    const depth = groups.depth | 0;
+    const hasSteady = timebase.steady !== undefined;
+    const hasZones = zoneCounts.length > 0;
+    // In a counter that never wraps, a life of more than half a period is a step back.
+    const longestLife = counter.widthBits > 48 ? counter.period / 2 : Infinity;
+    // A stream that was preempted between its two reads is long on one clock only, and must not skew the rest.
+    const longCycles = 4 * longTicks * cyclesPerTick;
+
+    let originLow = this.origin[0];
+    let originHigh = this.origin[1];
+    let position = +this.position;
+    let first = Infinity;
+    let last = -Infinity;
+    let allTicks = 0;
+    let allCycles = 0;
+    let shortStreams = 0;
+    let shortTicks = 0;
+    let shortCycles = 0;
+
+    for (let at = 0; at < words.length; at += stride) {
+      let cycles = elapsed(0, 0, words[at + cyclesAt], words[at + cyclesAt + 1], cycleLowMask, cycleHighMask);
+      const entryLow = words[at + entryAt];
+      const entryHigh = words[at + entryAt + 1];
+      const exitLow = words[at + exitAt];
+      const exitHigh = words[at + exitAt + 1];
+      const life = hasSteady ? elapsed(entryLow, entryHigh, exitLow, exitHigh, lowMask, highMask) : cycles;
+      if (life >= longestLife) {
+        this.backwards++;
+        continue;
+      }
+
+      const low = hasZones ? entryLow : exitLow;
+      const high = hasZones ? entryHigh : exitHigh;
+      const sinceOrigin = offset(originLow, originHigh, low, high, lowMask, highMask, slack);
+      if (isAnchored) {
+        position = sinceOrigin;
+      } else {
+        position += sinceOrigin;
+        originLow = low;
+        originHigh = high;
+      }
+      const start = hasZones ? position : position - life;
+      const end = start + life;
+      if (start < first) first = start;
+      if (end > last) last = end;
+
+      if (life * cyclesPerTick >= zonePeriod || cycles >= zonePeriod) {
+        // The cycles have wrapped, or the stream moved to a unit with another origin.
+        this.overlongStreams++;
+        cycles = life * cyclesPerTick;
+      }
+      const isShort = cycles === 0 || (life < longTicks && cycles < longCycles);
+      allTicks += life;
+      allCycles += cycles;
+      if (isShort) {
+        shortStreams++;
+        shortTicks += life;
+        shortCycles += cycles;
+      }
+      if (hasZones)
+        addZones(
+          words,
+          at + Stream.counters,
+          zoneCounts,
+          isShort ? shortZoneCycles : longZoneTicks,
+          isShort ? 1 : life / cycles,
+        );
+
+      const x = words[at + groupAt];
+      const y = words[at + groupAt + 1];
+      const z = words[at + groupAt + 2];
+      const isInGrid = (x | y | z) >= 0 && x < width && y < height && z < depth;
+      const row = isInGrid
+        ? (x + Math.imul(width, y + Math.imul(height, z))) | 0
+        : groups.rowOutsideGrid(x, y, z) | 0;
+      const isNew = streams[row]++ === 0;
+      if (isNew || start < startTicks[row]) startTicks[row] = start;
+      if (isNew || end > endTicks[row]) endTicks[row] = end;
+      if (isNew || cycles > longestCycles[row]) longestCycles[row] = cycles;
+    }
+
+    this.origin[0] = originLow;
+    this.origin[1] = originHigh;
+    this.position = position;
+    this.first = Math.min(this.first, first);
+    this.last = Math.max(this.last, last);
+    this.all.ticks += allTicks;
+    this.all.cycles += allCycles;
+    this.short.streams += shortStreams;
+    this.short.ticks += shortTicks;
+    this.short.cycles += shortCycles;
+  }
+}
+
+function addZones(
+  words: Int32Array,
+  at: number,
+  counts: Float64Array,
+  totals: Float64Array,
+  scale: number,
+): void {
+  for (let node = 0; node < counts.length; node++) {
+    counts[node] += words[at + 2 * node] >>> 0;
+    totals[node] += (words[at + 2 * node + 1] >>> 0) * scale;
+  }
+}
