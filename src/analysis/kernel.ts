@@ -33,8 +33,11 @@ export class KernelStatistics {
   private readonly zones: ZoneStatistics;
   private readonly groupTimes = new Distribution();
   private readonly spans = new Distribution();
-  private readonly dispatches = { probed: new Distribution(), plain: new Distribution() };
-  private readonly sums = { streams: 0, total: 0, span: 0, dispatchNs: 0 };
+  private readonly slowdowns = new Distribution();
+  private lastPlainNs: number | null = null;
+  private readonly sums = { streams: 0, total: 0, span: 0 };
+  /** Null once a launch has had no anchors. */
+  private dispatchNs: number | null = 0;
   private readonly slowest: { id: SlowGroup["id"]; launch: number; time: number }[] = [];
   private longest: (Concurrency & { span: number }) | undefined;
   private grid: Launch["grid"] | null = null;
@@ -53,7 +56,9 @@ export class KernelStatistics {
   add(launch: Launch, records: Records, index: number, groups: GroupTable): void {
     const { timebase, sums } = this;
     const dispatchNs = timebase.dispatchNs(launch);
-    if (dispatchNs !== null) this.dispatches[launch.plain ? "plain" : "probed"].addOne(dispatchNs);
+    // Each launch is compared with the plain one just before it, which met the machine in the same state.
+    if (!launch.plain && dispatchNs && this.lastPlainNs) this.slowdowns.addOne(dispatchNs / this.lastPlainNs);
+    this.lastPlainNs = launch.plain ? dispatchNs : null;
     if (launch.plain) return;
 
     const times = timeLaunch(timebase, this.kernel.nodes.length, launch, records.streams, groups);
@@ -61,7 +66,7 @@ export class KernelStatistics {
     this.perCycle = times.perCycle;
     sums.streams += times.streams;
     sums.total += times.total;
-    sums.dispatchNs += dispatchNs ?? 0;
+    this.dispatchNs = dispatchNs === null || this.dispatchNs === null ? null : this.dispatchNs + dispatchNs;
     this.zones.add(times, records.zones, timebase.zonePeriod);
     const span = this.addSpan(groups, times, index);
     this.addGroups(groups, leastStreams(launch, records, times, groups), times, index);
@@ -74,14 +79,14 @@ export class KernelStatistics {
   get weight(): { ns: number | null; ticks: number } {
     const { unit, steady } = this.timebase;
     if (steady && unit === "ns") return { ns: this.sums.span, ticks: 0 };
-    return { ns: this.dispatches.probed.count > 0 ? this.sums.dispatchNs : null, ticks: this.sums.total };
+    return { ns: this.dispatchNs, ticks: this.sums.total };
   }
 
   report(share: number | null): KernelReport {
     const { kernel, timebase, sums, longest } = this;
     const { unit, cycle } = timebase;
     const groupSpread = this.groupTimes.spread();
-    const [probed, plain] = [this.dispatches.probed.spread(), this.dispatches.plain.spread()];
+    const slowdowns = this.slowdowns.spread();
     const zones = this.zones.report(unit, cycle.stepTicks * this.perCycle);
     const known = (time: number) => (sums.streams > 0 ? time : null);
     return {
@@ -97,8 +102,9 @@ export class KernelStatistics {
       share,
       ...timed("span", unit, this.spans.count > 0 ? sums.span : null),
       ...timed("launch", unit, this.spans.spread()),
-      dispatchNs: probed ? sums.dispatchNs : null,
-      slowdown: probed && plain?.median ? probed.median / plain.median : null,
+      dispatchNs: this.dispatchNs,
+      slowdown: slowdowns?.median ?? null,
+      slowdownRange: slowdowns && [slowdowns.min, slowdowns.max],
       dropped: this.caveats.dropped,
       groupNs: (unit === "ns" && groupSpread) || { min: null, median: null, p99: null, max: null },
       ...(unit === "ticks" && { groupTicks: groupSpread }),

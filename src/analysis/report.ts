@@ -69,7 +69,9 @@ export type KernelReport = {
   readonly share: number | null;
   /** Between the API's own timestamps around the launches, summed. */
   readonly dispatchNs: number | null;
+  /** Instrumented ÷ plain: the median over pairs of launches, and the least and the greatest pair. */
   readonly slowdown: number | null;
+  readonly slowdownRange: readonly [number, number] | null;
   readonly dropped: number;
   /** Null throughout if no work-group was recorded whole. */
   readonly groupNs:

@@ -47,10 +47,12 @@ function launchLine({ launches, grid, launchNs, launchTicks }: KernelReport): st
   return `${formatCount(launches)} ${size}${(launchNs ?? launchTicks) ? `: ${range}` : ""}`;
 }
 
-function slowdownLines({ slowdown, launches }: KernelReport): string[] {
-  if (slowdown === null) return [];
-  const doubt = launches < 5 ? " (rough: raise --repeat)" : "";
-  return [`the median launch takes ${slowdown.toFixed(2)} times as long as without${doubt}`];
+function slowdownLines({ slowdown, slowdownRange }: KernelReport): string[] {
+  if (slowdown === null || !slowdownRange) return [];
+  const range = slowdownRange.map((ratio) => ratio.toFixed(2)).join(" to ");
+  return [
+    `launches take ${slowdown.toFixed(2)} times as long as without (median; pairs range from ${range})`,
+  ];
 }
 
 function groupLines(

@@ -274,7 +274,7 @@ test("kernels are ranked by time, and one kernel in several traces is merged", (
   expect(devices).toHaveLength(1);
 });
 
-test("slowdown compares the medians of instrumented and plain launches", () => {
+test("slowdown is the median over pairs of a plain and an instrumented launch", () => {
   const launch = (plain, ns) => ({ plain, anchors: [0, ns], streams: plain ? [] : [{ exit: 10 }] });
   const launches = [
     launch(true, 100),
@@ -284,5 +284,9 @@ test("slowdown compares the medians of instrumented and plain launches", () => {
     launch(true, 100),
     launch(false, 140),
   ];
-  expect(kernelOf({ launches })).toMatchObject({ launches: 3, slowdown: 1.5 });
+  expect(kernelOf({ launches })).toMatchObject({
+    launches: 3,
+    slowdown: 1.4,
+    slowdownRange: [150 / 9000, 1.5],
+  });
 });
