@@ -124,6 +124,7 @@ VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* asked
                 queues.queueFamilyIndex);
   }
   device->driver.handle = *handle;
+  device->driver.placesBuffers = offer.takesPlacedBuffers();
   device->driver.GetDeviceProcAddr = next.pfnNextGetDeviceProcAddr;
   device->driver.setLoaderData = loaderInfo(VK_LOADER_DATA_CALLBACK)->u.pfnSetDeviceLoaderData;
   loadDriver(device->driver, instance, physical);

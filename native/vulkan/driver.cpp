@@ -1,8 +1,16 @@
 #include "driver.hpp"
 
+#include <sys/mman.h>
+
+#include <atomic>
 #include <cstring>
 
 namespace kclock {
+namespace {
+
+constexpr auto hostAllocation = VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT;
+
+}  // namespace
 
 void Driver::barrier(VkCommandBuffer commands) const {
   constexpr VkPipelineStageFlags stages =
@@ -19,6 +27,9 @@ std::unique_ptr<MappedBuffer> MappedBuffer::create(const Driver& driver, VkDevic
                                                    VkMemoryPropertyFlags preferred) {
   auto buffer = std::make_unique<MappedBuffer>(driver);
   VkBufferCreateInfo info{VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO};
+  const VkExternalMemoryBufferCreateInfo external{VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
+                                                  nullptr, hostAllocation};
+  if (driver.placesBuffers && buffer->place(size)) info.pNext = &external;
   info.size = size;
   info.usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
                VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
@@ -44,15 +55,33 @@ std::unique_ptr<MappedBuffer> MappedBuffer::create(const Driver& driver, VkDevic
   return buffer;
 }
 
+bool MappedBuffer::place(size_t size) {
+  // Far from where Linux puts anything. It is only a wish: if the place is taken, the kernel picks another.
+  static std::atomic<uintptr_t> nextAddress{0x6b6300000000};
+  // No import needs a larger alignment (`minImportedHostPointerAlignment`).
+  constexpr size_t alignment = 1 << 16;
+  const size_t padded = (size + alignment - 1) / alignment * alignment;
+  void* wish = reinterpret_cast<void*>(nextAddress.fetch_add(padded));
+  void* memory = mmap(wish, padded, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return false;
+  placed_ = memory;
+  placedSize_ = padded;
+  return true;
+}
+
 bool MappedBuffer::allocate(VkMemoryPropertyFlags properties) {
   VkMemoryRequirements needs;
   driver_.GetBufferMemoryRequirements(driver_.handle, handle, &needs);
-  const VkMemoryAllocateFlagsInfo flags{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, nullptr,
-                                        VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT, 0};
+  const VkImportMemoryHostPointerInfoEXT import{VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT,
+                                                nullptr, hostAllocation, placed_};
+  const VkMemoryAllocateFlagsInfo flags{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                        placed_ ? &import : nullptr, VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT,
+                                        0};
   for (uint32_t type = 0; type < driver_.memory.memoryTypeCount; type++) {
     const bool suits = (driver_.memory.memoryTypes[type].propertyFlags & properties) == properties;
     if (!suits || !(needs.memoryTypeBits >> type & 1)) continue;
-    const VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags, needs.size, type};
+    const VkMemoryAllocateInfo info{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags,
+                                    placed_ ? placedSize_ : needs.size, type};
     VkDeviceMemory memory;
     if (driver_.AllocateMemory(driver_.handle, &info, nullptr, &memory) != VK_SUCCESS) return false;
     memory_ = memory;
@@ -64,6 +93,7 @@ bool MappedBuffer::allocate(VkMemoryPropertyFlags properties) {
 MappedBuffer::~MappedBuffer() {
   driver_.DestroyBuffer(driver_.handle, handle, nullptr);
   driver_.FreeMemory(driver_.handle, memory_, nullptr);
+  if (placed_) munmap(placed_, placedSize_);
 }
 
 }  // namespace kclock

@@ -13,6 +13,10 @@ struct Driver : DeviceFunctions {
   PFN_vkSetDeviceLoaderData setLoaderData = nullptr;
   VkPhysicalDeviceMemoryProperties memory{};
   std::vector<VkQueueFamilyProperties> queueFamilies;
+  // A CPU device's addresses are the host's, which differ from run to run. An address is part of a twin's
+  // code, so every recording would compile afresh and leave a dead entry in the driver's shader cache. Such a
+  // device gets its buffers from memory that the layer places itself.
+  bool placesBuffers = false;
 
   // Orders every dispatch and copy before it with every one after it.
   void barrier(VkCommandBuffer commands) const;
@@ -33,10 +37,13 @@ class MappedBuffer {
   char* bytes = nullptr;
 
  private:
+  bool place(size_t size);
   bool allocate(VkMemoryPropertyFlags properties);
 
   const Driver& driver_;
   VkDeviceMemory memory_ = VK_NULL_HANDLE;
+  void* placed_ = nullptr;
+  size_t placedSize_ = 0;
 };
 
 }  // namespace kclock

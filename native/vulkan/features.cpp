@@ -68,11 +68,14 @@ Obstacle Offer::obstacleIn(const VkDeviceCreateInfo& info) const {
 }
 
 void Offer::enable(std::vector<const char*>& extensions, Chain& chain) const {
-  for (const char* wanted : {VK_KHR_SHADER_CLOCK_EXTENSION_NAME, VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME,
-                             VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME}) {
+  const auto add = [&](const char* wanted) {
     const bool isEnabled = isListed(extensions.data(), extensions.data() + extensions.size(), wanted);
     if (has(wanted) && !isEnabled) extensions.push_back(wanted);
-  }
+  };
+  add(VK_KHR_SHADER_CLOCK_EXTENSION_NAME);
+  add(VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME);
+  add(VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME);
+  if (takesPlacedBuffers()) add(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME);
   auto* clocks = chain.editOrAdd<VkPhysicalDeviceShaderClockFeaturesKHR>(clocks_.sType);
   clocks->shaderSubgroupClock |= clocks_.shaderSubgroupClock;
   clocks->shaderDeviceClock |= clocks_.shaderDeviceClock;

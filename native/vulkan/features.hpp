@@ -21,6 +21,11 @@ class Offer {
   Obstacle obstacleIn(const VkDeviceCreateInfo& info) const;
   // Adds what probes need to the program's extensions and features.
   void enable(std::vector<const char*>& extensions, Chain& chain) const;
+  // See `Driver::placesBuffers`.
+  bool takesPlacedBuffers() const {
+    return properties_.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU &&
+           has(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME);
+  }
 
  private:
   bool has(const char* extension) const { return extensions_.count(extension) > 0; }

@@ -1,6 +1,7 @@
+import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { findingCodes, host, launchesIn, newLavapipe, onEachDriver, validation } from "../support/drivers.ts";
-import { execute, need, reportOf, shader, system } from "../support/tools.ts";
+import { execute, need, reportOf, scratch, shader, system } from "../support/tools.ts";
 
 const groupsOf = (trace) => launchesIn(trace).map((launch) => launch.groups);
 
@@ -150,6 +151,17 @@ onEachDriver((driver) => {
       sizes,
       expect.objectContaining({ dropped: 0, unmatched: 0 }),
     ]);
+  });
+
+  test.runIf(driver.isLavapipe)("a second recording adds nothing to the driver's shader cache", () => {
+    const cache = scratch();
+    const filesAfterRecording = () => {
+      driver.with({ MESA_SHADER_CACHE_DIR: cache }).record(host("each", 3));
+      return readdirSync(cache, { recursive: true }).sort();
+    };
+    const first = filesAfterRecording();
+    expect(first.length).toBeGreaterThan(2);
+    expect(filesAfterRecording()).toEqual(first);
   });
 
   describe("two queues", () => {

@@ -7,16 +7,19 @@ const zonesByName = (kernel) => Object.fromEntries(kernel.zones.map((zone) => [z
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 onEachDriver((driver) => {
+  // One worker thread leaves a core to everything else, so that lavapipe is seldom interrupted.
   const ratio = (slowGroup, slowFactor, ...options) =>
-    driver.run(
-      shader("ratio.comp"),
-      "--groups",
-      64,
-      "--arg",
-      "f32[512]=iota",
-      ...["--arg", "u32=200", "--arg", `u32=${slowGroup}`, "--arg", `u32=${slowFactor}`],
-      ...options,
-    ).kernel;
+    driver
+      .with({ LP_NUM_THREADS: "1" })
+      .run(
+        shader("ratio.comp"),
+        "--groups",
+        64,
+        "--arg",
+        "f32[512]=iota",
+        ...["--arg", "u32=200", "--arg", `u32=${slowGroup}`, "--arg", `u32=${slowFactor}`],
+        ...options,
+      ).kernel;
 
   test.for([
     ["summary", []],

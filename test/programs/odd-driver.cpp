@@ -45,9 +45,12 @@ Function realSymbol(const char* name) {
 VkResult EnumerateDeviceExtensionProperties(VkPhysicalDevice physical, const char* layer, uint32_t* count,
                                             VkExtensionProperties* extensions) {
   const VkResult result = REAL(EnumerateDeviceExtensionProperties)(physical, layer, count, extensions);
-  for (uint32_t index = 0; extensions && is("no-clock") && index < *count; index++) {
-    if (isClockExtension(extensions[index].extensionName))
-      std::strcpy(extensions[index].extensionName, "VK_ODD_none");
+  for (uint32_t index = 0; extensions && index < *count; index++) {
+    const std::string_view name = extensions[index].extensionName;
+    // Imported memory has no room for guards.
+    const bool isHidden = (is("no-clock") && isClockExtension(name)) ||
+                          (is("guards") && name == VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME);
+    if (isHidden) std::strcpy(extensions[index].extensionName, "VK_ODD_none");
   }
   return result;
 }
