@@ -18,12 +18,19 @@ enum class MessageKind : uint32_t {
   launch = 6,
   slots = 7,
   released = 8,
+  closing = 9,
 };
 
 enum class Treatment : uint32_t {
   leave = 0,
   record = 1,
   time = 2,
+};
+
+enum class Choice : uint32_t {
+  idle = 0,
+  wanted = 1,
+  discarded = 2,
 };
 
 enum class Obstacle : uint32_t {

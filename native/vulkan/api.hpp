@@ -40,6 +40,8 @@ namespace kclock {
 // Enumerants that are newer than the oldest headers with which the layer builds.
 constexpr uint32_t objectTypeShader = 1000482000;
 constexpr uint32_t structureTypePipelineCreateFlags2 = 1000470005;
+constexpr uint32_t pipelineCreateIndirectBindable = 0x40000;
+constexpr uint32_t structureTypePipelineIndirectBufferInfo = 1000428001;
 constexpr uint32_t structureTypePipelineBinaryInfo = 1000483002;
 
 #define KCLOCK_INSTANCE_FUNCTIONS(X)    \
@@ -92,6 +94,7 @@ constexpr uint32_t structureTypePipelineBinaryInfo = 1000483002;
   X(GetBufferDeviceAddress)        \
   X(GetBufferMemoryRequirements)   \
   X(GetFenceStatus)                \
+  X(GetSemaphoreCounterValue)      \
   X(MapMemory)                     \
   X(QueueSubmit)                   \
   X(QueueSubmit2)                  \

@@ -2,20 +2,30 @@
 
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdlib>
+#include <future>
 
 namespace kclock {
 namespace {
 
-pid_t exitingProcess = 0;
+std::atomic<pid_t> exitingProcess{0};
+
+void finishAll() {
+  for (const auto& [key, device] : devices().snapshot()) {
+    if (Recorder* recorder = device->recorder()) recorder->finish();
+  }
+}
 
 // Many programs exit without destroying their device. This runs before the driver's own exit handlers, as
-// those were registered earlier.
+// those were registered earlier. A signal handler may have called exit() while this very thread held one of
+// the layer's locks, so another thread does the work, and is given up on after a while.
 void finishAtExit() {
   if (getpid() != exitingProcess) return;
-  for (const auto& [key, device] : devices().snapshot()) {
-    if (Recorder* recorder = device->recorder()) recorder->readback.finish();
-  }
+  std::packaged_task<void()> task(finishAll);
+  const auto finished = task.get_future();
+  std::thread(std::move(task)).detach();
+  finished.wait_for(std::chrono::seconds(3));
 }
 
 }  // namespace
@@ -31,8 +41,7 @@ Recorder* Device::startRecorder() {
     auto ring = ringSlots ? Ring::create(driver, ringSlots) : nullptr;
     if (!ring) return;
     recorder_ = new Recorder(driver, std::move(ring), channel);
-    exitingProcess = getpid();
-    std::atexit(finishAtExit);
+    if (exitingProcess.exchange(getpid()) == 0) std::atexit(finishAtExit);
   });
   return recorder_;
 }

@@ -54,6 +54,11 @@ struct Recorder {
   Recorder(const Driver& driver, std::unique_ptr<Ring> madeRing, Channel& channel)
       : ring(std::move(madeRing)), tickets(driver), pools(driver), readback(driver, *ring, channel) {}
 
+  ~Recorder() { finish(); }
+
+  void finish() { readback.finish(lackedMemory || tickets.hasFailed()); }
+
+  std::atomic<bool> lackedMemory{false};
   std::unique_ptr<Ring> ring;
   TicketPool tickets;
   CommandPools pools;

@@ -21,9 +21,9 @@ struct PipelineCreateFlags2 {
 };
 
 // A twin stands alone, and is compiled even if the program would rather have failed than compiled.
-constexpr VkPipelineCreateFlags flagsNotForTwins = VK_PIPELINE_CREATE_DERIVATIVE_BIT |
-                                                   VK_PIPELINE_CREATE_FAIL_ON_PIPELINE_COMPILE_REQUIRED_BIT |
-                                                   VK_PIPELINE_CREATE_EARLY_RETURN_ON_FAILURE_BIT;
+constexpr VkPipelineCreateFlags flagsNotForTwins =
+    VK_PIPELINE_CREATE_DERIVATIVE_BIT | pipelineCreateIndirectBindable |
+    VK_PIPELINE_CREATE_FAIL_ON_PIPELINE_COMPILE_REQUIRED_BIT | VK_PIPELINE_CREATE_EARLY_RETURN_ON_FAILURE_BIT;
 
 std::shared_ptr<Module> moduleFrom(const void* code, size_t size) {
   return std::make_shared<Module>(Module{{static_cast<const char*>(code), size}, {}});
@@ -71,6 +71,7 @@ VkPipeline createTwin(const Driver& driver, VkComputePipelineCreateInfo info, co
   Chain chain(info.pNext);
   chain.remove(VK_STRUCTURE_TYPE_PIPELINE_CREATION_FEEDBACK_CREATE_INFO);
   chain.remove(structureTypePipelineBinaryInfo);
+  chain.remove(structureTypePipelineIndirectBufferInfo);
   if (auto* wide = chain.edit<PipelineCreateFlags2>(structureTypePipelineCreateFlags2)) {
     wide->flags &= ~uint64_t{flagsNotForTwins};
   }

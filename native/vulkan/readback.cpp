@@ -17,6 +17,10 @@ bool haveCommonDispatch(const Submission& a, const Submission& b) {
                      [&](const Launch& other) { return origins.count(other.origin); });
 }
 
+bool isWanted(const Launch& launch) {
+  return launch.ticket->data->orders.choice == Choice::wanted;
+}
+
 }  // namespace
 
 CommandPools::~CommandPools() {
@@ -72,10 +76,6 @@ Readback::Readback(const Driver& driver, Ring& ring, Channel& channel)
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
-Readback::~Readback() {
-  finish();
-}
-
 void Readback::expect(std::shared_ptr<Submission> submission) {
   std::lock_guard lock(mutex_);
   submission->serial = ++lastSerial_;
@@ -96,10 +96,8 @@ void Readback::confirm(const std::shared_ptr<Submission>& submission, bool succe
 void Readback::collect() {
   std::lock_guard lock(collecting_);
   while (const auto submission = takeFinished()) {
-    const auto& launches = submission->launches.launches();
-    for (const Launch& launch : launches) announce(launch, submission->sharesTickets);
-    std::lock_guard pendingLock(mutex_);
-    marks_.push_back({launches.back().ticket->data->results.end, submission->queue, lastSerial_});
+    for (const Launch& launch : submission->launches.launches()) announce(launch, submission->sharesTickets);
+    addMark(*submission);
   }
   for (auto mark = marks_.begin(); mark != marks_.end();) {
     if (!isComplete(*mark)) {
@@ -111,7 +109,7 @@ void Readback::collect() {
   }
 }
 
-void Readback::finish() {
+void Readback::finish(bool lackedMemory) {
   {
     std::lock_guard lock(mutex_);
     if (std::exchange(isFinished_, true)) return;
@@ -119,6 +117,13 @@ void Readback::finish() {
   }
   watcher_.join();
   collect();
+  std::unique_lock lock(mutex_);
+  uint32_t unfinished = 0;
+  for (const auto& submission : pending_) {
+    for (const Launch& launch : submission->launches.launches()) unfinished += isWanted(launch);
+  }
+  lock.unlock();
+  channel_.tell(Message(MessageKind::closing).word(unfinished).word(isLost_.load()).word(lackedMemory));
 }
 
 void Readback::watch() {
@@ -135,6 +140,7 @@ void Readback::watch() {
     for (const auto& submission : watched) fences.push_back(submission->fence);
     const VkResult result =
         driver_.WaitForFences(driver_.handle, fences.size(), fences.data(), false, patienceNs);
+    if (result == VK_ERROR_DEVICE_LOST) isLost_ = true;
     if (result < VK_SUCCESS) return;
     if (result == VK_SUCCESS) collect();
   }
@@ -154,12 +160,36 @@ std::shared_ptr<Submission> Readback::takeFinished() {
   const auto candidates = oldestOfEachQueue();
   lock.unlock();
   for (const auto& submission : candidates) {
-    if (driver_.GetFenceStatus(driver_.handle, submission->fence) != VK_SUCCESS) continue;
+    if (!hasFinished(*submission)) continue;
     lock.lock();
     pending_.remove(submission);
     return submission;
   }
   return nullptr;
+}
+
+bool Readback::hasFinished(Submission& submission) {
+  // The program may have seen a semaphore that is signalled just before our fence. Once the last results have
+  // been copied up, the fence is worth a short wait.
+  constexpr uint64_t momentNs = 20'000'000;
+  const bool isEnding =
+      submission.launches.launches().back().ticket->data->results.orders.choice != Choice::idle;
+  const uint64_t timeout = isEnding && !std::exchange(submission.wasAwaited, true) ? momentNs : 0;
+  const VkResult result = driver_.WaitForFences(driver_.handle, 1, &submission.fence, true, timeout);
+  if (result == VK_ERROR_DEVICE_LOST) isLost_ = true;
+  return result == VK_SUCCESS;
+}
+
+void Readback::addMark(const Submission& finished) {
+  Mark mark{finished.launches.launches().back().ticket->data->results.end, finished.queue, 0};
+  std::lock_guard lock(mutex_);
+  for (const auto& other : pending_) {
+    if (other->queue != mark.queue) mark.horizon = other->serial;
+  }
+  // While another queue stands still, this one's marks would pile up behind it.
+  marks_.remove_if(
+      [&](const Mark& older) { return older.queue == mark.queue && older.horizon == mark.horizon; });
+  marks_.push_back(mark);
 }
 
 bool Readback::isComplete(const Mark& mark) {
@@ -170,10 +200,11 @@ bool Readback::isComplete(const Mark& mark) {
 }
 
 void Readback::announce(const Launch& launch, bool sharesTickets) {
-  if (!launch.ticket->data->orders.enabled) return;
+  const Choice choice = launch.ticket->data->orders.choice;
+  if (choice == Choice::idle) return;
   const Results& results = launch.ticket->data->results;
   Message message(MessageKind::launch);
-  message.word(launch.kernel).word(launch.treatment).word(launch.couldOverlap);
+  message.word(launch.kernel).word(choice).word(launch.treatment).word(launch.couldOverlap);
   message.triple(launch.base).triple(launch.isIndirect ? results.orders.grid : launch.grid);
   // A shared ticket may hold the other run's start. All that is sure is that no record has been released yet.
   message.word(sharesTickets ? ring_.tail() : results.begin).word(results.end).longWord(results.dropped);

@@ -52,6 +52,7 @@ struct Submission {
   bool isSubmitted = false;
   // One of its command buffers was on another queue at the same time, so both wrote to the same tickets.
   bool sharesTickets = false;
+  bool wasAwaited = false;
   LaunchList launches;
   std::vector<VkCommandBuffer> ownBuffers;
 };
@@ -59,16 +60,15 @@ struct Submission {
 class Readback {
  public:
   Readback(const Driver& driver, Ring& ring, Channel& channel);
-  ~Readback();
 
   // Call these two around the real submit: from the first on, the submission's records are protected.
   void expect(std::shared_ptr<Submission> submission);
   void confirm(const std::shared_ptr<Submission>& submission, bool succeeded);
 
-  // Hands over whatever has finished. It never waits for the device.
+  // Hands over whatever has finished. It waits for no work on the device.
   void collect();
-  // Ends the thread, and collects for the last time.
-  void finish();
+  // Ends the thread, collects for the last time, and tells kclock what is missing.
+  void finish(bool lackedMemory);
 
  private:
   // The ring up to `position` is complete once the other queues' submissions up to `horizon` have finished.
@@ -81,6 +81,8 @@ class Readback {
   void watch();
   std::vector<std::shared_ptr<Submission>> oldestOfEachQueue() const;
   std::shared_ptr<Submission> takeFinished();
+  bool hasFinished(Submission& submission);
+  void addMark(const Submission& finished);
   bool isComplete(const Mark& mark);
   void announce(const Launch& launch, bool sharesTickets);
 
@@ -97,6 +99,7 @@ class Readback {
   std::list<std::shared_ptr<Submission>> pending_;
   uint64_t lastSerial_ = 0;
   bool isFinished_ = false;
+  std::atomic<bool> isLost_{false};
 
   std::thread watcher_;
 };

@@ -86,16 +86,18 @@ bool hasLaunches(const Device& device, const typename Kind::Batch& batch) {
   });
 }
 
-void giveOrders(Device& device, const std::vector<Launch>& launches) {
+void giveOrders(Device& device, VkQueue queue, const std::vector<Launch>& launches) {
   Answer wanted;
   if (device.selectsLaunches) {
     Message message(MessageKind::select);
-    message.word(launches.size());
+    message.longWord(reinterpret_cast<uintptr_t>(queue)).word(launches.size());
     for (const Launch& launch : launches) message.word(launch.kernel);
     wanted = device.channel.ask(message);
   }
   const bool wantsAll = !device.selectsLaunches && device.channel.isOpen();
-  for (const Launch& launch : launches) launch.ticket->data->orders.enabled = wantsAll || wanted.word();
+  for (const Launch& launch : launches) {
+    launch.ticket->data->orders.choice = wantsAll ? Choice::wanted : static_cast<Choice>(wanted.word());
+  }
 }
 
 template <typename Kind>
@@ -109,13 +111,16 @@ VkResult submit(VkQueue queue, uint32_t count, const typename Kind::Batch* asked
   const auto submission = std::make_shared<Submission>(device.driver, recorder->pools, queue);
   std::deque<WrappedBatch<Kind>> wrapped;
   std::vector<typename Kind::Batch> batches;
+  bool isWhole = submission->fence != VK_NULL_HANDLE;
   for (uint32_t index = 0; index < count; index++) {
-    const auto& batch = wrapped.emplace_back(device, *submission, asked[index]);
-    if (!batch.isWhole) return VK_ERROR_OUT_OF_HOST_MEMORY;
-    batches.push_back(batch.batch);
+    batches.push_back(wrapped.emplace_back(device, *submission, asked[index]).batch);
+    isWhole = isWhole && wrapped.back().isWhole;
   }
-  if (!submission->fence || submission->launches.launches().empty()) return VK_ERROR_OUT_OF_HOST_MEMORY;
-  giveOrders(device, submission->launches.launches());
+  if (!isWhole || submission->launches.launches().empty()) {
+    recorder->lackedMemory = true;
+    return next(queue, count, asked, fence);
+  }
+  giveOrders(device, queue, submission->launches.launches());
 
   recorder->readback.expect(submission);
   const VkResult result = next(queue, count, batches.data(), submission->fence);
@@ -142,6 +147,7 @@ std::vector<Hook> submitHooks() {
           KCLOCK_HOOK(QueueSubmit2),
           KCLOCK_HOOK_WITH(DeviceWaitIdle, collectAfter),
           KCLOCK_HOOK_WITH(GetFenceStatus, collectAfter),
+          KCLOCK_HOOK_WITH(GetSemaphoreCounterValue, collectAfter),
           KCLOCK_HOOK_WITH(QueueWaitIdle, collectAfter),
           KCLOCK_HOOK_WITH(WaitForFences, collectAfter),
           KCLOCK_HOOK_WITH(WaitSemaphores, collectAfter)};

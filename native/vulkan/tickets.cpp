@@ -8,7 +8,10 @@ TicketPool::~TicketPool() {
 
 std::shared_ptr<const Ticket> TicketPool::take() {
   std::lock_guard lock(mutex_);
-  if (free_.empty() && !grow()) return nullptr;
+  if (free_.empty() && !grow()) {
+    hasFailed_ = true;
+    return nullptr;
+  }
   auto* ticket = new Ticket(free_.back());
   free_.pop_back();
   *ticket->data = {};

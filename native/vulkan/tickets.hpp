@@ -5,6 +5,7 @@
 // down before, and copies the results up after. Every run so ends in a ticket that nothing else uses.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -16,7 +17,8 @@
 namespace kclock {
 
 struct Orders {
-  uint32_t enabled;
+  // Probes take any but `idle` as their signal to record.
+  Choice choice;
   uint32_t grid[3];
 };
 
@@ -30,7 +32,7 @@ struct Results {
   uint64_t timestamps[2];
 };
 
-static_assert(offsetof(Results, orders.enabled) == KernelControl::enabled);
+static_assert(offsetof(Results, orders.choice) == KernelControl::enabled);
 static_assert(offsetof(Results, orders.grid) == KernelControl::grid);
 static_assert(offsetof(Results, dropped) == KernelControl::droppedLow);
 
@@ -57,6 +59,7 @@ class TicketPool {
 
   // Null if there is no memory. The ticket is blank, and returns to the pool when it is let go.
   std::shared_ptr<const Ticket> take();
+  bool hasFailed() const { return hasFailed_; }
 
  private:
   bool grow();
@@ -66,6 +69,7 @@ class TicketPool {
   std::vector<std::unique_ptr<MappedBuffer>> buffers_;
   std::vector<VkQueryPool> queryPools_;
   std::vector<Ticket> free_;
+  std::atomic<bool> hasFailed_{false};
 };
 
 }  // namespace kclock

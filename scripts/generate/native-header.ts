@@ -1,6 +1,6 @@
 /** Gives the shims the constants that TypeScript defines. */
 
-import { MessageKind, Obstacle, socketVariable, Treatment } from "../../src/capture/protocol.js";
+import { Choice, MessageKind, Obstacle, socketVariable, Treatment } from "../../src/capture/protocol.js";
 import { Control, KernelControl, maxKernels, slotBytes } from "../../src/probes/layout.js";
 
 function enumeration(name: string, values: Record<string, number>): string {
@@ -29,6 +29,7 @@ constexpr uint32_t maxKernels = ${maxKernels};
 
 ${enumeration("MessageKind", MessageKind)}
 ${enumeration("Treatment", Treatment)}
+${enumeration("Choice", Choice)}
 ${enumeration("Obstacle", Obstacle)}
 ${byteOffsets("Control", Control)}
 ${byteOffsets("KernelControl", KernelControl)}

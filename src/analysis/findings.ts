@@ -17,6 +17,8 @@ export interface Caveats {
   serialised: number;
   firstSerialised: number[];
   ambiguous: number;
+  /** Launches with fewer work-groups than their grid, for no known reason. */
+  incomplete: number;
 }
 
 export function findingsOf(
@@ -33,6 +35,10 @@ export function findingsOf(
   const more = caveats.serialised > caveats.firstSerialised.length ? ", …" : "";
   const candidates: Record<string, string | false> = {
     dropped: caveats.dropped > 0 && describeDrops(kernel, caveats),
+    incomplete:
+      caveats.incomplete > 0 &&
+      `${some(caveats.incomplete)} lack work-groups, though nothing was dropped: conditional rendering skipped them, ` +
+        "or the kernel ran on another queue at the same time",
     "clock-backwards":
       caveats.backwards > 0 &&
       `${plural(caveats.backwards, "stream")} ended before they began by the device's clock, and are left out with their work-groups`,

@@ -27,6 +27,7 @@ export class KernelStatistics {
     serialised: 0,
     firstSerialised: [],
     ambiguous: 0,
+    incomplete: 0,
   };
   launches = 0;
   private readonly timebase: Timebase;
@@ -69,7 +70,12 @@ export class KernelStatistics {
     this.dispatchNs = dispatchNs === null || this.dispatchNs === null ? null : this.dispatchNs + dispatchNs;
     this.zones.add(times, records.zones, timebase.zonePeriod);
     const span = this.addSpan(groups, times, index);
+    const groupsBefore = this.groupTimes.count;
     this.addGroups(groups, leastStreams(launch, records, times, groups), times, index);
+    const hasExcuse = launch.dropped > 0 || times.backwards > 0 || this.kernel.everyGroup > 1;
+    const [width, height, depth] = launch.grid;
+    if (!hasExcuse && this.groupTimes.count - groupsBefore < width * height * depth)
+      this.caveats.incomplete++;
     const longest = Math.max(span, timebase.unit === "ns" ? (dispatchNs ?? 0) : 0);
     if (longest >= timebase.period) this.caveats.overlongLaunches++;
     this.addCaveats(launch, times, index);

@@ -3,14 +3,23 @@
 import type { Socket } from "node:net";
 import type { Device } from "../clocks/clock.js";
 import { KclockError, oneLine } from "../diagnostic.js";
+import { Interrupted } from "../launchers/process.js";
 import { slotBytes, slotWords, streamWords } from "../probes/layout.js";
 import { chooseClocks } from "../probes/settings.js";
 import type { Kernel, Launch } from "../trace/schema.js";
 import { type Extent, LaunchAssembler } from "./assembler.js";
 import type { Backend, ShimDevice, ShimKernel } from "./backend.js";
-import { explainObstacle } from "./obstacles.js";
+import { describeLosses, explainObstacle, type Farewell } from "./obstacles.js";
 import { type CaptureOptions, defaultBufferBytes } from "./options.js";
-import { encodeFrame, type Field, type FieldReader, MessageKind, readFrames, Treatment } from "./protocol.js";
+import {
+  Choice,
+  encodeFrame,
+  type Field,
+  type FieldReader,
+  MessageKind,
+  readFrames,
+  Treatment,
+} from "./protocol.js";
 import type { Recording } from "./recording.js";
 import type { Selection } from "./selection.js";
 
@@ -32,11 +41,12 @@ interface LiveKernel extends Pick<ShimKernel, "id" | "specialisation"> {
   probes: Omit<Kernel, "id" | "name" | "specialisation"> | { refusal: string };
   indexInTrace?: number | undefined;
   submitted: number;
+  readonly queues: Set<bigint>;
   /** The device counts drops per kernel, since the kernel was made. */
   droppedSoFar: bigint;
 }
 
-type FinishedLaunch = Extent & { facts: Omit<Launch, "ambiguous" | "streams" | "zones"> };
+type FinishedLaunch = Extent & { isWanted: boolean; facts: Omit<Launch, "ambiguous" | "streams" | "zones"> };
 
 export async function converse(socket: Socket, session: Session): Promise<void> {
   let link: DeviceLink | undefined;
@@ -49,7 +59,7 @@ export async function converse(socket: Socket, session: Session): Promise<void> 
       if (answer) socket.write(encodeFrame(kind, answer));
     }
   } finally {
-    link?.close();
+    link?.close(socket.readableEnded);
   }
 }
 
@@ -59,6 +69,8 @@ class DeviceLink {
   private readonly kernels = new Map<number, LiveKernel>();
   private readonly assembler = new LaunchAssembler<FinishedLaunch>();
   private calibrated: Device | undefined;
+  private hasRecorded = false;
+  private farewell: Farewell | undefined;
 
   constructor(
     private readonly session: Session,
@@ -83,10 +95,7 @@ class DeviceLink {
       case MessageKind.use:
         return [this.use(fields)];
       case MessageKind.select:
-        return fields.list(() => {
-          const kernel = this.kernel(fields.word());
-          return Number(this.session.selection.wants(kernel.treatment, kernel.submitted++));
-        });
+        return this.select(fields);
       case MessageKind.launch:
         this.announce(fields);
         return undefined;
@@ -96,17 +105,22 @@ class DeviceLink {
       case MessageKind.released:
         this.release(fields.word());
         return undefined;
+      case MessageKind.closing:
+        this.farewell = { unfinished: fields.word(), wasLost: fields.flag(), lackedMemory: fields.flag() };
+        return undefined;
       default:
         throw new Error(`a shim sent a message of the unknown kind ${kind}`);
     }
   }
 
-  close(): void {
+  /** `wasCutOff` is false if we ended the connection ourselves. */
+  close(wasCutOff: boolean): void {
     const { recording } = this.session;
     recording.unmatched += this.assembler.unmatched;
-    if (this.assembler.waiting === 0) return;
-    const message = `${this.assembler.waiting} finished launches are missing: the program ended before their records could be read`;
-    recording.addNote({ code: "launches-lost", message });
+    if (!this.hasRecorded || recording.stop) return;
+    for (const message of describeLosses(this.assembler.waiting, this.farewell, wasCutOff)) {
+      recording.addNote({ code: "launches-lost", message });
+    }
   }
 
   private kernel(number: number): LiveKernel {
@@ -124,7 +138,7 @@ class DeviceLink {
     const refusal = this.device.refusal ?? obstacle;
     const { code, probes } = refusal ? refuse(refusal) : await this.instrument(source, number);
     const { id, name, specialisation } = source;
-    const counts = { submitted: 0, droppedSoFar: 0n };
+    const counts = { submitted: 0, queues: new Set<bigint>(), droppedSoFar: 0n };
     this.kernels.set(number, {
       id,
       name,
@@ -168,7 +182,7 @@ class DeviceLink {
     try {
       return await this.device.calibrate(this.session.options.onProgress ?? (() => {}));
     } catch (error) {
-      if (!(error instanceof KclockError)) throw error;
+      if (!(error instanceof KclockError || error instanceof Interrupted)) throw error;
       const message = `calibration failed, so times are in ticks: ${error.message}`;
       this.session.recording.addNote({ code: "not-calibrated", message });
       return this.device.claims;
@@ -190,7 +204,18 @@ class DeviceLink {
       recording.addDevice(this.calibrated ?? this.device.claims);
       recording.addSkipped(kernel.id, { kernel: name, reason });
     }
+    this.hasRecorded ||= kernel.treatment !== Treatment.leave;
     return kernel.treatment;
+  }
+
+  private select(fields: FieldReader): number[] {
+    const queue = fields.long();
+    return fields.list(() => {
+      const kernel = this.kernel(fields.word());
+      kernel.queues.add(queue);
+      if (this.session.selection.wants(kernel.treatment, kernel.submitted++)) return Choice.wanted;
+      return kernel.queues.size > 1 ? Choice.discarded : Choice.idle;
+    });
   }
 
   private announce(fields: FieldReader): void {
@@ -200,6 +225,7 @@ class DeviceLink {
     if ("refusal" in probes) throw new Error("a shim launched a kernel that has no probes");
     kernel.indexInTrace ??= this.session.recording.addKernel({ id, name, specialisation, ...probes });
 
+    const isWanted = fields.word() === Choice.wanted;
     const [plain, serialised] = [fields.word() === Treatment.time, fields.flag()];
     const [base, grid, begin, end] = [fields.triple(), fields.triple(), fields.word(), fields.word()];
     // Queues can report out of order, and what an earlier report has counted is not counted again.
@@ -209,11 +235,12 @@ class DeviceLink {
     const anchors = bits > 0 ? { start: String(start), end: String(stop), bits } : null;
     const facts = { kernel: kernel.indexInTrace, plain, grid, anchors, serialised, dropped };
     const streamSlots = streamWords(probes.nodes.length) / slotWords;
-    this.assembler.announce({ kernel: number, streamSlots, base, grid, begin, end, facts });
+    this.assembler.announce({ kernel: number, streamSlots, base, grid, begin, end, isWanted, facts });
   }
 
   private release(position: number): void {
     for (const { launch, records, isAmbiguous } of this.assembler.release(position)) {
+      if (!launch.isWanted) continue;
       const streams = records.streams.length / (launch.streamSlots * slotWords);
       const zones = records.zones.length / slotWords;
       this.session.recording.addLaunch({ ...launch.facts, ambiguous: isAmbiguous, streams, zones }, records);

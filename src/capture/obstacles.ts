@@ -1,4 +1,7 @@
+/** Words for what shims report in numbers. */
+
 import { maxKernels } from "../probes/layout.js";
+import { plural } from "../quantities.js";
 import { Obstacle } from "./protocol.js";
 
 const explanations = new Map<number, string>([
@@ -18,4 +21,26 @@ const explanations = new Map<number, string>([
 /** Null for `Obstacle.none`. */
 export function explainObstacle(obstacle: number): string | null {
   return explanations.get(obstacle) ?? null;
+}
+
+/** What a shim says in its `closing` message. */
+export interface Farewell {
+  readonly unfinished: number;
+  readonly wasLost: boolean;
+  readonly lackedMemory: boolean;
+}
+
+/** `unread` launches had finished, but their records never came. */
+export function describeLosses(unread: number, farewell: Farewell | undefined, wasCutOff: boolean): string[] {
+  const launches = (count: number) => plural(count, "launch", "launches");
+  const { unfinished = 0, wasLost, lackedMemory } = farewell ?? {};
+  return [
+    wasLost &&
+      "the device was lost, as after a fault or a time-out in a kernel; launches from then on are missing",
+    lackedMemory && "the device had no memory for kclock's own commands, so some launches are missing",
+    !wasLost && unfinished > 0 && `${launches(unfinished)} had not finished when the program ended`,
+    unread > 0 &&
+      `the records of ${launches(unread)} could not be read while another queue was still at work`,
+    wasCutOff && !farewell && "a process ended abruptly; launches that it had not waited for may be missing",
+  ].filter((message) => typeof message === "string");
 }

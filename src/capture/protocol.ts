@@ -26,6 +26,8 @@ export const MessageKind = {
   slots: 7,
   /** Every slot before this position has been sent. */
   released: 8,
+  /** The device is being destroyed, or the program is exiting: what was lost? */
+  closing: 9,
 } as const;
 
 export const Treatment = {
@@ -37,6 +39,15 @@ export const Treatment = {
   time: 2,
 } as const;
 export type Treatment = (typeof Treatment)[keyof typeof Treatment];
+
+/** The answer to `select`, for each launch. */
+export const Choice = {
+  /** Its probes stay idle. */
+  idle: 0,
+  wanted: 1,
+  /** Not wanted, but probes are switched per kernel, and a wanted launch may be running on another queue. */
+  discarded: 2,
+} as const;
 
 /** What kept a shim from doing its part. The words for users are in `obstacles.ts`. */
 export const Obstacle = {

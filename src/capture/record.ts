@@ -60,10 +60,10 @@ export async function capture(
     const seen = { api: false, device: false, kernel: false, dispatch: false };
     const session = { backends, options, selection, recording, seen };
     const ending = await serveShims(session, (socketPath) =>
-      run({ ...env, [socketVariable]: socketPath }, () => writer.publish()),
+      run({ ...env, [socketVariable]: socketPath }, () => recording.publish()),
     );
     if (ending.signal) {
-      const message = `the program was ended by ${ending.signal}; launches that had not finished are missing`;
+      const message = `the program was ended by ${ending.signal}`;
       recording.addNote({ code: "program-killed", message });
     }
     if (recording.launches === 0) recording.addNote(nothingCaptured(session));

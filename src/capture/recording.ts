@@ -47,6 +47,16 @@ export class Recording {
     this.once(["NOTE", note.code, note.message], encodeChunk("NOTE", note));
   }
 
+  /** The program may be running by now, so a failure is no reason to stop. */
+  publish(): void {
+    try {
+      this.writer.publish();
+    } catch (error) {
+      if (!(error instanceof KclockError)) throw error;
+      this.addNote({ code: "trace-elsewhere", message: error.message });
+    }
+  }
+
   finish(): void {
     if (this.stop?.code === "write-failed") return;
     const closing = [...(this.stop ? encodeChunk("NOTE", this.stop) : [])];

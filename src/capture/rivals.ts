@@ -24,7 +24,9 @@ export function shareOf(
   candidates: readonly number[],
 ): number[] {
   const isStream = (at: number) => kindOf(words[at]) === RecordKind.stream;
+  // The grid of an indirect launch comes from the device, where a rival may have cleared it.
   const isInGrid = (at: number) =>
+    launch.grid.includes(0) ||
     launch.grid.every((size, axis) => (words[at + Stream.group + axis] - launch.base[axis]) >>> 0 < size);
   // The low word orders entries that are less than half its range apart, whatever the width above it.
   const entryOrder = (a: number, b: number) =>

@@ -6,6 +6,7 @@
 import { fork } from "node:child_process";
 import { constants } from "node:os";
 import { type Diagnostic, KclockError } from "../diagnostic.js";
+import { isPassedSignal, passSignals } from "../signals.js";
 
 type Jobs = Record<string, (input: never) => unknown>;
 type Outcome = { result: unknown } | { diagnostic: Diagnostic };
@@ -17,11 +18,9 @@ export interface JobOptions {
   readonly timeoutMs?: number;
 }
 
-const passedSignals = ["SIGINT", "SIGTERM"] as const;
-
 /** Thrown when the user interrupts a launcher. */
 export class Interrupted extends Error {
-  constructor(readonly signal: (typeof passedSignals)[number]) {
+  constructor(readonly signal: NodeJS.Signals) {
     super(`interrupted by ${signal}`);
   }
 
@@ -33,7 +32,8 @@ export class Interrupted extends Error {
 /** In the launcher: does the job that the parent sends. */
 export function serveJob(jobs: Jobs): void {
   process.once("message", ({ name, input }: { name: string; input: never }) => {
-    const answer = (outcome: Outcome) => process.send?.(outcome, () => process.disconnect());
+    const answer = (outcome: Outcome) =>
+      process.send?.(outcome, () => process.connected && process.disconnect());
     try {
       answer({ result: jobs[name](input) });
     } catch (error) {
@@ -68,22 +68,20 @@ function runJob(file: string, job: object, { env, showsOutput, timeoutMs }: JobO
   const keep = (bytes: Buffer) => {
     output = (output + bytes).slice(-2000);
   };
-  const pass = (signal: NodeJS.Signals) => child.kill(signal);
   child.stdout?.on("data", keep);
   child.stderr?.on("data", keep);
   child.once("message", (message: Outcome) => {
     outcome = message;
   });
-  for (const signal of passedSignals) process.on(signal, pass);
+  passSignals(child);
   // A failure to send shows as the launcher's death, below.
   child.send(job, () => {});
   return new Promise((resolve, reject) => {
     child.once("error", reject);
     child.once("close", (code, signal) => {
-      for (const passed of passedSignals) process.off(passed, pass);
       if (outcome)
         return "result" in outcome ? resolve(outcome.result) : reject(new KclockError(outcome.diagnostic));
-      if (signal === "SIGINT" || signal === "SIGTERM") return reject(new Interrupted(signal));
+      if (isPassedSignal(signal)) return reject(new Interrupted(signal));
       const message = `the launcher ${signal ? `was ended by ${signal}` : `failed with status ${code}`} while it used the driver`;
       const help = "check the module with spirv-val, and that the kernel stays inside its buffers";
       reject(new KclockError({ code: "launcher-died", message, output, help }));

@@ -46,29 +46,34 @@ export class TraceWriter {
   bytes = 0;
   private readonly descriptor: number;
   /** Where the trace grows until `publish`. A device or a pipe is written directly. */
-  private draft: string | undefined;
+  private unpublished: { draft: string; target: string } | undefined;
 
   /** Fails now if the trace cannot be written, but leaves an existing one in place until `publish`. */
-  constructor(readonly file: string) {
+  constructor(public file: string) {
     this.descriptor = accessing(file, "write the trace", () => {
       const existing = fs.statSync(file, { throwIfNoEntry: false });
-      if (!existing || existing.isFile()) this.draft = draftOf(file);
-      return fs.openSync(this.draft ?? file, "w");
+      if (existing && !existing.isFile()) return fs.openSync(file, "w");
+      const target = existing ? fs.realpathSync(file) : file;
+      this.unpublished = { draft: draftOf(target), target };
+      return fs.openSync(this.unpublished.draft, "w");
     });
     const header = Buffer.alloc(fileHeaderBytes);
     header.writeUInt32LE(formatVersion, magic.copy(header));
     this.write([header]);
   }
 
-  /** Gives the trace its name. A file that had the name becomes `FILE.old`. */
+  /** Gives the trace its name; a file that had it becomes `FILE.old`. If that throws, `file` is the draft. */
   publish(): void {
-    const { draft, file } = this;
-    if (draft === undefined) return;
-    accessing(file, "replace the trace", () => {
-      if (fs.existsSync(file)) fs.renameSync(file, `${file}.old`);
-      fs.renameSync(draft, file);
-    });
-    this.draft = undefined;
+    if (!this.unpublished) return;
+    const { file } = this;
+    const { draft, target } = this.unpublished;
+    [this.unpublished, this.file] = [undefined, draft];
+    const replace = () => {
+      if (fs.existsSync(target)) fs.renameSync(target, `${target}.old`);
+      fs.renameSync(draft, target);
+    };
+    accessing(file, "replace the trace", replace, { help: `the new one is ${draft}` });
+    this.file = file;
   }
 
   write(chunk: EncodedChunk): void {
@@ -86,6 +91,6 @@ export class TraceWriter {
   /** An unpublished trace is discarded. */
   close(): void {
     fs.closeSync(this.descriptor);
-    if (this.draft !== undefined) fs.rmSync(this.draft, { force: true });
+    if (this.unpublished) fs.rmSync(this.unpublished.draft, { force: true });
   }
 }

@@ -177,6 +177,11 @@ onEachDriver((driver) => {
       expect(defects.unmatched).toBe(0);
     });
 
+    test("a launch that -s and -c choose is whole, though its kernel is unwanted on the other queue", (context) => {
+      const { report } = twoQueues().play(context, ["two-queues", 1], "-s", 4, "-c", 1);
+      expect(report).toMatchObject({ kernels: [{ launches: 1, groups: 200 }], defects: { unmatched: 0 } });
+    });
+
     test.for([
       ["one kernel", 1, 5000],
       ["one command buffer", 2, 4000],

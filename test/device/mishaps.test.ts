@@ -2,7 +2,16 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname } from "node:path";
 import { describe, expect, test } from "vitest";
 import { host, launchesIn, onDriver, systemDriver } from "../support/drivers.ts";
@@ -14,11 +23,55 @@ const warningCodes = (report) => report.warnings.map((warning) => warning.code);
 onDriver(systemDriver, (driver) => {
   test.for([
     ["exits without cleaning up", 0, 3, []],
-    ["crashes", 11, 139, ["program-killed"]],
-    ["is killed", 9, 137, ["program-killed"]],
+    ["crashes", 11, 139, ["launches-lost", "program-killed"]],
+    ["is killed", 9, 137, ["launches-lost", "program-killed"]],
   ])("a program that %s leaves what had finished, and its status", ([, signal, expected, warnings]) => {
     const { status, trace, report } = driver.record(host("abrupt", signal));
     expect([status, groupsOf(trace), warningCodes(report)]).toEqual([expected, [3, 5], warnings]);
+  });
+
+  test("a program that calls exit() from a signal handler ends, wherever the signal found it", () => {
+    expect(driver.record(host("exit-in-handler")).status).toBe(4);
+  });
+
+  test("a launch that the program found finished by polling is kept, even if it leaves at once", () => {
+    expect([1, 2, 3, 4].map(() => groupsOf(driver.record(host("polls")).trace))).toEqual(Array(4).fill([3]));
+  });
+
+  test.for([
+    ["exit", 0, "1 launch had not finished"],
+    ["_exit", 1, "ended abruptly"],
+  ])("a launch that is unfinished at %s is not passed over in silence", ([, how, message]) => {
+    const { trace, report } = driver.record(host("unfinished", how));
+    expect(groupsOf(trace)).toEqual([3]);
+    expect(report.warnings).toEqual([{ code: "launches-lost", message: expect.stringContaining(message) }]);
+  });
+
+  test.runIf(driver.isLavapipe).for([
+    ["has no memory for the layer", "no-fences", "no memory"],
+    ["is lost", "gets-lost", "device was lost"],
+  ])(
+    "when the device %s, the program is not troubled and the report says so",
+    ([, oddity, message], context) => {
+      expect(driver.odd(oddity).play(context, ["each", 3]).report.warnings[0].message).toContain(message);
+    },
+  );
+
+  test.for([
+    ["the whole group", (pid) => -pid],
+    ["kclock alone", (pid) => pid],
+  ])("a signal to %s reaches the program once", async ([, target]) => {
+    const signals = ["SIGINT", "SIGTERM", "SIGUSR1"];
+    const counter = `const seen = []; for (const name of ${JSON.stringify(signals)}) process.on(name, () => seen.push(name));
+      process.stdout.write("ready"); setTimeout(() => process.stdout.write(seen.sort().join()), 1500);`;
+    const child = spawn(process.execPath, [bin, "record", "--", process.execPath, "-e", counter], {
+      cwd: scratch(),
+      detached: true,
+    });
+    await once(child.stdout, "data");
+    for (const signal of signals) process.kill(target(child.pid), signal);
+    expect(String(await once(child.stdout, "data"))).toBe(signals.join());
+    expect(await once(child, "exit")).toEqual([0, null]);
   });
 
   test("a forked child leaves the recording alone", (context) => {
@@ -52,7 +105,10 @@ onDriver(systemDriver, (driver) => {
       const { child, trace, ended } = await paused();
       interrupt(child.pid);
       expect(await ended).toEqual([status, null]);
-      expect([groupsOf(trace), warningCodes(reportOf(trace))]).toEqual([[3, 5], ["program-killed"]]);
+      expect([groupsOf(trace), warningCodes(reportOf(trace))]).toEqual([
+        [3, 5],
+        ["launches-lost", "program-killed"],
+      ]);
     });
 
     test("kclock dies, and the program goes on to the same result", async () => {
@@ -162,6 +218,22 @@ onDriver(systemDriver, (driver) => {
     driver.kclock(["record", "--", "true"], { cwd: dirname(trace) });
     expect(readFileSync(`${trace}.old`, "utf8")).toBe("earlier");
     expect(reportOf(trace).kernels).toEqual([]);
+  });
+
+  test("a trace is written through a link, and beside a name that cannot be freed", () => {
+    const [target, link] = [scratchFile("target.kct", "earlier"), scratchFile("link.kct")];
+    symlinkSync(target, link);
+    driver.kclock(["record", "-o", link, "--", "true"]);
+    expect([lstatSync(link).isSymbolicLink(), readFileSync(`${target}.old`, "utf8")]).toEqual([
+      true,
+      "earlier",
+    ]);
+
+    const stuck = scratchFile("trace.kct", "earlier");
+    mkdirSync(`${stuck}.old`);
+    const { status, stderr } = driver.kclock(["record", "-o", stuck, "--", "sh", "-c", "exit 5"]);
+    expect([status, readFileSync(stuck, "utf8")]).toEqual([5, "earlier"]);
+    expect(warningCodes(reportOf(/^Trace: (.*)/m.exec(stderr)[1]))).toContain("trace-elsewhere");
   });
 
   test("a trace that cannot be written is refused before the program runs", () => {

@@ -98,24 +98,35 @@ void threads(Host& host, const Numbers&) {
   for (auto& worker : workers) worker.join();
 }
 
-// The work waits for a signal that is given only after the submit has returned.
-void lateSignal(Host& host, const Numbers&) {
+constexpr uint64_t go = 1, done = 2;
+
+// Submits a launch that waits for the semaphore to reach `go`, and then raises it to `done`.
+VkSemaphore submitGated(Host& host, uint32_t groups) {
   const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr,
                                        VK_SEMAPHORE_TYPE_TIMELINE, 0};
   const VkSemaphoreCreateInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type};
   VkSemaphore semaphore;
   CHECK(vkCreateSemaphore(host.device, &info, nullptr, &semaphore));
-  const uint64_t go = 1, done = 2;
   const VkSemaphoreSubmitInfo wait{VK_STRUCTURE_TYPE_SEMAPHORE_SUBMIT_INFO, nullptr, semaphore, go,
                                    VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT};
   VkSemaphoreSubmitInfo signal = wait;
   signal.value = done;
   const VkCommandBufferSubmitInfo commands{VK_STRUCTURE_TYPE_COMMAND_BUFFER_SUBMIT_INFO, nullptr,
-                                           host.dispatch(host.pipeline(), {0, 1}, 3)};
+                                           host.dispatch(host.pipeline(), {0, 1}, groups)};
   const VkSubmitInfo2 batch{VK_STRUCTURE_TYPE_SUBMIT_INFO_2, nullptr, 0, 1, &wait, 1, &commands, 1, &signal};
   CHECK(host.load<PFN_vkQueueSubmit2>("vkQueueSubmit2")(host.queues[0], 1, &batch, VK_NULL_HANDLE));
-  const VkSemaphoreSignalInfo fromHost{VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, nullptr, semaphore, go};
-  CHECK(vkSignalSemaphore(host.device, &fromHost));
+  return semaphore;
+}
+
+void openGate(Host& host, VkSemaphore semaphore) {
+  const VkSemaphoreSignalInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, nullptr, semaphore, go};
+  CHECK(vkSignalSemaphore(host.device, &info));
+}
+
+// The work waits for a signal that is given only after the submit has returned.
+void lateSignal(Host& host, const Numbers&) {
+  const VkSemaphore semaphore = submitGated(host, 3);
+  openGate(host, semaphore);
   const VkSemaphoreWaitInfo finished{VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &semaphore, &done};
   CHECK(vkWaitSemaphores(host.device, &finished, UINT64_MAX));
   vkDestroySemaphore(host.device, semaphore, nullptr);
@@ -202,6 +213,35 @@ void abrupt(Host& host, const Numbers& signal) {
   std::exit(3);
 }
 
+// Launches without end, until a signal handler calls exit().
+void exitInHandler(Host& host, const Numbers&) {
+  const VkCommandBuffer launch = host.dispatch(host.pipeline(), {0, 0}, 20000);
+  host.run({launch});
+  // The signal comes while the layer waits for kclock, which is stopped, to take the next launch's records.
+  kill(getppid(), SIGSTOP);
+  std::signal(SIGALRM, [](int) {
+    kill(getppid(), SIGCONT);
+    std::exit(4);
+  });
+  alarm(1);
+  for (;;) host.run({launch});
+}
+
+// One launch ends, and one can never start. The program leaves by exit() (0) or by _exit() (1).
+void unfinished(Host& host, const Numbers& how) {
+  each(host, {3});
+  submitGated(host, 5);
+  how[0] ? _exit(0) : std::exit(0);
+}
+
+// The end of a launch is found by polling, and the program leaves at once.
+void polls(Host& host, const Numbers&) {
+  const VkSemaphore semaphore = submitGated(host, 3);
+  openGate(host, semaphore);
+  for (uint64_t value = 0; value < done;) CHECK(vkGetSemaphoreCounterValue(host.device, semaphore, &value));
+  _exit(0);
+}
+
 // Two launches, a wait for a line of input, and two more.
 void paused(Host& host, const Numbers&) {
   each(host, {3, 5});
@@ -271,6 +311,9 @@ int main(int argc, char** argv) {
       {"shader-object", {shaderObject, {VK_API_VERSION_1_3, &shaderObjects, {"VK_EXT_shader_object"}}}},
       {"two-queues", {twoQueues, {VK_API_VERSION_1_1, nullptr, {}, 2}}},
       {"abrupt", {abrupt}},
+      {"exit-in-handler", {exitInHandler}},
+      {"unfinished", {unfinished, {VK_API_VERSION_1_3, guardedFeatures()}}},
+      {"polls", {polls, {VK_API_VERSION_1_3, guardedFeatures()}}},
       {"paused", {paused}},
       {"forks", {forks}},
       {"idle", {idle}},

@@ -5,6 +5,8 @@
 //   refuses-clock    it offers the extension, and fails to create a device with it
 //   refuses-probes   it fails to create a module that reads the clock and has buffer addresses
 //   two-queues       it has a second queue, which really runs beside the first, being another device's
+//   no-fences        it has no memory for fences
+//   gets-lost        its fences report a lost device
 //   guards           it puts guard bytes behind every allocation, and aborts if one has changed
 
 #include <dlfcn.h>
@@ -93,6 +95,16 @@ VkResult CreateShaderModule(VkDevice device, const VkShaderModuleCreateInfo* inf
   return REAL(CreateShaderModule)(device, info, nullptr, module);
 }
 
+VkResult CreateFence(VkDevice device, const VkFenceCreateInfo* info, const VkAllocationCallbacks*,
+                     VkFence* fence) {
+  return is("no-fences") ? VK_ERROR_OUT_OF_HOST_MEMORY : REAL(CreateFence)(device, info, nullptr, fence);
+}
+
+VkResult WaitForFences(VkDevice device, uint32_t count, const VkFence* fences, VkBool32 all,
+                       uint64_t timeout) {
+  return is("gets-lost") ? VK_ERROR_DEVICE_LOST : REAL(WaitForFences)(device, count, fences, all, timeout);
+}
+
 constexpr size_t guardBytes = 1 << 16;
 constexpr char guardValue = 0x5a;
 std::map<VkDeviceMemory, const char*> guards;
@@ -129,6 +141,8 @@ PFN_vkVoidFunction hookOr(PFN_vkVoidFunction real, const char* name) {
                                                                HOOK(CreateDevice),
                                                                HOOK(GetDeviceQueue),
                                                                HOOK(CreateShaderModule),
+                                                               HOOK(CreateFence),
+                                                               HOOK(WaitForFences),
                                                                HOOK(AllocateMemory),
                                                                HOOK(FreeMemory),
                                                                HOOK(GetDeviceProcAddr)};

@@ -239,6 +239,11 @@ describe("work-groups", () => {
     expect([9, 10, 11, 29, 30, 59].map((part) => concurrency.groups[part])).toEqual([1, 1.5, 2, 2, 1, 1]);
   });
 
+  test("a launch that lacks work-groups though nothing was dropped is flagged", () => {
+    const kernel = kernelOf({ launches: [{ streams: [{ exit: 10 }], grid: [2, 1, 1] }] });
+    expect(codes(kernel)).toEqual(["incomplete"]);
+  });
+
   test("a launch with no records has unknown times, not zeros", () => {
     const kernel = kernelOf({ launches: [{ streams: [], dropped: 7 }] });
     expect(kernel).toMatchObject({

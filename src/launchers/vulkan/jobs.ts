@@ -44,7 +44,10 @@ export const jobs = {
       const launches = job.debugNames.map((name) =>
         device.sequence(...restore, device.kernel(job.source, bindings, name)(job.grid)),
       );
-      for (let round = 0; round < job.rounds; round++) for (const launch of launches) launch();
+      // If kclock is killed, nobody wants the rest.
+      for (let round = 0, parent = process.ppid; round < job.rounds && process.ppid === parent; round++) {
+        for (const launch of launches) launch();
+      }
       return bindings.map(({ isWanted, staging, buffer }) => {
         if (!isWanted) return null;
         device.sequence(device.copy(buffer, staging))();
