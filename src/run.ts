@@ -11,7 +11,7 @@ import { instrumentOffline, loadKernel } from "./languages/kernel-file.js";
 import { computeEntryPoints, type EntryPoint, entryPoints } from "./languages/spirv/entry-points.js";
 import { kernelName } from "./languages/spirv/kernel-name.js";
 import type { SpirvModule } from "./languages/spirv/module.js";
-import { reflect } from "./languages/spirv/reflect.js";
+import { reflect, sharedBytes } from "./languages/spirv/reflect.js";
 import { type Argument, parseArgument, savedContent } from "./launchers/arguments.js";
 import { chooseDevice } from "./launchers/devices.js";
 import { Interrupted } from "./launchers/process.js";
@@ -80,6 +80,7 @@ export async function run(file: string, options: RunOptions = {}): Promise<Recor
         isWanted: save.some(({ index }) => index === argument.index),
       };
     }),
+    sharedBytes: inFile(file, () => sharedBytes(module, entry, values)),
     grid,
     groupSize,
     debugNames: [plainName, "instrumented"],
@@ -134,6 +135,10 @@ function checkOutputs(
     }
     accessing(file, "write the file", () => accessSync(dirname(file), constants.W_OK));
   }
+  const input = args.find(
+    (arg) => arg.kind === "buffer" && arg.file !== undefined && isSameFile(arg.file, output),
+  );
+  if (input) throw usage(`the trace would replace the input ${input.text}`, "choose another file with -o");
   const files = [kernelFile, output, ...save.map(({ file }) => file)];
   const twice = files.find((file, index) => files.slice(0, index).some((other) => isSameFile(file, other)));
   if (twice !== undefined && twice !== "/dev/null") {

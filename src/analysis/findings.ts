@@ -19,6 +19,8 @@ export interface Caveats {
   ambiguous: number;
   /** Launches with fewer work-groups than their grid, for no known reason. */
   incomplete: number;
+  /** Launches that lost work-groups to a full buffer. */
+  cutShort: number;
 }
 
 export function findingsOf(
@@ -35,6 +37,10 @@ export function findingsOf(
   const more = caveats.serialised > caveats.firstSerialised.length ? ", …" : "";
   const candidates: Record<string, string | false> = {
     dropped: caveats.dropped > 0 && describeDrops(kernel, caveats),
+    "span-unknown":
+      caveats.cutShort > 0 &&
+      `${some(caveats.cutShort)} lost their later work-groups, so they have no span or plot; ` +
+        "the kernel is ranked by the driver's timestamps, and its other figures cover the earlier work-groups",
     incomplete:
       caveats.incomplete > 0 &&
       `${some(caveats.incomplete)} lack work-groups, though nothing was dropped: conditional rendering skipped them, ` +

@@ -28,6 +28,7 @@ export class KernelStatistics {
     firstSerialised: [],
     ambiguous: 0,
     incomplete: 0,
+    cutShort: 0,
   };
   launches = 0;
   private readonly timebase: Timebase;
@@ -36,7 +37,7 @@ export class KernelStatistics {
   private readonly spans = new Distribution();
   private readonly slowdowns = new Distribution();
   private lastPlainNs: number | null = null;
-  private readonly sums = { streams: 0, total: 0, span: 0 };
+  private readonly sums = { streams: 0, total: 0, span: 0, cutShortNs: 0 };
   /** Null once a launch has had no anchors. */
   private dispatchNs: number | null = 0;
   private readonly slowest: { id: SlowGroup["id"]; launch: number; time: number }[] = [];
@@ -69,13 +70,17 @@ export class KernelStatistics {
     sums.total += times.total;
     this.dispatchNs = dispatchNs === null || this.dispatchNs === null ? null : this.dispatchNs + dispatchNs;
     this.zones.add(times, records.zones, timebase.zonePeriod);
-    const span = this.addSpan(groups, times, index);
     const groupsBefore = this.groupTimes.count;
     this.addGroups(groups, leastStreams(launch, records, times, groups), times, index);
-    const hasExcuse = launch.dropped > 0 || times.backwards > 0 || this.kernel.everyGroup > 1;
     const [width, height, depth] = launch.grid;
-    if (!hasExcuse && this.groupTimes.count - groupsBefore < width * height * depth)
-      this.caveats.incomplete++;
+    const isWhole =
+      this.groupTimes.count - groupsBefore >= Math.floor((width * height * depth) / this.kernel.everyGroup);
+    // The work-groups that found room are the first, so their span would be far too short.
+    const isCutShort = !isWhole && launch.dropped > 0;
+    if (isCutShort) this.caveats.cutShort++;
+    else if (!isWhole && times.backwards === 0) this.caveats.incomplete++;
+    const span = isCutShort ? 0 : this.addSpan(groups, times, index);
+    sums.cutShortNs += isCutShort ? (dispatchNs ?? 0) : 0;
     const longest = Math.max(span, timebase.unit === "ns" ? (dispatchNs ?? 0) : 0);
     if (longest >= timebase.period) this.caveats.overlongLaunches++;
     this.addCaveats(launch, times, index);
@@ -84,7 +89,7 @@ export class KernelStatistics {
   /** What kernels are ranked by. */
   get weight(): { ns: number | null; ticks: number } {
     const { unit, steady } = this.timebase;
-    if (steady && unit === "ns") return { ns: this.sums.span, ticks: 0 };
+    if (steady && unit === "ns") return { ns: this.sums.span + this.sums.cutShortNs, ticks: 0 };
     return { ns: this.dispatchNs, ticks: this.sums.total };
   }
 
@@ -93,7 +98,7 @@ export class KernelStatistics {
     const { unit, cycle } = timebase;
     const groupSpread = this.groupTimes.spread();
     const slowdowns = this.slowdowns.spread();
-    const zones = this.zones.report(unit, cycle.stepTicks * this.perCycle);
+    const zones = this.zones.report(unit, cycle.stepTicks * this.perCycle, sums.streams > 0);
     const known = (time: number) => (sums.streams > 0 ? time : null);
     return {
       name: kernel.name,
@@ -106,7 +111,7 @@ export class KernelStatistics {
       groups: this.groupTimes.count,
       streams: sums.streams,
       share,
-      ...timed("span", unit, this.spans.count > 0 ? sums.span : null),
+      ...timed("span", unit, this.spans.count > 0 && this.caveats.cutShort === 0 ? sums.span : null),
       ...timed("launch", unit, this.spans.spread()),
       dispatchNs: this.dispatchNs,
       slowdown: slowdowns?.median ?? null,

@@ -40,13 +40,13 @@ export class ZoneStatistics {
     return Math.max(total - inner, 0);
   }
 
-  report(unit: Unit, step: number): { zones: ZoneReport[]; zoneTree: ZoneTreeRow[] } {
+  report(unit: Unit, step: number, isKnown: boolean): { zones: ZoneReport[]; zoneTree: ZoneTreeRow[] } {
     const { sites, nodes } = this.kernel;
     const describe = (site: number, { count, total, self }: Sums): ZoneReport => ({
       ...sites[site],
       count,
-      ...timed("total", unit, total),
-      ...timed("self", unit, self),
+      ...timed("total", unit, isKnown ? total : null),
+      ...timed("self", unit, isKnown ? self : null),
       belowResolution: total < count * step,
     });
     const bySite: Sums[] = sites.map(() => ({ count: 0, total: 0, self: 0 }));

@@ -1,9 +1,15 @@
-import { Command, Option } from "./commander.js";
+import { Command, InvalidArgumentError, Option } from "./commander.js";
 import { axes, captureOptionsOf, each, pair, size, whole, withCaptureOptions } from "./options.js";
 
 function saving(text: string) {
   const [index, file] = pair("INDEX=FILE")(text);
   return { index: whole(index), file };
+}
+
+function addConstant(text: string, earlier: Record<string, string> = {}) {
+  const [key, value] = pair("ID=VALUE")(text);
+  if (Object.hasOwn(earlier, key)) throw new InvalidArgumentError(`--spec ${key} is given twice.`);
+  return { ...earlier, [key]: value };
 }
 
 const argumentForms = `
@@ -26,7 +32,7 @@ export const runCommand = withCaptureOptions(
   .option("--group-size <x,y,z>", "the work-group size, where the kernel leaves it open; also --block", axes)
   .addOption(new Option("--block <x,y,z>").argParser(axes).conflicts("groupSize").hideHelp())
   .option("--shared <bytes>", "shared memory sized at launch, in APIs that have it", size)
-  .option("--spec <id=value>", "a specialisation constant, by number or name", each(pair("ID=VALUE")))
+  .option("--spec <id=value>", "a specialisation constant, by number or name", addConstant)
   .option("-D, --define <name=value>", "a macro for the compiler", each(String))
   .option("-I, --include <dir>", "an include directory for the compiler", each(String))
   .option("--repeat <n>", "recorded launches, after a warm-up (default: 5)", whole)
@@ -43,7 +49,7 @@ export const runCommand = withCaptureOptions(
       groups: options.groups ?? options.grid,
       groupSize: options.groupSize ?? options.block,
       sharedBytes: options.shared,
-      spec: Object.fromEntries(options.spec ?? []),
+      spec: options.spec,
       defines: options.define,
       includeDirectories: options.include,
       repeat: options.repeat,

@@ -14,7 +14,6 @@ export interface InstrumentOptions {
   /** Keep only this entry point. By default all stay, and every compute one gets probes. */
   readonly entry?: string | undefined;
   readonly timeline?: boolean | undefined;
-  readonly everyGroup?: number | undefined;
 }
 
 export async function loadKernel(file: string, options: CompileOptions): Promise<SpirvModule> {
@@ -43,9 +42,9 @@ export async function loadKernel(file: string, options: CompileOptions): Promise
 
 /** With no device to ask, it reads both of Vulkan's clocks. A zone that does not pair up is an error. */
 export function instrumentOffline(module: SpirvModule, options: InstrumentOptions): Instrumented {
-  const { entry, timeline = false, everyGroup = 1 } = options;
+  const { entry, timeline = false } = options;
   const clocks = { cycle: "sub_group", steady: "device" } as const;
-  const result = instrumentSpirv(module, { entry, timeline, everyGroup, clocks, cycleBits: zoneBits });
+  const result = instrumentSpirv(module, { entry, timeline, everyGroup: 1, clocks, cycleBits: zoneBits });
   if (result.problems.length > 0) throw new KclockError(result.problems[0]);
   return result;
 }

@@ -20,6 +20,7 @@ export interface ScalarArgument extends Given {
 /** NumPy has no type for bfloat16, so that one keeps our name as its `dtype`. */
 export interface BufferArgument extends Given, NpyArray {
   readonly kind: "buffer";
+  readonly file?: string;
 }
 
 export interface LocalArgument extends Given {
@@ -47,7 +48,7 @@ export function parseArgument(text: string, index: number): Argument {
     const array = inFile(file, () => readNpy(readInput(file)));
     if (array.bytes.length === 0)
       throw badArgument(given, "the array is empty", "give it at least one element");
-    return { kind: "buffer", ...given, ...array };
+    return { kind: "buffer", ...given, ...array, file };
   }
   const [, typeName, length, value] = /^\s*(\w+)\s*(?:\[([^\]]*)\])?\s*(?:=\s*(.*?))?\s*$/s.exec(text) ?? [];
   if (typeName === "local" && length !== undefined && value === undefined) {

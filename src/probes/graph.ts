@@ -17,7 +17,7 @@ export interface Call<At> {
 
 export interface FlowBlock<At> {
   readonly steps: (Marker<At> | Call<At>)[];
-  /** Empty where the function returns or the invocation ends. */
+  /** Empty where the function returns. An edge may skip blocks without steps, if its way through them is known. */
   readonly successors: FlowBlock<At>[];
   /** Where the lanes that part at the end of this block are known to meet again. */
   rejoinsAt?: FlowBlock<At>;

@@ -3,7 +3,7 @@
  *
  * Pairing is static, so that the device keeps no stack. Where paths meet with different zones open, only
  * the zones that all of them share stay open, and the others end on the way there. That one rule covers
- * `return`, `break` and `continue` out of a zone, and the flags into which optimisers turn them.
+ * `return`, `break` and `continue` out of a zone.
  */
 
 import type { Diagnostic } from "../diagnostic.js";
@@ -15,10 +15,15 @@ export interface Escape<At> {
   readonly towards?: FlowBlock<At>;
 }
 
+interface Begin<At> {
+  readonly marker: Marker<At>;
+  readonly block: FlowBlock<At>;
+}
+
 /** A named zone within one function, under one chain of that function's other zones. */
 export class Span<At> {
   readonly children = new Map<string, Span<At>>();
-  readonly begins: { marker: Marker<At>; block: FlowBlock<At> }[] = [];
+  readonly begins: Begin<At>[] = [];
   readonly ends: Marker<At>[] = [];
   readonly escapes: Escape<At>[] = [];
   readonly calls = new Set<FlowFunction<At>>();
@@ -94,8 +99,14 @@ function pair<At>(flow: FlowFunction<At>, ignored: ReadonlySet<string>): Span<At
       for (const span of open.upTo(openAtEntry.get(towards))) span.escapes.push(way);
     }
   }
-  const unended = root.descendants().find((span) => span.ends.length === 0);
-  if (unended) throw neverEnded(unended, "end it in the same function");
+  for (const span of root.descendants()) {
+    const unended = span.begins.find((begin) => !reachesEnd(span, begin, openAtEntry));
+    if (unended)
+      throw neverEnded(
+        unended.marker,
+        "end it in the same function; compilers remove a KC_END that follows a return",
+      );
+  }
   return root;
 }
 
@@ -113,7 +124,10 @@ function walkSteps<At>(block: FlowBlock<At>, atEntry: Span<At>, ignored: Readonl
       open.ends.push(step);
       open = open.parent;
     } else if (open.upTo().some((span) => span.name === step.name)) {
-      throw neverEnded(open, `zones nest: end it before KC_END(${JSON.stringify(step.name)})`);
+      throw neverEnded(
+        open.begins[open.begins.length - 1].marker,
+        `zones nest: end it before KC_END(${JSON.stringify(step.name)})`,
+      );
     } else {
       throw neverBegun(step, open);
     }
@@ -129,15 +143,35 @@ function commonAncestor<At>(a: Span<At>, b: Span<At>): Span<At> {
 /** Whether the lanes that begin a visit together always reach one `KC_END` together. */
 export function endsTogether<At>(span: Span<At>): boolean {
   if (span.escapes.length > 0 || span.ends.length !== span.begins.length) return false;
-  const reached = new Set(span.begins.map((begin) => convergedEnd(span, begin.block, begin.marker)));
+  const reached = new Set(span.begins.map((begin) => convergedEnd(span, begin)));
   return span.ends.every((end) => reached.has(end));
 }
 
-function convergedEnd<At>(span: Span<At>, first: FlowBlock<At>, begin: Marker<At>) {
+/** The span's first `KC_END` in a block, after `begin` if that is in it. */
+function endIn<At>(span: Span<At>, block: FlowBlock<At>, begin?: Marker<At>) {
+  const ahead = begin ? block.steps.slice(block.steps.indexOf(begin)) : block.steps;
+  return ahead.find((step) => step.kind === "end" && span.ends.includes(step));
+}
+
+function reachesEnd<At>(
+  span: Span<At>,
+  { marker, block }: Begin<At>,
+  openAtEntry: ReadonlyMap<FlowBlock<At>, Span<At>>,
+) {
+  if (endIn(span, block, marker)) return true;
+  const reached = new Set(block.successors);
+  for (const next of reached) {
+    if (!openAtEntry.get(next)?.upTo().includes(span)) continue;
+    if (endIn(span, next)) return true;
+    for (const successor of next.successors) reached.add(successor);
+  }
+  return false;
+}
+
+function convergedEnd<At>(span: Span<At>, { marker, block: first }: Begin<At>) {
   const path = new Set([first]);
   for (const block of path) {
-    const ahead = block === first ? block.steps.slice(block.steps.indexOf(begin)) : block.steps;
-    const end = ahead.find((step) => step.kind === "end" && span.ends.includes(step));
+    const end = endIn(span, block, block === first ? marker : undefined);
     if (end) return end;
     const next = block.rejoinsAt ?? (block.successors.length === 1 ? block.successors[0] : undefined);
     if (next) path.add(next);
@@ -157,9 +191,9 @@ function neverBegun<At>({ name, place }: Marker<At>, open: Span<At>): Unbalanced
   });
 }
 
-function neverEnded<At>({ name, begins }: Span<At>, help: string): Unbalanced {
+function neverEnded<At>({ name, place }: Marker<At>, help: string): Unbalanced {
   const message = `KC_BEGIN(${JSON.stringify(name)}) has no KC_END`;
-  return new Unbalanced(name, { code: "zone-never-ended", message, place: begins[0].marker.place, help });
+  return new Unbalanced(name, { code: "zone-never-ended", message, place, help });
 }
 
 function endedInLoop<At>({ name, ends }: Span<At>): Unbalanced {

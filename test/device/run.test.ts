@@ -184,6 +184,7 @@ onDriver(systemDriver, (driver) => {
       [[...tallyArgs, "--block", 64], /cannot change x: the kernel's size is 32,1,1\n.*local_size_x_id/],
       [[...tallyArgs, "--spec", "9=1"], /no specialisation constant 9\n.*it has 0 \(factor\)/],
       [[...tallyArgs, "--spec", "factor=1.5"], /1.5 is no u32/],
+      [[...tallyArgs, "--spec", "0=4", "--spec", "0=8"], /--spec 0 is given twice/],
       [[...tallyArgs, "--groups", "0"], /--groups is 0/],
       [[...tallyArgs, "--groups", "1,4294967295"], /--groups in y is 4294967295, and .* allows/],
       [[...tallyArgs, "--save", "1=x.npy"], /argument 1 is not a buffer\n.*the buffers are: 0/],
@@ -203,6 +204,29 @@ onDriver(systemDriver, (driver) => {
       expect(refused(file, ...args("f32[15]=0"))).toContain(
         'it has 60 bytes, and "Fixed" (set 0, binding 0) needs at least 64',
       );
+    });
+
+    test("a buffer that is smaller than its matrix", () => {
+      const file = glsl("layout(binding = 0) buffer Fixed { mat4 m; }; void main() { m[3][3] = 1; }");
+      expect(refused(file, ...args("f32[1]=0"))).toContain("needs at least 64");
+    });
+
+    test("NumPy's default of 64 bits for a narrower array, or a trace in place of the array", () => {
+      const file = glsl(
+        "layout(binding = 0) buffer Data { vec2 points[]; }; void main() { points[0] *= 2; }",
+      );
+      const array = scratchFile("in.npy", writeNpy({ dtype: "f8", shape: [2], bytes: new Uint8Array(16) }));
+      expect(refused(file, ...args(`@${array}`))).toMatch(
+        /has 8-byte elements.*holds f32\n.*astype\(numpy.float32\)/,
+      );
+      expect(refused(file, ...args(`@${array}`), "-o", array)).toContain("would replace");
+    });
+
+    test("more shared memory than the device has", () => {
+      const file = glsl(
+        "layout(constant_id = 0) const uint n = 1; shared vec2 s[n]; void main() { s[0] = vec2(1); }",
+      );
+      expect(refused(file, "--spec", "n=1000000")).toContain("shared memory is 8000000");
     });
 
     test("an image", () => {

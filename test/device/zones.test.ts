@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { findingCodes, host, launchesIn, median, onEachDriver, validation } from "../support/drivers.ts";
+import { randomShader } from "../support/random-shader.ts";
 import { glsl, scratchFile, shader, system } from "../support/tools.ts";
 
 const zonesByName = (kernel) => Object.fromEntries(kernel.zones.map((zone) => [zone.name, zone]));
@@ -70,6 +71,19 @@ onEachDriver((driver) => {
       return { ...result, values: readFileSync(values) };
     };
 
+    test("keep their whole time when some lanes end them and return", { retry: 2 }, () => {
+      const module = transform(system.compile(shader("returns.comp"), "-g"));
+      const { kernel } = driver.run(module, "--arg", "u32[8]=iota", "--arg", "u32=3", "--repeat", 20);
+      expect(kernel.zoneTree.map(({ name, depth, count }) => [name, depth, count])).toEqual([
+        ["whole", 0, 20],
+        ["scan", 1, 20],
+      ]);
+      for (const { totalNs } of kernel.zoneTree) {
+        expect(totalNs / kernel.totalNs).toBeGreaterThan(0.8);
+        expect(totalNs / kernel.totalNs).toBeLessThanOrEqual(1);
+      }
+    });
+
     test.for([
       ["summary", []],
       ["timeline", ["--timeline"]],
@@ -98,6 +112,41 @@ onEachDriver((driver) => {
       expect(validation.messagesIn(output)).toEqual([]);
     });
   });
+
+  test.for([4, 6, 9, 12])(
+    "random shader %i gives the same results and counts before and after spirv-opt",
+    (seed) => {
+      const source = randomShader(seed, 4);
+      const module = system.compile(source);
+      const [bare, plain, optimised] = [
+        system.compile(source, "-DKC_DISABLE"),
+        module,
+        system.optimise(module),
+      ].map((file) => {
+        const values = scratchFile("values.bin");
+        const { kernel } = driver.run(
+          file,
+          "--groups",
+          16,
+          "--repeat",
+          1,
+          "--arg",
+          "u32[64]=random",
+          "--arg",
+          "u32=3",
+          "--save",
+          `0=${values}`,
+        );
+        for (const zone of kernel.zones) expect(zone.totalNs).toBeLessThanOrEqual(kernel.totalNs);
+        return {
+          values: readFileSync(values),
+          counts: kernel.zones.map(({ name, count }) => `${name} ${count}`).sort(),
+        };
+      });
+      expect(optimised).toEqual(plain);
+      expect(plain.values).toEqual(bare.values);
+    },
+  );
 
   test("self times add up to the kernel's", () => {
     const args = ["--groups", "8,8", "--arg", "u32[4096]=zeros", "--arg", "u32=61", "--arg", "u32=200"];

@@ -245,7 +245,8 @@ describe("work-groups", () => {
   });
 
   test("a launch with no records has unknown times, not zeros", () => {
-    const kernel = kernelOf({ launches: [{ streams: [], dropped: 7 }] });
+    const kernel = kernelOf({ zones: ["z"], launches: [{ streams: [], dropped: 7 }] });
+    expect(kernel.zones).toMatchObject([{ totalNs: null, selfNs: null }]);
     expect(kernel).toMatchObject({
       launches: 1,
       groups: 0,
@@ -266,6 +267,21 @@ describe("work-groups", () => {
     const { median, p99, ...ends } = spreadOf(1e6);
     expect(ends).toEqual({ min: 1, max: 1e6 });
     for (const ratio of [median / 5e5, p99 / 99e4]) expect(Math.abs(ratio - 1)).toBeLessThan(0.0005);
+  });
+});
+
+test("a launch that lost work-groups has no span, and is ranked by its timestamps", () => {
+  const cut = { streams: [{ exit: 10 }], grid: [100, 1, 1], dropped: 99, anchors: [0, 900] };
+  const traces = [
+    writeTrace({ name: "small", launches: [[{ exit: 100 }]] }),
+    writeTrace({ name: "large", launches: [cut] }),
+  ];
+  expect(analyse(traces).kernels[0]).toMatchObject({
+    name: "large",
+    share: 0.9,
+    spanNs: null,
+    launchNs: null,
+    concurrency: null,
   });
 });
 

@@ -10,6 +10,7 @@ import { instrumentSpirv } from "../../src/languages/spirv/instrument.ts";
 import { readSpirv } from "../../src/languages/spirv/read.ts";
 import { reflect } from "../../src/languages/spirv/reflect.ts";
 import { writeSpirv } from "../../src/languages/spirv/write.ts";
+import { randomShader } from "../support/random-shader.ts";
 import { glsl, kclock, need, refusal, scratchFile, shader, system, toolchains } from "../support/tools.ts";
 
 const shaders = [
@@ -113,6 +114,20 @@ describe.for(toolchains)("with $name", (tools) => {
     expectLaws(tools.assemble(readFileSync(shader("escapes.spvasm"), "utf8"), "--target-env", "vulkan1.1"));
   });
 
+  test("random shaders have the same zone tree before and after spirv-opt", () => {
+    const pathsOf = (file) => {
+      expectLaws(file);
+      const { sites, nodes } = instrumentSpirv(readSpirv(readFileSync(file)), settings[0]);
+      const pathOf = (node) =>
+        node < 0 ? "" : `${pathOf(nodes[node].parent)}/${sites[nodes[node].site].name}`;
+      return nodes.map((_, node) => pathOf(node)).sort();
+    };
+    for (let seed = 0; seed < 20; seed++) {
+      const module = tools.compile(randomShader(seed, 8), "-g");
+      expect(pathsOf(tools.optimise(module)), `seed ${seed}`).toEqual(pathsOf(module));
+    }
+  });
+
   test("the calibration kernel is valid", () => {
     tools.validate(scratchFile("calibration.spv", calibrationKernel(["device", "sub_group"])), "vulkan1.1");
   });
@@ -198,6 +213,11 @@ describe("`kclock instrument`", () => {
 
   test.for([
     ["a zone that never ends", 'KC_BEGIN("a");', /zone-never-ended.*"a"/],
+    [
+      "a second zone of one name that never ends",
+      'KC_BEGIN("a"); KC_END("a");\nKC_BEGIN("a");',
+      /zone-never-ended.*FILE:6/s,
+    ],
     [
       "zones that cross",
       'KC_BEGIN("a"); KC_BEGIN("b"); KC_END("a"); KC_END("b");',

@@ -5,15 +5,9 @@ import type { Code, Value } from "./code.js";
 import { Op } from "./grammar.generated.js";
 import type { Markers } from "./markers.js";
 import { type Id, type Instruction, malformed, type SpirvFunction, type SpirvModule } from "./module.js";
+import { destinationOf, type RawBlock } from "./threading.js";
 
 type Block = FlowBlock<Instruction>;
-
-interface RawBlock {
-  readonly label: Id;
-  readonly body: readonly Instruction[];
-  readonly merge: Instruction | undefined;
-  readonly terminator: Instruction;
-}
 
 export class ModuleFlow {
   private readonly functions = new Map<Id, FlowFunction<Instruction>>();
@@ -36,17 +30,17 @@ export class ModuleFlow {
   /** Emits the test of whether a lane is about to go from `block` to `towards`. */
   goesTowards(code: Code, block: Block, towards: Block): Value {
     const { terminator } = this.rawOf(block);
-    const { label } = this.rawOf(towards);
+    const labels = this.targetsOf(terminator).filter((_, index) => block.successors[index] === towards);
     const { bool, editor } = code.declare;
     if (terminator.opcode === Op.BranchConditional) {
       const condition = { id: terminator.word(1), type: bool };
-      return terminator.word(2) === label ? condition : code.not(condition);
+      return labels.includes(terminator.word(2)) ? condition : code.not(condition);
     }
     // The default is taken unless some other case matches.
-    const isDefault = terminator.word(2) === label;
+    const isDefault = labels.includes(terminator.word(2));
     const selector = this.selectorOf(terminator);
     const matches = this.switchCases(terminator)
-      .filter(({ target }) => (target === label) !== isDefault)
+      .filter(({ target }) => labels.includes(target) !== isDefault)
       .map(({ literal }) => editor.constant(Op.Constant, selector.type, ...literal))
       .map((id) => code.equal(selector, { id, type: selector.type }))
       .reduce((a, b) => code.or(a, b), code.declare.boolean(false));
@@ -73,10 +67,16 @@ export class ModuleFlow {
       if (!found) throw malformed(`%${label} is not a block of this function`, user.place);
       return found;
     };
+    const passable = (label: Id) => {
+      const block = byLabel.get(label);
+      return block?.steps.length === 0 ? this.rawOf(block) : undefined;
+    };
     for (const block of blocks) {
-      const { merge, terminator } = this.rawOf(block);
-      for (const label of this.targetsOf(terminator)) block.successors.push(blockAt(label, terminator));
-      if (merge) block.rejoinsAt = blockAt(merge.word(1), merge);
+      const raw = this.rawOf(block);
+      for (const label of this.targetsOf(raw.terminator)) {
+        block.successors.push(blockAt(destinationOf(this.module, raw, label, passable), raw.terminator));
+      }
+      if (raw.merge) block.rejoinsAt = blockAt(raw.merge.word(1), raw.merge);
     }
   }
 

@@ -63,10 +63,18 @@ export class ZoneProbes {
   probesOf(timer: Timer<unknown>): TimerProbes {
     const start = this.declare.variable(0);
     const owner = this.declare.variable(this.declare.boolean(false));
-    return {
-      begin: this.declare.procedure((code) => this.begin(code, timer, start, owner)),
-      end: this.declare.procedure((code) => this.end(code, timer, start, owner)),
-    };
+    const isOpen = this.declare.variable(this.declare.boolean(false));
+    const begin = this.declare.procedure((code) => {
+      code.store(isOpen, this.declare.boolean(true));
+      this.begin(code, timer, start, owner);
+    });
+    const end = this.declare.procedure((code) => {
+      if (timer.endsTogether) return this.end(code, timer, start, owner);
+      // A lane that has left may still pass an escape on its way, in a block that its edge skips in the graph.
+      code.when(code.load(isOpen), () => this.end(code, timer, start, owner));
+      code.store(isOpen, this.declare.boolean(false));
+    });
+    return { begin, end };
   }
 
   /** A procedure that calls `end` in the lanes that have set `leaving`. */

@@ -2,8 +2,9 @@
 
 import { KclockError } from "../../diagnostic.js";
 import { encodeScalar } from "../../languages/scalars.js";
+import type { BufferSlot, PushScalar } from "../../languages/spirv/layouts.js";
 import type { SpirvModule } from "../../languages/spirv/module.js";
-import type { BufferSlot, GroupAxis, KernelInterface, PushScalar } from "../../languages/spirv/reflect.js";
+import type { GroupAxis, KernelInterface } from "../../languages/spirv/reflect.js";
 import { specConstants } from "../../languages/spirv/specialisation.js";
 import { type Argument, type BufferArgument, badArgument, type ScalarArgument } from "../arguments.js";
 
@@ -25,7 +26,7 @@ export function bindArguments(
   checkCount("buffer", buffers, slots.map(describeSlot), "f32[1024]=zeros");
   checkCount("scalar", scalars, members.map(describeScalar), `${members.at(scalars.length)?.type.name}=1`);
   return {
-    buffers: slots.map((slot, index) => ({ slot, argument: checkSize(buffers[index], slot) })),
+    buffers: slots.map((slot, index) => ({ slot, argument: checkBuffer(buffers[index], slot) })),
     pushConstants: packPushConstants(members, scalars),
   };
 }
@@ -48,7 +49,18 @@ function checkCount(
   });
 }
 
-function checkSize(argument: BufferArgument, slot: BufferSlot): BufferArgument {
+function checkBuffer(argument: BufferArgument, slot: BufferSlot): BufferArgument {
+  // NumPy makes 64-bit arrays unless told otherwise. Any other difference in type is likely meant.
+  const [, kind, bits] = /^([fiu])(8|16|32)$/.exec(slot.elementType ?? "") ?? [];
+  if (argument.file !== undefined && /^[fiu]8$/.test(argument.dtype) && kind) {
+    const dtype = `numpy.${{ f: "float", i: "int", u: "uint" }[kind]}${bits}`;
+    const problem = `it has 8-byte elements, and ${describeSlot(slot)} holds ${slot.elementType}`;
+    throw badArgument(
+      argument,
+      problem,
+      `convert it with .astype(${dtype}), or keep its bytes with .view(${dtype})`,
+    );
+  }
   if (argument.bytes.length >= slot.minBytes) return argument;
   const problem = `it has ${argument.bytes.length} bytes, and ${describeSlot(slot)} needs at least ${slot.minBytes}`;
   throw badArgument(

@@ -4,7 +4,7 @@ import type { Clock, ClockScope } from "../../clocks/clock.js";
 import { longBurst, measureClocks, type Sample, type Sampler } from "../../clocks/measure.js";
 import { KclockError } from "../../diagnostic.js";
 import { CalibrationData, calibrationKernel } from "../../languages/spirv/calibration-kernel.js";
-import type { BufferSlot } from "../../languages/spirv/reflect.js";
+import type { BufferSlot } from "../../languages/spirv/layouts.js";
 import { noDriver } from "./api.js";
 import { ComputeDevice, type KernelSource } from "./device.js";
 import { claimsOf, deviceKey, type VulkanFacts } from "./facts.js";
@@ -14,6 +14,7 @@ export interface LaunchJob {
   readonly deviceKey: string;
   readonly source: KernelSource;
   readonly spirvMinor: number;
+  readonly sharedBytes: number;
   readonly buffers: readonly (BufferSlot & { readonly content: Uint8Array; readonly isWanted: boolean })[];
   readonly grid: readonly number[];
   readonly groupSize: readonly (number | undefined)[];
@@ -125,6 +126,7 @@ function checkLimits(job: LaunchJob, physical: PhysicalDevice): void {
     job.source.pushConstants.length,
     physical.limit("maxPushConstantsSize"),
   );
+  check("the kernel's shared memory", job.sharedBytes, physical.limit("maxComputeSharedMemorySize"));
   for (const { name, set, content, isUniform } of job.buffers) {
     check(`the set of "${name}"`, set, physical.limit("maxBoundDescriptorSets") - 1);
     check(

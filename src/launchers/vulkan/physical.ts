@@ -82,6 +82,7 @@ const Limits = {
   maxStorageBufferRange: 28,
   maxPushConstantsSize: 32,
   maxBoundDescriptorSets: 64,
+  maxComputeSharedMemorySize: 216,
   maxComputeWorkGroupCount: 220,
   maxComputeWorkGroupInvocations: 232,
   maxComputeWorkGroupSize: 236,
