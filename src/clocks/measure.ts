@@ -21,7 +21,8 @@ export interface Burst {
 }
 
 export interface Sampler {
-  burst(sampleCount: number): Burst;
+  /** A padded burst has many times more work between its samples. */
+  burst(sampleCount: number, isPadded?: boolean): Burst;
   sleep(ms: number): void;
 }
 
@@ -44,8 +45,8 @@ export function measureClocks(scopes: readonly ClockScope[], sampler: Sampler): 
   // The first launch pays for compiling.
   sampler.burst(longBurst);
   const bursts = [longBurst, 1].flatMap((size) => Array.from({ length: repeats }, () => sampler.burst(size)));
-  const runsOf = (scope: ClockScope): Run[] =>
-    bursts.map((burst) => ({
+  const runsOf = (scope: ClockScope, some = bursts): Run[] =>
+    some.map((burst) => ({
       hostNs: [burst.beforeNs, burst.afterNs],
       samples: burst.samples.get(scope) ?? [],
     }));
@@ -67,19 +68,28 @@ export function measureClocks(scopes: readonly ClockScope[], sampler: Sampler): 
     leftNs = bursts[0].beforeNs + patienceNs - bursts[bursts.length - 1].afterNs;
   }
 
-  const steady = usable.includes("device") ? describe("device", runsOf("device")) : undefined;
+  const steadyRuns = runsOf("device");
+  const steady = usable.includes("device")
+    ? describe("device", steadyRuns, (bits) => steadyRate(steadyRuns, bits))
+    : undefined;
   return scopes.map((scope) => {
     const refusal = refusals.get(scope);
     if (refusal) return { ...claimedClock(scope), refusal };
     if (scope === "device" && steady) return steady;
-    return describe(scope, runsOf(scope), steady && { clock: steady, runs: runsOf("device") });
+    const runs = runsOf(scope);
+    return describe(scope, runs, (bits) => {
+      if (steady?.hertz) return steady.hertz * ratioOf(runs, bits, steadyRuns, steady.widthBits ?? 64);
+      const padded = Array.from({ length: repeats }, () => sampler.burst(longBurst, true));
+      return rateAgainstHost(runs.filter(isLong), runsOf(scope, padded), bits);
+    });
   });
 }
 
-function describe(scope: ClockScope, runs: Run[], steady?: { clock: Clock; runs: Run[] }): Clock {
+function describe(scope: ClockScope, runs: Run[], rateAt: (bits: number) => number): Clock {
   const width = widthOf(runs);
   const bits = width.widthBits;
-  const hertz = scope === "device" ? steadyRate(runs, bits) : localRate(runs, bits, steady);
+  const rate = rateAt(bits);
+  const hertz = Number.isFinite(rate) && rate > 0 ? rate : null;
   const inNs = (ticks: number) => (hertz && ticks > 0 ? (ticks * 1e9) / hertz : null);
   const stepTicks = stepOf(runs, bits);
   return {
@@ -168,52 +178,48 @@ function uncertainty([least, greatest]: [number, number]): number {
   return Number.isFinite(greatest) && least > 0 ? Math.abs(greatest - least) / (greatest + least) : Infinity;
 }
 
-function steadyRate(runs: Run[], bits: number): number | null {
+/** NaN if the clock has no one rate. */
+function steadyRate(runs: Run[], bits: number): number {
   const bounds = rateBounds(runs, bits);
-  return uncertainty(bounds) < 0.01 ? (1e9 * (bounds[0] + bounds[1])) / 2 : null;
+  return uncertainty(bounds) < 0.01 ? (1e9 * (bounds[0] + bounds[1])) / 2 : Number.NaN;
+}
+
+/** From a run's first sample to its last, at the same point in each, so that all clocks cover equal intervals. */
+function lengthOf(run: Run, bits: number): number {
+  return sum(differences(run, bits).slice(0, -1));
 }
 
 /** Readings from different launches may come from different units, so only those of one launch are compared. */
-function localRate(runs: Run[], bits: number, steady?: { clock: Clock; runs: Run[] }): number | null {
-  const length = (run: Run, width: number) => sum(differences(run, width));
-  const long = runs.filter(isLong);
-  let hertz: number;
-  if (steady?.clock.hertz) {
-    const { hertz: steadyHertz, widthBits } = steady.clock;
-    // From the first sample to the last, at the same point in each, both clocks cover equal intervals.
-    const between = (run: Run, width: number) => length(run, width) - (differences(run, width).at(-1) ?? 0);
-    const ratios = long.map(
-      (run, index) => between(run, bits) / between(steady.runs[index], widthBits ?? 64),
-    );
-    hertz = steadyHertz * median(ratios);
-  } else {
-    hertz = rateAgainstHost(runs, (run) => length(run, bits));
-  }
-  return Number.isFinite(hertz) && hertz > 0 ? hertz : null;
+function ratioOf(runs: Run[], bits: number, steadyRuns: Run[], steadyBits: number): number {
+  const steady = steadyRuns.filter(isLong);
+  return median(
+    runs.filter(isLong).map((run, index) => lengthOf(run, bits) / lengthOf(steady[index], steadyBits)),
+  );
 }
 
 /** A launch costs the host a fixed time beyond its kernel's, which the least disturbed of each kind cancel. */
-function rateAgainstHost(runs: Run[], ticksOf: (run: Run) => number): number {
+function rateAgainstHost(shorter: Run[], longer: Run[], bits: number): number {
   const hostNs = (run: Run) => run.hostNs[1] - run.hostNs[0];
-  const quickest = (some: Run[]) => some.reduce((best, run) => (hostNs(run) < hostNs(best) ? run : best));
-  const [short, long] = [quickest(runs.filter((run) => !isLong(run))), quickest(runs.filter(isLong))];
-  return (1e9 * (ticksOf(long) - ticksOf(short))) / (hostNs(long) - hostNs(short));
+  const [short, long] = [shorter, longer].map((runs) =>
+    runs.reduce((best, run) => (hostNs(run) < hostNs(best) ? run : best)),
+  );
+  return (1e9 * (lengthOf(long, bits) - lengthOf(short, bits))) / (hostNs(long) - hostNs(short));
 }
 
 function stepOf(runs: Run[], bits: number): number {
   const all = runs.filter(isLong).flatMap((run) => differences(run, bits));
   const moves = all.filter((ticks) => ticks > 0);
-  // A clock that mostly repeats itself moves by one step when it does move.
-  if (moves.length < all.length / 2) return median(moves);
-  // Otherwise every difference is a multiple of the step. In a counter that is scaled from a coarser one it is
-  // only nearly so, and less nearly the longer it is, so gaps of about equal length are compared.
+  const smallest = moves.reduce((least, ticks) => Math.min(least, ticks));
   const gaps = runs
     .filter(isLong)
     .flatMap((run) => gapsOf(run, bits))
     .slice(-4096);
   const typical = median(gaps);
+  // A clock that mostly repeats itself moves by one step when it does move.
+  if (typical === 0) return median(moves.filter((ticks) => ticks < 1.5 * smallest));
+  // Otherwise every difference is a multiple of the step. In a counter that is scaled from a coarser one it is
+  // only nearly so, and less nearly the longer it is, so gaps of about equal length are compared.
   const near = gaps.filter((ticks) => ticks <= 2 * typical);
-  const smallest = moves.reduce((least, ticks) => Math.min(least, ticks));
   const offBy = (ticks: number, step: number) => Math.abs(ticks - step * Math.round(ticks / step));
   const fits = (step: number, slack: number) =>
     offBy(typical, step) <= slack * (1 + typical / 200) &&

@@ -53,8 +53,11 @@ onEachDriver((driver) => {
   });
 
   test("with only a sub-group clock there are durations, and no timeline", { retry: 2 }, (context) => {
-    const { report } = driver.odd("no-device-clock").play(context, ["each", 20]);
-    expect(Math.abs(report.devices[0].clocks[0].hertz / 1e9 - 1)).toBeLessThan(0.1);
+    const { report } = driver
+      .odd("no-device-clock")
+      .with({ KCLOCK_CACHE_DIR: scratch() })
+      .play(context, ["each", 20]);
+    expect(Math.abs(report.devices[0].clocks[0].hertz / 1e9 - 1)).toBeLessThan(0.05);
     expect(report.kernels).toMatchObject([
       { groups: 20, spanNs: null, concurrency: null, groupNs: { min: expect.any(Number) } },
     ]);

@@ -278,7 +278,7 @@ onEachDriver((driver) => {
         );
         const dropped = 3 * Math.max(groups - capacity, 0);
         expect([kernel.groups, report.defects.dropped]).toEqual([3 * groups - dropped, dropped]);
-        expect(findingCodes(kernel)).toEqual(dropped ? ["dropped"] : []);
+        expect(findingCodes(kernel)).toEqual(dropped ? ["dropped", "span-unknown"] : []);
         if (driver.isLavapipe) expect(stderr).toContain("guard intact");
       },
     );

@@ -23,7 +23,7 @@ function measure(clocks, readNs = 20) {
     sleep: (ms) => {
       now += ms * 1e6;
     },
-    burst(count) {
+    burst(count, isPadded) {
       const beforeNs = now;
       const samples = new Map(Object.keys(clocks).map((scope) => [scope, []]));
       launches++;
@@ -33,7 +33,7 @@ function measure(clocks, readNs = 20) {
           const readings = Array.from({ length: readsPerSample }, () => read(clock));
           samples.get(scope).push([readings[0], readings.at(-1)]);
         }
-        now += 7.3 * (sample % 16) + jitter(5);
+        now += 7.3 * (sample % 16) + jitter(5) + (isPadded ? 10_000 : 0);
       }
       now += 20_000 + jitter(60_000);
       return { beforeNs, afterNs: now, samples };
@@ -103,7 +103,7 @@ test("a cycle counter with another origin on each unit gets its rate from within
       1.755e9,
     ),
   ).toBeLessThan(1e-3);
-  expect(errorOf(measure({ sub_group }).sub_group.hertz, 1.755e9)).toBeLessThan(0.05);
+  expect(errorOf(measure({ sub_group }).sub_group.hertz, 1.755e9)).toBeLessThan(0.005);
 });
 
 test("a device clock that changes its rate gets none", () => {

@@ -34,8 +34,7 @@ export function compileGlsl(file: string, options: CompileOptions): Promise<Uint
     const compile = (environment: string) =>
       glslang([
         ...["-V", "-g", "--target-env", environment, "-o", output, copy],
-        // It searches the last of these first.
-        ...[dirname(file), ...includeDirectories, includeDirectory].reverse().map((path) => `-I${path}`),
+        ...[dirname(file), ...includeDirectories, includeDirectory].map((path) => `-I${path}`),
         ...defines.map((define) => `-D${define}`),
       ]);
     // The oldest version that probes need, unless the shader uses something newer.

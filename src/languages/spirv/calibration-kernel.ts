@@ -3,10 +3,11 @@
  * recording needs no shader compiler. In GLSL it would be:
  *
  *     layout(local_size_x = 1) in;
- *     buffer Data { uint count; uint sink; uint words[]; };
+ *     buffer Data { uint count; uint padding; uint sink; uint unused; uint words[]; };
  *     for (uint sample = 0; sample < count; sample++) {
  *       for each scope { first = clock(); 15 times: sink ^= clock().x; last = clock(); store first and last }
  *       for (uint spin = 0; spin < sample % 16; spin++) sink = sink * sink + spin;
+ *       for (uint spin = 0; spin < padding; spin++) 256 times: sink = sink * sink + spin;
  *     }
  */
 
@@ -29,7 +30,10 @@ import { readSpirv } from "./read.js";
 import { ModuleEditor } from "./write.js";
 
 /** Word offsets in the kernel's one buffer. A sample has a first and a last reading for each scope. */
-export const CalibrationData = { count: 0, sink: 1, samples: 2, wordsPerScope: 4 } as const;
+export const CalibrationData = { count: 0, padding: 1, sink: 2, samples: 4, wordsPerScope: 4 } as const;
+
+/** As much as keeps a long burst under the 65,535 loop iterations at which lavapipe 22 stops. */
+export const fullPadding = 16;
 
 export function calibrationKernel(scopes: readonly ClockScope[]): Uint8Array {
   const header = [magicNumber, versionWord(1, 3), 0, 1, 0];
@@ -51,6 +55,11 @@ export function calibrationKernel(scopes: readonly ClockScope[]): Uint8Array {
       code.store(wordAt(code, code.add(offset, index)), word);
     }
   };
+  const spin = (code: Code, times: Operand, steps: number) =>
+    code.repeat(times, (iteration) => {
+      for (let step = 0; step < steps; step++)
+        code.store(sink, code.add(code.multiply(code.load(sink), code.load(sink)), iteration));
+    });
   const main = declare.procedure((code) => {
     code.repeat(code.load(wordAt(code, CalibrationData.count)), (sample) => {
       const { samples, wordsPerScope } = CalibrationData;
@@ -58,9 +67,8 @@ export function calibrationKernel(scopes: readonly ClockScope[]): Uint8Array {
       for (const [index, scope] of scopes.entries()) {
         takeSample(code, scope, code.add(start, samples + index * wordsPerScope));
       }
-      code.repeat(code.modulo(sample, 16), (spin) => {
-        code.store(sink, code.add(code.multiply(code.load(sink), code.load(sink)), spin));
-      });
+      spin(code, code.modulo(sample, 16), 1);
+      spin(code, code.load(wordAt(code, CalibrationData.padding)), 256);
     });
     code.store(wordAt(code, CalibrationData.sink), code.load(sink));
   });

@@ -3,7 +3,7 @@
 import type { Clock, ClockScope } from "../../clocks/clock.js";
 import { longBurst, measureClocks, type Sample, type Sampler } from "../../clocks/measure.js";
 import { KclockError } from "../../diagnostic.js";
-import { CalibrationData, calibrationKernel } from "../../languages/spirv/calibration-kernel.js";
+import { CalibrationData, calibrationKernel, fullPadding } from "../../languages/spirv/calibration-kernel.js";
 import type { BufferSlot } from "../../languages/spirv/layouts.js";
 import { noDriver } from "./api.js";
 import { ComputeDevice, type KernelSource } from "./device.js";
@@ -66,7 +66,7 @@ function onDevice<T>(key: string, work: (device: ComputeDevice, physical: Physic
 }
 
 function samplerOn(device: ComputeDevice, scopes: readonly ClockScope[]): Sampler {
-  const { count, samples, wordsPerScope } = CalibrationData;
+  const { count, padding, samples, wordsPerScope } = CalibrationData;
   const buffer = device.mappedBuffer(4 * (samples + longBurst * scopes.length * wordsPerScope));
   const data = new DataView(buffer.bytes.buffer);
   const source = {
@@ -82,7 +82,8 @@ function samplerOn(device: ComputeDevice, scopes: readonly ClockScope[]): Sample
     return [data.getBigUint64(offset, true), data.getBigUint64(offset + 8, true)];
   };
   return {
-    burst(length) {
+    burst(length, isPadded) {
+      data.setUint32(4 * padding, isPadded ? fullPadding : 0, true);
       data.setUint32(4 * count, length, true);
       const beforeNs = performance.now() * 1e6;
       launch();
