@@ -2,15 +2,11 @@ import { expect, test } from "vitest";
 import { host, onDriver, systemDriver, validation } from "../support/drivers.ts";
 import { execute, missingCommand, need, shader, succeed, system } from "../support/tools.ts";
 
+// ffmpeg takes a part of the name, and would read what follows a comma as options.
+const device = process.env.KCLOCK_TEST_DEVICE?.split(",")[0] ?? 0;
+
 const ffmpeg = [
-  ...[
-    "ffmpeg",
-    "-nostdin",
-    "-v",
-    "error",
-    "-init_hw_device",
-    `vulkan=vk:${process.env.KCLOCK_TEST_DEVICE ?? 0}`,
-  ],
+  ...["ffmpeg", "-nostdin", "-v", "error", "-init_hw_device", `vulkan=vk:${device}`],
   ...["-filter_hw_device", "vk", "-f", "lavfi", "-i", "testsrc2=s=320x240:d=0.2"],
   ...[
     "-vf",

@@ -9,7 +9,7 @@ const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 onEachDriver((driver) => {
   // One worker thread leaves a core to everything else, so that lavapipe is seldom interrupted.
-  const ratio = (slowGroup, slowFactor, ...options) =>
+  const ratio = (steps, slowGroup, slowFactor, ...options) =>
     driver
       .with({ LP_NUM_THREADS: "1" })
       .run(
@@ -18,28 +18,31 @@ onEachDriver((driver) => {
         64,
         "--arg",
         "f32[512]=iota",
-        ...["--arg", "u32=200", "--arg", `u32=${slowGroup}`, "--arg", `u32=${slowFactor}`],
+        ...["--arg", `u32=${steps}`, "--arg", `u32=${slowGroup}`, "--arg", `u32=${slowFactor}`],
         ...options,
       ).kernel;
 
   test.for([
     ["summary", []],
     ["timeline", ["--timeline"]],
-  ])("zones that do 1 : 2 : 4 work measure so within 3%%, in %s mode", { retry: 2 }, ([, mode]) => {
-    const recordings = Array.from({ length: 5 }, () => zonesByName(ratio(0, 1, "--repeat", 20, ...mode)));
+  ])("zones that do 1 : 2 : 4 work measure so within 3 percent, in %s mode", { retry: 2 }, ([, mode]) => {
+    // Each is long enough for interruptions to fall evenly on the three zones.
+    const recordings = Array.from({ length: 5 }, () =>
+      zonesByName(ratio(600, 0, 1, "--repeat", 120, ...mode)),
+    );
     const multiple = (name) => median(recordings.map((zones) => zones[name].totalNs / zones.one.totalNs));
     expect(Math.abs(multiple("two") / 2 - 1)).toBeLessThan(0.03);
     expect(Math.abs(multiple("four") / 4 - 1)).toBeLessThan(0.03);
   });
 
   test("a planted slow work-group tops the list", { retry: 3 }, () => {
-    const { slowestGroups, groupNs } = ratio(37, 40, "--repeat", 1);
+    const { slowestGroups, groupNs } = ratio(200, 37, 40, "--repeat", 1);
     expect(slowestGroups[0]).toMatchObject({ id: [37, 0, 0], launch: 0, ns: groupNs.max });
     expect(groupNs.max / groupNs.median).toBeGreaterThan(20);
   });
 
   test("a launch's span agrees with the driver's own timestamps", { retry: 3 }, () => {
-    const { spanNs, dispatchNs } = ratio(0, 40);
+    const { spanNs, dispatchNs } = ratio(200, 0, 40);
     expect(spanNs / dispatchNs).toBeGreaterThan(0.8);
     expect(spanNs / dispatchNs).toBeLessThan(1.002);
   });
