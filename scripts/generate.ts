@@ -4,10 +4,12 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { nativeHeader } from "./generate/native-header.js";
 import { spirvGrammar } from "./generate/spirv-grammar.js";
-import { condaPrefix, root } from "./tools.js";
+import { conda, root } from "./tools.js";
 
 const outputs = {
-  "src/languages/spirv/grammar.generated.ts": spirvGrammar(join(condaPrefix, "include/spirv/unified1")),
+  "src/languages/spirv/grammar.generated.ts": spirvGrammar(
+    join(conda.vulkan.prefix, "include/spirv/unified1"),
+  ),
   "native/channel/protocol.generated.hpp": nativeHeader(),
 };
 

@@ -3,7 +3,7 @@
 import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { condaPrefix, root } from "./tools.js";
+import { conda, root } from "./tools.js";
 
 const files = ["native", "test/programs"]
   .flatMap((folder) =>
@@ -29,7 +29,7 @@ const checks = [
     ? ["clang-format-14", "-i", ...files]
     : ["clang-format-14", "--dry-run", "--Werror", ...files],
   [...compile, ...sources],
-  [...compile, "-isystem", join(condaPrefix, "include"), ...sources],
+  [...compile, "-isystem", join(conda.vulkan.prefix, "include"), ...sources],
 ];
 
 for (const [command, ...args] of checks) {

@@ -4,7 +4,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline/promises";
-import { condaPackages, condaPrefix, condaStamp, hasCommand, root, tasks } from "./tools.js";
+import { hasCommand, root, tasks } from "./tools.js";
 
 /** @typedef {{ summary: string, run: () => void }} Step */
 
@@ -56,22 +56,25 @@ function systemSteps(needs) {
   return [{ summary: `Debian packages${isRoot ? "" : ", with sudo"}: ${names.join(" ")}`, run: install }];
 }
 
-/** @returns {Step[]} */
-function condaSteps() {
-  if (existsSync(condaStamp)) return [];
-  if (!hasCommand("micromamba")) {
-    const problem = `micromamba is missing, so these cannot be installed: ${condaPackages.join(" ")}.`;
+/** @type {(environments: import("./tools.js").Environment[]) => Step[]} */
+function condaSteps(environments) {
+  const missing = environments.filter(({ stamp }) => !existsSync(stamp));
+  if (missing.length > 0 && !hasCommand("micromamba")) {
+    const names = missing.flatMap(({ packages }) => packages).join(" ");
+    const problem = `micromamba is missing, so these cannot be installed: ${names}.`;
     if (process.env.CI === "true") fail(problem);
     say(`${problem} The tests that need them are skipped.`);
     return [];
   }
-  const install = () => {
-    rmSync(condaPrefix, { recursive: true, force: true });
-    const channel = ["--override-channels", "--channel", "conda-forge"];
-    run("micromamba", "create", "--yes", "--quiet", "--prefix", condaPrefix, ...channel, ...condaPackages);
-    writeFileSync(condaStamp, "");
-  };
-  return [{ summary: `conda-forge packages, in ${condaPrefix}: ${condaPackages.join(" ")}`, run: install }];
+  return missing.map(({ packages, prefix, stamp }) => ({
+    summary: `conda-forge packages, in ${prefix}: ${packages.join(" ")}`,
+    run() {
+      rmSync(prefix, { recursive: true, force: true });
+      const channel = ["--override-channels", "--channel", "conda-forge"];
+      run("micromamba", "create", "--yes", "--quiet", "--prefix", prefix, ...channel, ...packages);
+      writeFileSync(stamp, "");
+    },
+  }));
 }
 
 async function isAgreed() {
@@ -85,7 +88,7 @@ async function isAgreed() {
 const task = Object.entries(tasks).find(([name]) => name === process.argv[2])?.[1];
 if (!task) fail(`Usage: node scripts/setup.js ${Object.keys(tasks).join("|")}`);
 
-const steps = [...npmSteps(), ...systemSteps(task.needs), ...(task.conda ? condaSteps() : [])];
+const steps = [...npmSteps(), ...systemSteps(task.needs), ...condaSteps(task.environments)];
 if (steps.length > 0) {
   say(`To be installed:\n${steps.map((step) => `  - ${step.summary}`).join("\n")}`);
   if (!(await isAgreed())) fail("Nothing was installed.");

@@ -52,6 +52,32 @@ const toProfile = [
   { what: "a Vulkan driver, such as Mesa's lavapipe", debian: "mesa-vulkan-drivers", isPresent: hasDevice },
 ];
 
+/** @type {(what: string, debian: string, path: string) => Need} */
+const file = (what, debian, path) => ({ what, debian, isPresent: () => existsSync(path) });
+
+export const llvm22 = "/usr/lib/llvm-22";
+export const systemPocl = "/etc/OpenCL/vendors/pocl.icd";
+
+/** @type {Need[]} */
+const toCompileClocks = [
+  program("Clang 15", "clang-15", "clang-15"),
+  program("LLVM 15", "llvm-15", "llc-15"),
+  program("the SPIR-V translator for LLVM 15", "llvm-spirv-15", "llvm-spirv-15"),
+  program("Clang 22", "clang-22", "clang-22"),
+  program("Clang 22's offload tools", "clang-tools-22", "clang-linker-wrapper-22"),
+  program("LLVM 22", "llvm-22", "llc-22"),
+  program("LLD 22", "lld-22", "ld.lld-22"),
+  file("LLVM 22's OpenMP runtime", "libomp-22-dev", join(llvm22, "lib/libomp.so")),
+  file("LLVM 22's offload runtime", "liboffload-22-dev", join(llvm22, "lib/libomptarget.so")),
+  file("the OpenCL loader and headers", "ocl-icd-opencl-dev", "/usr/lib/x86_64-linux-gnu/libOpenCL.so"),
+  file("PoCL", "pocl-opencl-icd", systemPocl),
+  program("GCC for AArch64", "gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc"),
+  file("the C library for AArch64", "libc6-dev-arm64-cross", "/usr/aarch64-linux-gnu/lib/libc.a"),
+  program("GCC for RISC-V", "gcc-riscv64-linux-gnu", "riscv64-linux-gnu-gcc"),
+  file("the C library for RISC-V", "libc6-dev-riscv64-cross", "/usr/riscv64-linux-gnu/lib/libc.a"),
+  program("QEMU's user mode", "qemu-user", "qemu-aarch64"),
+];
+
 /** @type {Need[]} */
 const toTest = [
   ...toProfile,
@@ -63,36 +89,51 @@ const toTest = [
     debian: "vulkan-validationlayers",
     isPresent: () => vulkanManifests("explicit_layer.d").some((file) => file.includes("khronos_validation")),
   },
+  ...toCompileClocks,
 ];
+
+/** @typedef {{ packages: string[], prefix: string, stamp: string }} Environment */
+
+/**
+ * An environment lies outside the checkout, so that clones share it, and is named after its list, so that a
+ * change takes effect. Its stamp is written last, so that an interrupted installation is done again.
+ * @type {(...packages: string[]) => Environment}
+ */
+function environment(...packages) {
+  const prefix = join(
+    process.env.XDG_CACHE_HOME || join(homedir(), ".cache"),
+    "kclock-tools",
+    createHash("sha256").update(packages.join()).digest("hex").slice(0, 8),
+  );
+  return { packages, prefix, stamp: join(prefix, ".complete") };
+}
+
+/** What Debian lacks, or has too old. Each is apart from the others, since they need different LLVMs. */
+export const conda = {
+  vulkan: environment(
+    "mesa-lavapipe=26",
+    "libvulkan-loader",
+    "libvulkan-headers",
+    "vulkan-validation-layers",
+    "glslang",
+    "spirv-tools",
+    // The generated tables are compared with this grammar, so it is pinned.
+    "spirv-headers=1.4.350",
+  ),
+  ffmpeg: environment("ffmpeg=9"),
+  pocl: environment("pocl-cpu=7.1"),
+  // Proprietary, and used only to test against.
+  intel: environment("dpcpp_linux-64=2025.3", "intel-opencl-rt=2025.3"),
+  cuda: environment("cuda-nvcc-impl=13.0", "cuda-nvrtc=13.0", "cuda-nvdisasm=13.0"),
+  rocm: environment("hip-runtime-amd=6.3"),
+};
 
 /** By the task that `setup.js` is given. */
 export const tasks = {
-  start: { needs: toProfile, conda: false },
-  test: { needs: toTest, conda: true },
+  start: { needs: toProfile, environments: [] },
+  test: { needs: toTest, environments: Object.values(conda) },
   lint: {
     needs: [...toProfile, program("clang-format 14", "clang-format-14", "clang-format-14")],
-    conda: true,
+    environments: [conda.vulkan],
   },
 };
-
-/** Newer than Debian's: a second driver, loader, compiler and validator to test against. */
-export const condaPackages = [
-  "mesa-lavapipe=26",
-  "libvulkan-loader",
-  "libvulkan-headers",
-  "vulkan-validation-layers",
-  "glslang",
-  "spirv-tools",
-  // The generated tables are compared with this grammar, so it is pinned.
-  "spirv-headers=1.4.350",
-];
-
-/** Outside the checkout, so that clones share it, and named after the list, so that a change takes effect. */
-export const condaPrefix = join(
-  process.env.XDG_CACHE_HOME || join(homedir(), ".cache"),
-  "kclock-tools",
-  createHash("sha256").update(condaPackages.join()).digest("hex").slice(0, 8),
-);
-
-/** Written last, so that an interrupted installation is done again. */
-export const condaStamp = join(condaPrefix, ".complete");

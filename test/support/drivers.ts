@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect } from "vitest";
-import { condaPrefix, systemLavapipe, vulkanManifests } from "../../scripts/tools.js";
+import { conda, systemLavapipe, vulkanManifests } from "../../scripts/tools.js";
 import { readTrace } from "../../src/trace/reader.ts";
 import {
   built,
@@ -119,10 +119,13 @@ export const newLavapipe = new Driver(
   "lavapipe 26",
   {
     ...manifestIs(
-      join(condaPrefix, `share/vulkan/icd.d/lvp_icd.${process.arch === "x64" ? "x86_64" : "aarch64"}.json`),
+      join(
+        conda.vulkan.prefix,
+        `share/vulkan/icd.d/lvp_icd.${process.arch === "x64" ? "x86_64" : "aarch64"}.json`,
+      ),
     ),
-    VK_LAYER_PATH: join(condaPrefix, "share/vulkan/explicit_layer.d"),
-    LD_LIBRARY_PATH: join(condaPrefix, "lib"),
+    VK_LAYER_PATH: join(conda.vulkan.prefix, "share/vulkan/explicit_layer.d"),
+    LD_LIBRARY_PATH: join(conda.vulkan.prefix, "lib"),
   },
   missingConda,
 );

@@ -4,7 +4,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { condaPrefix, condaStamp, hasCommand, root } from "../../scripts/tools.js";
+import { conda, hasCommand, root } from "../../scripts/tools.js";
 
 export const bin = join(root, JSON.parse(readFileSync(join(root, "package.json"), "utf8")).bin.kclock);
 export const shader = (name) => join(root, "test/shaders", name);
@@ -25,8 +25,9 @@ export function need(context, missing) {
 }
 
 export const missingCommand = (name) => !hasCommand(name) && `${name} is not installed`;
-export const missingConda =
-  !existsSync(condaStamp) && "the conda-forge tools are not installed; they need micromamba";
+export const missingEnvironment = ({ stamp, packages }) =>
+  !existsSync(stamp) && `conda-forge's ${packages[0]} is not installed; it needs micromamba`;
+export const missingConda = missingEnvironment(conda.vulkan);
 
 export function execute([file, ...args], { env = {}, ...options } = {}) {
   const result = spawnSync(file, args.map(String), {
@@ -83,7 +84,10 @@ function toolchain(name, directory, missing) {
 }
 
 export const system = toolchain("the system's tools", "", missingCommand("spirv-val"));
-export const toolchains = [system, toolchain("conda-forge's tools", join(condaPrefix, "bin"), missingConda)];
+export const toolchains = [
+  system,
+  toolchain("conda-forge's tools", join(conda.vulkan.prefix, "bin"), missingConda),
+];
 
 /** A compute shader with kclock's header. Its `body` starts on line 5. */
 export function glsl(body, name = "kernel.comp") {
