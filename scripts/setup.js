@@ -1,11 +1,12 @@
 /** `node scripts/setup.js TASK` installs whatever the task lacks, and builds the package. */
 
 import { spawnSync } from "node:child_process";
-import { existsSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline/promises";
 import { hasCommand, root, tasks } from "./tools.js";
 
+/** @typedef {import("./tools.js").Environment} Environment */
 /** @typedef {{ summary: string, run: () => void }} Step */
 
 const isInteractive = Boolean(process.stdin.isTTY && process.stderr.isTTY) && process.env.CI !== "true";
@@ -21,11 +22,18 @@ function fail(text) {
   process.exit(1);
 }
 
-/** Its output goes to standard error, which leaves standard output to the task. @param {string[]} words */
-function run(...words) {
-  const { status } = spawnSync(words[0], words.slice(1), { cwd: root, stdio: ["inherit", 2, 2] });
+/** Its output goes to standard error, which leaves standard output to the task. @type {(cwd: string, words: string[]) => void} */
+function runIn(cwd, words) {
+  const { status } = spawnSync(words[0], words.slice(1), { cwd, stdio: ["inherit", 2, 2] });
   if (status !== 0) fail(`This failed: ${words.join(" ")}`);
 }
+
+/** @param {string[]} words */
+const run = (...words) => runIn(root, words);
+
+const isRoot = process.getuid?.() === 0;
+const sudo = isRoot ? [] : ["sudo", ...(isInteractive ? [] : ["--non-interactive"])];
+const apt = [...sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"];
 
 /** @returns {Step[]} */
 function npmSteps() {
@@ -45,10 +53,7 @@ function systemSteps(needs) {
     fail(`Install these with your system's package manager, then try again:\n${list}`);
   }
   const names = [...new Set(missing.map((need) => need.debian))];
-  const isRoot = process.getuid?.() === 0;
   if (!isRoot && !hasCommand("sudo")) fail(`As root, run: apt-get install ${names.join(" ")}`);
-  const sudo = isRoot ? [] : ["sudo", ...(isInteractive ? [] : ["--non-interactive"])];
-  const apt = [...sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"];
   const install = () => {
     run(...apt, "update");
     run(...apt, "install", "--yes", "--no-install-recommends", ...names);
@@ -56,7 +61,26 @@ function systemSteps(needs) {
   return [{ summary: `Debian packages${isRoot ? "" : ", with sudo"}: ${names.join(" ")}`, run: install }];
 }
 
-/** @type {(environments: import("./tools.js").Environment[]) => Step[]} */
+/** @type {(environments: Environment[]) => Step[]} */
+function unpackSteps(environments) {
+  const missing = hasCommand("dpkg-deb") ? environments.filter(({ stamp }) => !existsSync(stamp)) : [];
+  return missing.map(({ packages, prefix, stamp }) => ({
+    summary: `Debian packages, only unpacked, in ${prefix}: ${packages.join(" ")}`,
+    run() {
+      rmSync(prefix, { recursive: true, force: true });
+      mkdirSync(prefix, { recursive: true });
+      if (isRoot) run(...apt, "update");
+      runIn(prefix, ["apt-get", "-qq", "download", ...packages]);
+      for (const archive of readdirSync(prefix)) {
+        runIn(prefix, ["dpkg-deb", "--extract", archive, "."]);
+        rmSync(join(prefix, archive));
+      }
+      writeFileSync(stamp, "");
+    },
+  }));
+}
+
+/** @type {(environments: Environment[]) => Step[]} */
 function condaSteps(environments) {
   const missing = environments.filter(({ stamp }) => !existsSync(stamp));
   if (missing.length > 0 && !hasCommand("micromamba")) {
@@ -88,7 +112,7 @@ async function isAgreed() {
 const task = Object.entries(tasks).find(([name]) => name === process.argv[2])?.[1];
 if (!task) fail(`Usage: node scripts/setup.js ${Object.keys(tasks).join("|")}`);
 
-const steps = [...npmSteps(), ...systemSteps(task.needs), ...condaSteps(task.environments)];
+const steps = [...npmSteps(), ...systemSteps(task.needs), ...unpackSteps(task.unpacked), ...condaSteps(task.environments)];
 if (steps.length > 0) {
   say(`To be installed:\n${steps.map((step) => `  - ${step.summary}`).join("\n")}`);
   if (!(await isAgreed())) fail("Nothing was installed.");

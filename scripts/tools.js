@@ -71,6 +71,7 @@ const toCompileClocks = [
   file("LLVM 22's offload runtime", "liboffload-22-dev", join(llvm22, "lib/libomptarget.so")),
   file("the OpenCL loader and headers", "ocl-icd-opencl-dev", "/usr/lib/x86_64-linux-gnu/libOpenCL.so"),
   file("PoCL", "pocl-opencl-icd", systemPocl),
+  file("HIP's headers", "libamdhip64-dev", "/usr/include/hip/hip_runtime.h"),
   program("GCC for AArch64", "gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc"),
   file("the C library for AArch64", "libc6-dev-arm64-cross", "/usr/aarch64-linux-gnu/lib/libc.a"),
   program("GCC for RISC-V", "gcc-riscv64-linux-gnu", "riscv64-linux-gnu-gcc"),
@@ -108,6 +109,9 @@ function environment(...packages) {
   return { packages, prefix, stamp: join(prefix, ".complete") };
 }
 
+/** Debian packages that are only unpacked. Installed, they would make every `gcc -fopenmp` compile for GPUs too. */
+export const gccOffload = environment("gcc-12-offload-nvptx", "gcc-12-offload-amdgcn");
+
 /** What Debian lacks, or has too old. Each is apart from the others, since they need different LLVMs. */
 export const conda = {
   vulkan: environment(
@@ -130,10 +134,11 @@ export const conda = {
 
 /** By the task that `setup.js` is given. */
 export const tasks = {
-  start: { needs: toProfile, environments: [] },
-  test: { needs: toTest, environments: Object.values(conda) },
+  start: { needs: toProfile, unpacked: [], environments: [] },
+  test: { needs: toTest, unpacked: [gccOffload], environments: Object.values(conda) },
   lint: {
     needs: [...toProfile, program("clang-format 14", "clang-format-14", "clang-format-14")],
+    unpacked: [],
     environments: [conda.vulkan],
   },
 };

@@ -1,4 +1,4 @@
-// kclock: named zones for GLSL compute shaders. MIT licence.
+// kclock: clocks, ids and named zones for GLSL compute shaders. MIT licence.
 //
 //   #extension GL_GOOGLE_include_directive : require
 //   #include "kclock/kclock.glsl"
@@ -15,6 +15,9 @@
 
 #ifndef KCLOCK_GLSL
 #define KCLOCK_GLSL
+
+#include "detail/clock.glsl"
+#include "detail/where.glsl"
 
 #ifdef KC_DISABLE
 

@@ -50,7 +50,8 @@ export const counters = {
   globaltimer: steady("%globaltimer", "nanoseconds"),
   memtime: cycles("s_memtime"),
   shaderCycles: cycles("HW_REG_SHADER_CYCLES", 20),
-  shaderCyclesPair: cycles("HW_REG_SHADER_CYCLES_LO"),
+  // AMD's documents give both 60 and 64 bits. Differences modulo the smaller are right in either case.
+  shaderCyclesPair: cycles("HW_REG_SHADER_CYCLES_LO", 60),
   shaderCycles64: cycles("s_get_shader_cycles_u64"),
   memrealtime: steady("s_memrealtime", "amdRuntime"),
   realtimeMessage: steady("MSG_RTN_GET_REALTIME", "amdRuntime"),
