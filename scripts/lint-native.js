@@ -5,12 +5,16 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { conda, root } from "./tools.js";
 
-const files = ["native", "test/programs"]
-  .flatMap((folder) =>
-    readdirSync(join(root, folder), { recursive: true }).map((name) => join(folder, String(name))),
-  )
-  .filter((file) => /\.[ch]pp$/.test(file) && !file.includes(".generated."));
-const sources = files.filter((file) => file.endsWith(".cpp"));
+/** @type {(folders: string[], pattern: RegExp) => string[]} */
+const filesIn = (folders, pattern) =>
+  folders
+    .flatMap((folder) => readdirSync(join(root, folder), { recursive: true }).map((name) => join(folder, String(name))))
+    .filter((file) => pattern.test(file) && !file.includes(".generated."));
+
+const files = filesIn(["native", "include", "examples", "test"], /\.([ch](pp)?|cu|hip|cl)$/);
+
+// The rest need the compilers of GPUs, so the tests build them, also with warnings as errors.
+const sources = filesIn(["native", "test/programs"], /\.cpp$/);
 
 // Vulkan's structures are meant to be given their sType and left zero otherwise.
 const compile = [

@@ -110,7 +110,7 @@ function environment(...packages) {
 }
 
 /** Debian packages that are only unpacked. Installed, they would make every `gcc -fopenmp` compile for GPUs too. */
-export const gccOffload = environment("gcc-12-offload-nvptx", "gcc-12-offload-amdgcn");
+export const gccOffload = environment("gcc-12-offload-nvptx", "gcc-12-offload-amdgcn", "nvptx-tools");
 
 /** What Debian lacks, or has too old. Each is apart from the others, since they need different LLVMs. */
 export const conda = {

@@ -18,11 +18,11 @@ export const devicesCommand = new Command("devices")
   .action(async ({ json }) => {
     const { listDevices } = await import("../launchers/devices.js");
     const { printWarning } = await import("./terminal.js");
-    const devices = await listDevices();
+    const devices = await listDevices({ onWarning: printWarning });
     await printDevices(devices, json);
     if (devices.length === 0) {
       printWarning(
-        "there is no Vulkan device; install your GPU's driver, or lavapipe (Debian: mesa-vulkan-drivers)",
+        "there is no device; install your GPU's driver, or lavapipe (Debian: mesa-vulkan-drivers)",
       );
     } else if (
       !json &&

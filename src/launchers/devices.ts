@@ -3,6 +3,7 @@
 import { cachedCalibration } from "../clocks/cache.js";
 import type { Device } from "../clocks/clock.js";
 import { KclockError } from "../diagnostic.js";
+import { listHsaDevices } from "./hsa/client.js";
 import { calibrateVulkan, runVulkanJob } from "./vulkan/client.js";
 import { claimsOf, DeviceType, deviceKey, refusalOf, type VulkanFacts } from "./vulkan/facts.js";
 
@@ -18,16 +19,32 @@ export interface ListedDevice extends Device {
   readonly refusal: string | null;
 }
 
+export interface ListOptions extends Pick<DeviceOptions, "env"> {
+  /** Told of an API whose devices could not be listed, when that costs no other API's. */
+  readonly onWarning?: ((message: string) => void) | undefined;
+}
+
 /** The clocks are as the drivers claim them, with the measurements of an earlier calibration where there is one. */
-export async function listDevices({ env }: Pick<DeviceOptions, "env"> = {}): Promise<ListedDevice[]> {
-  const all = await findDevices({ env }).catch((error) => {
+export async function listDevices({ env = process.env, onWarning }: ListOptions = {}): Promise<ListedDevice[]> {
+  const vulkan = await findDevices({ env }).catch((error) => {
     if (error instanceof KclockError && error.diagnostic.code === "no-device") return [];
     throw error;
   });
-  return all.map((facts) => ({
-    ...(cachedCalibration(deviceKey(facts)) ?? claimsOf(facts)),
-    refusal: refusalOf(facts),
-  }));
+  const hsa = await listHsaDevices(env).catch((error) => {
+    if (!(error instanceof KclockError)) throw error;
+    onWarning?.(`AMD GPUs could not be listed through HSA: ${error.diagnostic.message}`);
+    return [];
+  });
+  return [
+    ...vulkan.map((facts) => ({
+      ...(cachedCalibration(deviceKey(facts)) ?? claimsOf(facts)),
+      refusal: refusalOf(facts),
+    })),
+    ...hsa.map((device) => ({
+      ...device,
+      refusal: "only Vulkan is recorded; HIP kernels read these clocks through <kclock/kclock.h>",
+    })),
+  ];
 }
 
 /** Measures the clocks afresh. Recordings use the result from then on. */

@@ -23,6 +23,9 @@ export function compiled(command, name = "output") {
   return output;
 }
 
+/** Builds a C or C++ program that includes the header, with warnings as errors. */
+export const program = ([compiler, ...rest]) => compiled([compiler, ...strict, "-O2", includeFlag, ...rest], "program");
+
 /** What a compiler said as it refused its input. */
 export function complaintOf(command) {
   const { status, stdout, stderr } = execute([...command, "-o", scratchFile("output")]);
@@ -110,7 +113,10 @@ export const gccOpenmp = {
   targets: ["sm_75", "gfx803", "gfx906"],
   assembly(file, target, flags) {
     const object = compiled(["gcc-12", "-fopenmp", "-DSINGLE_SOURCE", ...strict, "-O3", "-c", includeFlag, ...flags, file]);
-    return textOf(gccDeviceCommand(object, target));
+    const assembly = compiled(gccDeviceCommand(object, target));
+    // GCC's PTX declares a function after its use, until its own assembler has sorted it.
+    const sort = [join(gccOffload.prefix, "usr/bin/nvptx-none-as"), "--no-verify", assembly];
+    return nvidia.includes(target) ? textOf(sort) : readFileSync(assembly, "utf8");
   },
 };
 

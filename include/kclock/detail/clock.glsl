@@ -1,7 +1,8 @@
 // The clocks of <kclock/kclock.h>, for Vulkan. They are macros, so that a shader gets a capability only by using
 // it: the 64-bit forms need `shaderInt64`, and seconds `shaderFloat64`.
 
-#ifdef GL_ARB_shader_clock
+// glslang defines no macro for this extension, which only GLSL ES lacks.
+#ifndef GL_ES
 #extension GL_ARB_shader_clock : enable
 #define KC_HAS_CLOCK_SUB_GROUP 1
 #define KC_CLOCK_SUB_GROUP_BITS 32

@@ -1,0 +1,28 @@
+/** NVIDIA's clocks and registers. Without such a GPU the program is only built; `check:gpu` runs it. */
+
+import { expect, test } from "vitest";
+import { compiled, cudaTool, includeFlag, kernelFile, missingCuda, nvidia } from "../support/compilers.ts";
+import { expectAgreement, expectIds, expectIncreasing, wordsFrom } from "../support/readings.ts";
+import { execute, need } from "../support/tools.ts";
+
+const noGpu = 77;
+let program: string;
+
+test("a CUDA program with a session builds and links", (context) => {
+  need(context, missingCuda("nvcc"));
+  // PTX for the oldest target serves every later GPU.
+  const target = `-arch=${nvidia[0]}`;
+  program = compiled([cudaTool("nvcc"), target, "-O2", "--Werror=all-warnings", includeFlag, kernelFile("run-cuda.cu")]);
+  expect([0, noGpu]).toContain(execute([program]).status);
+});
+
+test.runIf(process.env.KCLOCK_TEST_CUDA)("its clocks, ids and registers are right on the GPU", { retry: 2 }, () => {
+  const printed = wordsFrom([program]);
+  expectIncreasing(printed.readings);
+  expectIds(printed.ids, [2, 3, 2], [24, 2, 2]);
+  expect(printed.registers).toEqual(Array(12).fill(0n));
+  expect(BigInt(new Set(printed.units).size)).toBe(printed.unit_count[0]);
+  expect(printed.second_grid[0]).toBeGreaterThan(printed.first_grid[0]);
+  expect(printed.tick[0] >= 1e-9 && printed.tick[0] < 2e-6, `${printed.tick}`).toBe(true);
+  expectAgreement(printed.agreement);
+});

@@ -1,0 +1,121 @@
+// Stands in for libamdhip64 and its one GPU. A "GPU binary" is the path of a library that holds the device code,
+// compiled for the CPU; a kernel takes one pointer and runs as one thread.
+//
+// HIP_KILOHERTZ is the rate that it states, or `fail`. The clock runs at HIP_TRUE_HERTZ until the program sets it.
+
+#include <dlfcn.h>
+#include <hip/hip_runtime_api.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <optional>
+#include <string>
+
+namespace {
+
+// hipDeviceAttributeWallClockRate, which is newer than Debian's headers.
+constexpr int kWallClockRate = 10017;
+
+std::optional<unsigned long long> set_ticks;
+hipError_t last_error = hipSuccess;
+
+std::map<const void*, void*>& OnDevice() {
+  static std::map<const void*, void*> addresses;
+  return addresses;
+}
+
+hipError_t Fail() {
+  return last_error = hipErrorInvalidValue;
+}
+
+}  // namespace
+
+extern "C" {
+
+void stand_in_set_clock(unsigned long long ticks) {
+  set_ticks = ticks;
+}
+
+// What the device code calls in place of s_memrealtime.
+unsigned long long stand_in_clock() {
+  const std::chrono::duration<double> now = std::chrono::steady_clock::now().time_since_epoch();
+  return set_ticks ? *set_ticks : 1 + now.count() * std::stod(std::getenv("HIP_TRUE_HERTZ"));
+}
+
+void* __hipRegisterFatBinary(const char* const* wrapper) {
+  return dlopen(wrapper[1], RTLD_NOW);
+}
+
+void __hipUnregisterFatBinary(void*) {}
+
+void __hipRegisterFunction(void* module, const void* host, const char* name) {
+  OnDevice()[host] = dlsym(module, name);
+}
+
+void __hipRegisterVar(void* module, const void* host, const char* name) {
+  OnDevice()[host] = dlsym(module, name);
+}
+
+hipError_t __hipPopCallConfiguration(dim3*, dim3*, size_t*, hipStream_t*) {
+  return Fail();
+}
+
+hipError_t hipPeekAtLastError() {
+  return last_error;
+}
+
+hipError_t hipGetLastError() {
+  const hipError_t error = last_error;
+  last_error = hipSuccess;
+  return error;
+}
+
+hipError_t hipGetDeviceCount(int* count) {
+  *count = 1;
+  return hipSuccess;
+}
+
+hipError_t hipGetDevice(int* device) {
+  *device = 0;
+  return hipSuccess;
+}
+
+hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device) {
+  const std::string rate = std::getenv("HIP_KILOHERTZ");
+  if (attribute != kWallClockRate || device != 0 || rate == "fail") return Fail();
+  *value = std::stoi(rate);
+  return hipSuccess;
+}
+
+hipError_t hipMalloc(void** memory, size_t bytes) {
+  *memory = std::malloc(bytes);
+  return hipSuccess;
+}
+
+hipError_t hipFree(void* memory) {
+  std::free(memory);
+  return hipSuccess;
+}
+
+hipError_t hipMemcpy(void* to, const void* from, size_t bytes, hipMemcpyKind kind) {
+  if (kind != hipMemcpyDeviceToHost) return Fail();
+  std::memcpy(to, from, bytes);
+  return hipSuccess;
+}
+
+hipError_t hipMemcpyToSymbol(const void* symbol, const void* from, size_t bytes, size_t offset, hipMemcpyKind kind) {
+  // The real runtime, too, aborts on a variable that the device code lacks.
+  if (!OnDevice()[symbol]) std::abort();
+  if (kind != hipMemcpyHostToDevice) return Fail();
+  std::memcpy(static_cast<char*>(OnDevice()[symbol]) + offset, from, bytes);
+  return hipSuccess;
+}
+
+hipError_t hipLaunchKernel(const void* kernel, dim3 grid, dim3 group, void** arguments, size_t, hipStream_t) {
+  if (!OnDevice()[kernel] || grid.x * grid.y * grid.z * group.x * group.y * group.z != 1) return Fail();
+  reinterpret_cast<void (*)(void*)>(OnDevice()[kernel])(*static_cast<void**>(arguments[0]));
+  return hipSuccess;
+}
+}
