@@ -72,6 +72,15 @@ cl_program build(cl_context context, cl_device_id device, const std::string& cod
   return program;
 }
 
+// PoCL makes machine code only at the launch. If that fails, the buffer still reads back, as zeros.
+void requireCompletion(cl_event launch) {
+  clWaitForEvents(1, &launch);
+  cl_int status;
+  require(clGetEventInfo(launch, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr),
+          "clGetEventInfo");
+  require(status, "the launch");
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -100,9 +109,11 @@ int main(int argc, char** argv) {
 
   cl_command_queue queue = clCreateCommandQueueWithProperties(context, device, nullptr, &error);
   require(error, "clCreateCommandQueueWithProperties");
+  cl_event launch;
   require(clEnqueueNDRangeKernel(queue, kernel, global.size(), nullptr, global.data(), local.data(), 0,
-                                 nullptr, nullptr),
+                                 nullptr, &launch),
           "clEnqueueNDRangeKernel");
+  requireCompletion(launch);
   require(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, bytes, values.data(), 0, nullptr, nullptr),
           "clEnqueueReadBuffer");
   for (cl_ulong value : values) std::cout << value << '\n';
