@@ -1,9 +1,10 @@
-// Evens out a load by the device's own clock. The rows of a Mandelbrot image are dealt out in four equal parts,
-// and each row is timed. They are then dealt out again, in parts that take equally long.
+// Evens out a load by the device's own clock. The rows of a Mandelbrot image are dealt out in four equal
+// parts, and each row is timed. They are then dealt out again, in parts that take equally long.
 //
 //   cc -O2 -fopenmp $(kclock flags) balance.c -o balance && ./balance
 //
-// With the compiler's flags for offloading, the same file runs on a GPU. It needs no session and no kclock command.
+// With the compiler's flags for offloading, the same file runs on a GPU. It needs no session and no kclock
+// command.
 
 #include <kclock/kclock.h>
 #include <omp.h>
@@ -25,7 +26,10 @@ static int iterations_at(int column, int row) {
 
 // Part p has the rows from first_row[p] up to first_row[p + 1].
 static void render(const int* first_row, int* image, kc_u64* row_ticks) {
-#pragma omp target teams distribute map(to : first_row[:parts + 1]) map(from : image[:size * size], row_ticks[:size])
+#pragma omp target teams distribute map(to                                                            \
+                                        : first_row[:parts + 1]) map(from                             \
+                                                                     : image[:size * size], row_ticks \
+                                                                     [:size])
   for (int part = 0; part < parts; part++) {
     for (int row = first_row[part]; row < first_row[part + 1]; row++) {
       const kc_u64 begin = kc_clock_device();
@@ -64,7 +68,8 @@ static void print_parts(const char* title, const int* first_row, const kc_u64* r
       printf("%llu ticks\n", ticks);
     }
   }
-  printf("  the longest part takes %.2f times the mean\n", (double)longest * parts / (double)ticks_of(row_ticks, 0, size));
+  printf("  the longest part takes %.2f times the mean\n",
+         (double)longest * parts / (double)ticks_of(row_ticks, 0, size));
 }
 
 int main(void) {

@@ -64,12 +64,12 @@ function saveSamples({ name }, directory) {
   return [[calibration.isOk ? "ok" : "FAILED", "calibration.json"], ...traces];
 }
 
-/** @type {(device: Device, directory: string) => string[][]} */
-function runTests({ name }, directory) {
+/** @type {(folder: string, variables: object, directory: string) => string[][]} */
+function runTests(folder, variables, directory) {
   const results = join(directory, "tests.json");
   const reporters = ["--reporter=default", "--reporter=json", `--outputFile.json=${results}`];
-  const env = { ...process.env, KCLOCK_TEST_DEVICE: name };
-  const { isOk } = node(["node_modules/vitest/vitest.mjs", "run", "test/device", ...reporters], {
+  const env = { ...process.env, ...variables };
+  const { isOk } = node(["node_modules/vitest/vitest.mjs", "run", folder, ...reporters], {
     env,
     stdio: ["ignore", 2, 2],
   });
@@ -85,36 +85,53 @@ function runTests({ name }, directory) {
   return [...rows, [isOk ? "ok" : "FAILED", "all tests"]];
 }
 
-if (!existsSync(cli)) giveUp("The package is not built: run `npm ci` first.");
-const wanted = process.argv[2]?.toLowerCase();
-const listing = node([cli, "devices", "--json"]);
-/** @type {Device[]} */
-const all = listing.isOk ? JSON.parse(listing.output).devices : [];
-const chosen = all.filter(({ name, isCpu }) => (wanted ? name.toLowerCase().includes(wanted) : !isCpu));
-if (chosen.length === 0) {
-  const others = all.map(({ name }) => name).join("; ") || "none";
-  giveUp(
-    `There is no ${wanted ? "such device" : "GPU"}. Vulkan devices: ${others}. An argument picks one by name.`,
-  );
-}
-
-const tables = [...new Map(chosen.map((device) => [device.name, device])).values()].map((device) => {
-  const directory = join(
-    root,
-    "gpu-check",
-    device.name
-      .toLowerCase()
-      .replace(/[^a-z0-9]+/g, "-")
-      .replace(/-$/, ""),
-  );
+/** Runs one device's checks in an empty directory, and gives their table. @type {(title: string, name: string, check: (directory: string) => string[][]) => string} */
+function tableOf(title, name, check) {
+  const folder = name.toLowerCase().replace(/[^a-z0-9]+/g, "-");
+  const directory = join(root, "gpu-check", folder.replace(/-$/, ""));
   rmSync(directory, { recursive: true, force: true });
   mkdirSync(directory, { recursive: true });
-  const rows = [...saveSamples(device, directory), ...runTests(device, directory)];
+  const rows = check(directory);
   if (rows.some(([verdict]) => verdict === "FAILED")) process.exitCode = 1;
   const lines = rows.map(([verdict, what, counts = ""]) =>
     `  ${verdict.padEnd(9)}${what.padEnd(18)}${counts}`.trimEnd(),
   );
-  const title = `${device.name} (${device.driver})${device.isCpu ? ", which is not a GPU" : ""}`;
   return `\n${title}\n${lines.join("\n")}\nSaved in ${relative(root, directory)}\n`;
-});
-process.stdout.write(tables.join(""));
+}
+
+/** @type {(device: Device) => string} */
+function checkVulkan(device) {
+  const title = `${device.name} (${device.driver})${device.isCpu ? ", which is not a GPU" : ""}`;
+  return tableOf(title, device.name, (directory) => [
+    ...saveSamples(device, directory),
+    ...runTests("test/device", { KCLOCK_TEST_DEVICE: device.name }, directory),
+  ]);
+}
+
+/** CUDA's first GPU, which needs no Vulkan driver. */
+function cudaGpu() {
+  const { status, stdout } = spawnSync("nvidia-smi", ["--query-gpu=name", "--format=csv,noheader"]);
+  const name = status === 0 && String(stdout).split("\n")[0].trim();
+  return name ? [`${name} (CUDA)`] : [];
+}
+
+/** @type {(name: string) => string} */
+const checkCuda = (name) =>
+  tableOf(name, name, (directory) => runTests("test/cuda", { KCLOCK_TEST_CUDA: directory }, directory));
+
+if (!existsSync(cli)) giveUp("The package is not built: run `npm ci` first.");
+const wanted = process.argv[2]?.toLowerCase();
+const listing = node([cli, "devices", "--json"]);
+/** @type {Device[]} */
+const listed = listing.isOk ? JSON.parse(listing.output).devices : [];
+const vulkan = new Map(listed.filter(({ api }) => api === "vulkan").map((device) => [device.name, device]));
+const all = [
+  ...cudaGpu().map((name) => ({ name, isCpu: false, check: () => checkCuda(name) })),
+  ...[...vulkan.values()].map((device) => ({ ...device, check: () => checkVulkan(device) })),
+];
+const chosen = all.filter(({ name, isCpu }) => (wanted ? name.toLowerCase().includes(wanted) : !isCpu));
+if (chosen.length === 0) {
+  const others = all.map(({ name }) => name).join("; ") || "none";
+  giveUp(`There is no ${wanted ? "such device" : "GPU"}. Devices: ${others}. An argument picks one by name.`);
+}
+process.stdout.write(chosen.map(({ check }) => check()).join(""));

@@ -4,6 +4,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { nativeHeader } from "./generate/native-header.js";
 import { spirvGrammar } from "./generate/spirv-grammar.js";
+import { targetsPage } from "./generate/targets-page.js";
 import { conda, root } from "./tools.js";
 
 const outputs = {
@@ -11,6 +12,7 @@ const outputs = {
     join(conda.vulkan.prefix, "include/spirv/unified1"),
   ),
   "native/channel/protocol.generated.hpp": nativeHeader(),
+  "docs/targets.md": targetsPage(),
 };
 
 for (const [name, content] of Object.entries(outputs)) {

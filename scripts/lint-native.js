@@ -8,7 +8,9 @@ import { conda, root } from "./tools.js";
 /** @type {(folders: string[], pattern: RegExp) => string[]} */
 const filesIn = (folders, pattern) =>
   folders
-    .flatMap((folder) => readdirSync(join(root, folder), { recursive: true }).map((name) => join(folder, String(name))))
+    .flatMap((folder) =>
+      readdirSync(join(root, folder), { recursive: true }).map((name) => join(folder, String(name))),
+    )
     .filter((file) => pattern.test(file) && !file.includes(".generated."));
 
 const files = filesIn(["native", "include", "examples", "test"], /\.([ch](pp)?|cu|hip|cl)$/);

@@ -112,7 +112,12 @@ async function isAgreed() {
 const task = Object.entries(tasks).find(([name]) => name === process.argv[2])?.[1];
 if (!task) fail(`Usage: node scripts/setup.js ${Object.keys(tasks).join("|")}`);
 
-const steps = [...npmSteps(), ...systemSteps(task.needs), ...unpackSteps(task.unpacked), ...condaSteps(task.environments)];
+const steps = [
+  ...npmSteps(),
+  ...systemSteps(task.needs),
+  ...unpackSteps(task.unpacked),
+  ...condaSteps(task.environments),
+];
 if (steps.length > 0) {
   say(`To be installed:\n${steps.map((step) => `  - ${step.summary}`).join("\n")}`);
   if (!(await isAgreed())) fail("Nothing was installed.");

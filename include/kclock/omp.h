@@ -1,7 +1,7 @@
 // kclock: `omp_get_wtime` and `omp_get_wtick` for target regions on GPUs. MIT licence.
 //
-// Include it in place of <omp.h>, and on AMD call `KC_SESSION()` first. The runtimes' own divide by a guessed or
-// nominal rate, or give the clock's unit as its step. On a CPU they are right, and stay.
+// Include it in place of <omp.h>, and on AMD call `KC_SESSION()` first. The runtimes' own divide by a guessed
+// or nominal rate, or give the clock's unit as its step. On a CPU they are right, and stay.
 
 #ifndef KCLOCK_OMP_H
 #define KCLOCK_OMP_H

@@ -39,7 +39,8 @@
 #define __opencl_c_kernel_clock_scope_device 1
 #endif
 
-#if (KC_HAS_CLOCK_SUB_GROUP || KC_HAS_CLOCK_WORK_GROUP || KC_HAS_CLOCK_DEVICE) && !defined(cl_khr_kernel_clock)
+#if (KC_HAS_CLOCK_SUB_GROUP || KC_HAS_CLOCK_WORK_GROUP || KC_HAS_CLOCK_DEVICE) && \
+    !defined(cl_khr_kernel_clock)
 #define cl_khr_kernel_clock 1
 #endif
 

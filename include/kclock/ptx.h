@@ -1,4 +1,5 @@
-// kclock: the `__builtin_ptx_*` functions that Clang has dropped, for CUDA, OpenCL C and plain C. MIT licence.
+// kclock: the `__builtin_ptx_*` functions that Clang has dropped, for CUDA, OpenCL C and plain C. MIT
+// licence.
 //
 // They keep their old types, so `gridid` gives the low word only; `kc_grid_id` gives all of it.
 
@@ -53,7 +54,14 @@
 
 // Clang's builtin, unlike assembly in plain C, is known to be convergent, and so is not moved into branches.
 #if defined(__clang__) && !defined(__NVCC__)
+#if __clang_major__ >= 21
 #define __builtin_ptx_bar_sync(barrier) __nvvm_bar_sync(barrier)
+#else
+// There that builtin takes only a constant, and the one that takes any number has no name in C.
+KC_DETAIL_DEVICE __attribute__((convergent)) void kc_detail_ptx_bar_sync(int barrier) __asm__(
+    "llvm.nvvm.barrier.n");
+#define __builtin_ptx_bar_sync(barrier) kc_detail_ptx_bar_sync(barrier)
+#endif
 #else
 KC_DETAIL_PTX_FUNCTION void kc_detail_ptx_bar_sync(int barrier) {
   KC_DETAIL_PTX volatile("bar.sync %0;" : : "r"(barrier) : "memory");

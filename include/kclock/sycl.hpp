@@ -53,7 +53,8 @@ inline __attribute__((always_inline)) KC_DETAIL_ANYWHERE __UINT64_TYPE__ clock()
 
 #ifdef KC_DETAIL_SYCL_HEADERS
 // In place of `device.has(sycl::aspect::ext_oneapi_clock_<scope>)`: a header cannot add to that enumeration.
-static inline bool kc_device_has_clock(const sycl::device& device, sycl::ext::oneapi::experimental::clock_scope scope) {
+static inline bool kc_device_has_clock(const sycl::device& device,
+                                       sycl::ext::oneapi::experimental::clock_scope scope) {
   return (kc_detail::scopes_of(device) >> (static_cast<int>(scope) - 1) & 1) != 0;
 }
 #endif

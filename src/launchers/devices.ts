@@ -25,7 +25,10 @@ export interface ListOptions extends Pick<DeviceOptions, "env"> {
 }
 
 /** The clocks are as the drivers claim them, with the measurements of an earlier calibration where there is one. */
-export async function listDevices({ env = process.env, onWarning }: ListOptions = {}): Promise<ListedDevice[]> {
+export async function listDevices({
+  env = process.env,
+  onWarning,
+}: ListOptions = {}): Promise<ListedDevice[]> {
   const vulkan = await findDevices({ env }).catch((error) => {
     if (error instanceof KclockError && error.diagnostic.code === "no-device") return [];
     throw error;

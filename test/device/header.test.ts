@@ -10,7 +10,16 @@ onEachDriver((driver) => {
   function wordsOf(...flags) {
     const output = scratchFile("words.bin");
     const count = 12 + 48 * 6 * 4 * idCount;
-    driver.run(shader("header.comp"), "--groups", "2,3,2", "--arg", `u64[${count}]=0`, "--save", `0=${output}`, ...flags);
+    driver.run(
+      shader("header.comp"),
+      "--groups",
+      "2,3,2",
+      "--arg",
+      `u64[${count}]=0`,
+      "--save",
+      `0=${output}`,
+      ...flags,
+    );
     const bytes = readFileSync(output);
     return Array.from({ length: count }, (_, index) => bytes.readBigUInt64LE(8 * index));
   }

@@ -12,7 +12,9 @@
 #define KERNEL(name) extern "C" [[clang::sycl_external]] void name(unsigned long long* out)
 #elif defined(_OPENMP)
 #define PRAGMA(text) _Pragma(#text)
-#define KERNEL(name) void name(unsigned long long* out); PRAGMA(omp declare target(name)) void name(unsigned long long* out)
+#define KERNEL(name)                  \
+  void name(unsigned long long* out); \
+  PRAGMA(omp declare target(name)) void name(unsigned long long* out)
 #elif defined(__cplusplus)
 #define KERNEL(name) extern "C" void name(unsigned long long* out)
 #else
@@ -20,10 +22,10 @@
 #endif
 
 // Two reads with nothing between them, which is when compilers merge them.
-#define TWO_READS(name, read)            \
-  KERNEL(name) {                         \
-    const unsigned long first = read;    \
-    const unsigned long second = read;   \
-    out[0] = first;                      \
-    out[1] = second;                     \
+#define TWO_READS(name, read)          \
+  KERNEL(name) {                       \
+    const unsigned long first = read;  \
+    const unsigned long second = read; \
+    out[0] = first;                    \
+    out[1] = second;                   \
   }

@@ -15,13 +15,13 @@
 #endif
 #endif
 
-#define READS(scope)                                    \
-  TWO_READS(read_##scope, kc_clock_##scope())           \
-  KERNEL(hilo_##scope) {                                \
-    const kc_hilo begin = kc_clock_hilo_##scope();      \
+#define READS(scope)                                                               \
+  TWO_READS(read_##scope, kc_clock_##scope())                                      \
+  KERNEL(hilo_##scope) {                                                           \
+    const kc_hilo begin = kc_clock_hilo_##scope();                                 \
     const kc_hilo ticks = kc_elapsed_hilo_##scope(begin, kc_clock_hilo_##scope()); \
-    out[0] = ticks.x; \
-    out[1] = ticks.y; \
+    out[0] = ticks.x;                                                              \
+    out[1] = ticks.y;                                                              \
   }
 
 READS(sub_group)

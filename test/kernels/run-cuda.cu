@@ -38,8 +38,9 @@ __global__ void grid(kc_u64* out) {
   *out = kc_grid_id();
 }
 
-#define SAME_ON_AXES(name, variable)                                                       \
-  (__builtin_ptx_read_##name##_x() == (int)variable.x && __builtin_ptx_read_##name##_y() == (int)variable.y && \
+#define SAME_ON_AXES(name, variable)                     \
+  (__builtin_ptx_read_##name##_x() == (int)variable.x && \
+   __builtin_ptx_read_##name##_y() == (int)variable.y && \
    __builtin_ptx_read_##name##_z() == (int)variable.z && __builtin_ptx_read_##name##_w() == 0)
 #define SAME_MASK(name) ((kc_u32)__builtin_ptx_read_lanemask_##name() == kc_lane_mask_##name())
 

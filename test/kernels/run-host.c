@@ -11,7 +11,8 @@
 #ifdef __cplusplus
 extern "C"
 #endif
-double seconds_elsewhere(void);
+    double
+    seconds_elsewhere(void);
 
 static void print_units(void) {
   cpu_set_t allowed, one;

@@ -22,13 +22,13 @@ kernel void seconds(global ulong* out) {
 #error "there is no cl_khr_kernel_clock"
 #endif
 
-#define READ_STANDARD(scope)                         \
-  for (int pair = 0; pair < 2; pair++) {             \
-    work();                                          \
-    *out++ = clock_read_##scope();                   \
-    work();                                          \
-    const uint2 words = clock_read_hilo_##scope();   \
-    *out++ = upsample(words.y, words.x);             \
+#define READ_STANDARD(scope)                       \
+  for (int pair = 0; pair < 2; pair++) {           \
+    work();                                        \
+    *out++ = clock_read_##scope();                 \
+    work();                                        \
+    const uint2 words = clock_read_hilo_##scope(); \
+    *out++ = upsample(words.y, words.x);           \
   }
 
 kernel void standard(global ulong* out) {

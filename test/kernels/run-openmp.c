@@ -24,7 +24,8 @@ int main(void) {
 #pragma omp parallel num_threads(threads)
   read_ids(ids);
   print_words("ids", ids, teams * threads * id_count);
-  printf("hertz %f %f\n", kc_ticks_per_second(KC_OPENMP, omp_get_default_device()), kc_ticks_per_second(KC_OPENMP, 99));
+  printf("hertz %f %f\n", kc_ticks_per_second(KC_OPENMP, omp_get_default_device()),
+         kc_ticks_per_second(KC_OPENMP, 99));
 
   KC_SESSION();
 #pragma omp target map(from : tick, own)

@@ -37,8 +37,10 @@ int main() {
   sycl::queue cpu(sycl::cpu_selector_v);
   queue = &cpu;
   const auto has = [&](ext::clock_scope scope) { return kc_device_has_clock(cpu.get_device(), scope); };
-  printf("aspects %d %d %d\n", has(ext::clock_scope::sub_group), has(ext::clock_scope::work_group), has(ext::clock_scope::device));
-  print_words("readings", on_device<kc_u64>(reading_count, [](kc_u64* out) { read_clocks(out); }), reading_count);
+  printf("aspects %d %d %d\n", has(ext::clock_scope::sub_group), has(ext::clock_scope::work_group),
+         has(ext::clock_scope::device));
+  print_words("readings", on_device<kc_u64>(reading_count, [](kc_u64* out) { read_clocks(out); }),
+              reading_count);
   const auto standard = [](kc_u64* out) {
     read_standard<ext::clock_scope::sub_group>(out);
     read_standard<ext::clock_scope::work_group>(out + 4);

@@ -23,7 +23,8 @@ static double Seconds(kc_u64 ticks) {
     stand_in_set_clock(1000 + index * ticks);
     double* time = &times[index];
     void* arguments[] = {&time};
-    if (hipLaunchKernel((const void*)read_time<PART>, dim3(1), dim3(1), arguments, 0, nullptr) != hipSuccess) exit(1);
+    if (hipLaunchKernel((const void*)read_time<PART>, dim3(1), dim3(1), arguments, 0, nullptr) != hipSuccess)
+      exit(1);
   }
   return times[1] - times[0];
 }

@@ -1,6 +1,6 @@
-// The header on a clock that the arguments describe: `FIRST STEP PER_READ PER_SECOND BITS`. It starts at FIRST,
-// gains PER_READ with each read and PER_SECOND with time, shows multiples of STEP, and keeps BITS bits.
-// Time is virtual too: it passes by 50 ns whenever it is looked at.
+// The header on a clock that the arguments describe: `FIRST STEP PER_READ PER_SECOND BITS`. It starts at
+// FIRST, gains PER_READ with each read and PER_SECOND with time, shows multiples of STEP, and keeps BITS
+// bits. Time is virtual too: it passes by 50 ns whenever it is looked at.
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,7 +8,8 @@
 static unsigned long long first, step, per_read, per_second, bits, reads, now_ns = 1;
 
 static unsigned long long virtual_clock(void) {
-  const unsigned long long exact = first + per_read * reads++ + (unsigned __int128)now_ns * per_second / 1000000000;
+  const unsigned long long exact =
+      first + per_read * reads++ + (unsigned __int128)now_ns * per_second / 1000000000;
   return exact / step * step & ~0ull >> (64 - bits);
 }
 

@@ -19,13 +19,13 @@ KC_DETAIL_FUNCTION void work(void) {
 }
 
 // Four for each scope. The second and fourth come from the two-word form.
-#define READ_FOUR(scope)                             \
-  for (int pair = 0; pair < 2; pair++) {             \
-    work();                                          \
-    *out++ = kc_clock_##scope();                     \
-    work();                                          \
-    const kc_hilo words = kc_clock_hilo_##scope();   \
-    *out++ = (kc_u64)words.y << 32 | words.x;        \
+#define READ_FOUR(scope)                           \
+  for (int pair = 0; pair < 2; pair++) {           \
+    work();                                        \
+    *out++ = kc_clock_##scope();                   \
+    work();                                        \
+    const kc_hilo words = kc_clock_hilo_##scope(); \
+    *out++ = (kc_u64)words.y << 32 | words.x;      \
   }
 
 KC_DETAIL_FUNCTION void read_clocks(GLOBAL kc_u64* out) {
@@ -38,7 +38,8 @@ KC_DETAIL_FUNCTION void read_clocks(GLOBAL kc_u64* out) {
 // Each thread fills the row of its global id.
 KC_DETAIL_FUNCTION void read_ids(GLOBAL kc_u64* rows) {
   const kc_u64 width = kc_grid_size(0) * kc_group_size(0), height = kc_grid_size(1) * kc_group_size(1);
-  GLOBAL kc_u64* out = rows + id_count * ((kc_global_id(2) * height + kc_global_id(1)) * width + kc_global_id(0));
+  GLOBAL kc_u64* out =
+      rows + id_count * ((kc_global_id(2) * height + kc_global_id(1)) * width + kc_global_id(0));
   for (int axis = 0; axis < 3; axis++) {
     *out++ = kc_thread_id(axis);
     *out++ = kc_group_size(axis);

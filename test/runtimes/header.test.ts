@@ -10,7 +10,12 @@ import { missingCommand, need, succeed } from "../support/tools.ts";
 
 const one = [1, 1, 1];
 const timed = { retry: 3 };
-const openmpDevice = ["clang-22", "-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu", `-Wl,-rpath,${llvm22}/lib`];
+const openmpDevice = [
+  "clang-22",
+  "-fopenmp",
+  "-fopenmp-targets=x86_64-pc-linux-gnu",
+  `-Wl,-rpath,${llvm22}/lib`,
+];
 
 function expectSeconds({ tick, agreement }) {
   expect(tick[0]).toBeGreaterThan(0);
@@ -35,7 +40,10 @@ test.for([
   ["clang++-22", "-xc++"],
 ])("on the host, from %s %s", timed, ([compiler, flag], context) => {
   need(context, missingCommand(compiler));
-  const library = compiled(["gcc", includeFlag, "-shared", "-fPIC", "-fvisibility=default", kernelFile("elsewhere.c")], "libelsewhere.so");
+  const library = compiled(
+    ["gcc", includeFlag, "-shared", "-fPIC", "-fvisibility=default", kernelFile("elsewhere.c")],
+    "libelsewhere.so",
+  );
   const printed = wordsFrom([program([compiler, flag, kernelFile("run-host.c"), "-xnone", library])]);
   expectHost(printed);
   expect(printed.early).toEqual([NaN]);
@@ -65,7 +73,9 @@ describe("OpenMP", () => {
 
   test("on LLVM's x86-64 offload device, kc_wtime agrees with the host within 1%", timed, (context) => {
     need(context, missingCommand("clang-22"));
-    const printed = wordsFrom([program([...openmpDevice, ...sources])], { env: { ...env, OMP_TARGET_OFFLOAD: "mandatory" } });
+    const printed = wordsFrom([program([...openmpDevice, ...sources])], {
+      env: { ...env, OMP_TARGET_OFFLOAD: "mandatory" },
+    });
     expect(printed.devices[0]).toBeGreaterThan(0n);
     expectOpenmp(printed);
   });
@@ -76,7 +86,9 @@ describe("OpenMP", () => {
 
   test("the example evens out its load", timed, (context) => {
     need(context, missingCommand("clang-22"));
-    const { stdout } = succeed([program([...openmpDevice, join(root, "examples/balance.c")])], { env: { OMP_NUM_TEAMS: "1" } });
+    const { stdout } = succeed([program([...openmpDevice, join(root, "examples/balance.c")])], {
+      env: { OMP_NUM_TEAMS: "1" },
+    });
     const [before, after] = [...stdout.matchAll(/([\d.]+) times the mean/g)].map((match) => Number(match[1]));
     expect([before > 1.5, after < 1.2], stdout).toEqual([true, true]);
   });
@@ -87,7 +99,9 @@ test("SYCL, through DPC++ on Intel's CPU runtime", timed, (context) => {
   const sycl = [icpx, "-fsycl", "-fp-model=precise"];
   const elsewhere = program([...sycl, "-DELSEWHERE", "-c", kernelFile("run-sycl.cpp")]);
   const built = program([...sycl, kernelFile("run-sycl.cpp"), elsewhere]);
-  const printed = wordsFrom([built], { env: { ...intelCpu.env, LD_LIBRARY_PATH: join(conda.intel.prefix, "lib") } });
+  const printed = wordsFrom([built], {
+    env: { ...intelCpu.env, LD_LIBRARY_PATH: join(conda.intel.prefix, "lib") },
+  });
   expect(printed).toMatchObject({ aspects: [1n, 1n, 1n], early: [NaN] });
   expectIncreasing(printed.readings);
   expectIncreasing(printed.standard);
@@ -104,18 +118,30 @@ describe.for(openclRuntimes)("OpenCL C on $name", (runtime) => {
 
   test.for(["CL1.2", "CL3.0"])("in %s, readings increase under both names, and ids are right", (version) => {
     const options = `${paths} -cl-std=${version} -Werror`;
-    for (const kernel of ["readings", "standard"]) expectIncreasing(runKernel(runtime, file, { kernel, count: 12, options }));
-    const launch = { kernel: "ids", count: 48 * 6 * 4 * idCount, global: [48, 6, 4], local: [24, 2, 2], options };
+    for (const kernel of ["readings", "standard"])
+      expectIncreasing(runKernel(runtime, file, { kernel, count: 12, options }));
+    const launch = {
+      kernel: "ids",
+      count: 48 * 6 * 4 * idCount,
+      global: [48, 6, 4],
+      local: [24, 2, 2],
+      options,
+    };
     expectIds(runKernel(runtime, file, launch), [2, 3, 2], [24, 2, 2]);
   });
 
   test("seconds are NaN until the build gives the rate", () => {
-    const isNan = (flag) => runKernel(runtime, file, { kernel: "seconds", count: 1, options: `${paths} ${flag}` })[0];
+    const isNan = (flag) =>
+      runKernel(runtime, file, { kernel: "seconds", count: 1, options: `${paths} ${flag}` })[0];
     expect(["", "-DKC_TICKS_PER_SECOND=1000000000"].map(isNan)).toEqual([1n, 0n]);
   });
 
   test.runIf(runtime !== intelCpu)("code written to the extension fails without the header", () => {
-    const { stderr } = tryKernel(runtime, file, { kernel: "standard", count: 12, options: `${paths} -DWITHOUT_HEADER` });
+    const { stderr } = tryKernel(runtime, file, {
+      kernel: "standard",
+      count: 12,
+      options: `${paths} -DWITHOUT_HEADER`,
+    });
     expect(stderr).toContain("there is no cl_khr_kernel_clock");
   });
 });

@@ -1,7 +1,8 @@
-// Stands in for libamdhip64 and its one GPU. A "GPU binary" is the path of a library that holds the device code,
-// compiled for the CPU; a kernel takes one pointer and runs as one thread.
+// Stands in for libamdhip64 and its one GPU. A "GPU binary" is the path of a library that holds the device
+// code, compiled for the CPU; a kernel takes one pointer and runs as one thread.
 //
-// HIP_KILOHERTZ is the rate that it states, or `fail`. The clock runs at HIP_TRUE_HERTZ until the program sets it.
+// HIP_KILOHERTZ is the rate that it states, or `fail`. The clock runs at HIP_TRUE_HERTZ until the program
+// sets it.
 
 #include <dlfcn.h>
 #include <hip/hip_runtime_api.h>
@@ -105,7 +106,8 @@ hipError_t hipMemcpy(void* to, const void* from, size_t bytes, hipMemcpyKind kin
   return hipSuccess;
 }
 
-hipError_t hipMemcpyToSymbol(const void* symbol, const void* from, size_t bytes, size_t offset, hipMemcpyKind kind) {
+hipError_t hipMemcpyToSymbol(const void* symbol, const void* from, size_t bytes, size_t offset,
+                             hipMemcpyKind kind) {
   // The real runtime, too, aborts on a variable that the device code lacks.
   if (!OnDevice()[symbol]) std::abort();
   if (kind != hipMemcpyHostToDevice) return Fail();

@@ -1,5 +1,6 @@
-// Stands in for libhsa-runtime64, on AMD's own declarations. HSA_GPUS lists the GPUs, as `gfx90a:25000000` with
-// commas between. A rate of `fail` makes that query fail, and `crash` ends the process. A CPU is listed first.
+// Stands in for libhsa-runtime64, on AMD's own declarations. HSA_GPUS lists the GPUs, as `gfx90a:25000000`
+// with commas between. A rate of `fail` makes that query fail, and `crash` ends the process. A CPU is listed
+// first.
 
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
@@ -19,7 +20,8 @@ struct Agent {
 std::vector<Agent> Agents() {
   std::vector<Agent> agents = {{"cpu", "1000000000"}};
   std::istringstream list(std::getenv("HSA_GPUS"));
-  for (Agent gpu; std::getline(list, gpu.name, ':') && std::getline(list, gpu.rate, ',');) agents.push_back(gpu);
+  for (Agent gpu; std::getline(list, gpu.name, ':') && std::getline(list, gpu.rate, ',');)
+    agents.push_back(gpu);
   return agents;
 }
 
@@ -40,7 +42,8 @@ hsa_status_t hsa_shut_down() {
 hsa_status_t hsa_iterate_agents(hsa_status_t (*visit)(hsa_agent_t, void*), void* data) {
   if (users == 0) return HSA_STATUS_ERROR_NOT_INITIALIZED;
   hsa_status_t status = HSA_STATUS_SUCCESS;
-  for (uint64_t index = 0; index < Agents().size() && status == HSA_STATUS_SUCCESS; index++) status = visit({index}, data);
+  for (uint64_t index = 0; index < Agents().size() && status == HSA_STATUS_SUCCESS; index++)
+    status = visit({index}, data);
   return status;
 }
 
@@ -48,7 +51,8 @@ hsa_status_t hsa_agent_get_info(hsa_agent_t handle, hsa_agent_info_t attribute, 
   const Agent agent = Agents().at(handle.handle);
   switch (static_cast<int>(attribute)) {
     case HSA_AGENT_INFO_DEVICE:
-      *static_cast<hsa_device_type_t*>(value) = handle.handle == 0 ? HSA_DEVICE_TYPE_CPU : HSA_DEVICE_TYPE_GPU;
+      *static_cast<hsa_device_type_t*>(value) =
+          handle.handle == 0 ? HSA_DEVICE_TYPE_CPU : HSA_DEVICE_TYPE_GPU;
       return HSA_STATUS_SUCCESS;
     case HSA_AGENT_INFO_NAME:
       std::strcpy(static_cast<char*>(value), agent.name.c_str());

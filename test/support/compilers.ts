@@ -24,7 +24,8 @@ export function compiled(command, name = "output") {
 }
 
 /** Builds a C or C++ program that includes the header, with warnings as errors. */
-export const program = ([compiler, ...rest]) => compiled([compiler, ...strict, "-O2", includeFlag, ...rest], "program");
+export const program = ([compiler, ...rest]) =>
+  compiled([compiler, ...strict, "-O2", includeFlag, ...rest], "program");
 
 /** What a compiler said as it refused its input. */
 export function complaintOf(command) {
@@ -46,7 +47,17 @@ const triples = {
 };
 
 export const nvidia = ["sm_75", "sm_90", "sm_120"];
-export const amd = ["gfx700", "gfx803", "gfx906", "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250"];
+export const amd = [
+  "gfx700",
+  "gfx803",
+  "gfx906",
+  "gfx90a",
+  "gfx942",
+  "gfx1030",
+  "gfx1100",
+  "gfx1201",
+  "gfx1250",
+];
 export const cpus = ["x86_64", "aarch64", "riscv64"];
 const afterClang15 = ["sm_90", "sm_120", "gfx942", "gfx1201", "gfx1250"];
 
@@ -65,7 +76,14 @@ export function clangFlags(version, language, target) {
     "OpenCL C": ["-xcl", "-cl-std=CL1.2", "-Xclang", "-cl-ext=+cl_khr_fp64", ...direct],
     CUDA: ["-xcuda", `--offload-arch=${target}`, ...offload],
     HIP: ["-xhip", `--offload-arch=${target}`, ...offload],
-    OpenMP: ["-xc", "-fopenmp", `-fopenmp-targets=${triple}`, "-Xopenmp-target", `-march=${target}`, ...offload],
+    OpenMP: [
+      "-xc",
+      "-fopenmp",
+      `-fopenmp-targets=${triple}`,
+      "-Xopenmp-target",
+      `-march=${target}`,
+      ...offload,
+    ],
   }[language];
 }
 
@@ -95,7 +113,19 @@ const gcc = {
   missing: cpus.map((target) => missingCommand(gccFor(target))).find(Boolean),
   targets: cpus,
   assembly: (file, target, flags) =>
-    textOf([gccFor(target), "-std=c99", "-pedantic", "-ffreestanding", "-nostdinc", ...strict, "-O3", "-S", includeFlag, ...flags, file]),
+    textOf([
+      gccFor(target),
+      "-std=c99",
+      "-pedantic",
+      "-ffreestanding",
+      "-nostdinc",
+      ...strict,
+      "-O3",
+      "-S",
+      includeFlag,
+      ...flags,
+      file,
+    ]),
 };
 
 /** GCC's compiler for a GPU, on the intermediate code that the host's compiler left in an object. */
@@ -112,7 +142,17 @@ export const gccOpenmp = {
   missing: missingEnvironment(gccOffload) || missingCommand("gcc-12"),
   targets: ["sm_75", "gfx803", "gfx906"],
   assembly(file, target, flags) {
-    const object = compiled(["gcc-12", "-fopenmp", "-DSINGLE_SOURCE", ...strict, "-O3", "-c", includeFlag, ...flags, file]);
+    const object = compiled([
+      "gcc-12",
+      "-fopenmp",
+      "-DSINGLE_SOURCE",
+      ...strict,
+      "-O3",
+      "-c",
+      includeFlag,
+      ...flags,
+      file,
+    ]);
     const assembly = compiled(gccDeviceCommand(object, target));
     // GCC's PTX declares a function after its use, until its own assembler has sorted it.
     const sort = [join(gccOffload.prefix, "usr/bin/nvptx-none-as"), "--no-verify", assembly];
@@ -125,7 +165,18 @@ export const nvcc = {
   missing: missingCuda("nvcc"),
   targets: nvidia,
   assembly: (file, target, flags) =>
-    textOf([cudaTool("nvcc"), "-x", "cu", `-arch=${target}`, "--Werror=all-warnings", "-O3", "-ptx", includeFlag, ...flags, file]),
+    textOf([
+      cudaTool("nvcc"),
+      "-x",
+      "cu",
+      `-arch=${target}`,
+      "--Werror=all-warnings",
+      "-O3",
+      "-ptx",
+      includeFlag,
+      ...flags,
+      file,
+    ]),
 };
 
 const nvrtc = {
@@ -136,7 +187,8 @@ const nvrtc = {
     const lib = join(conda.cuda.prefix, "lib");
     const program = join(process.env.KCLOCK_TEST_DIR, "nvrtc");
     const source = join(root, "test/programs/nvrtc.cpp");
-    if (!existsSync(program)) succeed(["c++", source, join(lib, "libnvrtc.so.13"), `-Wl,-rpath,${lib}`, "-o", program]);
+    if (!existsSync(program))
+      succeed(["c++", source, join(lib, "libnvrtc.so.13"), `-Wl,-rpath,${lib}`, "-o", program]);
     const paths = [includeFlag, `-I${kernelFile("")}`];
     const { stdout, stderr } = succeed([program, file, `-arch=${target}`, ...paths, ...flags]);
     if (stderr) throw new Error(stderr);
@@ -155,7 +207,17 @@ export const dpcpp = {
     const device = cpus.includes(target)
       ? ["-fsycl-targets=native_cpu", "-O0"]
       : [`-fsycl-targets=${triple}`, "-Xsycl-target-backend", `--offload-arch=${target}`, "-nogpulib"];
-    return [icpx, "-xc++", "-fsycl", "-fsycl-device-only", "-fno-sycl-libspirv", ...strict, "-O3", ...device, includeFlag];
+    return [
+      icpx,
+      "-xc++",
+      "-fsycl",
+      "-fsycl-device-only",
+      "-fno-sycl-libspirv",
+      ...strict,
+      "-O3",
+      ...device,
+      includeFlag,
+    ];
   },
   assembly(file, target, flags) {
     const bitcode = compiled([...this.command(target), ...flags, file]);
@@ -181,7 +243,7 @@ export function instructionsOf(assembly, name) {
   const start = new RegExp(`^(${name}:|.*\\.(entry|func) ${name} ?\\([^;{]*\\{)`, "m").exec(assembly);
   if (!start) throw new Error(`there is no function ${name} in:\n${assembly}`);
   const rest = assembly.slice(start.index + start[0].length);
-  const text = rest.slice(0, rest.search(/^\}$|^\.Lfunc_end|^\s*\.(size|section)\s|$(?![^])/m));
+  const text = rest.split(/^\}$|^\.Lfunc_end|^\s*\.(?:size|section)\s/m)[0];
   return text
     .split("\n")
     .map((line) => line.replace(/\/\*.*?\*\/|\/\/.*|\s#\s.*|^\s*[;#].*/g, "").trim())

@@ -7,14 +7,19 @@ export const idCount = 23;
 
 /** A program's lines of `name value…`. Whole numbers are bigints, since readings outgrow doubles. */
 export function wordsFrom(command, options?) {
-  const parse = (value) => (/^\d+$/.test(value) ? BigInt(value) : /nan/.test(value) ? Number.NaN : Number(value));
+  const parse = (value) =>
+    /^\d+$/.test(value) ? BigInt(value) : /nan/.test(value) ? Number.NaN : Number(value);
   const lines = succeed(command, options).stdout.trim().split("\n");
-  return Object.fromEntries(lines.map((line) => line.split(" ")).map(([name, ...values]) => [name, values.map(parse)]));
+  return Object.fromEntries(
+    lines.map((line) => line.split(" ")).map(([name, ...values]) => [name, values.map(parse)]),
+  );
 }
 
 /** The same, all as numbers. */
 export function numbersFrom(command, options?) {
-  return Object.fromEntries(Object.entries(wordsFrom(command, options)).map(([name, values]) => [name, values.map(Number)]));
+  return Object.fromEntries(
+    Object.entries(wordsFrom(command, options)).map(([name, values]) => [name, values.map(Number)]),
+  );
 }
 
 /** Four readings for each scope, which are non-zero and increase, modulo the counter's width. */
@@ -42,12 +47,27 @@ export function expectIds(words, groups, size) {
   const lanes = new Set();
   for (let row = 0; row < total; row++) {
     const ids = words.slice(row * idCount, (row + 1) * idCount);
-    const place = [row % threads[0], Math.floor(row / threads[0]) % threads[1], Math.floor(row / threads[0] / threads[1])];
+    const place = [
+      row % threads[0],
+      Math.floor(row / threads[0]) % threads[1],
+      Math.floor(row / threads[0] / threads[1]),
+    ];
     const group = place.map((id, axis) => Math.floor(id / size[axis]));
-    expect(ids.slice(0, 15).map(Number)).toEqual(place.flatMap((id, axis) => [id % size[axis], size[axis], group[axis], groups[axis], id]));
+    expect(ids.slice(0, 15).map(Number)).toEqual(
+      place.flatMap((id, axis) => [id % size[axis], size[axis], group[axis], groups[axis], id]),
+    );
     const [lane, subGroup, width, ...masks] = ids.slice(15);
-    const maskOf = (isIn) => Array.from({ length: Number(width) }, (_, bit) => BigInt(isIn(bit)) << BigInt(bit)).reduce((a, b) => a | b);
-    const relations = [(n) => BigInt(n) === lane, (n) => n < lane, (n) => n <= lane, (n) => n > lane, (n) => n >= lane];
+    const maskOf = (isIn) =>
+      Array.from({ length: Number(width) }, (_, bit) => BigInt(isIn(bit)) << BigInt(bit)).reduce(
+        (a, b) => a | b,
+      );
+    const relations = [
+      (n) => BigInt(n) === lane,
+      (n) => n < lane,
+      (n) => n <= lane,
+      (n) => n > lane,
+      (n) => n >= lane,
+    ];
     expect([lane < width, ...masks]).toEqual([true, ...relations.map(maskOf)]);
     lanes.add(`${group} ${subGroup} ${lane}`);
   }

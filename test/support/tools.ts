@@ -26,7 +26,8 @@ export function need(context, missing) {
 
 export const missingCommand = (name) => !hasCommand(name) && `${name} is not installed`;
 export const missingEnvironment = ({ stamp, packages }) =>
-  !existsSync(stamp) && `${packages[0]} is not installed; \`npm test\` does that where it has micromamba and apt-get`;
+  !existsSync(stamp) &&
+  `${packages[0]} is not installed; \`npm test\` does that where it has micromamba and apt-get`;
 export const missingConda = missingEnvironment(conda.vulkan);
 
 export function execute([file, ...args], { env = {}, ...options } = {}) {

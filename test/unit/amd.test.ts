@@ -6,7 +6,15 @@ import { beforeEach, describe, expect, test } from "vitest";
 import { conda, root } from "../../scripts/tools.js";
 import { clangFlags, compiled, includeFlag, kernelFile, program, strict } from "../support/compilers.ts";
 import { numbersFrom } from "../support/readings.ts";
-import { kclock, missingCommand, missingEnvironment, need, scratch, scratchFile, succeed } from "../support/tools.ts";
+import {
+  kclock,
+  missingCommand,
+  missingEnvironment,
+  need,
+  scratch,
+  scratchFile,
+  succeed,
+} from "../support/tools.ts";
 
 const hipHeaders = ["-D__HIP_PLATFORM_AMD__", "-Wno-unused-parameter"];
 let standIns: string;
@@ -16,7 +24,17 @@ beforeEach((context) => {
   if (standIns) return;
   standIns = scratch();
   const library = (source, name, ...flags) =>
-    succeed(["c++", "-std=c++17", ...strict, "-shared", "-fPIC", ...flags, join(root, "test/stand-ins", source), "-o", join(standIns, name)]);
+    succeed([
+      "c++",
+      "-std=c++17",
+      ...strict,
+      "-shared",
+      "-fPIC",
+      ...flags,
+      join(root, "test/stand-ins", source),
+      "-o",
+      join(standIns, name),
+    ]);
   library("hsa.cpp", "libhsa-runtime64.so.1", "-isystem", join(conda.rocm.prefix, "include"));
   library("hip.cpp", "libamdhip64.so", ...hipHeaders);
 });
@@ -33,10 +51,20 @@ describe("kc_ticks_per_second, in plain C with nothing linked", () => {
   });
 
   test.for([
-    ["each GPU's own, in hertz from HSA and kilohertz from HIP", ["gfx90a:25000000,gfx942:100000000", "25000"], [25e6, 100e6, NaN], 25e6],
+    [
+      "each GPU's own, in hertz from HSA and kilohertz from HIP",
+      ["gfx90a:25000000,gfx942:100000000", "25000"],
+      [25e6, 100e6, NaN],
+      25e6,
+    ],
     ["HSA's where HIP answers 0", ["gfx942:100000000,gfx942:100000000", "0"], [100e6, 100e6, NaN], 100e6],
     ["HSA's where HIP does not know the question", ["gfx900:27000000", "fail"], [27e6, NaN, NaN], 27e6],
-    ["none where it could be either of two", ["gfx90a:25000000,gfx942:100000000", "0"], [25e6, 100e6, NaN], NaN],
+    [
+      "none where it could be either of two",
+      ["gfx90a:25000000,gfx942:100000000", "0"],
+      [25e6, 100e6, NaN],
+      NaN,
+    ],
     ["none where both answer 0 or fail", ["gfx90a:0,gfx90a:fail", "0"], [NaN, NaN, NaN], NaN],
   ])("gives %s", ([, answers, hsa, hip]) => {
     expect(numbersFrom([rates], runtimes(...answers))).toEqual({ hsa, hip: [hip, NaN] });
@@ -50,11 +78,21 @@ describe("kc_ticks_per_second, in plain C with nothing linked", () => {
 describe("kc_wtime in a HIP program of three files", () => {
   /** Clang's device code for gfx90a, with its clock and calling convention swapped for ones that a CPU runs. */
   function objectFor(part) {
-    const hip = ["clang-22", ...clangFlags(22, "HIP", "gfx90a"), ...hipHeaders, ...strict, "-O3", includeFlag];
+    const hip = [
+      "clang-22",
+      ...clangFlags(22, "HIP", "gfx90a"),
+      ...hipHeaders,
+      ...strict,
+      "-O3",
+      includeFlag,
+    ];
     const source = [`-DPART=${part}`, `-cuid=${part}`, kernelFile("seconds.hip")];
     const ir = readFileSync(compiled([...hip, "-S", "-emit-llvm", ...source]), "utf8")
       .replaceAll("llvm.amdgcn.s.memrealtime", "stand_in_clock")
-      .replace(/^target .*|amdgpu_kernel|"target-(cpu|features)"="[^"]*"|^!llvm.module.flags.*|^@llvm.*used.*/gm, "");
+      .replace(
+        /^target .*|amdgpu_kernel|"target-(cpu|features)"="[^"]*"|^!llvm.module.flags.*|^@llvm.*used.*/gm,
+        "",
+      );
     const device = compiled(["clang-22", "-w", "-shared", "-fPIC", scratchFile("device.ll", ir)]);
     const binary = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang", scratchFile("binary", `${device}\0`)];
     return compiled([...hip, "--offload-host-only", "-fPIC", "-c", ...binary, ...source], "host.o");
@@ -66,12 +104,17 @@ describe("kc_wtime in a HIP program of three files", () => {
   });
 
   test.for([25e6, 27e6, 99.81e6, 100e6])("makes a second of %d ticks, from either runtime", (hertz) => {
-    for (const answers of [runtimes("", `${hertz / 1000}`), runtimes(`gfx90a:${hertz}`, "0"), runtimes(`gfx90a:${hertz}`, "fail")])
+    for (const answers of [
+      runtimes("", `${hertz / 1000}`),
+      runtimes(`gfx90a:${hertz}`, "0"),
+      runtimes(`gfx90a:${hertz}`, "fail"),
+    ])
       expect(numbersFrom([seconds, hertz], answers)).toEqual({ error: [0], seconds: [1, 1] });
   });
 
   test("measures the rate where both runtimes answer 0", { retry: 2 }, () => {
-    for (const second of numbersFrom([seconds, 25e6], runtimes("gfx90a:0", "0", "25e6")).seconds) expect(second).toBeCloseTo(1, 2);
+    for (const second of numbersFrom([seconds, 25e6], runtimes("gfx90a:0", "0", "25e6")).seconds)
+      expect(second).toBeCloseTo(1, 2);
   });
 
   test("is NaN where they answer 0 and the clock stands still", () => {
@@ -80,11 +123,13 @@ describe("kc_wtime in a HIP program of three files", () => {
 });
 
 describe("kclock devices", () => {
-  const amdGpus = (options) => JSON.parse(kclock(["devices", "--json"], options).stdout).devices.filter(({ api }) => api === "hip");
+  const amdGpus = (options) =>
+    JSON.parse(kclock(["devices", "--json"], options).stdout).devices.filter(({ api }) => api === "hip");
 
   test("lists AMD GPUs with the table's widths and HSA's rate", () => {
     const gpus = amdGpus(runtimes("gfx90a:25000000,gfx1100:100000000,gfx942:0,gfx700:fail,gfx9999:1"));
-    const summary = ({ name, clocks }) => `${name}: ${clocks.map(({ scope, widthBits, hertz }) => `${scope} ${widthBits} ${hertz}`).join(", ")}`;
+    const summary = ({ name, clocks }) =>
+      `${name}: ${clocks.map(({ scope, widthBits, hertz }) => `${scope} ${widthBits} ${hertz}`).join(", ")}`;
     expect(gpus.map(summary)).toEqual([
       "Board with gfx90a: sub_group 64 null, work_group 64 null, device 64 25000000",
       "Board with gfx1100: sub_group 20 null, work_group 64 100000000, device 64 100000000",
@@ -93,7 +138,9 @@ describe("kclock devices", () => {
       "Board with gfx9999: ",
     ]);
     expect(gpus[0].clocks[2].hertzFrom).toBe("queried");
-    expect(kclock(["devices"], runtimes("gfx90a:25000000")).stdout).toMatch(/gfx90a.*device +64 bits +25(\.0+)? MHz/s);
+    expect(kclock(["devices"], runtimes("gfx90a:25000000")).stdout).toMatch(
+      /gfx90a.*device +64 bits +25(\.0+)? MHz/s,
+    );
   });
 
   test("lists none with the real runtime and no GPU", () => {

@@ -23,7 +23,8 @@ const matrix = kernelFile("matrix.c");
 const count = (lines, pattern) => lines.filter((line) => pattern.test(line)).length;
 
 /** `rdtime` is short for the second. */
-const patternOf = ({ instruction }) => new RegExp(instruction === "rdtime" ? "rdtime|csrr.*time" : `${instruction}\\b`, "i");
+const patternOf = ({ instruction }) =>
+  new RegExp(instruction === "rdtime" ? "rdtime|csrr.*time" : `${instruction}\\b`, "i");
 const anyClock = /clock|timer|memtime|realtime|SHADER_CYCLES|rdtsc|cntvct|pmccntr|rdtime|rdcycle/i;
 
 const widthFlags = (target) =>
@@ -53,14 +54,18 @@ function builtinFor({ name, version }, counter) {
 
 /** These answer late, and nothing but a wait holds back the first use. */
 function expectWaitBeforeUse(lines) {
-  const reads = lines.flatMap((line, index) => (/^s_(memtime|memrealtime|sendmsg_rtn_b64)/.test(line) ? [index] : []));
+  const reads = lines.flatMap((line, index) =>
+    /^s_(memtime|memrealtime|sendmsg_rtn_b64)/.test(line) ? [index] : [],
+  );
   for (const index of reads) {
     const [low, high] = lines[index].match(/s\[(\d+):(\d+)\]/).slice(1);
     const use = new RegExp(`,.*\\bs(${low}|${high}|\\[${low}:\\d+\\])(?!\\d)`);
     const firstUse = lines.findIndex((line, later) => later > index && use.test(line));
     const covers = (line, at) => {
       const allowed = /(?:lgkmcnt\(|s_wait_kmcnt 0x|^s_waitcnt\s+(?=0$))(\d+)/.exec(line)?.[1];
-      return at > index && at < firstUse && allowed <= reads.filter((read) => read > index && read < at).length;
+      return (
+        at > index && at < firstUse && allowed <= reads.filter((read) => read > index && read < at).length
+      );
     };
     expect(firstUse < 0 || lines.some(covers), lines.join("\n")).toBe(true);
   }
@@ -70,7 +75,8 @@ function expectMachineReads(listing, scopes, builtins) {
   for (const scope of scopes) {
     const lines = instructionsOf(listing, `read_${scope}`);
     expect(count(lines, scope === "device" ? /SR_GLOBALTIMERLO/ : /SR_CLOCKLO/), lines.join("\n")).toBe(2);
-    if (builtins[scope]) expect(lines.length).toBeLessThanOrEqual(instructionsOf(listing, `bare_${scope}`).length);
+    if (builtins[scope])
+      expect(lines.length).toBeLessThanOrEqual(instructionsOf(listing, `bare_${scope}`).length);
   }
   if (listing.includes("unit:")) expect(count(instructionsOf(listing, "unit"), /SR_VIRTUALSMID/)).toBe(2);
 }
@@ -81,8 +87,12 @@ describe.for(compilers)("$name", (compiler) => {
   test.for(compiler.targets)("reads the table's counters on %s, twice for twice", (name, context) => {
     const target = targetNamed(name);
     const scopes = clockScopes.filter((scope) => target.clocks[scope]);
-    const builtins = Object.fromEntries(scopes.map((scope) => [scope, builtinFor(compiler, target.clocks[scope])]));
-    const bare = scopes.flatMap((scope) => (builtins[scope] ? [`-DBARE_${scope.toUpperCase()}=${builtins[scope]}`] : []));
+    const builtins = Object.fromEntries(
+      scopes.map((scope) => [scope, builtinFor(compiler, target.clocks[scope])]),
+    );
+    const bare = scopes.flatMap((scope) =>
+      builtins[scope] ? [`-DBARE_${scope.toUpperCase()}=${builtins[scope]}`] : [],
+    );
     const assembly = compiler.assembly(matrix, name, [...widthFlags(target), ...bare]);
 
     for (const scope of scopes) {
@@ -90,7 +100,9 @@ describe.for(compilers)("$name", (compiler) => {
       for (const form of ["read", "hilo"]) {
         const lines = instructionsOf(assembly, `${form}_${scope}`);
         expect(count(lines, pattern), lines.join("\n")).toBe(2);
-        expect(lines.filter((line) => anyClock.test(line) && !pattern.test(line) && !/CYCLES_HI/.test(line))).toEqual([]);
+        expect(
+          lines.filter((line) => anyClock.test(line) && !pattern.test(line) && !/CYCLES_HI/.test(line)),
+        ).toEqual([]);
         expectWaitBeforeUse(lines);
       }
       if (builtins[scope] && target.architecture !== "nvptx") {
@@ -103,7 +115,12 @@ describe.for(compilers)("$name", (compiler) => {
       need(context, missingCuda("ptxas", "nvdisasm"));
       expectMachineReads(machineCodeOf(assembly, name), scopes, builtins);
     } else if (target.architecture === "amdgcn" && compiler.version) {
-      const llvmMc = [`llvm-mc-${compiler.version}`, "-triple=amdgcn-amd-amdhsa", `-mcpu=${name}`, "-filetype=obj"];
+      const llvmMc = [
+        `llvm-mc-${compiler.version}`,
+        "-triple=amdgcn-amd-amdhsa",
+        `-mcpu=${name}`,
+        "-filetype=obj",
+      ];
       compiled([...llvmMc, scratchFile("kernel.s", assembly)]);
     }
   });
@@ -111,9 +128,19 @@ describe.for(compilers)("$name", (compiler) => {
 
 describe("with Clang 22", () => {
   beforeEach((context) => need(context, missingCommand("clang-22")));
-  const clang = (language, target, ...rest) => ["clang-22", ...clangFlags(22, language, target), includeFlag, "-O3", "-S", ...rest];
+  const clang = (language, target, ...rest) => [
+    "clang-22",
+    ...clangFlags(22, language, target),
+    includeFlag,
+    "-O3",
+    "-S",
+    ...rest,
+  ];
   const using = (expression) =>
-    scratchFile("use.c", `#include <kclock/kclock.h>\n#include "${kernelFile("kernel.h")}"\nKERNEL(use) { *out = ${expression}; }\n`);
+    scratchFile(
+      "use.c",
+      `#include <kclock/kclock.h>\n#include "${kernelFile("kernel.h")}"\nKERNEL(use) { *out = ${expression}; }\n`,
+    );
   const assemblyOf = (command) => succeed([...command, "-o", "-"]).stdout;
 
   test("every AMD name in the table is one that the header serves alike", () => {
@@ -121,21 +148,35 @@ describe("with Clang 22", () => {
       for (const name of family.names) {
         const assembly = assemblyOf(clang("C", name, ...widthFlags(family), matrix));
         for (const scope of clockScopes.filter((scope) => family.clocks[scope]))
-          expect(count(instructionsOf(assembly, `read_${scope}`), patternOf(counterFor(family, scope))), name).toBe(2);
+          expect(
+            count(instructionsOf(assembly, `read_${scope}`), patternOf(counterFor(family, scope))),
+            name,
+          ).toBe(2);
       }
     }
   });
 
-  test.for(["C", "HIP", "OpenCL C", "OpenMP"])("a scope that gfx7 lacks is an error that says so, in %s", (language) => {
-    for (const expression of ["kc_clock_device()", "kc_clock_hilo_device().x", "kc_wtime()"])
-      expect(complaintOf(clang(language, "gfx700", using(expression)))).toContain("kclock: gfx7 has no clock of device scope");
-  });
+  test.for(["C", "HIP", "OpenCL C", "OpenMP"])(
+    "a scope that gfx7 lacks is an error that says so, in %s",
+    (language) => {
+      for (const expression of ["kc_clock_device()", "kc_clock_hilo_device().x", "kc_wtime()"])
+        expect(complaintOf(clang(language, "gfx700", using(expression)))).toContain(
+          "kclock: gfx7 has no clock of device scope",
+        );
+    },
+  );
 
   test.for([
     [["--target=wasm32"], "knows no clock on this processor"],
     [["--target=amdgcn-amd-amdhsa", "-nogpulib"], "depends on the AMD generation"],
-    [["-xcl", "--target=spir64", "-D__OPENCL_VERSION__=300", "-cl-std=CL1.2"], "offers no cl_khr_kernel_clock"],
-    [["-xc++", "-D__ADAPTIVECPP__", "-D__ACPP_ENABLE_LLVM_SSCP_TARGET__"], "host and device code in one pass"],
+    [
+      ["-xcl", "--target=spir64", "-D__OPENCL_VERSION__=300", "-cl-std=CL1.2"],
+      "offers no cl_khr_kernel_clock",
+    ],
+    [
+      ["-xc++", "-D__ADAPTIVECPP__", "-D__ACPP_ENABLE_LLVM_SSCP_TARGET__"],
+      "host and device code in one pass",
+    ],
   ])("with %j there is no clock, and no silent 0", ([flags, message]) => {
     const command = ["clang-22", ...flags, includeFlag, "-fsyntax-only"];
     expect(complaintOf([...command, using("kc_clock_sub_group()")])).toContain(message);
@@ -150,7 +191,9 @@ describe("with Clang 22", () => {
       "both.cpp",
       '#include <kclock/kclock.h>\nextern "C" __attribute__((host, device, used)) kc_u64 both() { return kc_clock_device(); }',
     );
-    const [device, host] = [[], ["--offload-host-only"]].map((flags) => assemblyOf(clang(language, target, ...flags, source)));
+    const [device, host] = [[], ["--offload-host-only"]].map((flags) =>
+      assemblyOf(clang(language, target, ...flags, source)),
+    );
     expect(device).toMatch(patternOf(counterFor(targetNamed(target), "device")));
     expect(device).not.toContain("rdtsc");
     expect(instructionsOf(host, "both")).toContain("rdtsc");
@@ -158,32 +201,110 @@ describe("with Clang 22", () => {
 
   // The hardware's registers are replaced by numbers, and the compiler works out the rest.
   test.for([
-    ["gfx803", { 4: [[8, 4], [12, 1], [13, 2]] }],
-    ["gfx90a", { 4: [[8, 4], [12, 1], [13, 3]] }],
-    ["gfx942", { 4: [[8, 4], [12, 1], [13, 2]], 20: [[0, 4]] }],
-    ["gfx1030", { 23: [[10, 4], [16, 1], [18, 2]] }],
-    ["gfx1100", { 23: [[10, 4], [16, 1], [18, 3]] }],
-    ["gfx1201", { 23: [[10, 4], [16, 1], [18, 3]] }],
-    ["gfx1250", { 23: [[10, 4], [16, 1]], 135: [[0, 4], [16, 4]] }],
-  ])("the unit id on %s has each bit of XCC, SE, array and CU in a place of its own, and no other", ([target, fields]) => {
-    const probes = [4, 20, 23, 135].flatMap((register) => Array.from({ length: 32 }, (_, bit) => [register, bit]));
-    const source = [
-      "static unsigned chosen, word;",
-      "#define __builtin_amdgcn_s_getreg(id) (((id) & 63) == chosen ? word : 0)",
-      "#define __builtin_amdgcn_s_sendmsg_rtn(id) ((id) == chosen ? word : 0)",
-      "#include <kclock/kclock.h>",
-      ...probes.map(([register, bit], index) => `unsigned f${index}(void) { chosen = ${register}; word = 1u << ${bit}; return kc_unit_id(); }`),
-    ];
-    const ir = assemblyOf(clang("C", target, "-emit-llvm", scratchFile("unit.c", source.join("\n"))));
-    const ids = [...ir.matchAll(/ret i32 (\d+)/g)].map((match) => Number(match[1]));
-    const isField = ([register, bit]) => (fields[register] ?? []).some(([low, size]) => bit >= low && bit < low + size);
-    expect(ids.map((id) => id !== 0)).toEqual(probes.map(isField));
-    const places = ids.filter(Boolean).map(Math.log2);
-    expect(places.every(Number.isInteger) && new Set(places).size).toBe(places.length);
-  });
+    [
+      "gfx803",
+      {
+        4: [
+          [8, 4],
+          [12, 1],
+          [13, 2],
+        ],
+      },
+    ],
+    [
+      "gfx90a",
+      {
+        4: [
+          [8, 4],
+          [12, 1],
+          [13, 3],
+        ],
+      },
+    ],
+    [
+      "gfx942",
+      {
+        4: [
+          [8, 4],
+          [12, 1],
+          [13, 2],
+        ],
+        20: [[0, 4]],
+      },
+    ],
+    [
+      "gfx1030",
+      {
+        23: [
+          [10, 4],
+          [16, 1],
+          [18, 2],
+        ],
+      },
+    ],
+    [
+      "gfx1100",
+      {
+        23: [
+          [10, 4],
+          [16, 1],
+          [18, 3],
+        ],
+      },
+    ],
+    [
+      "gfx1201",
+      {
+        23: [
+          [10, 4],
+          [16, 1],
+          [18, 3],
+        ],
+      },
+    ],
+    [
+      "gfx1250",
+      {
+        23: [
+          [10, 4],
+          [16, 1],
+        ],
+        135: [
+          [0, 4],
+          [16, 4],
+        ],
+      },
+    ],
+  ])(
+    "the unit id on %s has each bit of XCC, SE, array and CU in a place of its own, and no other",
+    ([target, fields]) => {
+      const probes = [4, 20, 23, 135].flatMap((register) =>
+        Array.from({ length: 32 }, (_, bit) => [register, bit]),
+      );
+      const source = [
+        "static unsigned chosen, word;",
+        "#define __builtin_amdgcn_s_getreg(id) (((id) & 63) == chosen ? word : 0)",
+        "#define __builtin_amdgcn_s_sendmsg_rtn(id) ((id) == chosen ? word : 0)",
+        "#include <kclock/kclock.h>",
+        ...probes.map(
+          ([register, bit], index) =>
+            `unsigned f${index}(void) { chosen = ${register}; word = 1u << ${bit}; return kc_unit_id(); }`,
+        ),
+      ];
+      const ir = assemblyOf(clang("C", target, "-emit-llvm", scratchFile("unit.c", source.join("\n"))));
+      const ids = [...ir.matchAll(/ret i32 (\d+)/g)].map((match) => Number(match[1]));
+      const isField = ([register, bit]) =>
+        (fields[register] ?? []).some(([low, size]) => bit >= low && bit < low + size);
+      expect(ids.map((id) => id !== 0)).toEqual(probes.map(isField));
+      const places = ids.filter(Boolean).map(Math.log2);
+      expect(places.every(Number.isInteger) && new Set(places).size).toBe(places.length);
+    },
+  );
 
   test("a 20-bit counter going from 0xffff0 to 0x10 has moved by 32", () => {
-    expect(assemblyOf(clang("C", "gfx1100", "-emit-llvm", using("kc_elapsed_sub_group(0xffff0, 0x10)")))).toContain("store i64 32,");
+    expect(
+      assemblyOf(clang("C", "gfx1100", "-emit-llvm", using("kc_elapsed_sub_group(0xffff0, 0x10)"))),
+    ).toContain("store i64 32,");
   });
 
   test("a 32-bit counter in a 64-bit result survives its wrap", () => {
@@ -198,11 +319,16 @@ test("two reads stay two on sm_100, where nvcc merges plain assembly", (context)
   expectMachineReads(machineCodeOf(ptx, "sm_100"), clockScopes, {});
 });
 
-test.for(["sm_75", "gfx906"])("without optimisation, GCC refuses the host's clock for %s", (target, context) => {
-  need(context, gccOpenmp.missing);
-  const object = compiled(["gcc-12", "-fopenmp", "-DSINGLE_SOURCE", "-O0", "-c", includeFlag, matrix]);
-  expect(complaintOf(gccDeviceCommand(object, target))).toMatch(/cpu-counter\.h.*(impossible|invalid) (output )?constraint/);
-});
+test.for(["sm_75", "gfx906"])(
+  "without optimisation, GCC refuses the host's clock for %s",
+  (target, context) => {
+    need(context, gccOpenmp.missing);
+    const object = compiled(["gcc-12", "-fopenmp", "-DSINGLE_SOURCE", "-O0", "-c", includeFlag, matrix]);
+    expect(complaintOf(gccDeviceCommand(object, target))).toMatch(
+      /cpu-counter\.h.*(impossible|invalid) (output )?constraint/,
+    );
+  },
+);
 
 describe("the SYCL clock", () => {
   beforeEach((context) => need(context, dpcpp.missing));
@@ -212,23 +338,43 @@ describe("the SYCL clock", () => {
     for (const flags of [[], [zeroClock], [zeroClock, "-DTHEIRS_FIRST"]]) {
       const assembly = dpcpp.assembly(kernelFile("sycl-clock.cpp"), name, flags);
       for (const scope of clockScopes)
-        expect(count(instructionsOf(assembly, `read_${scope}`), patternOf(counterFor(targetNamed(name), scope)))).toBe(2);
+        expect(
+          count(instructionsOf(assembly, `read_${scope}`), patternOf(counterFor(targetNamed(name), scope))),
+        ).toBe(2);
     }
   });
 
   test("that clock.hpp does return 0 without ours", () => {
-    const assembly = dpcpp.assembly(kernelFile("sycl-clock.cpp"), "sm_90", [zeroClock, "-DTHEIRS_FIRST", "-DTHEIRS_ONLY"]);
+    const assembly = dpcpp.assembly(kernelFile("sycl-clock.cpp"), "sm_90", [
+      zeroClock,
+      "-DTHEIRS_FIRST",
+      "-DTHEIRS_ONLY",
+    ]);
     expect(count(instructionsOf(assembly, "read_device"), anyClock)).toBe(0);
   });
 
   test("steps aside for the compiler's own on SPIR", () => {
-    const command = ["clang-22", "-fsycl", "-fsycl-device-only", includeFlag, "-S", kernelFile("sycl-clock.cpp"), "-o", "-"];
+    const command = [
+      "clang-22",
+      "-fsycl",
+      "-fsycl-device-only",
+      includeFlag,
+      "-S",
+      kernelFile("sycl-clock.cpp"),
+      "-o",
+      "-",
+    ];
     expect(succeed(command).stdout).toMatch(/call .*@_Z17clock_read_devicev/);
     const beside = succeed([...command, zeroClock]).stdout;
-    expect([/call .*__spirv_ReadClockKHR/.test(beside), /call .*clock_read/.test(beside)]).toEqual([true, false]);
+    expect([/call .*__spirv_ReadClockKHR/.test(beside), /call .*clock_read/.test(beside)]).toEqual([
+      true,
+      false,
+    ]);
   });
 
   test("of device scope is an error on gfx7", () => {
-    expect(complaintOf([...dpcpp.command("gfx700"), kernelFile("sycl-clock.cpp")])).toContain("kclock: this target has no clock of this scope");
+    expect(complaintOf([...dpcpp.command("gfx700"), kernelFile("sycl-clock.cpp")])).toContain(
+      "kclock: this target has no clock of this scope",
+    );
   });
 });

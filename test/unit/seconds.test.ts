@@ -16,9 +16,12 @@ function onVirtualClock(...flags) {
 describe.runIf(process.arch === "x64")("with a known rate of 1 GHz", () => {
   const on = onVirtualClock("-DKC_TICKS_PER_SECOND=1e9");
 
-  test.for([32, 256, 1024])("the tick is a step of %d ns, whether reads are faster or slower than it", (step) => {
-    for (const perRead of [7, 1500]) expect(on({ step, perRead }).tick).toEqual([step / 1e9]);
-  });
+  test.for([32, 256, 1024])(
+    "the tick is a step of %d ns, whether reads are faster or slower than it",
+    (step) => {
+      for (const perRead of [7, 1500]) expect(on({ step, perRead }).tick).toEqual([step / 1e9]);
+    },
+  );
 
   test("a clock that stands still has no tick, and the search ends", () => {
     expect(on({}).tick).toEqual([NaN]);

@@ -1,5 +1,5 @@
-// The rate of an AMD GPU's steady clock, from its runtimes. The board sets it, so no table of chips can: 25, 27
-// and 100 MHz all occur. Each function gives 0 where the runtime is missing, fails, or itself answers 0.
+// The rate of an AMD GPU's steady clock, from its runtimes. The board sets it, so no table of chips can: 25,
+// 27 and 100 MHz all occur. Each function gives 0 where the runtime is missing, fails, or itself answers 0.
 
 #ifndef KCLOCK_DETAIL_AMD_RATE_H
 #define KCLOCK_DETAIL_AMD_RATE_H
@@ -7,13 +7,14 @@
 #include "system.h"
 
 KC_DETAIL_HOST_FUNCTION int kc_detail_bind_hip(void* function, const char* name) {
-  const char* const libraries[] = {"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5",
-                                   KC_DETAIL_NULL};
+  const char* const libraries[] = {"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6",
+                                   "libamdhip64.so.5", KC_DETAIL_NULL};
   return kc_detail_bind(function, name, libraries);
 }
 
 KC_DETAIL_HOST_FUNCTION int kc_detail_bind_hsa(void* function, const char* name) {
-  const char* const libraries[] = {"libhsa-runtime64.so.1", "/opt/rocm/lib/libhsa-runtime64.so.1", KC_DETAIL_NULL};
+  const char* const libraries[] = {"libhsa-runtime64.so.1", "/opt/rocm/lib/libhsa-runtime64.so.1",
+                                   KC_DETAIL_NULL};
   return kc_detail_bind(function, name, libraries);
 }
 
@@ -43,13 +44,15 @@ KC_DETAIL_HOST_FUNCTION int kc_detail_hsa_visit(kc_u64 agent, void* data) {
   return 0;
 }
 
-// Other APIs number the GPUs their own way. For them, `kc_detail_every_gpu` gives the rate if all have the same.
+// Other APIs number the GPUs their own way. For them, `kc_detail_every_gpu` gives the rate if all have the
+// same.
 KC_DETAIL_HOST_FUNCTION kc_u64 kc_detail_hsa_hertz(int gpu) {
   int (*init)(void);
   int (*shut_down)(void);
   int (*iterate_agents)(int (*visit)(kc_u64, void*), void* data);
   kc_detail_hsa_walk walk = {KC_DETAIL_NULL, gpu, 0, 0};
-  const int is_bound = kc_detail_bind_hsa(&init, "hsa_init") && kc_detail_bind_hsa(&shut_down, "hsa_shut_down") &&
+  const int is_bound = kc_detail_bind_hsa(&init, "hsa_init") &&
+                       kc_detail_bind_hsa(&shut_down, "hsa_shut_down") &&
                        kc_detail_bind_hsa(&iterate_agents, "hsa_iterate_agents") &&
                        kc_detail_bind_hsa(&walk.agent_get_info, "hsa_agent_get_info");
   if (!is_bound || init() != 0) return 0;

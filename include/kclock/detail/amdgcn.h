@@ -1,5 +1,5 @@
-// AMD. The counters change with the generation, and the generic builtins do not follow: Clang 15's cycle builtin
-// has 20 bits on gfx10.3, and the steady one is a constant 0 on gfx7.
+// AMD. The counters change with the generation, and the generic builtins do not follow: Clang 15's cycle
+// builtin has 20 bits on gfx10.3, and the steady one is a constant 0 on gfx7.
 
 #ifndef KCLOCK_DETAIL_AMDGCN_H
 #define KCLOCK_DETAIL_AMDGCN_H
@@ -47,7 +47,8 @@ KC_DETAIL_FUNCTION kc_u64 kc_detail_realtime(void) {
 #else
   // The compiler adds no wait for assembly, and without one the result is used before it arrives.
   kc_u64 ticks;
-  __asm__ volatile("s_sendmsg_rtn_b64 %0, sendmsg(MSG_RTN_GET_REALTIME)\n\ts_waitcnt lgkmcnt(0)" : "=s"(ticks));
+  __asm__ volatile("s_sendmsg_rtn_b64 %0, sendmsg(MSG_RTN_GET_REALTIME)\n\ts_waitcnt lgkmcnt(0)"
+                   : "=s"(ticks));
   return ticks;
 #endif
 }
@@ -71,8 +72,8 @@ KC_DETAIL_FUNCTION kc_u32 kc_detail_bits(kc_u32 word, int high, int low) {
 
 #ifdef KC_CLOCK_SUB_GROUP_BITS
 
-// From the top: chiplet (XCC), shader engine, shader array, and CU. From gfx10 on, the last is the WGP: the pair
-// of CUs over which a work-group may spread.
+// From the top: chiplet (XCC), shader engine, shader array, and CU. From gfx10 on, the last is the WGP: the
+// pair of CUs over which a work-group may spread.
 KC_DETAIL_FUNCTION kc_u32 kc_detail_unit(kc_u32 chiplet, kc_u32 engine, kc_u32 array, kc_u32 unit) {
   return chiplet << 9 | engine << 5 | array << 4 | unit;
 }

@@ -1,4 +1,5 @@
-// The three clocks. A scope says who may compare two readings: one sub-group, one work-group, or all of the device.
+// The three clocks. A scope says who may compare two readings: one sub-group, one work-group, or all of the
+// device.
 
 #ifndef KCLOCK_DETAIL_CLOCK_H
 #define KCLOCK_DETAIL_CLOCK_H
@@ -15,24 +16,24 @@ KC_DETAIL_FUNCTION kc_u64 kc_detail_join(kc_hilo words) {
 }
 
 // A 64-bit reading can come from a narrower counter. A difference modulo its width survives one wrap.
-#define KC_DETAIL_DEFINE_CLOCK(scope, read, bits)                                             \
-  KC_DETAIL_FUNCTION kc_u64 kc_clock_##scope(void) {                                          \
-    return read();                                                                            \
-  }                                                                                           \
-  KC_DETAIL_FUNCTION kc_hilo kc_clock_hilo_##scope(void) {                                    \
-    return kc_detail_split(read());                                                           \
-  }                                                                                           \
-  KC_DETAIL_FUNCTION kc_u64 kc_elapsed_##scope(kc_u64 begin, kc_u64 end) {                    \
-    return (end - begin) & ~(kc_u64)0 >> (64 - bits);                                         \
-  }                                                                                           \
-  KC_DETAIL_FUNCTION kc_hilo kc_elapsed_hilo_##scope(kc_hilo begin, kc_hilo end) {            \
+#define KC_DETAIL_DEFINE_CLOCK(scope, read, bits)                                           \
+  KC_DETAIL_FUNCTION kc_u64 kc_clock_##scope(void) {                                        \
+    return read();                                                                          \
+  }                                                                                         \
+  KC_DETAIL_FUNCTION kc_hilo kc_clock_hilo_##scope(void) {                                  \
+    return kc_detail_split(read());                                                         \
+  }                                                                                         \
+  KC_DETAIL_FUNCTION kc_u64 kc_elapsed_##scope(kc_u64 begin, kc_u64 end) {                  \
+    return (end - begin) & ~(kc_u64)0 >> (64 - bits);                                       \
+  }                                                                                         \
+  KC_DETAIL_FUNCTION kc_hilo kc_elapsed_hilo_##scope(kc_hilo begin, kc_hilo end) {          \
     return kc_detail_split(kc_elapsed_##scope(kc_detail_join(begin), kc_detail_join(end))); \
   }
 
-#define KC_DETAIL_REFUSE_CLOCK(scope)                                                    \
-  KC_DETAIL_MISSING(KC_DETAIL_NO_CLOCK) kc_u64 kc_clock_##scope(void);                   \
-  KC_DETAIL_MISSING(KC_DETAIL_NO_CLOCK) kc_hilo kc_clock_hilo_##scope(void);             \
-  KC_DETAIL_MISSING(KC_DETAIL_NO_CLOCK) kc_u64 kc_elapsed_##scope(kc_u64, kc_u64);       \
+#define KC_DETAIL_REFUSE_CLOCK(scope)                                              \
+  KC_DETAIL_MISSING(KC_DETAIL_NO_CLOCK) kc_u64 kc_clock_##scope(void);             \
+  KC_DETAIL_MISSING(KC_DETAIL_NO_CLOCK) kc_hilo kc_clock_hilo_##scope(void);       \
+  KC_DETAIL_MISSING(KC_DETAIL_NO_CLOCK) kc_u64 kc_elapsed_##scope(kc_u64, kc_u64); \
   KC_DETAIL_MISSING(KC_DETAIL_NO_CLOCK) kc_hilo kc_elapsed_hilo_##scope(kc_hilo, kc_hilo);
 
 #ifdef KC_DETAIL_READ_SUB_GROUP

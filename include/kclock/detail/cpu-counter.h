@@ -1,7 +1,7 @@
 // A CPU's constant-rate counter, which all its cores share, and the number of the core.
 //
-// `__builtin_readcyclecounter` will not do: on AArch64 and RISC-V it can give a counter that traps in user code,
-// or a constant 0. No fence is added, so a read costs what the bare instruction does.
+// `__builtin_readcyclecounter` will not do: on AArch64 and RISC-V it can give a counter that traps in user
+// code, or a constant 0. No fence is added, so a read costs what the bare instruction does.
 
 #ifndef KCLOCK_DETAIL_CPU_COUNTER_H
 #define KCLOCK_DETAIL_CPU_COUNTER_H
@@ -58,9 +58,15 @@ KC_DETAIL_FUNCTION kc_u32 kc_detail_cpu_core(void) {
   core &= 0xfff;
 #elif defined(__aarch64__)
   // The system call getcpu(&core, NULL), which has number 168 here and on RISC-V.
-  __asm__ volatile("mov x0, %0\n\tmov x1, 0\n\tmov x8, 168\n\tsvc 0" : : "r"(&core) : "x0", "x1", "x8", "memory");
+  __asm__ volatile("mov x0, %0\n\tmov x1, 0\n\tmov x8, 168\n\tsvc 0"
+                   :
+                   : "r"(&core)
+                   : "x0", "x1", "x8", "memory");
 #else
-  __asm__ volatile("mv a0, %0\n\tli a1, 0\n\tli a7, 168\n\tecall" : : "r"(&core) : "a0", "a1", "a7", "memory");
+  __asm__ volatile("mv a0, %0\n\tli a1, 0\n\tli a7, 168\n\tecall"
+                   :
+                   : "r"(&core)
+                   : "a0", "a1", "a7", "memory");
 #endif
   return core;
 }

@@ -48,8 +48,9 @@ KC_DETAIL_HOST_FUNCTION kc_detail_bracket kc_detail_bracket_reading(kc_detail_sa
   return best;
 }
 
-// Two brackets bound the rate from both sides, and the bounds close as time passes. A clock that counts its own
-// reads would pass for a slow one, so each round waits twice as long, and must agree with the round before.
+// Two brackets bound the rate from both sides, and the bounds close as time passes. A clock that counts its
+// own reads would pass for a slow one, so each round waits twice as long, and must agree with the round
+// before.
 KC_DETAIL_HOST_FUNCTION kc_u64 kc_detail_measure_hertz(kc_detail_sampler sampler, void* device) {
   const double wanted_spread = 0.0002, allowed_spread = 0.01;
   const kc_u64 first_wait_ns = 2000000, last_wait_ns = 256000000;
@@ -77,8 +78,8 @@ KC_DETAIL_HOST_FUNCTION kc_u64 kc_detail_measure_hertz(kc_detail_sampler sampler
   return rounds > 1 && most - least <= allowed_spread * least ? (kc_u64)((least + most) / 2 + 0.5) : 0;
 }
 
-// Known, else queried, else measured. A known rate is kept, since a slightly different one would make `kc_wtime`
-// jump. 0 if there is none.
+// Known, else queried, else measured. A known rate is kept, since a slightly different one would make
+// `kc_wtime` jump. 0 if there is none.
 KC_DETAIL_HOST_FUNCTION kc_u64 kc_detail_find_hertz(kc_detail_sampler sampler, void* device) {
   const kc_detail_sample sample = sampler(device);
   if (sample.hertz != 0) return sample.hertz;

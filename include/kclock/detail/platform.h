@@ -40,20 +40,21 @@
 #endif
 
 // CUDA and HIP give each pass the other side's macros too.
-#if (defined(__HIP__) || defined(__CUDA__)) && !defined(__HIP_DEVICE_COMPILE__) && !defined(__CUDA_ARCH__) && \
-    !defined(__SYCL_DEVICE_ONLY__)
+#if (defined(__HIP__) || defined(__CUDA__)) && !defined(__HIP_DEVICE_COMPILE__) && \
+    !defined(__CUDA_ARCH__) && !defined(__SYCL_DEVICE_ONLY__)
 #define KC_DETAIL_HOST_PASS
 #endif
 
-// The processor. The order matters: a device's pass has the host's macros, and Clang 15 defines __CUDA_ARCH__ for
-// OpenMP on AMD.
+// The processor. The order matters: a device's pass has the host's macros, and Clang 15 defines __CUDA_ARCH__
+// for OpenMP on AMD.
 #if defined(__ACPP_ENABLE_LLVM_SSCP_TARGET__) || defined(__HIPSYCL_ENABLE_LLVM_SSCP_TARGET__) || \
     defined(_NVHPC_CUDA) || defined(__NVCOMPILER_OPENMP_GPU)
 #define KC_DETAIL_ONE_PASS
 #define KC_DETAIL_NO_CLOCK "this compiler makes host and device code in one pass, so the processor is unknown"
 #elif defined(__AMDGCN__) && !defined(KC_DETAIL_HOST_PASS)
 #define KC_DETAIL_AMDGCN
-#elif (defined(__NVPTX__) || defined(__CUDA_ARCH__) || defined(__NV_CL_C_VERSION)) && !defined(KC_DETAIL_HOST_PASS)
+#elif (defined(__NVPTX__) || defined(__CUDA_ARCH__) || defined(__NV_CL_C_VERSION)) && \
+    !defined(KC_DETAIL_HOST_PASS)
 #define KC_DETAIL_NVPTX
 #elif (defined(__SPIR__) || defined(__SPIRV__)) && !defined(KC_DETAIL_HOST_PASS)
 #define KC_DETAIL_SPIR
@@ -73,6 +74,7 @@
 #define KC_DETAIL_DEVICE __device__
 #define KC_DETAIL_ANYWHERE __host__ __device__
 #else
+#define KC_DETAIL_DEVICE
 #define KC_DETAIL_ANYWHERE
 #endif
 

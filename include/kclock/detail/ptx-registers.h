@@ -21,12 +21,11 @@
 #define KC_DETAIL_PTX __asm__
 #endif
 
-#define KC_DETAIL_PTX_READER(bits, constraint, qualifier, name, source) \
-  KC_DETAIL_PTX_FUNCTION kc_u##bits kc_detail_ptx_##name(void) {        \
-    kc_u##bits value;                                                   \
-    KC_DETAIL_PTX qualifier("mov.u" #bits " %0, %%" source ";"                \
-                      : constraint(value));                             \
-    return value;                                                       \
+#define KC_DETAIL_PTX_READER(bits, constraint, qualifier, name, source)              \
+  KC_DETAIL_PTX_FUNCTION kc_u##bits kc_detail_ptx_##name(void) {                     \
+    kc_u##bits value;                                                                \
+    KC_DETAIL_PTX qualifier("mov.u" #bits " %0, %%" source ";" : constraint(value)); \
+    return value;                                                                    \
   }
 
 #define KC_DETAIL_PTX_FIXED(name) KC_DETAIL_PTX_READER(32, "=r", , name, #name)

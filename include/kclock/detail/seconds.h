@@ -43,8 +43,8 @@ KC_DETAIL_FUNCTION double kc_detail_seconds(kc_u64 ticks, kc_u64 hertz) {
   return hertz == 0 ? kc_detail_unknown() : (double)ticks / (double)hertz;
 }
 
-// Some clocks count nanoseconds since 1970, and doubles that large are 256 apart. Those count from 2026 instead.
-// A fixed origin, unlike the first reading, is the same in every module without any being told.
+// Some clocks count nanoseconds since 1970, and doubles that large are 256 apart. Those count from 2026
+// instead. A fixed origin, unlike the first reading, is the same in every module without any being told.
 KC_DETAIL_FUNCTION kc_u64 kc_detail_since_origin(kc_u64 ticks) {
   const kc_u64 start_of_2026_ns = (kc_u64)1767225600 * 1000000000;
   return ticks >= start_of_2026_ns ? ticks - start_of_2026_ns : ticks;

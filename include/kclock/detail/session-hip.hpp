@@ -49,7 +49,8 @@ struct Hip {
   bool bind() {
     return kc_detail_bind_hip(&get_device, "hipGetDevice") && kc_detail_bind_hip(&allocate, "hipMalloc") &&
            kc_detail_bind_hip(&release, "hipFree") && kc_detail_bind_hip(&copy, "hipMemcpy") &&
-           kc_detail_bind_hip(&copy_to_symbol, "hipMemcpyToSymbol") && kc_detail_bind_hip(&launch, "hipLaunchKernel");
+           kc_detail_bind_hip(&copy_to_symbol, "hipMemcpyToSymbol") &&
+           kc_detail_bind_hip(&launch, "hipLaunchKernel");
   }
 };
 

@@ -1,5 +1,5 @@
-// KC_DETAIL_SESSION_HERTZ: the variable in which `KC_SESSION` leaves the rate for this pass's code, if there is
-// one. It is 0 until then, and a whole number, so that handing it over needs no doubles on the device.
+// KC_DETAIL_SESSION_HERTZ: the variable in which `KC_SESSION` leaves the rate for this pass's code, if there
+// is one. It is 0 until then, and a whole number, so that handing it over needs no doubles on the device.
 
 #ifndef KCLOCK_DETAIL_SESSION_RATE_H
 #define KCLOCK_DETAIL_SESSION_RATE_H
@@ -8,7 +8,8 @@
 
 #ifdef KC_DETAIL_HAS_HOST
 
-// Weak, so that the files and shared libraries of a program have one between them. An OpenMP device has its own.
+// Weak, so that the files and shared libraries of a program have one between them. An OpenMP device has its
+// own.
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -1,5 +1,5 @@
-// `KC_SESSION(queue)` and `kc_ticks_per_second(queue)`. They are templates, so that only a file that uses them
-// contains their kernels.
+// `KC_SESSION(queue)` and `kc_ticks_per_second(queue)`. They are templates, so that only a file that uses
+// them contains their kernels.
 
 #ifndef KCLOCK_DETAIL_SESSION_SYCL_HPP
 #define KCLOCK_DETAIL_SESSION_SYCL_HPP

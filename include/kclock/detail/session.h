@@ -31,7 +31,8 @@ KC_DETAIL_HOST_FUNCTION double kc_ticks_per_second(kc_api api, int device) {
   if (api == KC_HIP) hertz = kc_detail_hip_hertz(device);
   if (api == KC_HSA && device >= 0) hertz = kc_detail_hsa_hertz(device);
 #ifdef KC_DETAIL_OPENMP
-  if (api == KC_OPENMP && kc_detail_openmp_has(device)) hertz = kc_detail_find_hertz(kc_detail_sample_openmp, &device);
+  if (api == KC_OPENMP && kc_detail_openmp_has(device))
+    hertz = kc_detail_find_hertz(kc_detail_sample_openmp, &device);
 #endif
   return kc_detail_rate(hertz);
 }

@@ -1,15 +1,15 @@
 // Code that a driver compiles further: SPIR-V, and OpenCL C for a processor that we do not know.
 //
-// It calls the functions of cl_khr_kernel_clock, by their mangled names since not every compiler declares them.
-// They serve more drivers than `__spirv_ReadClockKHR`, which Intel's CPU runtime refuses.
+// It calls the functions of cl_khr_kernel_clock, by their mangled names since not every compiler declares
+// them. They serve more drivers than `__spirv_ReadClockKHR`, which Intel's CPU runtime refuses.
 
 #ifndef KCLOCK_DETAIL_SPIR_H
 #define KCLOCK_DETAIL_SPIR_H
 
 #include "platform.h"
 
-// Only a driver defines __OPENCL_VERSION__; ahead of time the device is unknown, and every scope compiles. Intel's
-// CPU runtime, known by its own extension, has the functions in OpenCL C 1.2 too, but not the macros.
+// Only a driver defines __OPENCL_VERSION__; ahead of time the device is unknown, and every scope compiles.
+// Intel's CPU runtime, known by its own extension, has the functions in OpenCL C 1.2 too, but not the macros.
 #if !defined(__OPENCL_VERSION__) || (defined(cl_intel_vec_len_hint) && __OPENCL_C_VERSION__ < 200)
 #define KC_DETAIL_EVERY_SCOPE
 #endif
@@ -32,6 +32,7 @@ KC_DETAIL_IMPORTED kc_u64 kc_detail_spir_work_group(void) __asm__("_Z21clock_rea
 KC_DETAIL_IMPORTED kc_u64 kc_detail_spir_device(void) __asm__("_Z17clock_read_devicev");
 #endif
 
-#define KC_DETAIL_NO_CLOCK "the driver offers no cl_khr_kernel_clock of this scope; some do only under -cl-std=CL3.0"
+#define KC_DETAIL_NO_CLOCK \
+  "the driver offers no cl_khr_kernel_clock of this scope; some do only under -cl-std=CL3.0"
 
 #endif

@@ -1,5 +1,5 @@
-// Finds a clock's step from readings in a row. No vendor documents it, and it is seldom one tick: NVIDIA's timer
-// counts nanoseconds and moves by 32 or 1,024 of them.
+// Finds a clock's step from readings in a row. No vendor documents it, and it is seldom one tick: NVIDIA's
+// timer counts nanoseconds and moves by 32 or 1,024 of them.
 
 #ifndef KCLOCK_DETAIL_STEP_H
 #define KCLOCK_DETAIL_STEP_H

@@ -1,5 +1,6 @@
 // The little that host code needs of the C library. It is declared here under names of our own, so that the
-// header needs no other, and works under `-std=c99` and `-ffreestanding`. Only code that asks for a rate links to it.
+// header needs no other, and works under `-std=c99` and `-ffreestanding`. Only code that asks for a rate
+// links to it.
 
 #ifndef KCLOCK_DETAIL_SYSTEM_H
 #define KCLOCK_DETAIL_SYSTEM_H
@@ -30,8 +31,9 @@ KC_DETAIL_HOST_FUNCTION kc_u64 kc_detail_monotonic_ns(void) {
   return (kc_u64)now.seconds * 1000000000u + (kc_u64)now.nanoseconds;
 }
 
-// Stores the address of a runtime's function in the function pointer at `function`, and tells whether there is one.
-// The copy that the program already uses comes before `libraries`, a list that ends with a null pointer.
+// Stores the address of a runtime's function in the function pointer at `function`, and tells whether there
+// is one. The copy that the program already uses comes before `libraries`, a list that ends with a null
+// pointer.
 KC_DETAIL_HOST_FUNCTION int kc_detail_bind(void* function, const char* name, const char* const* libraries) {
   const int rtld_lazy = 1, rtld_noload = 4;
   void* address = kc_detail_dlsym(KC_DETAIL_NULL, name);

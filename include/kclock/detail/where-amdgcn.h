@@ -19,7 +19,8 @@ typedef struct {
 #endif
 
 #define KC_DETAIL_FULL_GROUP_SIZE(axis) ((kc_u32)KC_DETAIL_PACKET->group_size[axis])
-#define KC_DETAIL_GLOBAL_ID(axis) ((kc_u64)kc_group_id(axis) * KC_DETAIL_FULL_GROUP_SIZE(axis) + kc_thread_id(axis))
+#define KC_DETAIL_GLOBAL_ID(axis) \
+  ((kc_u64)kc_group_id(axis) * KC_DETAIL_FULL_GROUP_SIZE(axis) + kc_thread_id(axis))
 
 KC_DETAIL_FUNCTION kc_u32 kc_thread_id(int axis) {
   if (axis == 0) return __builtin_amdgcn_workitem_id_x();

@@ -1,5 +1,5 @@
-// Ids on a CPU. Under OpenMP a team is a work-group; otherwise a thread is a grid of its own. Each thread is a
-// sub-group of one lane.
+// Ids on a CPU. Under OpenMP a team is a work-group; otherwise a thread is a grid of its own. Each thread is
+// a sub-group of one lane.
 
 #ifndef KCLOCK_DETAIL_WHERE_HOST_H
 #define KCLOCK_DETAIL_WHERE_HOST_H

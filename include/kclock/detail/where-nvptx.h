@@ -5,9 +5,9 @@
 
 #include "ptx-registers.h"
 
-#define KC_DETAIL_PTX_AXES(function, name)                                                              \
-  KC_DETAIL_FUNCTION kc_u32 function(int axis) {                                                        \
-    if (axis == 0) return kc_detail_ptx_##name##_x(); \
+#define KC_DETAIL_PTX_AXES(function, name)                                      \
+  KC_DETAIL_FUNCTION kc_u32 function(int axis) {                                \
+    if (axis == 0) return kc_detail_ptx_##name##_x();                           \
     return axis == 1 ? kc_detail_ptx_##name##_y() : kc_detail_ptx_##name##_z(); \
   }
 

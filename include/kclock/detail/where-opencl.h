@@ -5,9 +5,12 @@
 
 #include "platform.h"
 
-#define KC_DETAIL_OPENCL_AXES(function, builtin) \
-  KC_DETAIL_FUNCTION kc_u32 function(int axis) { \
-    return (kc_u32)builtin((kc_u32)axis);        \
+// PoCL 7.1 fails to launch a kernel that gives these functions anything but a constant.
+#define KC_DETAIL_ON_AXIS(builtin, axis) (axis == 0 ? builtin(0) : axis == 1 ? builtin(1) : builtin(2))
+
+#define KC_DETAIL_OPENCL_AXES(function, builtin)     \
+  KC_DETAIL_FUNCTION kc_u32 function(int axis) {     \
+    return (kc_u32)KC_DETAIL_ON_AXIS(builtin, axis); \
   }
 
 KC_DETAIL_OPENCL_AXES(kc_thread_id, get_local_id)
@@ -15,7 +18,8 @@ KC_DETAIL_OPENCL_AXES(kc_group_size, get_local_size)
 KC_DETAIL_OPENCL_AXES(kc_group_id, get_group_id)
 KC_DETAIL_OPENCL_AXES(kc_grid_size, get_num_groups)
 
-#define KC_DETAIL_GLOBAL_ID(axis) (get_global_id((kc_u32)axis) - get_global_offset((kc_u32)axis))
+#define KC_DETAIL_GLOBAL_ID(axis) \
+  (KC_DETAIL_ON_AXIS(get_global_id, axis) - KC_DETAIL_ON_AXIS(get_global_offset, axis))
 
 #if defined(cl_intel_subgroups) || \
     ((defined(cl_khr_subgroups) || defined(__opencl_c_subgroups)) && __OPENCL_C_VERSION__ >= 200)

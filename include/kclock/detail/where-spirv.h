@@ -7,7 +7,8 @@
 
 #define KC_DETAIL_SPIRV_AXES(name, symbol) \
   KC_DETAIL_IMPORTED __SIZE_TYPE__ kc_detail_spirv_##name(int axis) __asm__(symbol "i");
-#define KC_DETAIL_SPIRV_SCALAR(name, symbol) KC_DETAIL_IMPORTED kc_u32 kc_detail_spirv_##name(void) __asm__(symbol "v");
+#define KC_DETAIL_SPIRV_SCALAR(name, symbol) \
+  KC_DETAIL_IMPORTED kc_u32 kc_detail_spirv_##name(void) __asm__(symbol "v");
 
 KC_DETAIL_SPIRV_AXES(thread_id, "_Z32__spirv_BuiltInLocalInvocationId")
 KC_DETAIL_SPIRV_AXES(group_size, "_Z28__spirv_BuiltInWorkgroupSize")
@@ -17,7 +18,7 @@ KC_DETAIL_SPIRV_SCALAR(lane_id, "_Z40__spirv_BuiltInSubgroupLocalInvocationId")
 KC_DETAIL_SPIRV_SCALAR(sub_group_size, "_Z30__spirv_BuiltInSubgroupMaxSize")
 KC_DETAIL_SPIRV_SCALAR(sub_group_id, "_Z25__spirv_BuiltInSubgroupId")
 
-#define KC_DETAIL_SPIRV_FORWARD(name)            \
+#define KC_DETAIL_SPIRV_FORWARD(name)             \
   KC_DETAIL_FUNCTION kc_u32 kc_##name(int axis) { \
     return (kc_u32)kc_detail_spirv_##name(axis);  \
   }

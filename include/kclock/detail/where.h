@@ -5,9 +5,9 @@
 
 #include "processor.h"
 
-// Each of these defines kc_thread_id, kc_group_size, kc_group_id, kc_grid_size, kc_lane_id and kc_sub_group_size,
-// KC_DETAIL_SUB_GROUP_ID() unless sub-groups are runs of consecutive threads, and KC_DETAIL_GLOBAL_ID(axis) if
-// the last work-group can be smaller than the others.
+// Each of these defines kc_thread_id, kc_group_size, kc_group_id, kc_grid_size, kc_lane_id and
+// kc_sub_group_size, KC_DETAIL_SUB_GROUP_ID() unless sub-groups are runs of consecutive threads, and
+// KC_DETAIL_GLOBAL_ID(axis) if the last work-group can be smaller than the others.
 #if defined(KC_DETAIL_NVPTX)
 #include "where-nvptx.h"
 #elif defined(KC_DETAIL_AMDGCN)
@@ -100,7 +100,8 @@ KC_DETAIL_FUNCTION kc_u64 kc_grid_id(void) {
 KC_DETAIL_DEVICE kc_u64 kc_grid_id(void);
 #else
 #define KC_HAS_GRID_ID 0
-KC_DETAIL_MISSING("only NVIDIA and AMD GPUs number their launches; test KC_HAS_GRID_ID") kc_u64 kc_grid_id(void);
+KC_DETAIL_MISSING("only NVIDIA and AMD GPUs number their launches; test KC_HAS_GRID_ID")
+kc_u64 kc_grid_id(void);
 #endif
 
 #endif

@@ -1,5 +1,5 @@
-// Stands in for the header of newer DPC++ releases, as far as a user can tell: a specialisation for each scope,
-// which reads the clock on SPIR and is 0 everywhere else.
+// Stands in for the header of newer DPC++ releases, as far as a user can tell: a specialisation for each
+// scope, which reads the clock on SPIR and is 0 everywhere else.
 
 #pragma once
 
@@ -15,10 +15,10 @@ SYCL_EXTERNAL unsigned long __spirv_ReadClockKHR(int scope);
 #define READ(scope) 0
 #endif
 
-#define SPECIALISE(scope)                              \
-  template <>                                          \
-  inline unsigned long clock<clock_scope::scope>() {   \
-    return READ(scope);                                \
+#define SPECIALISE(scope)                            \
+  template <>                                        \
+  inline unsigned long clock<clock_scope::scope>() { \
+    return READ(scope);                              \
   }
 
 namespace sycl {
