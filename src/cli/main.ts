@@ -4,10 +4,12 @@
 
 import { KclockError } from "../diagnostic.js";
 import { calibrateCommand } from "./calibrate.js";
+import { checkCommand } from "./check.js";
 import { Command, CommanderError, require } from "./commander.js";
 import { devicesCommand } from "./devices.js";
 import { flagsCommand } from "./flags.js";
 import { instrumentCommand } from "./instrument.js";
+import { lowerCommand } from "./lower.js";
 import { recordCommand } from "./record.js";
 import { reportCommand } from "./report.js";
 import { runCommand } from "./run.js";
@@ -28,6 +30,8 @@ const commands = [
   devicesCommand,
   calibrateCommand,
   instrumentCommand,
+  checkCommand,
+  lowerCommand,
   flagsCommand,
 ];
 for (const command of commands) program.addCommand(command.copyInheritedSettings(program));

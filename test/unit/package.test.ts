@@ -31,7 +31,17 @@ test("the manual has every command and option", () => {
   const commands = [...kclock(["--help"]).stdout.matchAll(/^ {2}(?!help)([a-z]+) /gm)].map(
     (match) => match[1],
   );
-  expect(commands).toEqual(["record", "run", "report", "devices", "calibrate", "instrument", "flags"]);
+  expect(commands).toEqual([
+    "record",
+    "run",
+    "report",
+    "devices",
+    "calibrate",
+    "instrument",
+    "check",
+    "lower",
+    "flags",
+  ]);
   for (const command of commands) {
     expect(manual).toContain(`kclock ${command}`);
     for (const option of kclock([command, "--help"]).stdout.match(/--(?!help)[a-z][a-z-]+/g) ?? [])
@@ -52,6 +62,8 @@ test.for([
   [["run", "a.comp", "--save", "out.npy"], "Give INDEX=FILE"],
   [["report", "--by", "colour"], "Allowed choices are grid"],
   [["instrument", "a.spv"], "--output"],
+  [["check", "a.spv"], "--target"],
+  [["lower", "a.spv", "--target", "vulkan"], "--output"],
 ])("bad usage ends with status 2: %j", ([args, message]) => {
   expect(refusal(args)).toContain(message);
 });

@@ -1,0 +1,30 @@
+import { KclockError, oneLine } from "../diagnostic.js";
+import { Command } from "./commander.js";
+
+const failedCheck = 1;
+
+export const targetOption = [
+  "--target <target>",
+  "vulkan, opencl, opencl-cpu, sm_NN, gfxNNN, x86_64, aarch64 or riscv64",
+] as const;
+
+export const checkCommand = new Command("check")
+  .description("validate the clock reads in SPIR-V or LLVM IR")
+  .argument("<file>", "a SPIR-V module (.spv), or LLVM IR as text (.ll)")
+  .requiredOption(...targetOption)
+  .option("--json", "print JSON")
+  .action(async (file, { target, json }) => {
+    const { checkFile } = await import("../languages/clock-file.js");
+    const { formatChecked } = await import("../present/checked.js");
+    const { formatJson } = await import("../present/text.js");
+    const { printError, printWarning } = await import("./terminal.js");
+    const checked = checkFile(file, { target });
+    if (!checked.passed) process.exitCode = failedCheck;
+    if (json) {
+      process.stdout.write(formatJson(checked));
+      return;
+    }
+    for (const error of checked.errors) printError(new KclockError(error));
+    for (const warning of checked.warnings) printWarning(oneLine(warning));
+    process.stdout.write(formatChecked(file, checked));
+  });

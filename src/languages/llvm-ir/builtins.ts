@@ -1,0 +1,40 @@
+/**
+ * LLVM's own two counters. They compile on every target, but not always to a clock. They are reviewed and
+ * never rewritten, since they ask for no scope and a program may depend on their rate.
+ */
+
+import { counterFor, type Target } from "../../clocks/targets.js";
+import { type ClockRead, linksCycleCounter, type Review } from "../clock-review.js";
+
+const cycleCounter = "llvm.readcyclecounter";
+const steadyCounter = "llvm.readsteadycounter";
+
+export const isBuiltinCounter = (symbol: string) => symbol === cycleCounter || symbol === steadyCounter;
+
+const help = "call clock_read_sub_group() or clock_read_device() instead, which `kclock lower` defines";
+
+const cycleHazards: Partial<Record<Target["architecture"], string>> = {
+  aarch64: "is 0 under LLVM 15, or reads a register that Linux forbids",
+  riscv64: "is rdcycle, which Linux may forbid",
+};
+
+export function reviewBuiltinCounter({ name, place }: ClockRead, review: Review): void {
+  const { target } = review;
+  const scope = name === cycleCounter ? "sub_group" : "device";
+  const failure = failureOf(name, target);
+  const hazard = name === cycleCounter && cycleHazards[target.architecture];
+  const describe = (problem: string) => `on ${target.name}, ${name} ${problem}`;
+  if (failure) review.error({ code: "clock-builtin", message: describe(failure), place, help });
+  else if (hazard) review.warn({ code: "clock-builtin", message: describe(hazard), place, help });
+  else review.accept({ name, place, scope, counter: counterFor(target, scope) });
+}
+
+function failureOf(name: string, target: Target): string | undefined {
+  const { architecture } = target;
+  if (architecture === "spirv") {
+    const isLinked = name === cycleCounter && linksCycleCounter(target);
+    return isLinked ? undefined : "has no SPIR-V instruction";
+  }
+  const isZero = architecture === "x86_64" || architecture === "aarch64" || !target.clocks.device;
+  return name === steadyCounter && isZero ? "is always 0" : undefined;
+}

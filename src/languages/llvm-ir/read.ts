@@ -1,0 +1,103 @@
+/**
+ * Reads LLVM IR text of any version. It checks strings, brackets and the shape of functions, which is what
+ * editing rests on. Types and instructions change with every release, so they are left to LLVM.
+ */
+
+import { constants } from "node:buffer";
+import { KclockError } from "../../diagnostic.js";
+import type { AttributeGroup, IrFunction, IrModule } from "./module.js";
+import { readAttributes, readFunction } from "./signatures.js";
+import { closes, malformed, nesting, symbolOf, type Token, tokensOf } from "./tokens.js";
+
+const keywords = new Set(["attributes", "declare", "define", "module", "source_filename", "uselistorder"]);
+
+/** Editors on Windows may add a byte order mark, which LLVM refuses. */
+function textOf(bytes: Uint8Array): string {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
+    .toString("latin1")
+    .replace(/^\xef\xbb\xbf/, "");
+}
+
+export function isLlvmIr(bytes: Uint8Array): boolean {
+  const start = textOf(bytes.subarray(0, 1 << 20));
+  // A bundle holds several modules, with comments between them.
+  if (start.trimStart().startsWith("; __CLANG_OFFLOAD_BUNDLE__")) return false;
+  const [first, second] = tokensOf(start);
+  if (!second) return false;
+  return first.text === "module" ? second.text === "asm" : keywords.has(first.text) || begins(first, second);
+}
+
+/** Whether two tokens outside any bracket begin an entity that has no keyword of its own. */
+function begins(first: Token, second: Token): boolean {
+  // `target` also begins a type.
+  if (first.text === "target") return second.text === "triple" || second.text === "datalayout";
+  return second.text === "=" && /^[@%!$^]./.test(first.text);
+}
+
+export function readLlvmIr(bytes: Uint8Array): IrModule {
+  if (bytes.length > constants.MAX_STRING_LENGTH) {
+    const help = "split the module with `llvm-split`, or compile it without debug information";
+    throw new KclockError({ code: "llvm-ir-too-large", message: "the module is too large to read", help });
+  }
+  const text = textOf(bytes);
+  const functions = new Map<string, IrFunction>();
+  const attributeGroups = new Map<string, AttributeGroup>();
+  const indirectUses = new Map<string, number>();
+  const noteIndirectUse = (token: Token) => {
+    if (!indirectUses.has(symbolOf(token))) indirectUses.set(symbolOf(token), token.line);
+  };
+  let triple: IrModule["triple"];
+  let hasOpaquePointers = false;
+
+  for (const tokens of entitiesOf(text)) {
+    const [first, second] = tokens;
+    if (first.text === "define" || first.text === "declare") {
+      const found = readFunction(text, tokens);
+      if (functions.has(found.symbol)) throw malformed(`${found.nameToken.text} is declared twice`, first);
+      functions.set(found.symbol, found);
+      for (const { isInvoke, nameToken } of found.calls) if (isInvoke) noteIndirectUse(nameToken);
+    } else if (first.text === "attributes") {
+      if (tokens[3]?.text !== "{") throw malformed("an attribute group has no attributes", first);
+      const attributes = readAttributes(text, tokens.slice(4, -1));
+      attributeGroups.set(second.text, {
+        start: first.start,
+        end: tokens[tokens.length - 1].end,
+        attributes,
+      });
+    } else if (first.text === "target" && second.text === "triple") {
+      triple = { value: tokens[3]?.text.slice(1, -1) ?? "", line: first.line };
+    }
+    tokens.forEach((token, index) => {
+      const next = tokens[index + 1]?.text;
+      if (token.text === "ptr" && next !== ":") hasOpaquePointers = true;
+      if (token.text[0] !== "@" || index === 0 || next === "(") return;
+      noteIndirectUse(token);
+    });
+  }
+  return { text, triple, hasOpaquePointers, functions, attributeGroups, indirectUses };
+}
+
+/** The tokens of each function, variable, type and so on, one at a time, with balanced brackets. */
+function* entitiesOf(text: string): Generator<Token[]> {
+  const open: Token[] = [];
+  let entity: Token[] = [];
+  for (const token of tokensOf(text)) {
+    if (/^[@%!$]?"[^"]*$/.test(token.text)) throw malformed("a string has no end", token);
+    const previous = entity.at(-1);
+    if (open.length === 0 && previous) {
+      const carried = entity.length > 1 && begins(previous, token) ? entity.splice(-1) : [];
+      if (carried.length > 0 || keywords.has(token.text)) {
+        yield entity;
+        entity = carried;
+      }
+    }
+    entity.push(token);
+    if (nesting(token) > 0) open.push(token);
+    else if (nesting(token) < 0 && !closes(open.pop(), token)) {
+      throw malformed(`this ${token.text} closes no bracket of its kind`, token);
+    }
+  }
+  if (open.length > 0)
+    throw malformed(`the module is cut off: this ${open[0].text} is never closed`, open[0]);
+  yield entity;
+}
