@@ -103,12 +103,17 @@ function checkModule(module: SpirvModule | IrModule, review: Review): Checked {
 function lowering({ target, spirvExt }: LowerOptions): (module: SpirvModule | IrModule) => Lowered {
   const review = new Review(targetNamed(target));
   const allowsExtension = allowsClockExtension(spirvExt, review);
-  return (module) => ({
-    ...(module instanceof SpirvModule
-      ? lowerSpirv(module, review, allowsExtension)
-      : lowerIr(module, review, allowsExtension)),
-    warnings: review.warnings,
-  });
+  return (module) => {
+    const { code, rewritten } =
+      module instanceof SpirvModule
+        ? lowerSpirv(module, review, allowsExtension)
+        : lowerIr(module, review, allowsExtension);
+    if (rewritten === 0 && review.reads.length === 0) {
+      const help = "it may be lowered already, or its headers may have put 0 in place of each read";
+      review.warn({ code: "no-clock-reads", message: "the module has no clock reads to lower", help });
+    }
+    return { code, rewritten, warnings: review.warnings };
+  };
 }
 
 function refuseMisleadingOutput(file: string, output: string, module: SpirvModule | IrModule): void {

@@ -24,6 +24,9 @@ export interface CheckedRead extends ClockRead {
 
 const vulkanScopeRule = "VUID-StandaloneSpirv-OpReadClockKHR-04652";
 
+/** At 2.5 GHz a counter of this width lasts for a year and more, so its wrap is not worth a warning. */
+const wideBits = 57;
+
 /** The counter that serves every scope of a target, if one does. Then no read needs to know its scope. */
 export function onlyCounter(target: Target): HardwareCounter | null {
   const [first, ...others] = clockScopes.map((scope) => counterFor(target, scope));
@@ -145,7 +148,7 @@ export class Review {
   }
 
   private warnIfNarrow(counter: HardwareCounter | null, place: Place): void {
-    if (!counter || counter.widthBits === 64) return;
+    if (!counter || counter.widthBits >= wideBits) return;
     const { instruction, widthBits, isSteady } = counter;
     const period = 2 ** widthBits;
     // The rate belongs to the board, so these two are examples, and are named as such.

@@ -40,6 +40,8 @@ export function amdRegister(register: string, processor: AmdProcessor): Definiti
       return (code) => groupCount(code, axis);
     case "laneid":
       return laneId;
+    case "gridid":
+      return (code) => `trunc i64 ${code.let(code.call("i64", "llvm.amdgcn.dispatch.id"))} to i32`;
     case "lanemask":
       return processor.lanes === 32 ? (code) => laneMask(code, part) : "its 32 bits cannot hold 64 lanes";
     case "smid":

@@ -71,6 +71,8 @@ export function scopeOperand({ value }: Argument): number | null {
   return /^(-?\d+|[us]0x[\da-f]+)$/i.test(value) ? Number(value.replace(/^[us]/, "")) : null;
 }
 
+const isUndefined = ({ value }: Argument) => value === "undef" || value === "poison";
+
 export function amdProcessorOf(
   module: IrModule,
   caller: IrFunction,
@@ -91,7 +93,7 @@ export function reviewIrCalls(module: IrModule, { calls, indirectUses }: ClockCa
   }
   for (const use of indirectUses) {
     const { name, place, clock, declaration } = use;
-    // Such a function needs a body. Neither an intrinsic nor the function that stands for an instruction can have one.
+    // It needs a body, which neither an intrinsic nor the name of a SPIR-V instruction can have.
     if (clock && !runsReadClock(review.target)) reviewClock(module, use, clock, declaration, review);
     else {
       const message = `for ${review.target.name}, ${name} can only be used in a plain call`;
@@ -137,8 +139,7 @@ function reviewClock(
   const problem = argumentProblem(clock, types);
   if (problem) review.illegalArguments(read, problem);
   else if (clock.scope) review.read(read, spirvScopes[clock.scope]);
-  else if (/^(undef|poison)$/.test(args[0].value))
-    review.illegalArguments(read, "is given an undefined scope");
+  else if (isUndefined(args[0])) review.illegalArguments(read, "is given an undefined scope");
   else review.read(read, scopeOperand(args[0]));
 }
 

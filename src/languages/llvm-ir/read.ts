@@ -7,7 +7,7 @@ import { constants } from "node:buffer";
 import { KclockError } from "../../diagnostic.js";
 import type { AttributeGroup, IrFunction, IrModule } from "./module.js";
 import { readAttributes, readFunction } from "./signatures.js";
-import { closes, malformed, nesting, symbolOf, type Token, tokensOf } from "./tokens.js";
+import { closes, malformed, nesting, partnerOf, symbolOf, type Token, tokensOf } from "./tokens.js";
 
 const keywords = new Set(["attributes", "declare", "define", "module", "source_filename", "uselistorder"]);
 
@@ -57,13 +57,7 @@ export function readLlvmIr(bytes: Uint8Array): IrModule {
       functions.set(found.symbol, found);
       for (const { isInvoke, nameToken } of found.calls) if (isInvoke) noteIndirectUse(nameToken);
     } else if (first.text === "attributes") {
-      if (tokens[3]?.text !== "{") throw malformed("an attribute group has no attributes", first);
-      const attributes = readAttributes(text, tokens.slice(4, -1));
-      attributeGroups.set(second.text, {
-        start: first.start,
-        end: tokens[tokens.length - 1].end,
-        attributes,
-      });
+      attributeGroups.set(second?.text, readGroup(text, tokens));
     } else if (first.text === "target" && second.text === "triple") {
       triple = { value: tokens[3]?.text.slice(1, -1) ?? "", line: first.line };
     }
@@ -75,6 +69,20 @@ export function readLlvmIr(bytes: Uint8Array): IrModule {
     });
   }
   return { text, triple, hasOpaquePointers, functions, attributeGroups, indirectUses };
+}
+
+/** `attributes #3 = { … }` */
+function readGroup(text: string, tokens: readonly Token[]): AttributeGroup {
+  const [first, name, equals, opener] = tokens;
+  if (!/^#\d+$/.test(name?.text) || equals?.text !== "=" || opener?.text !== "{") {
+    throw malformed("an attribute group needs a number and a list in braces", first);
+  }
+  const closer = partnerOf(tokens, 3);
+  return {
+    start: first.start,
+    end: tokens[closer].end,
+    attributes: readAttributes(text, tokens.slice(4, closer)),
+  };
 }
 
 /** The tokens of each function, variable, type and so on, one at a time, with balanced brackets. */

@@ -6,9 +6,13 @@ import { malformed, nesting, partnerOf, splitList, symbolOf, type Token } from "
 /** The calling conventions of code for GPUs, and those of any code. A function is written `cc 75` or by name. */
 const conventions = /^(\w*cc|cc\d+|spir_\w+|ptx_\w+|amdgpu_\w+)$/;
 
-/** What can follow a call on its line, and is no attribute: an instruction without a result, or `to label`. */
+/** What can follow a call on its line, and is no attribute: an instruction without a name, or `to label`. */
 const afterCall = new Set(
-  "br call fence indirectbr invoke musttail notail resume ret store switch tail to unreachable".split(" "),
+  `add addrspacecast alloca and ashr atomicrmw bitcast br call callbr catchpad catchret catchswitch cleanuppad
+   cleanupret cmpxchg extractelement extractvalue fadd fcmp fdiv fence fmul fneg fpext fptosi fptoui fptrunc
+   freeze frem fsub getelementptr icmp indirectbr insertelement insertvalue inttoptr invoke load lshr mul
+   musttail notail or ptrtoaddr ptrtoint resume ret sdiv select sext shl shufflevector sitofp srem store sub
+   switch tail to trunc udiv uitofp unreachable urem va_arg xor zext`.split(/\s+/),
 );
 
 export function readFunction(source: string, tokens: readonly Token[]): IrFunction {
@@ -53,6 +57,7 @@ function readCall(source: string, body: readonly Token[], keyword: number, name:
   if (/^(must|no)?tail$/.test(body[first - 1].text)) first--;
   const hasResult = body[first - 1].text === "=";
   if (hasResult) first -= 2;
+  if (hasResult && body[first].text[0] !== "%") throw malformed("a call's result has no name", body[keyword]);
 
   const afterArguments = partnerOf(body, name + 1) + 1;
   let next = afterArguments;

@@ -75,6 +75,7 @@ export function operandsOf({ instruction, imported }: SpirvRead): Id[] {
 /** What holds before and after lowering: result types and scopes. */
 export function reviewSpirvReads(module: SpirvModule, { reads }: ClockUse, review: Review): void {
   const rules = { isShader: isShader(module) };
+  warnOfOtherApi(module, review);
   for (const read of reads) {
     const clock = read.imported ?? { name: read.name, scope: null, isSigned: false };
     const result = read.instruction.word(1);
@@ -131,6 +132,17 @@ export function reviewSpirvForm(module: SpirvModule, { reads }: ClockUse, review
     const message = `${name} is imported, and SPIR-V reads a clock only with OpReadClockKHR`;
     review.error({ code: "clock-not-lowered", message, place, help });
   }
+}
+
+function warnOfOtherApi(module: SpirvModule, review: Review): void {
+  const { architecture, name } = review.target;
+  if (architecture !== "spirv" || isShader(module) === (name === "vulkan")) return;
+  review.warn({
+    code: "other-api",
+    message: `the module is ${isShader(module) ? "a shader" : "an OpenCL kernel"}, which ${name} does not run`,
+    place: module.all(Op.MemoryModel)[0].place,
+    help: "only its clock reads were judged",
+  });
 }
 
 function constantOf(module: SpirvModule, id: Id): number | null {
