@@ -184,12 +184,15 @@ test("the packed package has what it needs, and its library is typed", () => {
   }
   writeFileSync(
     join(project, "user.mts"),
-    `import { analyse, record, type Report } from "kclock";
+    `import { analyse, type Checked, check, lower, record, type Report } from "kclock";
      const { exitStatus, trace } = await record(["sh", "-c", "exit 7"], { output: "user.kct" });
      const report: Report = analyse([trace, process.argv[2]]);
      // @ts-expect-error
      report.kernels[0].spanNs satisfies string;
-     process.stdout.write(\`\${exitStatus} \${report.kernels[0].name}\`);`,
+     const ir = "declare i64 @clock_read_device() define void @f() { call i64 @clock_read_device() ret void }";
+     const { passed }: Checked = check(ir, { target: "gfx700" });
+     const { rewritten } = lower(ir, { target: "sm_90" });
+     process.stdout.write([exitStatus, report.kernels[0].name, passed, rewritten].join(" "));`,
   );
   succeed(
     [
@@ -204,5 +207,7 @@ test("the packed package has what it needs, and its library is typed", () => {
     ],
     { cwd: project },
   );
-  expect(succeed([process.execPath, "user.mjs", fixture], { cwd: project }).stdout).toBe("7 mandelbrot.comp");
+  expect(succeed([process.execPath, "user.mjs", fixture], { cwd: project }).stdout).toBe(
+    "7 mandelbrot.comp false 1",
+  );
 });
