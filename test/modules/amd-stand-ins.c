@@ -12,9 +12,15 @@ static const struct {
   uint32_t grid_size[3];
 } packet = {.group_size = {256, 3, 1}, .grid_size = {UINT32_MAX, 12, 1}};
 
-const void* amd_dispatch_ptr(void) { return &packet; }
-unsigned amd_mbcnt_lo(unsigned mask, unsigned sum) { return sum + __builtin_popcount(mask & ((1u << lane) - 1)); }
-unsigned amd_mbcnt_hi(unsigned mask, unsigned sum) { return sum; }
+const void* amd_dispatch_ptr(void) {
+  return &packet;
+}
+unsigned amd_mbcnt_lo(unsigned mask, unsigned sum) {
+  return sum + __builtin_popcount(mask & ((1u << lane) - 1));
+}
+unsigned amd_mbcnt_hi(unsigned mask, unsigned sum) {
+  return sum;
+}
 
 void registers(unsigned* out);
 

@@ -15,9 +15,13 @@ unsigned long retired_clock(void) __asm__("llvm.ptx.read.clock64");
 unsigned long (*volatile through_pointer)(void) = clock_read_device;
 volatile int scope = 2;
 
-__attribute__((const, noinline)) static unsigned long wrapped(void) { return clock_read_sub_group(); }
+__attribute__((const, noinline)) static unsigned long wrapped(void) {
+  return clock_read_sub_group();
+}
 
-static unsigned long joined(uint2 words) { return (unsigned long)words.y << 32 | words.x; }
+static unsigned long joined(uint2 words) {
+  return (unsigned long)words.y << 32 | words.x;
+}
 
 // Emulated counters step slowly.
 static void show(unsigned long reading) {

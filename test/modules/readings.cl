@@ -9,7 +9,9 @@ CLOCK uint2 clock_read_hilo_sub_group(void);
 CLOCK uint2 clock_read_hilo_work_group(void);
 CLOCK uint2 clock_read_hilo_device(void);
 
-static ulong joined(uint2 words) { return (ulong)words.y << 32 | words.x; }
+static ulong joined(uint2 words) {
+  return (ulong)words.y << 32 | words.x;
+}
 
 static void keep(volatile global ulong* out, int index, ulong reading, uint steps) {
   out[index] = reading;

@@ -4,7 +4,9 @@
 
 extern SYCL_EXTERNAL uint64_t __spirv_ReadClockKHR(int scope);
 
-static uint64_t read_clock(int scope) { return __spirv_ReadClockKHR(scope); }
+static uint64_t read_clock(int scope) {
+  return __spirv_ReadClockKHR(scope);
+}
 
 class readings;
 

@@ -5,8 +5,9 @@
 
 #include "platform.h"
 
-// PoCL 7.1 fails to launch a kernel that gives these functions anything but a constant.
-#define KC_DETAIL_ON_AXIS(builtin, axis) (axis == 0 ? builtin(0) : axis == 1 ? builtin(1) : builtin(2))
+// PoCL fails to launch a kernel that gives these functions a variable (7.1), or branches between them (3.1).
+#define KC_DETAIL_ON_AXIS(builtin, axis) \
+  ((axis == 0) * builtin(0) + (axis == 1) * builtin(1) + (axis == 2) * builtin(2))
 
 #define KC_DETAIL_OPENCL_AXES(function, builtin)     \
   KC_DETAIL_FUNCTION kc_u32 function(int axis) {     \

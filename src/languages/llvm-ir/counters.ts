@@ -39,8 +39,8 @@ const readers: Readonly<Record<Exclude<CounterName, "readClock">, Reader>> = {
   memrealtime: intrinsic("llvm.amdgcn.s.memrealtime"),
   realtimeMessage: intrinsic("llvm.amdgcn.s.sendmsg.rtn.i64", `i32 ${getRealtime}`),
   tsc: intrinsic("llvm.x86.rdtsc"),
-  // Without the barrier, the processor may read the counter early, and two readings may come out of order.
-  cntvct: (code, register) => code.assembly("i64", `isb\\0A\\09mrs $0, ${register}`, "r"),
+  // With no `isb` before it, as in the header and in LLVM's own builtin.
+  cntvct: (code, register) => code.assembly("i64", `mrs $0, ${register}`, "r"),
   time: (code, instruction) => code.assembly("i64", `${instruction} $0`, "r"),
 };
 
