@@ -19,5 +19,6 @@ export { includeDirectory } from "./files.js";
 export { type InstrumentOptions, instrument, instrumentFile } from "./languages/kernel-file.js";
 export { calibrate, type DeviceOptions, type ListedDevice, listDevices } from "./launchers/devices.js";
 export { type FormatOptions, formatReport } from "./present/report.js";
-export type { Site } from "./probes/plan.js";
+export type { ProbeWord, SiteOptions } from "./probes/choice.js";
+export type { Site } from "./probes/sites.js";
 export { type RunOptions, run } from "./run.js";

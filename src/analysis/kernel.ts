@@ -2,7 +2,7 @@
 
 import type { Device } from "../clocks/clock.js";
 import { Stream, slotBytes, streamWords } from "../probes/layout.js";
-import { kernelNode } from "../probes/plan.js";
+import { kernelNode } from "../probes/tree.js";
 import type { Kernel, Launch, Records } from "../trace/schema.js";
 import { Distribution } from "./distribution.js";
 import { type Caveats, findingsOf } from "./findings.js";

@@ -1,7 +1,7 @@
 /** A kernel's zones, summed over its launches. */
 
 import { detailOf, kindOf, RecordKind, Zone } from "../probes/layout.js";
-import { kernelNode } from "../probes/plan.js";
+import { kernelNode } from "../probes/tree.js";
 import type { Kernel } from "../trace/schema.js";
 import { Distribution } from "./distribution.js";
 import type { LaunchTimes } from "./launch.js";

@@ -1,9 +1,9 @@
 /** What the capture needs from an API. Everything else about a recording is the same for all of them. */
 
 import type { Device } from "../clocks/clock.js";
-import type { Diagnostic } from "../diagnostic.js";
-import type { Site, ZoneNode } from "../probes/plan.js";
+import type { Timed } from "../probes/plan.js";
 import type { ProbeSettings } from "../probes/settings.js";
+import type { Source } from "../probes/source.js";
 import type { FieldReader } from "./protocol.js";
 
 export type Environment = Record<string, string | undefined>;
@@ -42,5 +42,5 @@ export interface ShimKernel {
   instrument(
     settings: ProbeSettings,
     buffer: { kernel: number; ringSlots: number },
-  ): { code: Uint8Array; sites: Site[]; nodes: ZoneNode[]; problems: Diagnostic[] };
+  ): Timed & { code: Uint8Array; sources: Source[] };
 }

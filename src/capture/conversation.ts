@@ -4,6 +4,7 @@ import type { Socket } from "node:net";
 import type { Device } from "../clocks/clock.js";
 import { KclockError, oneLine } from "../diagnostic.js";
 import { Interrupted } from "../launchers/process.js";
+import { siteChoiceOf } from "../probes/choice.js";
 import { slotBytes, slotWords, streamWords } from "../probes/layout.js";
 import { chooseClocks } from "../probes/settings.js";
 import type { Kernel, Launch } from "../trace/schema.js";
@@ -162,8 +163,9 @@ class DeviceLink {
     const { timeline = false, everyGroup = 1 } = options;
     try {
       const buffer = { kernel: number, ringSlots: this.ringSlots };
-      const { code, sites, nodes, problems } = source.instrument({ ...chosen, timeline, everyGroup }, buffer);
-      const notes = problems.map((problem) => ({ code: problem.code, message: oneLine(problem) }));
+      const wanted = { ...chosen, timeline, everyGroup, choice: siteChoiceOf(options) };
+      const { code, sites, nodes, sources, problems, notes: remarks } = source.instrument(wanted, buffer);
+      const notes = [...problems, ...remarks].map((note) => ({ code: note.code, message: oneLine(note) }));
       const device = recording.addDevice(this.calibrated);
       const settings = {
         clocks: chosen.clocks,
@@ -171,7 +173,7 @@ class DeviceLink {
         everyGroup,
         bufferBytes: this.ringSlots * slotBytes,
       };
-      return { code, probes: { device, ...settings, sites, nodes, notes } };
+      return { code, probes: { device, ...settings, sites, nodes, sources, notes } };
     } catch (error) {
       // Even a fault of ours must not keep the program from running.
       return refuse(error instanceof KclockError ? error.message : `kclock failed on it: ${error}`);

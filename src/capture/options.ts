@@ -1,7 +1,8 @@
 import { KclockError } from "../diagnostic.js";
+import { type SiteOptions, siteChoiceOf } from "../probes/choice.js";
 import type { OnProgress } from "./backend.js";
 
-export interface CaptureOptions {
+export interface CaptureOptions extends SiteOptions {
   /** The trace to write. An existing file becomes `FILE.old`. */
   readonly output?: string | undefined;
   /** Keep every zone, and not only the totals. */
@@ -41,4 +42,5 @@ export function checkCaptureOptions(options: CaptureOptions): void {
   check("--every-group", options.everyGroup, 1, 2 ** 32 - 1);
   check("--buffer, in bytes,", options.bufferBytes, ...bufferLimits);
   check("--max-size, in bytes,", options.maxTraceBytes, 1);
+  siteChoiceOf(options);
 }

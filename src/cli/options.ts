@@ -2,6 +2,7 @@
 
 import type { Command } from "@commander-js/extra-typings";
 import { type CaptureOptions, defaultBufferBytes, defaultTrace } from "../capture/options.js";
+import { defaultMaxSites, type ProbeWord } from "../probes/choice.js";
 import { formatSize, parseSize } from "../quantities.js";
 import { InvalidArgumentError } from "./commander.js";
 
@@ -43,8 +44,24 @@ export function pair(form: string) {
   };
 }
 
-export function withCaptureOptions<Args extends unknown[]>(command: Command<Args>) {
+/** The words are checked where the library's callers are served too. */
+function addProbes(text: string, earlier: ProbeWord[] = []): ProbeWord[] {
+  return [...earlier, ...text.split(",").map((word) => word.trim() as ProbeWord)];
+}
+
+export function withSiteOptions<Args extends unknown[]>(command: Command<Args>) {
   return command
+    .option("--probes <list>", "also time any of calls,loops,barriers; or all", addProbes)
+    .option("--sites <regex>", "of those, only the ones whose name, file or line matches", pattern)
+    .option(
+      "--max-sites <n>",
+      `leave out the innermost beyond this many (default: ${defaultMaxSites})`,
+      whole,
+    );
+}
+
+export function withCaptureOptions<Args extends unknown[]>(command: Command<Args>) {
+  return withSiteOptions(command)
     .option("-o, --output <file>", "the trace; an existing one becomes FILE.old", defaultTrace)
     .option("--timeline", "keep every zone, and not only the totals")
     .option("-k, --kernel <regex>", "only kernels whose name matches, or the one shown as #ID", pattern)
@@ -59,7 +76,11 @@ export function captureOptionsOf(
   given: ReturnType<ReturnType<typeof withCaptureOptions>["opts"]>,
 ): CaptureOptions {
   const { output, timeline, kernel, launchSkip, launchCount, everyGroup, buffer, maxSize } = given;
+  const { probes, sites, maxSites } = given;
   return {
+    probes,
+    sites,
+    maxSites,
     output,
     timeline,
     kernel,

@@ -1,16 +1,17 @@
 /** Kernel files as users give them to `run` and `instrument`. */
 
 import { extname } from "node:path";
-import { inFile, KclockError } from "../diagnostic.js";
+import { type Diagnostic, inFile, KclockError } from "../diagnostic.js";
 import { isSameFile, readInput, writeOutput } from "../files.js";
+import { type SiteOptions, siteChoiceOf } from "../probes/choice.js";
 import { zoneBits } from "../probes/layout.js";
-import type { Site } from "../probes/plan.js";
+import type { Site } from "../probes/sites.js";
 import { type CompileOptions, compileGlsl } from "./glsl/compile.js";
 import { type Instrumented, instrumentSpirv } from "./spirv/instrument.js";
 import type { SpirvModule } from "./spirv/module.js";
 import { isSpirv, readSpirv } from "./spirv/read.js";
 
-export interface InstrumentOptions {
+export interface InstrumentOptions extends SiteOptions {
   /** Keep only this entry point. By default all stay, and every compute one gets probes. */
   readonly entry?: string | undefined;
   readonly timeline?: boolean | undefined;
@@ -44,18 +45,26 @@ export async function loadKernel(file: string, options: CompileOptions): Promise
 export function instrumentOffline(module: SpirvModule, options: InstrumentOptions): Instrumented {
   const { entry, timeline = false } = options;
   const clocks = { cycle: "sub_group", steady: "device" } as const;
-  const result = instrumentSpirv(module, { entry, timeline, everyGroup: 1, clocks, cycleBits: zoneBits });
+  const choice = siteChoiceOf(options);
+  const result = instrumentSpirv(module, {
+    entry,
+    timeline,
+    choice,
+    everyGroup: 1,
+    clocks,
+    cycleBits: zoneBits,
+  });
   if (result.problems.length > 0) throw new KclockError(result.problems[0]);
   return result;
 }
 
-/** Gives the module as `record` would load it, but with no buffer: it runs, and records nothing. */
+/** Gives the module as `record` would load it, but with no buffer: it runs, and records nothing. `notes` say what is left out. */
 export function instrument(
   spirv: Uint8Array,
   options: InstrumentOptions = {},
-): { code: Uint8Array; sites: Site[] } {
-  const { code, sites } = instrumentOffline(readSpirv(spirv), options);
-  return { code, sites };
+): { code: Uint8Array; sites: Site[]; notes: Diagnostic[] } {
+  const { code, sites, notes } = instrumentOffline(readSpirv(spirv), options);
+  return { code, sites, notes };
 }
 
 /** Like `instrument`, from a `.comp` or `.spv` file to a `.spv` file. A failure leaves no output. */
@@ -63,7 +72,7 @@ export async function instrumentFile(
   file: string,
   output: string,
   options: InstrumentOptions & CompileOptions = {},
-): Promise<{ sites: Site[] }> {
+): Promise<{ sites: Site[]; notes: Diagnostic[] }> {
   if (isSameFile(file, output)) {
     const help = "choose another file with -o";
     throw new KclockError({
@@ -74,7 +83,7 @@ export async function instrumentFile(
     });
   }
   const module = await loadKernel(file, options);
-  const { code, sites } = inFile(file, () => instrumentOffline(module, options));
+  const { code, sites, notes } = inFile(file, () => instrumentOffline(module, options));
   writeOutput(output, code);
-  return { sites };
+  return { sites, notes };
 }

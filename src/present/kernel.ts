@@ -1,7 +1,7 @@
 /** One kernel's part of the terminal report. */
 
-import { win32 } from "node:path";
 import type { KernelReport, Spread, ZoneTreeRow } from "../analysis/report.js";
+import { shortPlace } from "../probes/sites.js";
 import { formatCount, formatNs, formatPercent, plural } from "../quantities.js";
 import { bars, type Colours, inert, table } from "./text.js";
 
@@ -111,7 +111,7 @@ function zoneTable(kernel: KernelReport): string[] {
       ...times(zone),
       zone.belowResolution ? "< step" : formatTime(mean(zone.totalNs), mean(zone.totalTicks)),
       ...(hasVisits ? [visit("median"), visit("p99"), visit("max")] : []),
-      zone.file === null ? "" : `${win32.basename(zone.file)}:${zone.line}`,
+      shortPlace(zone),
     ];
   };
   return table(hasVisits ? "lrrrrrrrrl" : "lrrrrrl", [

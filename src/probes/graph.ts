@@ -1,8 +1,11 @@
-/** The control flow of a kernel, in no language. A language builds it, and `plan.ts` reads it. */
+/**
+ * The control flow of a kernel, in no language. A language builds it, and `plan.ts` reads it.
+ *
+ * `At` is the language's own handle for a place in the code. The planner only hands it back.
+ */
 
 import type { Place } from "../diagnostic.js";
 
-/** `at` is the language's own handle for the instruction. The planner only hands it back. */
 export interface Marker<At> {
   readonly kind: "begin" | "end";
   readonly name: string;
@@ -10,52 +13,97 @@ export interface Marker<At> {
   readonly at: At;
 }
 
-export interface Call<At> {
+/** A step that can be timed from just before it to just after it. */
+interface Operation<At> {
+  readonly place: Place;
+  readonly at: At;
+  readonly after: At;
+}
+
+export interface Call<At> extends Operation<At> {
   readonly kind: "call";
   readonly callee: FlowFunction<At>;
 }
 
+export interface Barrier<At> extends Operation<At> {
+  readonly kind: "barrier";
+}
+
+export type Step<At> = Marker<At> | Call<At> | Barrier<At>;
+
 export interface FlowBlock<At> {
-  readonly steps: (Marker<At> | Call<At>)[];
-  /** Empty where the function returns. An edge may skip blocks without steps, if its way through them is known. */
+  readonly steps: Step<At>[];
+  /** The targets of its branch. Empty where the function returns. */
   readonly successors: FlowBlock<At>[];
-  /** Where the lanes that part at the end of this block are known to meet again. */
+  /**
+   * For each successor, where the lanes that go there are known to end up. That is the successor itself, unless
+   * their way leads on through blocks that have no steps and head no loop.
+   */
+  readonly destinations: FlowBlock<At>[];
+  /** Where the lanes that part here, or in the loop that this block heads, are known to meet again. */
   rejoinsAt?: FlowBlock<At>;
-  /** The place just before the block's branch or return. */
+  /** The first place at which code can be added, and the last, which is just before the branch or return. */
+  readonly entry: At;
   readonly exit: At;
+  /** Of the branch. */
+  readonly place: Place;
 }
 
 export interface FlowFunction<At> {
-  /** The first is the entry. */
+  readonly name: string;
+  /** The first is the entry. Their order numbers the function's sites. */
   readonly blocks: FlowBlock<At>[];
 }
 
-/** The reachable blocks, each before its successors except along the back edges of loops. */
-export function reversePostorder<At>({ blocks: [entry] }: FlowFunction<At>): FlowBlock<At>[] {
-  if (!entry) return [];
+/** A place for a probe. */
+export interface Point<At> {
+  readonly at: At;
+  /** At a block's exit: only for the lanes that are about to take one of these successors, by index. */
+  readonly ways?: readonly number[];
+}
+
+/** The way from `block` to `target`, where `targets` are its successors or its destinations. */
+export function edgeTo<At>(
+  block: FlowBlock<At>,
+  targets: readonly FlowBlock<At>[],
+  target: FlowBlock<At>,
+): Point<At> {
+  const ways = targets.flatMap((candidate, index) => (candidate === target ? [index] : []));
+  return ways.length === targets.length ? { at: block.exit } : { at: block.exit, ways };
+}
+
+/** All that the roots lead to, each before those that it leads to, except along edges that close a cycle. */
+export function reversePostorder<Node>(
+  roots: readonly Node[],
+  nextOf: (node: Node) => readonly Node[],
+): Node[] {
   const order = [];
-  const seen = new Set([entry]);
-  const path = [{ block: entry, next: 0 }];
+  const seen = new Set<Node>();
+  // Edges are followed from the last to the first, so that the reversed order has them as they were given.
+  const path: { node?: Node; next: readonly Node[]; left: number }[] = [{ next: roots, left: roots.length }];
   for (let top = path.at(-1); top; top = path.at(-1)) {
-    const successor = top.block.successors.at(top.next++);
-    if (!successor) {
-      order.push(top.block);
+    if (top.left === 0) {
+      if (top.node !== undefined) order.push(top.node);
       path.pop();
-    } else if (!seen.has(successor)) {
-      seen.add(successor);
-      path.push({ block: successor, next: 0 });
+      continue;
     }
+    const node = top.next[--top.left];
+    if (seen.has(node)) continue;
+    seen.add(node);
+    const next = nextOf(node);
+    path.push({ node, next, left: next.length });
   }
   return order.reverse();
 }
 
-/** The given functions and all that they call. */
-export function reachableFunctions<At>(roots: readonly FlowFunction<At>[]): Set<FlowFunction<At>> {
-  const reached = new Set(roots);
-  for (const caller of reached) {
-    for (const block of caller.blocks) {
-      for (const step of block.steps) if (step.kind === "call") reached.add(step.callee);
-    }
-  }
-  return reached;
+export function calleesOf<At>({ blocks }: FlowFunction<At>): FlowFunction<At>[] {
+  const callees = [];
+  for (const { steps } of blocks)
+    for (const step of steps) if (step.kind === "call") callees.push(step.callee);
+  return callees;
+}
+
+/** The given functions and all that they call. Callers come first, unless they recurse. */
+export function reachableFunctions<At>(roots: readonly FlowFunction<At>[]): FlowFunction<At>[] {
+  return reversePostorder(roots, calleesOf);
 }

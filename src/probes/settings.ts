@@ -1,4 +1,5 @@
 import type { Clock, ClockScope } from "../clocks/clock.js";
+import type { SiteChoice } from "./choice.js";
 import { zoneBits } from "./layout.js";
 
 /** The clocks that a kernel's probes read. They may be one and the same. */
@@ -17,6 +18,8 @@ export interface ProbeSettings {
   readonly timeline: boolean;
   /** Record only the work-groups whose linear index this divides. */
   readonly everyGroup: number;
+  /** By default, no automatic sites. */
+  readonly choice?: SiteChoice | undefined;
 }
 
 /** Null if there is no usable clock. */

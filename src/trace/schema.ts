@@ -29,7 +29,14 @@ const KernelSchema = v.pipe(
         line: v.nullable(count),
       }),
     ),
-    nodes: v.array(v.object({ site: count, parent: v.pipe(v.number(), v.integer(), v.minValue(-1)) })),
+    nodes: v.array(
+      v.object({
+        site: count,
+        parent: v.pipe(v.number(), v.integer(), v.minValue(-1)),
+        endsApart: v.optional(v.boolean()),
+      }),
+    ),
+    sources: v.optional(v.array(v.object({ file: v.string(), text: v.string() }))),
     notes: v.array(NoteSchema),
   }),
   v.check(

@@ -1,11 +1,24 @@
-/** Source files and lines, from `OpLine` and from `NonSemantic.Shader.DebugInfo`. */
+/** Source files, lines, text and function names, from the core instructions and `NonSemantic.Shader.DebugInfo`. */
 
-import type { Place } from "../../diagnostic.js";
+import type { DebugFlags, Source } from "../../probes/source.js";
 import { DebugInfoOp, Op } from "./grammar.generated.js";
 import type { Id, Instruction, SpirvModule } from "./module.js";
 
+export interface SourceLine {
+  readonly file?: string | undefined;
+  readonly line?: number | undefined;
+}
+
+const noLine: SourceLine = {};
+
+export const debugFlags: DebugFlags = {
+  lines: "-g (glslang, glslc, slangc) or -Zi (DXC)",
+  text: "-g or -gVS (glslang), -g (glslc, slangc) or -Zi (DXC)",
+};
+
 export class DebugInfo {
   private readonly sets: ReadonlySet<Id>;
+  private readonly texts = new Map<Id, string | undefined>();
 
   constructor(private readonly module: SpirvModule) {
     this.sets = module.imports("NonSemantic.Shader.DebugInfo.");
@@ -20,21 +33,64 @@ export class DebugInfo {
     return undefined;
   }
 
-  /** Where an instruction inside a function came from, and where it is in the module. */
-  placeOf(instruction: Instruction): Place {
-    for (let index = instruction.index - 1; index >= 0; index--) {
-      const earlier = this.module.instructions[index];
-      if (earlier.opcode === Op.Line) {
-        return { ...instruction.place, file: this.text(earlier.word(1)), line: earlier.word(2) };
-      }
-      if (this.is(earlier, DebugInfoOp.DebugLine)) {
-        const line = this.module.constant(earlier.word(6));
-        return { ...instruction.place, file: this.fileOf(earlier.word(5)), line };
-      }
-      const forgets = earlier.opcode === Op.NoLine || this.is(earlier, DebugInfoOp.DebugNoLine);
-      if (forgets || earlier.opcode === Op.Label) break;
+  /** Whether the instruction says where those after it in its block came from. */
+  setsLine(instruction: Instruction): boolean {
+    const { opcode } = instruction;
+    if (opcode === Op.Line || opcode === Op.NoLine) return true;
+    return this.is(instruction, DebugInfoOp.DebugLine) || this.is(instruction, DebugInfoOp.DebugNoLine);
+  }
+
+  /** What an instruction that `setsLine` says. Compilers write line 0 for code of their own. */
+  lineOf(setter: Instruction | undefined): SourceLine {
+    if (setter?.opcode === Op.Line && setter.word(2) > 0) {
+      return { file: this.text(setter.word(1)), line: setter.word(2) };
     }
-    return instruction.place;
+    const line = setter && this.is(setter, DebugInfoOp.DebugLine) && this.module.constant(setter.word(6));
+    return line ? { file: this.fileOf(setter.word(5)), line } : noLine;
+  }
+
+  /** The text that the module holds of these files. */
+  sources(files: ReadonlySet<string | null>): Source[] {
+    const pieces = new Map<string, Buffer[]>();
+    let current: Buffer[] = [];
+    const begin = (file: string | undefined, first: Buffer) => {
+      current = [first];
+      if (file !== undefined && files.has(file) && first.length > 0) pieces.set(file, current);
+    };
+    for (const instruction of files.size > 0 ? this.module.globals : []) {
+      if (instruction.opcode === Op.Source && instruction.length > 4) {
+        begin(this.text(instruction.word(3)), instruction.stringBytes(4));
+      } else if (this.is(instruction, DebugInfoOp.DebugSource) && instruction.length > 6) {
+        begin(this.text(instruction.word(5)), this.bytes(instruction.word(6)));
+      } else if (instruction.opcode === Op.SourceContinued) {
+        current.push(instruction.stringBytes(1));
+      } else if (this.is(instruction, DebugInfoOp.DebugSourceContinued)) {
+        current.push(this.bytes(instruction.word(5)));
+      }
+    }
+    return [...pieces].map(([file, parts]) => ({ file, text: userText(Buffer.concat(parts)) }));
+  }
+
+  /** Each function's name in the source, or else its entry point's, or else its number. No two are alike. */
+  functionNames(): Map<Id, string> {
+    const given = new Map<Id, string>();
+    for (const instruction of this.module.globals) {
+      const isName = instruction.opcode === Op.Name;
+      if (!isName && instruction.opcode !== Op.EntryPoint) continue;
+      const id = instruction.word(isName ? 1 : 2);
+      // glslang appends the types of the parameters, as in `blur(vf2;i1;`.
+      const name = this.module.functions.has(id) && instruction.string(isName ? 2 : 3).split("(")[0];
+      if (name) given.set(id, name);
+    }
+    const counts = new Map<string, number>();
+    return new Map(
+      [...this.module.functions.keys()].map((id, index) => {
+        const name = given.get(id) ?? `function${index + 1}`;
+        const count = (counts.get(name) ?? 0) + 1;
+        counts.set(name, count);
+        return [id, count > 1 ? `${name}#${count}` : name];
+      }),
+    );
   }
 
   private is(instruction: Instruction, debugOp: number): boolean {
@@ -48,7 +104,22 @@ export class DebugInfo {
   }
 
   private text(id: Id): string | undefined {
-    const string = this.module.definition(id);
-    return (string?.opcode === Op.String && string.string(2)) || undefined;
+    if (!this.texts.has(id)) this.texts.set(id, this.bytes(id).toString() || undefined);
+    return this.texts.get(id);
   }
+
+  private bytes(id: Id): Buffer {
+    const string = this.module.definition(id);
+    return string?.opcode === Op.String ? string.stringBytes(2) : Buffer.alloc(0);
+  }
+}
+
+/**
+ * Without the lines that glslang puts first. glslang 12 also overwrites up to three bytes after a non-ASCII one
+ * with 0xFF. A line break may be among them, so the text ends before that line.
+ */
+function userText(bytes: Buffer): string {
+  const garbled = bytes.indexOf(0xff);
+  const whole = garbled < 0 ? bytes : bytes.subarray(0, bytes.lastIndexOf("\n", garbled) + 1);
+  return whole.toString().replace(/^(\/\/ OpModuleProcessed .*\n)+#line 1\n/, "");
 }

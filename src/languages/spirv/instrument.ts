@@ -4,19 +4,22 @@
  */
 
 import type { Diagnostic } from "../../diagnostic.js";
-import { reachableFunctions } from "../../probes/graph.js";
-import { type Plan, planZones, type Site, type Timer, type ZoneNode } from "../../probes/plan.js";
+import { siteChoiceOf } from "../../probes/choice.js";
+import { type FlowFunction, reachableFunctions } from "../../probes/graph.js";
+import { type Plan, planProbes, type Timed } from "../../probes/plan.js";
 import type { ProbeSettings } from "../../probes/settings.js";
+import { describeSources, type Source } from "../../probes/source.js";
+import { takesWay } from "./branches.js";
 import { BuiltIns } from "./built-ins.js";
 import { Code, Declarations } from "./code.js";
+import { DebugInfo, debugFlags } from "./debug-info.js";
 import type { BufferBinding } from "./device-memory.js";
 import { computeEntryPoints, type EntryPoint, entryPoints, executionModes } from "./entry-points.js";
 import { ModuleFlow } from "./flow.js";
 import { findMarkers, removeMarkers } from "./markers.js";
-import { type Id, type Instruction, type SpirvModule, unsupported, versionWord } from "./module.js";
+import { type Instruction, type SpirvModule, unsupported, versionWord } from "./module.js";
 import { StreamProbes } from "./stream-probes.js";
 import { ModuleEditor } from "./write.js";
-import type { ZoneProbes } from "./zone-probes.js";
 
 export interface SpirvOptions extends ProbeSettings {
   /** Keep only this entry point. By default all stay, and every compute one gets probes. */
@@ -27,12 +30,10 @@ export interface SpirvOptions extends ProbeSettings {
   readonly zones?: boolean | undefined;
 }
 
-export interface Instrumented {
+export interface Instrumented extends Timed {
   readonly code: Uint8Array;
-  readonly sites: Site[];
-  readonly nodes: ZoneNode[];
-  /** Why some zones are not timed. */
-  readonly problems: Diagnostic[];
+  /** The text of the files that have sites, as far as the module holds it. */
+  readonly sources: Source[];
 }
 
 const unbound: BufferBinding = { kernel: 0, controlAddress: 0n, ringAddress: 0n, ringSlots: 1 };
@@ -42,44 +43,57 @@ export function instrumentSpirv(module: SpirvModule, options: SpirvOptions): Ins
   const kernels = computeEntryPoints(all, options.entry);
   const others = all.filter((entry) => !kernels.includes(entry));
   const markers = findMarkers(module);
-  const flow = new ModuleFlow(module, markers);
+  const debugInfo = new DebugInfo(module);
+  const flow = new ModuleFlow(module, debugInfo, markers);
   const editor = new ModuleEditor(module);
   // Sub-group operations came with SPIR-V 1.3.
   editor.version = Math.max(editor.version, versionWord(1, 3));
 
-  if (options.entry === undefined) refuseSharedZones(flow, kernels, others);
-  else removeEntryPoints(editor, others, kernels);
+  const flowsOf = (entries: EntryPoint[]) =>
+    entries.map((entry) => flow.function(entry.functionId, entry.instruction));
+  const barred = options.entry === undefined ? sharedFunctions(flowsOf(kernels), flowsOf(others)) : undefined;
+  if (options.entry !== undefined) removeEntryPoints(editor, others, kernels);
 
-  const plan = options.zones === false && markers.size > 0 ? withoutZones : planZones(flowsOf(flow, kernels));
+  const wanted = planProbes(flowsOf(kernels), options.choice ?? siteChoiceOf({}), barred);
+  const { probes, ...timed } = options.zones === false && wanted.nodes.length > 0 ? withoutZones : wanted;
   const declare = new Declarations(editor);
-  const probes = new StreamProbes(declare, plan.nodes, options, options.binding ?? unbound);
-  for (const timer of plan.timers) if (probes.zones) placeTimer(declare, flow, probes.zones, timer);
+  const stream = new StreamProbes(declare, timed.nodes, options, options.binding ?? unbound);
+  for (const probe of probes) {
+    const code = new Code(declare);
+    stream.zones?.call(code, probe, probe.ways && takesWay(code, probe.at, probe.ways));
+    editor.insertBefore(probe.at, code.words);
+  }
   removeMarkers(editor, markers);
-  wrapEntryPoints(declare, probes, kernels);
-  return { code: editor.write(), sites: plan.sites, nodes: plan.nodes, problems: plan.problems };
+  wrapEntryPoints(declare, stream, kernels);
+  const sources = debugInfo.sources(new Set(timed.sites.map(({ file }) => file)));
+  const notes = [...timed.notes, ...describeSources(timed.sites, sources, debugFlags)];
+  return { ...timed, notes, sources, code: editor.write() };
 }
+
+const unsupportedZones: Diagnostic = {
+  code: "zones-unsupported",
+  message: "zones need sub-group arithmetic, which the device lacks",
+};
 
 const withoutZones: Plan<Instruction> = {
   sites: [],
   nodes: [],
-  timers: [],
-  problems: [
-    { code: "zones-unsupported", message: "zones need sub-group arithmetic, which the device lacks" },
-  ],
+  probes: [],
+  problems: [unsupportedZones],
+  notes: [],
 };
 
-function flowsOf(flow: ModuleFlow, entries: readonly EntryPoint[]) {
-  return entries.map((entry) => flow.function(entry.functionId, entry.instruction));
-}
-
-function refuseSharedZones(flow: ModuleFlow, kernels: EntryPoint[], others: EntryPoint[]): void {
-  const timed = reachableFunctions(flowsOf(flow, kernels));
-  const shared = [...reachableFunctions(flowsOf(flow, others))].filter((callee) => timed.has(callee));
+/** The functions that other shader stages call too. They must stay as they are. */
+function sharedFunctions(kernels: FlowFunction<Instruction>[], others: FlowFunction<Instruction>[]) {
+  const timed = new Set(others.length > 0 ? reachableFunctions(kernels) : []);
+  const shared = reachableFunctions(others).filter((callee) => timed.has(callee));
   for (const step of shared.flatMap(({ blocks }) => blocks.flatMap((block) => block.steps))) {
-    if (step.kind === "call") continue;
+    if (step.kind !== "begin" && step.kind !== "end") continue;
     const message = "a zone is in a function that another shader stage calls too";
     throw unsupported(message, step.place, "choose one kernel with --entry");
   }
+  const reason = "another shader stage runs the same function; choose one kernel with --entry";
+  return new Map(shared.map((flow) => [flow, reason]));
 }
 
 function removeEntryPoints(editor: ModuleEditor, unwanted: EntryPoint[], kept: EntryPoint[]): void {
@@ -87,26 +101,6 @@ function removeEntryPoints(editor: ModuleEditor, unwanted: EntryPoint[], kept: E
     editor.remove(entry.instruction);
     if (kept.some(({ functionId }) => functionId === entry.functionId)) continue;
     for (const mode of executionModes(editor.module, entry.functionId)) editor.remove(mode);
-  }
-}
-
-function placeTimer(declare: Declarations, flow: ModuleFlow, zones: ZoneProbes, timer: Timer<Instruction>) {
-  const insert = (before: Instruction, body: (code: Code) => void) => {
-    const code = new Code(declare);
-    body(code);
-    declare.editor.insertBefore(before, code.words);
-  };
-  const { begin, end } = zones.probesOf(timer);
-  for (const at of timer.begins) insert(at, (code) => code.call(begin));
-  for (const at of timer.ends) insert(at, (code) => code.call(end));
-  let endIf: Id | undefined;
-  for (const { block, towards } of timer.escapes) {
-    insert(block.exit, (code) => {
-      if (!towards) return code.call(end);
-      endIf ??= zones.endIf(end);
-      code.store(zones.leaving, flow.goesTowards(code, block, towards));
-      code.call(endIf);
-    });
   }
 }
 

@@ -1,10 +1,9 @@
 /**
- * `KC_BEGIN` and `KC_END` in SPIR-V. `kclock.glsl` spells them as `debugPrintfEXT(name, magic)`, the only
- * way in which GLSL carries a string into a module. It survives `spirv-opt`, and drivers ignore it.
+ * `KC_BEGIN` and `KC_END` in SPIR-V. The headers spell them as a debug printf of the name and a magic number,
+ * the only way in which GLSL and HLSL carry a string into a module. It survives `spirv-opt`, and drivers ignore it.
  */
 
 import type { Marker } from "../../probes/graph.js";
-import { DebugInfo } from "./debug-info.js";
 import { Op } from "./grammar.generated.js";
 import type { Id, Instruction, SpirvModule } from "./module.js";
 import type { ModuleEditor } from "./write.js";
@@ -17,20 +16,19 @@ const markerKinds = new Map<number | undefined, "begin" | "end">([
 
 const printfSet = "NonSemantic.DebugPrintf";
 
-export type Markers = ReadonlyMap<Instruction, Marker<Instruction>>;
+export type Markers = ReadonlyMap<Instruction, Pick<Marker<Instruction>, "kind" | "name">>;
 
 export function findMarkers(module: SpirvModule): Markers {
   const sets = module.imports(printfSet);
-  const markers = new Map<Instruction, Marker<Instruction>>();
+  const markers = new Map<Instruction, Pick<Marker<Instruction>, "kind" | "name">>();
   if (sets.size === 0) return markers;
-  const debugInfo = new DebugInfo(module);
   const nameOf = zoneNamer();
   for (const at of module.instructions) {
     if (at.opcode !== Op.ExtInst || at.length !== 7 || !sets.has(at.word(3))) continue;
     const kind = markerKinds.get(module.constant(at.word(6)));
     if (!kind) continue;
     const name = nameOf(module.expect(at.word(5), at, Op.String));
-    markers.set(at, { kind, name, place: debugInfo.placeOf(at), at });
+    markers.set(at, { kind, name });
   }
   return markers;
 }

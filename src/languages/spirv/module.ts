@@ -34,6 +34,10 @@ export class Instruction {
     return opNames.get(this.opcode) ?? `opcode ${this.opcode}`;
   }
 
+  get isKnown(): boolean {
+    return signatures[this.opcode] !== undefined;
+  }
+
   get place(): Place {
     return { byteOffset: 4 * this.offset, instruction: this.index };
   }
@@ -62,10 +66,14 @@ export class Instruction {
   }
 
   string(position: number): string {
+    return this.stringBytes(position).toString();
+  }
+
+  stringBytes(position: number): Buffer {
     const words = this.words(position, this.stringEnd(position));
     const bytes = Buffer.from(words.buffer, words.byteOffset, words.byteLength);
     const end = bytes.indexOf(0);
-    return bytes.toString("utf8", 0, end < 0 ? bytes.length : end);
+    return end < 0 ? bytes : bytes.subarray(0, end);
   }
 
   /** Visits the ids that the instruction uses, as far as the grammar can tell them from literals. */

@@ -6,8 +6,8 @@
  */
 
 import { RecordKind, Stream, slotWords, streamWords, tagOf, unknownUnit } from "../../probes/layout.js";
-import type { ZoneNode } from "../../probes/plan.js";
 import type { ProbeSettings } from "../../probes/settings.js";
+import type { ZoneNode } from "../../probes/tree.js";
 import type { BuiltIns } from "./built-ins.js";
 import { spirvScopes } from "./clock-scopes.js";
 import type { Code, Declarations, Operand, Value } from "./code.js";

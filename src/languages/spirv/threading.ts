@@ -6,15 +6,9 @@
  * for both. Here such an edge leads straight to where its lanes really go.
  */
 
+import type { RawBlock } from "./blocks.js";
 import { Op } from "./grammar.generated.js";
 import type { Id, Instruction, SpirvModule } from "./module.js";
-
-export interface RawBlock {
-  readonly label: Id;
-  readonly body: readonly Instruction[];
-  readonly merge: Instruction | undefined;
-  readonly terminator: Instruction;
-}
 
 /** Where lanes that go from `from` to `label` end up. `passable` gives a block if nothing in it is timed. */
 export function destinationOf(
@@ -40,8 +34,7 @@ export function destinationOf(
   for (let previous = from, block = passable(label); block && !seen.has(block); ) {
     if (block.merge?.opcode === Op.LoopMerge) break;
     seen.add(block);
-    for (const phi of block.body)
-      if (phi.opcode === Op.Phi) known.set(phi.word(2), truthOf(incoming(phi, previous.label)));
+    for (const phi of block.phis) known.set(phi.word(2), truthOf(incoming(phi, previous.label)));
     const { terminator } = block;
     let next: Id;
     if (terminator.opcode === Op.Branch) {

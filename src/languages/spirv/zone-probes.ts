@@ -6,8 +6,9 @@
  */
 
 import { RecordKind, Stream, tagOf, Zone } from "../../probes/layout.js";
-import { kernelNode, type Timer, type ZoneNode } from "../../probes/plan.js";
 import type { ProbeSettings } from "../../probes/settings.js";
+import type { Probe, Timer } from "../../probes/timers.js";
+import { kernelNode, type ZoneNode } from "../../probes/tree.js";
 import { spirvScopes } from "./clock-scopes.js";
 import type { Code, Declarations, Operand, Value, Variable } from "./code.js";
 import type { DeviceMemory } from "./device-memory.js";
@@ -23,9 +24,12 @@ export interface StreamState {
   readonly entryCycles: Variable;
 }
 
-export interface TimerProbes {
-  readonly begin: Id;
-  readonly end: Id;
+/** One timer's variables, in every lane. */
+interface Running {
+  readonly start: Variable;
+  /** This lane adds the visit up. */
+  readonly owner: Variable;
+  readonly isOpen: Variable;
 }
 
 /** A lane's first claim for zone records, in slots. Each further one doubles, up to the largest. */
@@ -40,8 +44,9 @@ export class ZoneProbes {
   private readonly dropped: Variable;
   private readonly share: Variable;
   private readonly recordKind: Variable;
-  /** Set just before `endIf`'s procedure is called. */
-  readonly leaving: Variable;
+  /** The argument of a procedure that only some lanes are to run. */
+  private readonly isMeant: Variable;
+  private readonly timers = new Map<Timer, Running & { procedures: Map<string, Id> }>();
 
   constructor(
     private readonly declare: Declarations,
@@ -57,29 +62,22 @@ export class ZoneProbes {
     this.dropped = zero();
     this.share = zero();
     this.recordKind = zero();
-    this.leaving = declare.variable(declare.boolean(false));
+    this.isMeant = declare.variable(declare.boolean(false));
   }
 
-  probesOf(timer: Timer<unknown>): TimerProbes {
-    const start = this.declare.variable(0);
-    const owner = this.declare.variable(this.declare.boolean(false));
-    const isOpen = this.declare.variable(this.declare.boolean(false));
-    const begin = this.declare.procedure((code) => {
-      code.store(isOpen, this.declare.boolean(true));
-      this.begin(code, timer, start, owner);
-    });
-    const end = this.declare.procedure((code) => {
-      if (timer.endsTogether) return this.end(code, timer, start, owner);
-      // A lane that has left may still pass an escape on its way, in a block that its edge skips in the graph.
-      code.when(code.load(isOpen), () => this.end(code, timer, start, owner));
-      code.store(isOpen, this.declare.boolean(false));
-    });
-    return { begin, end };
-  }
-
-  /** A procedure that calls `end` in the lanes that have set `leaving`. */
-  endIf(end: Id): Id {
-    return this.declare.procedure((code) => code.when(code.load(this.leaving), () => code.call(end)));
+  /** Emits a call of the probe, for the lanes in which `condition` holds. The caller gains no branch. */
+  call(code: Code, { timer, action }: Pick<Probe<unknown>, "timer" | "action">, condition?: Value): void {
+    const running = this.timers.get(timer) ?? this.addTimer(timer);
+    const run = (inner: Code) => this.run(inner, timer, action, running);
+    const key = `${action} ${Boolean(condition)}`;
+    const procedure =
+      running.procedures.get(key) ??
+      this.declare.procedure(
+        condition ? (inner) => inner.when(inner.load(this.isMeant), () => run(inner)) : run,
+      );
+    running.procedures.set(key, procedure);
+    if (condition) code.store(this.isMeant, condition);
+    code.call(procedure);
   }
 
   /** The sub-group's counters as its record holds them, and the zone records that it could not write. */
@@ -91,7 +89,24 @@ export class ZoneProbes {
     };
   }
 
-  private begin(code: Code, timer: Timer<unknown>, start: Variable, owner: Variable): void {
+  private addTimer(timer: Timer) {
+    const flag = () => this.declare.variable(this.declare.boolean(false));
+    const added = { start: this.declare.variable(0), owner: flag(), isOpen: flag(), procedures: new Map() };
+    this.timers.set(timer, added);
+    return added;
+  }
+
+  private run(code: Code, timer: Timer, action: Probe<unknown>["action"], running: Running): void {
+    const { isOpen } = running;
+    if (action === "begin") this.begin(code, timer, running);
+    else if (action === "begin-once")
+      code.when(code.not(code.load(isOpen)), () => this.begin(code, timer, running));
+    else if (timer.endsTogether) this.end(code, timer, running);
+    else code.when(code.load(isOpen), () => this.end(code, timer, running));
+    if (!timer.endsTogether) code.store(isOpen, this.declare.boolean(action !== "end"));
+  }
+
+  private begin(code: Code, timer: Timer, { start, owner }: Running): void {
     const outer = code.load(this.current);
     const node = lookUp(
       code,
@@ -105,7 +120,7 @@ export class ZoneProbes {
     code.store(start, this.now(code));
   }
 
-  private end(code: Code, timer: Timer<unknown>, start: Variable, owner: Variable): void {
+  private end(code: Code, timer: Timer, { start, owner }: Running): void {
     const now = this.now(code);
     const node = timer.nodes.length === 1 ? timer.nodes[0] : code.load(this.current);
     const begun = code.load(start);
@@ -170,7 +185,7 @@ export class ZoneProbes {
   }
 
   /** Separate scalars and selects, because drivers move an indexed array to memory. */
-  private addTo(code: Code, field: "count" | "total", timer: Timer<unknown>, node: Operand, amount: Value) {
+  private addTo(code: Code, field: "count" | "total", timer: Timer, node: Operand, amount: Value) {
     for (const candidate of timer.nodes) {
       const part = timer.nodes.length === 1 ? amount : code.select(code.equal(node, candidate), amount, 0);
       code.increase(this.counters[candidate][field], part);

@@ -1,0 +1,65 @@
+/** Keeps a kernel's automatic sites within the budget. The innermost go first: they cost most and explain least. */
+
+import { maxNodes } from "./choice.js";
+import type { FlowFunction } from "./graph.js";
+import type { Site } from "./sites.js";
+import type { Span } from "./spans.js";
+import { type Forest, ZoneTree } from "./tree.js";
+
+/** Among sites that are equally deep. */
+const precedence: readonly Site["kind"][] = ["loop", "barrier", "call"];
+
+export interface Budgeted<At> {
+  readonly tree: ZoneTree<At>;
+  /** Outermost first. */
+  readonly leftOut: Site[];
+}
+
+/** Named zones always stay, so the tree may still be too large. */
+export function fitBudget<At>(
+  forest: Forest<At>,
+  siteOf: (span: Span<At>) => Site | undefined,
+  budget: number,
+): Budgeted<At> {
+  const ranked = outermostFirst(forest, siteOf);
+  const treeOf = (count: number) => {
+    const kept = new Set(ranked.slice(0, count));
+    return new ZoneTree(forest, (span) => {
+      const site = siteOf(span);
+      return site && (site.kind === "zone" || kept.has(site)) ? site : undefined;
+    });
+  };
+  const fits = ({ sites, nodes }: ZoneTree<At>) =>
+    nodes.length <= maxNodes && nodes.filter(({ site }) => sites[site].kind !== "zone").length <= budget;
+
+  // A site never makes the tree smaller, so bisection finds how many fit. Mostly the first try does.
+  let [fitting, tooMany] = [0, Math.min(ranked.length, budget) + 1];
+  let tree: ZoneTree<At> | undefined;
+  for (let count = tooMany - 1; count > fitting; count = (fitting + tooMany) >> 1) {
+    const candidate = treeOf(count);
+    if (fits(candidate)) [fitting, tree] = [count, candidate];
+    else tooMany = count;
+  }
+  return { tree: tree ?? treeOf(0), leftOut: ranked.slice(fitting) };
+}
+
+/** The automatic sites, by the longest chain of automatic sites around each. */
+function outermostFirst<At>({ entries, roots }: Forest<At>, siteOf: (span: Span<At>) => Site | undefined) {
+  const ofFunction = new Map<FlowFunction<At>, number>(entries.map((entry) => [entry, 0]));
+  const ofSite = new Map<Site, number>();
+  for (const [flow, root] of roots) {
+    const outside = ofFunction.get(flow);
+    if (outside === undefined) continue;
+    const waiting = [{ span: root, depth: outside }];
+    for (let { span, depth } of waiting) {
+      const site = span.construct && siteOf(span);
+      if (site) ofSite.set(site, Math.max(ofSite.get(site) ?? 0, ++depth));
+      for (const callee of span.callees) ofFunction.set(callee, Math.max(ofFunction.get(callee) ?? 0, depth));
+      for (const child of span.children.values()) waiting.push({ span: child, depth });
+    }
+  }
+  return [...ofSite]
+    .map(([site, depth]) => ({ site, rank: depth * precedence.length + precedence.indexOf(site.kind) }))
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ site }) => site);
+}

@@ -1,0 +1,170 @@
+/**
+ * Nests the zones and the constructs of one function.
+ *
+ * Pairing is static, so that the device keeps no stack. Where paths meet with different zones open, only
+ * the zones that all of them share stay open, and the others end on the way there. That one rule covers
+ * `return`, `break` and `continue` out of a zone.
+ *
+ * The user's zones are paired first and alone. Constructs then fit in around them, or are left out.
+ */
+
+import type { Diagnostic } from "../diagnostic.js";
+import { edgeTo, type FlowBlock, type FlowFunction, type Marker, reversePostorder } from "./graph.js";
+import type { Loop, LoopNest } from "./loops.js";
+import { type Begin, type Construct, Span } from "./spans.js";
+import { endedInLoop, neverBegun, neverEnded, Unbalanced } from "./unbalanced.js";
+
+/** The constructs to nest. */
+export interface Wanted<At> {
+  readonly constructs: ReadonlySet<Construct<At>>;
+  /** Needed if any of them is a loop. */
+  readonly nest?: LoopNest<At> | undefined;
+}
+
+export interface Nesting<At> {
+  readonly root: Span<At>;
+  /** A zone that does not pair up is left out; the function's other zones stay. */
+  readonly problems: Diagnostic[];
+  /** Loops that are left out, because a zone is partly inside them. */
+  readonly crossed: Loop<At>[];
+}
+
+export function nestSpans<At>(flow: FlowFunction<At>, { constructs, nest }: Wanted<At>): Nesting<At> {
+  const order = reversePostorder(flow.blocks.slice(0, 1), (block) => block.destinations);
+  const ignored = new Set<string>();
+  const problems = [];
+  let zones: Walk<At> | undefined;
+  const hasMarkers = order.some(({ steps }) => steps.some(({ kind }) => kind === "begin" || kind === "end"));
+  while (hasMarkers && !zones) {
+    try {
+      zones = new Walk(order, ignored, { constructs: new Set() }).withEveryZoneEnded();
+    } catch (error) {
+      if (!(error instanceof Unbalanced)) throw error;
+      ignored.add(error.zone);
+      problems.push(error.diagnostic);
+    }
+  }
+  const crossed: Loop<At>[] = [];
+  const left = new Set(constructs);
+  for (;;) {
+    try {
+      return { root: new Walk(order, ignored, { constructs: left, nest }, zones).root, problems, crossed };
+    } catch (error) {
+      if (!(error instanceof Crossed)) throw error;
+      left.delete(error.loop);
+      crossed.push(error.loop);
+    }
+  }
+}
+
+class Crossed<At> {
+  constructor(readonly loop: Loop<At>) {}
+}
+
+/** One pass over a function's blocks, which builds its spans. */
+class Walk<At> {
+  readonly root = new Span<At>();
+  private readonly openAtEntry = new Map<FlowBlock<At>, Span<At>>();
+  private readonly openAtExit = new Map<FlowBlock<At>, Span<At>>();
+
+  constructor(
+    order: readonly FlowBlock<At>[],
+    private readonly ignored: ReadonlySet<string>,
+    private readonly wanted: Wanted<At>,
+    /** The walk without constructs, whose zones this one must reproduce. */
+    private readonly zones?: Walk<At>,
+  ) {
+    for (const block of order) {
+      const open = this.walkSteps(block);
+      this.openAtExit.set(block, open);
+      for (const destination of block.destinations) this.follow(open, destination);
+    }
+    for (const [block, open] of this.openAtExit) if (open.parent) this.addEscapes(block, open);
+  }
+
+  withEveryZoneEnded(): this {
+    for (const span of this.root.family()) {
+      const unended = span.begins.find((begin) => !this.reachesEnd(span, begin));
+      const help = "end it in the same function; compilers remove a KC_END that follows a return";
+      if (unended) throw neverEnded(unended.marker, help);
+    }
+    return this;
+  }
+
+  private walkSteps(block: FlowBlock<At>): Span<At> {
+    const { constructs, nest } = this.wanted;
+    const loop = nest?.loops.get(block);
+    let open = this.openAtEntry.get(block) ?? this.root;
+    if (loop && constructs.has(loop)) open = open.child(loop);
+    this.openAtEntry.set(block, open);
+    for (const step of block.steps) {
+      if (step.kind === "call" || step.kind === "barrier") {
+        const around = constructs.has(step) ? open.child(step) : open;
+        if (step.kind === "call") around.callees.push(step.callee);
+      } else if (this.ignored.has(step.name)) {
+        // Already reported.
+      } else if (step.kind === "begin") {
+        open = open.child(step.name);
+        open.begins.push({ marker: step, block });
+      } else {
+        open = endZone(open, step);
+      }
+    }
+    return open;
+  }
+
+  private follow(open: Span<At>, destination: FlowBlock<At>): void {
+    const kept = open.upTo().findLast((span) => this.isLeftFor(span, destination))?.parent ?? open;
+    const known = this.openAtEntry.get(destination);
+    const shared = known?.sharedWith(kept) ?? kept;
+    const isCutShort = known && shared !== known && this.openAtExit.has(destination);
+    const losesZone = shared.zoneDepth < (this.zones?.openAtEntry.get(destination)?.zoneDepth ?? 0);
+    if (isCutShort || losesZone) {
+      const loop = [...(known?.upTo(shared) ?? []), ...open.upTo(shared)].find((span) => span.loop)?.loop;
+      throw loop ? new Crossed(loop) : endedInLoop(known ?? open);
+    }
+    this.openAtEntry.set(destination, shared);
+  }
+
+  private addEscapes(block: FlowBlock<At>, open: Span<At>): void {
+    if (block.destinations.length === 0)
+      for (const span of open.upTo()) span.escapes.push({ at: block.exit });
+    for (const destination of new Set(block.destinations)) {
+      const ending = open.upTo(open.sharedWith(this.openAtEntry.get(destination) ?? this.root));
+      // A loop that is left has its own exit further on, which serves unless a zone around it ends here.
+      const count = ending.findLastIndex((span) => !this.isLeftFor(span, destination)) + 1;
+      for (const span of ending.slice(0, count))
+        span.escapes.push(edgeTo(block, block.destinations, destination));
+    }
+  }
+
+  private isLeftFor({ loop }: Span<At>, block: FlowBlock<At>): boolean {
+    return loop !== undefined && !this.wanted.nest?.contains(loop, block);
+  }
+
+  private reachesEnd(span: Span<At>, { marker, block }: Begin<At>): boolean {
+    if (span.endIn(block, marker)) return true;
+    const reached = new Set(block.destinations);
+    for (const next of reached) {
+      if (!this.openAtEntry.get(next)?.upTo().includes(span)) continue;
+      if (span.endIn(next)) return true;
+      for (const destination of next.destinations) reached.add(destination);
+    }
+    return false;
+  }
+}
+
+/** Gives what is open afterwards. Loops inside the zone end with it, as before a `return`. */
+function endZone<At>(open: Span<At>, marker: Marker<At>): Span<At> {
+  const zones = open.upTo().filter((span) => span.zone !== undefined);
+  const innermost = zones.at(0);
+  if (!innermost?.parent || !zones.some(({ zone }) => zone === marker.name))
+    throw neverBegun(marker, innermost);
+  if (innermost.zone !== marker.name) {
+    const help = `zones nest: end it before KC_END(${JSON.stringify(marker.name)})`;
+    throw neverEnded(innermost.begins[innermost.begins.length - 1].marker, help);
+  }
+  for (const loop of open.upTo(innermost)) loop.escapes.push({ at: marker.at });
+  innermost.ends.push(marker);
+  return innermost.parent;
+}

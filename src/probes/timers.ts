@@ -1,0 +1,84 @@
+/** Where the probes of a span go, and in which order those at one place run. */
+
+import { edgeTo, type Point } from "./graph.js";
+import type { Loop } from "./loops.js";
+import type { Begin, Span } from "./spans.js";
+
+/** One start time on the device. */
+export interface Timer {
+  /** The nodes that it may be timing. Each has another parent. */
+  readonly nodes: readonly number[];
+  /** If false, the lanes of one visit may leave at different times, and a lane may pass an end after it has left. */
+  readonly endsTogether: boolean;
+}
+
+export interface Probe<At> extends Point<At> {
+  readonly timer: Timer;
+  /** `begin-once` is passed on every turn of a loop, and begins only in lanes in which the timer is not running. */
+  readonly action: "begin" | "begin-once" | "end";
+}
+
+interface Edges<At> {
+  readonly action: "begin" | "begin-once";
+  readonly begins: readonly Point<At>[];
+  readonly ends: readonly Point<At>[];
+  readonly endsTogether: boolean;
+}
+
+export function endsTogether<At>(span: Span<At>): boolean {
+  return span.escapes.length === 0 && edgesOf(span).endsTogether;
+}
+
+/** Probes at one place run in the order of this list: inner spans end first, and outer ones begin first. */
+export function probesOf<At>(timed: ReadonlyMap<Span<At>, Timer>): Probe<At>[] {
+  const byAction: Record<Probe<At>["action"], Probe<At>[]> = { "begin-once": [], end: [], begin: [] };
+  for (const [span, timer] of [...timed].sort(([a], [b]) => a.depth - b.depth)) {
+    const { action, begins, ends } = edgesOf(span);
+    for (const point of begins) byAction[action].push({ ...point, timer, action });
+    for (const point of [...ends, ...span.escapes]) byAction.end.push({ ...point, timer, action: "end" });
+  }
+  return [...byAction["begin-once"], ...byAction.end.reverse(), ...byAction.begin];
+}
+
+function edgesOf<At>(span: Span<At>): Edges<At> {
+  const { construct } = span;
+  if (!construct) return zoneEdges(span);
+  if (construct.kind === "loop") return loopEdges(construct);
+  const { at, after } = construct;
+  return { action: "begin", begins: [{ at }], ends: [{ at: after }], endsTogether: true };
+}
+
+function loopEdges<At>({ header, entrances, exits }: Loop<At>): Edges<At> {
+  // Lanes that come by different ways are one visit, so they must not begin it on those ways.
+  if (entrances.length !== 1) {
+    return { action: "begin-once", begins: [{ at: header.entry }], ends: exits, endsTogether: false };
+  }
+  return {
+    action: "begin",
+    begins: [edgeTo(entrances[0], entrances[0].successors, header)],
+    ends: exits,
+    endsTogether: exits.length === 1 && exits[0].at === header.rejoinsAt?.entry && !exits[0].ways,
+  };
+}
+
+function zoneEdges<At>(span: Span<At>): Edges<At> {
+  const reached = new Set(span.begins.map((begin) => convergedEnd(span, begin)));
+  return {
+    action: "begin",
+    begins: span.begins.map(({ marker: { at } }) => ({ at })),
+    ends: span.ends.map(({ at }) => ({ at })),
+    endsTogether: span.ends.length === span.begins.length && span.ends.every((end) => reached.has(end)),
+  };
+}
+
+/** The `KC_END` that the lanes which begin a visit together are sure to reach together. */
+function convergedEnd<At>(span: Span<At>, { marker, block: first }: Begin<At>) {
+  const path = new Set([first]);
+  for (const block of path) {
+    const end = span.endIn(block, block === first ? marker : undefined);
+    if (end) return end;
+    const next = block.rejoinsAt ?? (block.destinations.length === 1 ? block.destinations[0] : undefined);
+    if (next) path.add(next);
+  }
+  return undefined;
+}
