@@ -1,4 +1,4 @@
-/** Calibrations, kept per machine, device and driver. A damaged entry is simply measured again. */
+/** Calibrations, kept per machine, device and driver. A damaged or incomplete entry is simply measured again. */
 
 import { readFileSync } from "node:fs";
 import { hostname } from "node:os";
@@ -13,7 +13,8 @@ function fileOf(deviceKey: string): string {
 
 export function cachedCalibration(deviceKey: string): Device | undefined {
   try {
-    return v.parse(DeviceSchema, JSON.parse(readFileSync(fileOf(deviceKey), "utf8")));
+    const device = v.parse(DeviceSchema, JSON.parse(readFileSync(fileOf(deviceKey), "utf8")));
+    return device.probeCost === undefined ? undefined : device;
   } catch {
     return undefined;
   }

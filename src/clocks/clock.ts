@@ -29,6 +29,21 @@ const ClockSchema = v.object({
 
 export type Clock = v.InferOutput<typeof ClockSchema>;
 
+const ticks = v.pipe(v.number(), v.finite(), v.minValue(0));
+
+/** One visit to an empty zone: what the zone itself shows, and what it adds to the zone around it. */
+const VisitCostSchema = v.object({ insideTicks: ticks, wholeTicks: ticks });
+
+const ProbeCostSchema = v.object({
+  /** By whether the lanes of a visit are sure to leave it together. */
+  together: VisitCostSchema,
+  apart: VisitCostSchema,
+  /** What a zone costs in a branch that no lane takes. */
+  untakenTicks: ticks,
+});
+
+export type ProbeCost = v.InferOutput<typeof ProbeCostSchema>;
+
 export const DeviceSchema = v.object({
   name: v.string(),
   api: v.string(),
@@ -37,6 +52,10 @@ export const DeviceSchema = v.object({
   /** The length of a tick of the API's own timestamps, as the driver states it. */
   anchorTickNs: positive,
   clocks: v.array(ClockSchema),
+  /** In ticks of the clock with that scope. Absent before calibration, and null where it cannot be measured. */
+  probeCost: v.nullish(
+    v.object({ scope: ClockScopeSchema, summary: ProbeCostSchema, timeline: ProbeCostSchema }),
+  ),
 });
 
 export type Device = v.InferOutput<typeof DeviceSchema>;

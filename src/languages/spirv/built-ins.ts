@@ -12,7 +12,7 @@ export class BuiltIns {
 
   constructor(
     private readonly declare: Declarations,
-    entry: EntryPoint,
+    entry: Pick<EntryPoint, "interfaceIds">,
   ) {
     const { module } = declare.editor;
     const inBlock = module.all(Op.MemberDecorate).filter((member) => member.word(3) === Decoration.BuiltIn);

@@ -1,6 +1,5 @@
 /**
- * The kernel whose readings `clocks/measure.ts` works from. It is built here, not compiled from GLSL, so that
- * recording needs no shader compiler. In GLSL it would be:
+ * The kernel whose readings `clocks/measure.ts` works from. In GLSL it would be:
  *
  *     layout(local_size_x = 1) in;
  *     buffer Data { uint count; uint padding; uint sink; uint unused; uint words[]; };
@@ -13,21 +12,10 @@
 
 import type { ClockScope } from "../../clocks/clock.js";
 import { readsPerSample } from "../../clocks/measure.js";
+import { blankKernel, finishKernel } from "./blank.js";
 import { spirvScopes } from "./clock-scopes.js";
-import { type Code, Declarations, type Operand } from "./code.js";
-import {
-  AddressingModel,
-  Capability,
-  Decoration,
-  ExecutionMode,
-  ExecutionModel,
-  MemoryModel,
-  Op,
-  StorageClass,
-} from "./grammar.generated.js";
-import { encodeInstruction, encodeString, magicNumber, versionWord } from "./module.js";
-import { readSpirv } from "./read.js";
-import { ModuleEditor } from "./write.js";
+import type { Code, Declarations, Operand } from "./code.js";
+import { Decoration, Op, StorageClass } from "./grammar.generated.js";
 
 /** Word offsets in the kernel's one buffer. A sample has a first and a last reading for each scope. */
 export const CalibrationData = { count: 0, padding: 1, sink: 2, samples: 4, wordsPerScope: 4 } as const;
@@ -36,12 +24,7 @@ export const CalibrationData = { count: 0, padding: 1, sink: 2, samples: 4, word
 export const fullPadding = 16;
 
 export function calibrationKernel(scopes: readonly ClockScope[]): Uint8Array {
-  const header = [magicNumber, versionWord(1, 3), 0, 1, 0];
-  const memoryModel = encodeInstruction(Op.MemoryModel, [AddressingModel.Logical, MemoryModel.GLSL450]);
-  const editor = new ModuleEditor(
-    readSpirv(new Uint8Array(Uint32Array.of(...header, ...memoryModel).buffer)),
-  );
-  const declare = new Declarations(editor);
+  const declare = blankKernel();
   const wordAt = declareBuffer(declare);
   const sink = declare.variable(0);
 
@@ -73,10 +56,7 @@ export function calibrationKernel(scopes: readonly ClockScope[]): Uint8Array {
     code.store(wordAt(code, CalibrationData.sink), code.load(sink));
   });
 
-  editor.capability(Capability.Shader);
-  editor.addGlobal(Op.EntryPoint, ExecutionModel.GLCompute, main, ...encodeString("main"));
-  editor.addGlobal(Op.ExecutionMode, main, ExecutionMode.LocalSize, 1, 1, 1);
-  return editor.write();
+  return finishKernel(declare, main, 1);
 }
 
 function declareBuffer(declare: Declarations) {

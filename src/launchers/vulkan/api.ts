@@ -56,6 +56,8 @@ const extensible = {
   CommandBufferAllocateInfo: [40, "u64 commandPool; u32 level, commandBufferCount"],
   CommandBufferBeginInfo: [42, "u32 flags; void* pInheritanceInfo"],
   MemoryBarrier: [46, "u32 srcAccessMask, dstAccessMask"],
+  MemoryAllocateFlagsInfo: [1000060000, "u32 flags, deviceMask"],
+  BufferDeviceAddressInfo: [1000244001, "u64 buffer"],
   DebugUtilsObjectNameInfoEXT: [1000128000, "u32 objectType; u64 objectHandle; str pObjectName"],
 } as const;
 
@@ -194,6 +196,13 @@ export function setObjectName(
   const address = vk.GetDeviceProcAddr(device, "vkSetDebugUtilsObjectNameEXT");
   const info = structure("DebugUtilsObjectNameInfoEXT", { objectType, objectHandle, pObjectName: name });
   koffi.call(address, koffi.proto("int", ["u64", "DebugUtilsObjectNameInfoEXT*"]), device, info);
+}
+
+/** Nor does a loader from before Vulkan 1.2 export this one. */
+export function bufferAddress(vk: Vulkan, device: Handle, buffer: Handle): bigint {
+  const address = vk.GetDeviceProcAddr(device, "vkGetBufferDeviceAddress");
+  const info = structure("BufferDeviceAddressInfo", { buffer });
+  return BigInt(koffi.call(address, koffi.proto("u64", ["u64", "BufferDeviceAddressInfo*"]), device, info));
 }
 
 function declareTypes(): void {

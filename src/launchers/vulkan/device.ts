@@ -3,6 +3,7 @@
 import koffi from "koffi";
 import { KclockError } from "../../diagnostic.js";
 import {
+  bufferAddress,
   enumerated,
   type FunctionName,
   type Handle,
@@ -13,10 +14,12 @@ import {
 } from "./api.js";
 import type { PhysicalDevice } from "./physical.js";
 
-const Memory = { deviceLocal: 1, mappable: 2 | 4 } as const;
+const Memory = { deviceLocal: 1, mappable: 2 | 4, hostCached: 8 } as const;
 const Descriptor = { uniformBuffer: 6, storageBuffer: 7 } as const;
 /** Transfer source and destination, uniform buffer and storage buffer. */
 const bufferUsage = 1 | 2 | 0x10 | 0x20;
+const addressUsage = 0x20000;
+const allocateAddress = 2;
 const computeQueue = 2;
 const computeStage = 0x20;
 const computeBindPoint = 1;
@@ -94,8 +97,20 @@ export class ComputeDevice {
 
   mappedBuffer(size: number): DeviceBuffer & { bytes: Uint8Array } {
     const buffer = this.buffer(size, Memory.mappable);
-    const address = produced((result) => this.vk.MapMemory(this.handle, buffer.memory, 0, size, 0, result));
-    return { ...buffer, bytes: new Uint8Array(koffi.view(address, size)) };
+    return { ...buffer, bytes: new Uint8Array(this.map(buffer)) };
+  }
+
+  /** A mapped buffer that kernels reach by its address, in the kind of memory that the layer would choose. */
+  addressedBuffer(
+    size: number,
+    place: "near the device" | "near the host",
+  ): { address: bigint; words: Uint32Array } {
+    const preferred = place === "near the device" ? Memory.deviceLocal : Memory.hostCached;
+    const buffer = this.buffer(size, Memory.mappable, { preferred, hasAddress: true });
+    return {
+      address: bufferAddress(this.vk, this.handle, buffer.handle),
+      words: new Uint32Array(this.map(buffer)),
+    };
   }
 
   /** Gives the commands that launch the kernel over a grid. */
@@ -158,16 +173,29 @@ export class ComputeDevice {
     return handle;
   }
 
-  private buffer(size: number, properties: number): DeviceBuffer & { memory: Handle } {
+  private map({ memory, size }: DeviceBuffer & { memory: Handle }): ArrayBuffer {
+    return koffi.view(
+      produced((result) => this.vk.MapMemory(this.handle, memory, 0, size, 0, result)),
+      size,
+    );
+  }
+
+  private buffer(
+    size: number,
+    properties: number,
+    { preferred = 0, hasAddress = false } = {},
+  ): DeviceBuffer & { memory: Handle } {
     const handle = this.create(
       "CreateBuffer",
       "DestroyBuffer",
-      structure("BufferCreateInfo", { size, usage: bufferUsage }),
+      structure("BufferCreateInfo", { size, usage: bufferUsage | (hasAddress ? addressUsage : 0) }),
     );
     const needs = Buffer.alloc(24);
     this.vk.GetBufferMemoryRequirements(this.handle, handle, needs);
-    const memoryTypeIndex = this.memoryType(needs.readUInt32LE(16), properties);
+    const memoryTypeIndex = this.memoryType(needs.readUInt32LE(16), [properties | preferred, properties]);
+    const flags = structure("MemoryAllocateFlagsInfo", { flags: allocateAddress });
     const allocation = structure("MemoryAllocateInfo", {
+      pNext: hasAddress ? koffi.as(flags, "MemoryAllocateFlagsInfo*") : null,
       allocationSize: needs.readBigUInt64LE(),
       memoryTypeIndex,
     });
@@ -176,12 +204,15 @@ export class ComputeDevice {
     return { handle, size, memory };
   }
 
-  private memoryType(allowed: number, properties: number): number {
+  /** The first type that has one of the sets of properties, which are tried in order. */
+  private memoryType(allowed: number, choices: readonly number[]): number {
     // `VkPhysicalDeviceMemoryProperties`: a count, then the flags and the heap of each type.
     const memory = new Uint32Array(130);
     this.vk.GetPhysicalDeviceMemoryProperties(this.physical.handle, memory);
-    for (let type = 0; type < memory[0]; type++) {
-      if ((allowed >>> type) & 1 && (memory[1 + 2 * type] & properties) === properties) return type;
+    for (const properties of choices) {
+      for (let type = 0; type < memory[0]; type++) {
+        if ((allowed >>> type) & 1 && (memory[1 + 2 * type] & properties) === properties) return type;
+      }
     }
     throw new KclockError({ code: "driver", message: "the device has no memory type for a buffer" });
   }

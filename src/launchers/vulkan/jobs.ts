@@ -1,14 +1,16 @@
 /** What the launcher process can be asked to do. */
 
-import type { Clock, ClockScope } from "../../clocks/clock.js";
+import type { Clock, ClockScope, Device } from "../../clocks/clock.js";
 import { longBurst, measureClocks, type Sample, type Sampler } from "../../clocks/measure.js";
 import { KclockError } from "../../diagnostic.js";
 import { CalibrationData, calibrationKernel, fullPadding } from "../../languages/spirv/calibration-kernel.js";
 import type { BufferSlot } from "../../languages/spirv/layouts.js";
+import { chooseClocks } from "../../probes/settings.js";
 import { noDriver } from "./api.js";
 import { ComputeDevice, type KernelSource } from "./device.js";
-import { claimsOf, deviceKey, type VulkanFacts } from "./facts.js";
+import { claimsOf, deviceKey, refusalOf, SubgroupFeature, type VulkanFacts } from "./facts.js";
 import { type PhysicalDevice, withPhysicalDevices } from "./physical.js";
+import { measureProbeCost } from "./probe-cost.js";
 
 export interface LaunchJob {
   readonly deviceKey: string;
@@ -30,6 +32,19 @@ export const jobs = {
     onDevice(key, (device, physical) => {
       const scopes = claimsOf(physical.facts).clocks.map(({ scope }) => scope);
       return scopes.length > 0 ? measureClocks(scopes, samplerOn(device, scopes)) : [];
+    }),
+
+  /** Null where the device cannot run zones, or is too old for the launcher to take a buffer's address. */
+  probeCost: ({ key, clocks }: { key: string; clocks: Clock[] }): Device["probeCost"] =>
+    onDevice(key, (device, physical) => {
+      const { facts } = physical;
+      const chosen = chooseClocks(clocks);
+      const hasZones = !refusalOf(facts) && facts.subgroupOperations & SubgroupFeature.arithmetic;
+      if (!chosen || !hasZones || !physical.hasCore(2)) return null;
+      const [summary, timeline] = [false, true].map((timeline) =>
+        measureProbeCost(device, { ...chosen, timeline, everyGroup: 1 }),
+      );
+      return { scope: chosen.clocks.cycle, summary, timeline };
     }),
 
   /** Gives the wanted buffers as the last launch left them. */

@@ -129,7 +129,7 @@ export class PhysicalDevice {
     return { extensions: offered.map(([name]) => name), features: chain.head };
   }
 
-  private hasCore(minor: number): boolean {
+  hasCore(minor: number): boolean {
     return this.properties.readUInt32LE(Properties.api) >= apiVersion(minor);
   }
 
