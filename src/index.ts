@@ -6,6 +6,7 @@ export type {
   Defects,
   Finding,
   KernelReport,
+  LineReport,
   Report,
   SlowGroup,
   Spread,
@@ -13,7 +14,7 @@ export type {
   ZoneTreeRow,
 } from "./analysis/report.js";
 export { type Recorded, type RecordOptions, record } from "./capture/record.js";
-export type { Clock, ClockScope, Device } from "./clocks/clock.js";
+export type { Clock, ClockScope, Device, ProbeCost } from "./clocks/clock.js";
 export { type Diagnostic, KclockError, type Place } from "./diagnostic.js";
 export { includeDirectory } from "./files.js";
 export { type InstrumentOptions, instrument, instrumentFile } from "./languages/kernel-file.js";

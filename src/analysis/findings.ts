@@ -1,5 +1,6 @@
 /** What a reader must know about one kernel's numbers, in words. */
 
+import { listSites } from "../probes/sites.js";
 import { formatCount, formatNs, formatSize, plural } from "../quantities.js";
 import type { Kernel } from "../trace/schema.js";
 import type { Finding, ZoneReport } from "./report.js";
@@ -33,7 +34,8 @@ export function findingsOf(
   const { unit, steady, cycle } = timebase;
   const time = (value: number) => (unit === "ns" ? formatNs(value) : `${formatCount(value)} ticks`);
   const some = (count: number) => `${formatCount(count)} of ${plural(launches, "launch", "launches")}`;
-  const tiny = zones.filter((zone) => zone.belowResolution).map((zone) => JSON.stringify(zone.name));
+  const tiny = zones.filter((zone) => zone.belowResolution);
+  const drowned = zones.filter((zone) => zone.mostlyProbe);
   const more = caveats.serialised > caveats.firstSerialised.length ? ", …" : "";
   const candidates: Record<string, string | false> = {
     dropped: caveats.dropped > 0 && describeDrops(kernel, caveats),
@@ -70,8 +72,12 @@ export function findingsOf(
       `one work-group in ${formatCount(kernel.everyGroup)} was recorded (--every-group); counts, totals and the plot cover only those`,
     "below-resolution":
       tiny.length > 0 &&
-      `visits to ${tiny.join(", ")} are shorter than the clock's step of ${time(cycle.stepTicks * cycle.perTick)}; ` +
+      `visits to ${listSites(tiny)} are shorter than the clock's step of ${time(cycle.stepTicks * cycle.perTick)}; ` +
         "they are below its resolution, not free",
+    "mostly-probe":
+      drowned.length > 0 &&
+      `more than half of the time of ${listSites(drowned)} is that of probes, so even the corrected times are rough; ` +
+        "time larger parts, or fewer with --sites",
     "no-rate":
       unit === "ticks" && "the clock's rate is unknown, so times are in ticks; try `kclock calibrate`",
     "no-common-timeline":

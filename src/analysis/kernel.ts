@@ -2,7 +2,6 @@
 
 import type { Device } from "../clocks/clock.js";
 import { Stream, slotBytes, streamWords } from "../probes/layout.js";
-import { kernelNode } from "../probes/tree.js";
 import type { Kernel, Launch, Records } from "../trace/schema.js";
 import { Distribution } from "./distribution.js";
 import { type Caveats, findingsOf } from "./findings.js";
@@ -37,13 +36,12 @@ export class KernelStatistics {
   private readonly spans = new Distribution();
   private readonly slowdowns = new Distribution();
   private lastPlainNs: number | null = null;
-  private readonly sums = { streams: 0, total: 0, span: 0, cutShortNs: 0 };
+  private readonly sums = { streams: 0, total: 0, cycles: 0, span: 0, cutShortNs: 0 };
   /** Null once a launch has had no anchors. */
   private dispatchNs: number | null = 0;
   private readonly slowest: { id: SlowGroup["id"]; launch: number; time: number }[] = [];
   private longest: (Concurrency & { span: number }) | undefined;
   private grid: Launch["grid"] | null = null;
-  private perCycle = 0;
 
   constructor(
     private readonly kernel: Kernel,
@@ -51,7 +49,7 @@ export class KernelStatistics {
     private readonly deviceIndex: number,
   ) {
     this.timebase = new Timebase(device, kernel);
-    this.zones = new ZoneStatistics(kernel);
+    this.zones = new ZoneStatistics(kernel, device);
   }
 
   /** `index` numbers the launch among all of its kernel's, and `groups` is scratch space. */
@@ -65,9 +63,9 @@ export class KernelStatistics {
 
     const times = timeLaunch(timebase, this.kernel.nodes.length, launch, records.streams, groups);
     this.grid = this.launches++ === 0 || String(this.grid) === String(launch.grid) ? launch.grid : null;
-    this.perCycle = times.perCycle;
     sums.streams += times.streams;
     sums.total += times.total;
+    sums.cycles += times.total / times.perCycle;
     this.dispatchNs = dispatchNs === null || this.dispatchNs === null ? null : this.dispatchNs + dispatchNs;
     this.zones.add(times, records.zones, timebase.zonePeriod);
     const groupsBefore = this.groupTimes.count;
@@ -98,8 +96,10 @@ export class KernelStatistics {
     const { unit, cycle } = timebase;
     const groupSpread = this.groupTimes.spread();
     const slowdowns = this.slowdowns.spread();
-    const zones = this.zones.report(unit, cycle.stepTicks * this.perCycle, sums.streams > 0);
-    const known = (time: number) => (sums.streams > 0 ? time : null);
+    const total = sums.streams > 0 ? sums.total : null;
+    // Over all launches, since the core clock may change between them.
+    const perCycle = sums.cycles > 0 ? sums.total / sums.cycles : cycle.perTick;
+    const zones = this.zones.report({ unit, total, perCycle, stepCycles: cycle.stepTicks });
     return {
       name: kernel.name,
       id: kernel.id,
@@ -124,8 +124,6 @@ export class KernelStatistics {
         unit === "ns" ? { ...where, ns: time } : { ...where, ns: null, ticks: time },
       ),
       concurrency: longest ? { launch: longest.launch, groups: longest.groups } : null,
-      ...timed("total", unit, known(sums.total)),
-      ...timed("self", unit, known(this.zones.selfTime(kernelNode, sums.total))),
       ...zones,
       findings: findingsOf(kernel, timebase, this.caveats, this.launches, zones.zones),
     };

@@ -19,6 +19,12 @@ export function timed<Name extends string, Value>(
   return fields as Timed<Name, Value>;
 }
 
+/** In whichever unit it has. */
+export function timeOf<Name extends string>(row: Timed<Name>, name: Name): number | null {
+  const fields: Partial<Record<string, number | null>> = row;
+  return fields[`${name}Ns`] ?? fields[`${name}Ticks`] ?? null;
+}
+
 export interface Spread {
   readonly min: number;
   readonly median: number;
@@ -35,9 +41,31 @@ export interface SlowGroup {
 }
 
 /** Summed over streams. Self time is the total less that of the zones inside. */
-export type ZoneTotals = { readonly count: number } & Timed<"total"> & Timed<"self">;
+export type ZoneTimes = Timed<"total"> &
+  Timed<"self"> &
+  /** The probes' part of the total, and the times without the probes. Null if their cost is unknown. */
+  Timed<"probe"> &
+  Timed<"correctedTotal"> &
+  Timed<"correctedSelf">;
 
-export type ZoneReport = Site & ZoneTotals & { readonly belowResolution: boolean };
+export type ZoneReport = Site &
+  ZoneTimes & {
+    readonly count: number;
+    readonly belowResolution: boolean;
+    /** More than half of the total is probes. Null if their cost is unknown. */
+    readonly mostlyProbe: boolean | null;
+  };
+
+/** The self time of the sites on one line. */
+export type LineReport = {
+  readonly file: string | null;
+  readonly line: number;
+  /** Null if the trace does not have it. */
+  readonly text: string | null;
+  /** The names of the sites. */
+  readonly sites: string[];
+} & Timed<"self"> &
+  Timed<"correctedSelf">;
 
 /** A zone under one chain of enclosing zones. Only `--timeline` knows the single visits. */
 export type ZoneTreeRow = ZoneReport & { readonly depth: number } & Timed<"visit", Spread>;
@@ -83,16 +111,17 @@ export type KernelReport = {
   readonly slowestGroups: SlowGroup[];
   /** For the longest launch. Null without a clock that all work-groups share. */
   readonly concurrency: Concurrency | null;
-  /** One for each name, largest self time first. */
+  /** One for each site, largest self time first. */
   readonly zones: ZoneReport[];
   /** Each row follows its parent. */
   readonly zoneTree: ZoneTreeRow[];
+  /** The hottest first. */
+  readonly lines: LineReport[];
   readonly findings: Finding[];
 } & Timed<"span"> &
   Timed<"launch", Spread> &
   /** The lives of all streams, and the part of them that is in no zone. */
-  Timed<"total"> &
-  Timed<"self">;
+  ZoneTimes;
 
 export interface Defects {
   /** Records that found no room in the device's buffer. */

@@ -1,26 +1,44 @@
 /** A kernel's zones, summed over its launches. */
 
+import type { Device } from "../clocks/clock.js";
 import { detailOf, kindOf, RecordKind, Zone } from "../probes/layout.js";
 import { kernelNode } from "../probes/tree.js";
 import type { Kernel } from "../trace/schema.js";
 import { Distribution } from "./distribution.js";
 import type { LaunchTimes } from "./launch.js";
-import { timed, type Unit, type ZoneReport, type ZoneTreeRow } from "./report.js";
+import { linesOf } from "./lines.js";
+import { probeCyclesOf } from "./probe-cost.js";
+import { timed, type Unit, type ZoneReport, type ZoneTimes, type ZoneTreeRow } from "./report.js";
 
 interface Sums {
   count: number;
   total: number;
   self: number;
+  /** The same two without probes. */
+  netTotal: number;
+  netSelf: number;
+}
+
+/** What the zones are to be reported against. */
+export interface Whole {
+  readonly unit: Unit;
+  /** The lives of all streams, or null if none was recorded. */
+  readonly total: number | null;
+  readonly perCycle: number;
+  readonly stepCycles: number;
 }
 
 const batchLength = 512;
 
 export class ZoneStatistics {
-  private readonly sums: Omit<Sums, "self">[];
+  private readonly sums: Pick<Sums, "count" | "total">[];
   private readonly visits: Distribution[];
   private batches: Float64Array[] | undefined;
 
-  constructor(private readonly kernel: Pick<Kernel, "sites" | "nodes">) {
+  constructor(
+    private readonly kernel: Kernel,
+    private readonly device: Device,
+  ) {
     this.sums = kernel.nodes.map(() => ({ count: 0, total: 0 }));
     this.visits = kernel.nodes.map(() => new Distribution());
   }
@@ -33,38 +51,73 @@ export class ZoneStatistics {
     if (records.length > 0) this.addVisits(records, zonePeriod, perCycle);
   }
 
-  /** What is left of `total` beside the zones directly inside `node`. */
-  selfTime(node: number, total: number): number {
-    const inner = this.childrenOf(node).reduce((sum, child) => sum + this.sums[child].total, 0);
-    // Zones on the two sides of a branch can overlap, since the lanes of one wait inside it for the other.
-    return Math.max(total - inner, 0);
-  }
-
-  report(unit: Unit, step: number, isKnown: boolean): { zones: ZoneReport[]; zoneTree: ZoneTreeRow[] } {
-    const { sites, nodes } = this.kernel;
-    const describe = (site: number, { count, total, self }: Sums): ZoneReport => ({
+  /** The kernel's own times, and those of its zones by site, as a tree and by line. */
+  report(whole: Whole) {
+    const { unit } = whole;
+    const { sites, nodes, sources = [] } = this.kernel;
+    const { byNode, isCorrected } = this.sumsOf(whole);
+    const timesOf = ({ total, self, netTotal, netSelf }: Sums): ZoneTimes => {
+      const known = (time: number, isKnown = true) => (whole.total !== null && isKnown ? time : null);
+      return {
+        ...timed("total", unit, known(total)),
+        ...timed("self", unit, known(self)),
+        ...timed("probe", unit, known(total - netTotal, isCorrected)),
+        ...timed("correctedTotal", unit, known(netTotal, isCorrected)),
+        ...timed("correctedSelf", unit, known(netSelf, isCorrected)),
+      };
+    };
+    const describe = (site: number, sums: Sums): ZoneReport => ({
       ...sites[site],
-      count,
-      ...timed("total", unit, isKnown ? total : null),
-      ...timed("self", unit, isKnown ? self : null),
-      belowResolution: total < count * step,
+      count: sums.count,
+      ...timesOf(sums),
+      belowResolution: sums.total < sums.count * whole.stepCycles * whole.perCycle,
+      mostlyProbe: isCorrected ? sums.netTotal < sums.total / 2 : null,
     });
-    const bySite: Sums[] = sites.map(() => ({ count: 0, total: 0, self: 0 }));
+
+    const bySite: Sums[] = sites.map(() => ({ count: 0, total: 0, self: 0, netTotal: 0, netSelf: 0 }));
     const zoneTree: ZoneTreeRow[] = [];
     const visit = (node: number, outerSites: readonly number[]) => {
       const { site } = nodes[node];
-      const sums = { ...this.sums[node], self: this.selfTime(node, this.sums[node].total) };
-      bySite[site].count += sums.count;
-      bySite[site].self += sums.self;
-      // A zone inside one of the same name is already in that one's total.
-      if (!outerSites.includes(site)) bySite[site].total += sums.total;
+      const sums = byNode(node);
+      // A zone inside one of the same site is already in that one's total.
+      const totals = outerSites.includes(site) ? [] : (["total", "netTotal"] as const);
+      for (const field of ["count", "self", "netSelf", ...totals] as const)
+        bySite[site][field] += sums[field];
       const visits = timed("visit", unit, this.visits[node].spread());
       zoneTree.push({ ...describe(site, sums), depth: outerSites.length, ...visits });
       for (const child of this.childrenOf(node)) visit(child, [...outerSites, site]);
     };
     for (const node of this.childrenOf(kernelNode)) visit(node, []);
-    const ranked = [...bySite.entries()].sort(([, a], [, b]) => b.self - a.self);
-    return { zones: ranked.map(([site, sums]) => describe(site, sums)), zoneTree };
+    const zones = [...bySite.entries()]
+      .sort(([, a], [, b]) => b.self - a.self)
+      .map(([site, sums]) => describe(site, sums));
+    return { ...timesOf(byNode(kernelNode)), zones, zoneTree, lines: linesOf(zones, sources, unit) };
+  }
+
+  /** A corrected total is a sum of corrected self times, so these add up as the raw ones do. */
+  private sumsOf({ total, perCycle }: Whole): { byNode: (node: number) => Sums; isCorrected: boolean } {
+    const probeCycles = probeCyclesOf(
+      this.device,
+      this.kernel,
+      this.sums.map(({ count }) => count),
+    );
+    const all: Sums[] = [];
+    const byNode = (node: number) => all[node - kernelNode];
+    for (let node = this.sums.length - 1; node >= kernelNode; node--) {
+      const own = node === kernelNode ? { count: 0, total: total ?? 0 } : this.sums[node];
+      const inner = (field: keyof Sums) =>
+        this.childrenOf(node).reduce((sum, child) => sum + byNode(child)[field], 0);
+      // Zones on the two sides of a branch can overlap, since the lanes of one wait inside it for the other.
+      const self = Math.max(own.total - inner("total"), 0);
+      const netSelf = Math.max(self - (probeCycles?.get(node) ?? 0) * perCycle, 0);
+      all[node - kernelNode] = {
+        ...own,
+        self,
+        netSelf,
+        netTotal: Math.min(netSelf + inner("netTotal"), own.total),
+      };
+    }
+    return { byNode, isCorrected: probeCycles !== undefined };
   }
 
   private addVisits(records: Uint32Array, zonePeriod: number, perCycle: number): void {

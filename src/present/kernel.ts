@@ -1,19 +1,13 @@
 /** One kernel's part of the terminal report. */
 
-import type { KernelReport, Spread, ZoneTreeRow } from "../analysis/report.js";
-import { shortPlace } from "../probes/sites.js";
-import { formatCount, formatNs, formatPercent, plural } from "../quantities.js";
-import { bars, type Colours, inert, table } from "./text.js";
+import type { KernelReport, Spread } from "../analysis/report.js";
+import { formatCount, plural } from "../quantities.js";
+import { bars, type Colours, formatTime, table } from "./text.js";
+import { lineTable, zoneTable } from "./zones.js";
 
 const slowestShown = 5;
 const plotHeight = 3;
 const labelWidth = 13;
-
-/** A time that is in nanoseconds, or in ticks, or unknown. */
-export function formatTime(ns: number | null | undefined, ticks?: number | null): string {
-  if (typeof ns === "number") return formatNs(ns);
-  return typeof ticks === "number" ? `${formatCount(ticks)} ticks` : "–";
-}
 
 export function formatGrid(grid: readonly number[]): string {
   return grid.slice(0, Math.max(grid.findLastIndex((size) => size !== 1) + 1, 1)).join("×");
@@ -28,14 +22,16 @@ export function formatKernel(kernel: KernelReport, colours: Colours): string[] {
     lines.map(
       (line, index) => (index === 0 ? colours.dim(label.padEnd(labelWidth)) : " ".repeat(labelWidth)) + line,
     );
-  const zones = zoneTable(kernel);
+  const paragraph = (lines: string[]) =>
+    lines.length > 0 ? ["", colours.dim(lines[0]), ...lines.slice(1)] : [];
   return [
     ...labelled("launches", [launchLine(kernel)]),
     ...labelled("probes", slowdownLines(kernel)),
     ...labelled("work-groups", groupLines(kernel, colours)),
     ...labelled("slowest", slowestLines(kernel)),
     ...labelled("running", concurrencyLines(kernel, colours)),
-    ...(zones.length > 0 ? ["", colours.dim(zones[0]), ...zones.slice(1)] : []),
+    ...paragraph(zoneTable(kernel)),
+    ...paragraph(lineTable(kernel)),
   ];
 }
 
@@ -90,33 +86,4 @@ function concurrencyLines({ concurrency, launchNs, launchTicks }: KernelReport, 
     ...plot.slice(1),
     colours.dim(start + end.padStart(concurrency.groups.length - start.length)),
   ];
-}
-
-function zoneTable(kernel: KernelReport): string[] {
-  if (kernel.zoneTree.length === 0) return [];
-  const hasVisits = kernel.zoneTree.some((zone) => zone.visitNs ?? zone.visitTicks);
-  const all = kernel.totalNs ?? kernel.totalTicks;
-  const times = (row: KernelReport | ZoneTreeRow) => [
-    formatTime(row.totalNs, row.totalTicks),
-    formatTime(row.selfNs, row.selfTicks),
-    all ? formatPercent((row.selfNs ?? row.selfTicks ?? 0) / all) : "–",
-  ];
-  const zoneRow = (zone: ZoneTreeRow) => {
-    const mean = (total: number | null | undefined) =>
-      typeof total === "number" && zone.count ? total / zone.count : null;
-    const visit = spreadOf(zone.visitNs, zone.visitTicks);
-    return [
-      "  ".repeat(zone.depth + 1) + inert(zone.name),
-      formatCount(zone.count),
-      ...times(zone),
-      zone.belowResolution ? "< step" : formatTime(mean(zone.totalNs), mean(zone.totalTicks)),
-      ...(hasVisits ? [visit("median"), visit("p99"), visit("max")] : []),
-      shortPlace(zone),
-    ];
-  };
-  return table(hasVisits ? "lrrrrrrrrl" : "lrrrrrl", [
-    ["zone", "count", "total", "self", "self %", "mean", ...(hasVisits ? ["median", "p99", "max"] : [])],
-    ["(kernel)", formatCount(kernel.streams), ...times(kernel)],
-    ...kernel.zoneTree.map(zoneRow),
-  ]);
 }

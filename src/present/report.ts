@@ -4,8 +4,9 @@ import type { KernelReport, Report } from "../analysis/report.js";
 import { formatCount, formatPercent, plural } from "../quantities.js";
 import type { Note } from "../trace/schema.js";
 import { formatDevice } from "./devices.js";
-import { formatGrid, formatKernel, formatTime } from "./kernel.js";
-import { type Colours, coloursIf, inert, table, wrap } from "./text.js";
+import { formatGrid, formatKernel } from "./kernel.js";
+import { formatProbeCost } from "./probe-cost.js";
+import { type Colours, coloursIf, formatTime, inert, table, wrap } from "./text.js";
 
 export interface FormatOptions {
   readonly colour?: boolean | undefined;
@@ -31,7 +32,12 @@ export function formatReport(
       : [];
   };
   const paragraphs = [
-    ...report.devices.map((device) => formatDevice(device, colours)),
+    ...report.devices.map((device, index) => [
+      ...formatDevice(device, colours),
+      ...(kernels.some((kernel) => kernel.device === index && kernel.zones.length > 0)
+        ? formatProbeCost(device, colours)
+        : []),
+    ]),
     kernels.length > 1 ? ranking(kernels, titles, colours) : [],
     ...kernels.map(section),
     skipped.flatMap(({ kernel, reason }) =>

@@ -1,6 +1,7 @@
 /** Text for terminals. Names come from programs and traces, and must never act as escape sequences. */
 
 import picocolors from "picocolors";
+import { formatCount, formatNs } from "../quantities.js";
 
 export type Colours = ReturnType<typeof picocolors.createColors>;
 
@@ -28,6 +29,12 @@ export function inertLines(text: string, indent: string): string {
 /** JSON that is safe to show, too. The escapes change nothing for a parser. */
 export function formatJson(value: unknown): string {
   return `${JSON.stringify(value, null, 2).split("\n").map(inert).join("\n")}\n`;
+}
+
+/** A time that is in nanoseconds, or in ticks, or unknown. */
+export function formatTime(ns: number | null | undefined, ticks?: number | null): string {
+  if (typeof ns === "number") return formatNs(ns);
+  return typeof ticks === "number" ? `${formatCount(ticks)} ticks` : "–";
 }
 
 const wide = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}\uff01-\uff60]/gu;

@@ -96,6 +96,13 @@ export function reversePostorder<Node>(
   return order.reverse();
 }
 
+export function markersOf<At>({ blocks }: FlowFunction<At>): Marker<At>[] {
+  const markers = [];
+  for (const { steps } of blocks)
+    for (const step of steps) if (step.kind === "begin" || step.kind === "end") markers.push(step);
+  return markers;
+}
+
 export function calleesOf<At>({ blocks }: FlowFunction<At>): FlowFunction<At>[] {
   const callees = [];
   for (const { steps } of blocks)

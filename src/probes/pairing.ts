@@ -5,7 +5,8 @@
  * the zones that all of them share stay open, and the others end on the way there. That one rule covers
  * `return`, `break` and `continue` out of a zone.
  *
- * The user's zones are paired first and alone. Constructs then fit in around them, or are left out.
+ * A zone that begins in a loop ends with it. If the markers do not pair up that way, the zones are paired alone,
+ * and each loop that cuts through one is left out.
  */
 
 import type { Diagnostic } from "../diagnostic.js";
@@ -14,46 +15,54 @@ import type { Loop, LoopNest } from "./loops.js";
 import { type Begin, type Construct, Span } from "./spans.js";
 import { endedInLoop, neverBegun, neverEnded, Unbalanced } from "./unbalanced.js";
 
-/** The constructs to nest. */
-export interface Wanted<At> {
-  readonly constructs: ReadonlySet<Construct<At>>;
-  /** Needed if any of them is a loop. */
-  readonly nest?: LoopNest<At> | undefined;
-}
-
 export interface Nesting<At> {
   readonly root: Span<At>;
   /** A zone that does not pair up is left out; the function's other zones stay. */
   readonly problems: Diagnostic[];
   /** Loops that are left out, because a zone is partly inside them. */
-  readonly crossed: Loop<At>[];
+  readonly crossed: ReadonlySet<Construct<At>>;
 }
 
-export function nestSpans<At>(flow: FlowFunction<At>, { constructs, nest }: Wanted<At>): Nesting<At> {
+/** Every loop of `nest` gets a span. So does every call and barrier that `isTimed`. */
+export function nestSpans<At>(
+  flow: FlowFunction<At>,
+  nest: LoopNest<At> | undefined,
+  isTimed: (construct: Construct<At>) => boolean,
+): Nesting<At> {
   const order = reversePostorder(flow.blocks.slice(0, 1), (block) => block.destinations);
   const ignored = new Set<string>();
-  const problems = [];
-  let zones: Walk<At> | undefined;
-  const hasMarkers = order.some(({ steps }) => steps.some(({ kind }) => kind === "begin" || kind === "end"));
-  while (hasMarkers && !zones) {
-    try {
-      zones = new Walk(order, ignored, { constructs: new Set() }).withEveryZoneEnded();
-    } catch (error) {
-      if (!(error instanceof Unbalanced)) throw error;
-      ignored.add(error.zone);
-      problems.push(error.diagnostic);
+  const problems: Diagnostic[] = [];
+
+  const withLoops = (zones?: Walk<At>) => {
+    const crossed = new Set<Construct<At>>();
+    const hasSpan = (construct: Construct<At>) =>
+      construct.kind === "loop" ? !crossed.has(construct) : isTimed(construct);
+    for (;;) {
+      try {
+        return { root: new Walk(order, ignored, nest, hasSpan, zones).root, problems, crossed };
+      } catch (error) {
+        if (!(error instanceof Crossed)) throw error;
+        crossed.add(error.loop);
+      }
     }
-  }
-  const crossed: Loop<At>[] = [];
-  const left = new Set(constructs);
-  for (;;) {
-    try {
-      return { root: new Walk(order, ignored, { constructs: left, nest }, zones).root, problems, crossed };
-    } catch (error) {
-      if (!(error instanceof Crossed)) throw error;
-      left.delete(error.loop);
-      crossed.push(error.loop);
+  };
+  const zonesAlone = () => {
+    for (;;) {
+      try {
+        return new Walk(order, ignored, undefined, () => false);
+      } catch (error) {
+        if (!(error instanceof Unbalanced)) throw error;
+        ignored.add(error.zone);
+        problems.push(error.diagnostic);
+      }
     }
+  };
+
+  try {
+    return withLoops();
+  } catch (error) {
+    if (!(error instanceof Unbalanced)) throw error;
+    return withLoops(zonesAlone());
   }
 }
 
@@ -70,7 +79,8 @@ class Walk<At> {
   constructor(
     order: readonly FlowBlock<At>[],
     private readonly ignored: ReadonlySet<string>,
-    private readonly wanted: Wanted<At>,
+    private readonly nest: LoopNest<At> | undefined,
+    private readonly hasSpan: (construct: Construct<At>) => boolean,
     /** The walk without constructs, whose zones this one must reproduce. */
     private readonly zones?: Walk<At>,
   ) {
@@ -80,26 +90,25 @@ class Walk<At> {
       for (const destination of block.destinations) this.follow(open, destination);
     }
     for (const [block, open] of this.openAtExit) if (open.parent) this.addEscapes(block, open);
+    if (!zones) this.checkEveryZoneEnds();
   }
 
-  withEveryZoneEnded(): this {
+  private checkEveryZoneEnds(): void {
     for (const span of this.root.family()) {
       const unended = span.begins.find((begin) => !this.reachesEnd(span, begin));
       const help = "end it in the same function; compilers remove a KC_END that follows a return";
       if (unended) throw neverEnded(unended.marker, help);
     }
-    return this;
   }
 
   private walkSteps(block: FlowBlock<At>): Span<At> {
-    const { constructs, nest } = this.wanted;
-    const loop = nest?.loops.get(block);
+    const loop = this.nest?.loops.get(block);
     let open = this.openAtEntry.get(block) ?? this.root;
-    if (loop && constructs.has(loop)) open = open.child(loop);
+    if (loop && this.hasSpan(loop)) open = open.child(loop);
     this.openAtEntry.set(block, open);
     for (const step of block.steps) {
       if (step.kind === "call" || step.kind === "barrier") {
-        const around = constructs.has(step) ? open.child(step) : open;
+        const around = this.hasSpan(step) ? open.child(step) : open;
         if (step.kind === "call") around.callees.push(step.callee);
       } else if (this.ignored.has(step.name)) {
         // Already reported.
@@ -139,7 +148,7 @@ class Walk<At> {
   }
 
   private isLeftFor({ loop }: Span<At>, block: FlowBlock<At>): boolean {
-    return loop !== undefined && !this.wanted.nest?.contains(loop, block);
+    return loop !== undefined && !this.nest?.contains(loop, block);
   }
 
   private reachesEnd(span: Span<At>, { marker, block }: Begin<At>): boolean {

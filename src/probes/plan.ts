@@ -3,7 +3,7 @@
 import type { Diagnostic } from "../diagnostic.js";
 import { fitBudget } from "./budget.js";
 import { maxNodes, type SiteChoice } from "./choice.js";
-import { calleesOf, type FlowFunction, reachableFunctions } from "./graph.js";
+import { calleesOf, type FlowFunction, markersOf, reachableFunctions } from "./graph.js";
 import { LoopNest } from "./loops.js";
 import { Omissions } from "./omissions.js";
 import { nestSpans } from "./pairing.js";
@@ -41,7 +41,7 @@ export function planProbes<At>(
   const problems = [];
 
   for (const flow of functions) {
-    const nest = choice.kinds.has("loop") ? new LoopNest(flow) : undefined;
+    const nest = choice.kinds.has("loop") || markersOf(flow).length > 0 ? new LoopNest(flow) : undefined;
     const obstacle =
       barred.get(flow) ?? (reentered.has(flow) ? "a recursive function leads there" : undefined);
     const constructs = new Map<Construct<At>, Site>();
@@ -51,10 +51,11 @@ export function planProbes<At>(
       else if (!construct) omissions.addUntimed(site, "the loop can be entered in its middle");
       else constructs.set(construct, site);
     }
-    const nesting = nestSpans(flow, { constructs: new Set(constructs.keys()), nest });
+    const nesting = nestSpans(flow, nest, (construct) => constructs.has(construct));
     for (const [construct, site] of constructs) {
-      if (construct.kind !== "loop" || !nesting.crossed.includes(construct)) sites.set(construct, site);
-      else omissions.addUntimed(site, "a zone is partly inside the loop and partly outside");
+      if (nesting.crossed.has(construct))
+        omissions.addUntimed(site, "a zone is partly inside the loop and partly outside");
+      else sites.set(construct, site);
     }
     for (const { zone, begins } of nesting.root.family()) {
       if (zone !== undefined && !sites.has(zone))

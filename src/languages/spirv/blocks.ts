@@ -5,6 +5,8 @@ import { type Id, type Instruction, malformed, type SpirvFunction } from "./modu
 
 export interface RawBlock {
   readonly label: Id;
+  /** The `OpLabel`. */
+  readonly start: Instruction;
   /** From after the label to the terminator. */
   readonly body: readonly Instruction[];
   readonly phis: readonly Instruction[];
@@ -31,5 +33,5 @@ function blockOf(label: Instruction, body: Instruction[]): RawBlock {
   if (!terminator || terminator.opcode === Op.Phi) throw malformed("a block has no terminator", label.place);
   const phis = body.filter(({ opcode }) => opcode === Op.Phi);
   const merge = body.findLast(({ opcode }) => opcode === Op.LoopMerge || opcode === Op.SelectionMerge);
-  return { label: label.word(1), body, phis, merge, terminator };
+  return { label: label.word(1), start: label, body, phis, merge, terminator };
 }

@@ -5,13 +5,25 @@ import { Op } from "./grammar.generated.js";
 import { type Id, type Instruction, malformed, type SpirvModule } from "./module.js";
 
 export function targetsOf(module: SpirvModule, terminator: Instruction): Id[] {
+  return targetPositions(module, terminator).map((position) => terminator.word(position));
+}
+
+/** The terminator's operands, with `to` for each target that is `from`. */
+export function retargeted(module: SpirvModule, terminator: Instruction, from: Id, to: Id): number[] {
+  const words = [...terminator.words()];
+  for (const position of targetPositions(module, terminator))
+    if (words[position] === from) words[position] = to;
+  return words.slice(1);
+}
+
+function targetPositions(module: SpirvModule, terminator: Instruction): number[] {
   switch (terminator.opcode) {
     case Op.Branch:
-      return [terminator.word(1)];
+      return [1];
     case Op.BranchConditional:
-      return [terminator.word(2), terminator.word(3)];
+      return [2, 3];
     case Op.Switch:
-      return [terminator.word(2), ...casesOf(module, terminator).map(({ target }) => target)];
+      return [2, ...casesOf(module, terminator).map(({ targetAt }) => targetAt)];
     default:
       return [];
   }
@@ -56,12 +68,12 @@ function unknownDefinition(module: SpirvModule, id: Id, user: Instruction): Inst
 }
 
 /** A literal is as wide as the selector. */
-function casesOf(module: SpirvModule, opSwitch: Instruction): { literal: Uint32Array; target: Id }[] {
+function casesOf(module: SpirvModule, opSwitch: Instruction): { literal: Uint32Array; targetAt: number }[] {
   const bits = module.expect(selectorOf(module, opSwitch).type, opSwitch, Op.TypeInt).word(2);
   const literalWords = bits > 32 ? 2 : 1;
   const cases = [];
   for (let at = 3; at < opSwitch.length; at += literalWords + 1) {
-    cases.push({ literal: opSwitch.words(at, at + literalWords), target: opSwitch.word(at + literalWords) });
+    cases.push({ literal: opSwitch.words(at, at + literalWords), targetAt: at + literalWords });
   }
   return cases;
 }

@@ -1,11 +1,11 @@
 /**
- * Puts probes into a SPIR-V module. The user's functions gain calls and nothing else: every branch that a
- * probe needs is inside a function of its own, so their blocks, merges and phis stay as they were.
+ * Puts probes into a SPIR-V module. A probe is a call: every branch that it needs is inside a function of its
+ * own, so the user's blocks, merges and phis stay as they were. Only `hoist-returns.ts` adds to them.
  */
 
 import type { Diagnostic } from "../../diagnostic.js";
 import { siteChoiceOf } from "../../probes/choice.js";
-import { type FlowFunction, reachableFunctions } from "../../probes/graph.js";
+import { type FlowFunction, markersOf, reachableFunctions } from "../../probes/graph.js";
 import { type Plan, planProbes, type Timed } from "../../probes/plan.js";
 import type { ProbeSettings } from "../../probes/settings.js";
 import { describeSources, type Source } from "../../probes/source.js";
@@ -16,6 +16,7 @@ import { DebugInfo, debugFlags } from "./debug-info.js";
 import type { BufferBinding } from "./device-memory.js";
 import { computeEntryPoints, type EntryPoint, entryPoints, executionModes } from "./entry-points.js";
 import { ModuleFlow } from "./flow.js";
+import { hoistReturns, isReturn } from "./hoist-returns.js";
 import { findMarkers, removeMarkers } from "./markers.js";
 import { type Instruction, type SpirvModule, unsupported, versionWord } from "./module.js";
 import { StreamProbes } from "./stream-probes.js";
@@ -39,35 +40,55 @@ export interface Instrumented extends Timed {
 const unbound: BufferBinding = { kernel: 0, controlAddress: 0n, ringAddress: 0n, ringSlots: 1 };
 
 export function instrumentSpirv(module: SpirvModule, options: SpirvOptions): Instrumented {
-  const all = entryPoints(module);
-  const kernels = computeEntryPoints(all, options.entry);
-  const others = all.filter((entry) => !kernels.includes(entry));
-  const markers = findMarkers(module);
-  const debugInfo = new DebugInfo(module);
-  const flow = new ModuleFlow(module, debugInfo, markers);
-  const editor = new ModuleEditor(module);
+  const first = survey(module, options);
+  const hoisted = hoistReturns(module, returnsFromTimedLoops(first.plan));
+  const { kernels, others, markers, debugInfo, plan } = hoisted === module ? first : survey(hoisted, options);
+  const { sites, nodes } = plan;
+
+  const editor = new ModuleEditor(hoisted);
   // Sub-group operations came with SPIR-V 1.3.
   editor.version = Math.max(editor.version, versionWord(1, 3));
-
-  const flowsOf = (entries: EntryPoint[]) =>
-    entries.map((entry) => flow.function(entry.functionId, entry.instruction));
-  const barred = options.entry === undefined ? sharedFunctions(flowsOf(kernels), flowsOf(others)) : undefined;
   if (options.entry !== undefined) removeEntryPoints(editor, others, kernels);
-
-  const wanted = planProbes(flowsOf(kernels), options.choice ?? siteChoiceOf({}), barred);
-  const { probes, ...timed } = options.zones === false && wanted.nodes.length > 0 ? withoutZones : wanted;
   const declare = new Declarations(editor);
-  const stream = new StreamProbes(declare, timed.nodes, options, options.binding ?? unbound);
-  for (const probe of probes) {
+  const stream = new StreamProbes(declare, nodes, options, options.binding ?? unbound);
+  for (const probe of plan.probes) {
     const code = new Code(declare);
     stream.zones?.call(code, probe, probe.ways && takesWay(code, probe.at, probe.ways));
     editor.insertBefore(probe.at, code.words);
   }
   removeMarkers(editor, markers);
   wrapEntryPoints(declare, stream, kernels);
-  const sources = debugInfo.sources(new Set(timed.sites.map(({ file }) => file)));
-  const notes = [...timed.notes, ...describeSources(timed.sites, sources, debugFlags)];
-  return { ...timed, notes, sources, code: editor.write() };
+
+  const sources = debugInfo.sources(new Set(sites.map(({ file }) => file)));
+  const notes = [...plan.notes, ...describeSources(sites, sources, debugFlags)];
+  // The first plan's offsets are those of the module that the user has.
+  return { code: editor.write(), sites, nodes, sources, notes, problems: first.plan.problems };
+}
+
+/** All that is decided before the module is edited. */
+function survey(module: SpirvModule, { entry, zones = true, choice = siteChoiceOf({}) }: SpirvOptions) {
+  const all = entryPoints(module);
+  const kernels = computeEntryPoints(all, entry);
+  const others = all.filter((candidate) => !kernels.includes(candidate));
+  const markers = findMarkers(module);
+  const debugInfo = new DebugInfo(module);
+  const flow = new ModuleFlow(module, debugInfo, markers);
+  const flowsOf = (entries: EntryPoint[]) =>
+    entries.map(({ functionId, instruction }) => flow.function(functionId, instruction));
+  const barred = entry === undefined ? sharedFunctions(flowsOf(kernels), flowsOf(others)) : undefined;
+  const plan = planProbes(flowsOf(kernels), choice, barred);
+  return {
+    kernels,
+    others,
+    markers,
+    debugInfo,
+    plan: zones || plan.nodes.length === 0 ? plan : withoutZones,
+  };
+}
+
+function returnsFromTimedLoops({ sites, nodes, probes }: Plan<Instruction>): Set<Instruction> {
+  const ofLoops = probes.filter(({ timer }) => sites[nodes[timer.nodes[0]].site].kind === "loop");
+  return new Set(ofLoops.map(({ at }) => at).filter(isReturn));
 }
 
 const unsupportedZones: Diagnostic = {
@@ -87,10 +108,10 @@ const withoutZones: Plan<Instruction> = {
 function sharedFunctions(kernels: FlowFunction<Instruction>[], others: FlowFunction<Instruction>[]) {
   const timed = new Set(others.length > 0 ? reachableFunctions(kernels) : []);
   const shared = reachableFunctions(others).filter((callee) => timed.has(callee));
-  for (const step of shared.flatMap(({ blocks }) => blocks.flatMap((block) => block.steps))) {
-    if (step.kind !== "begin" && step.kind !== "end") continue;
+  const marker = shared.flatMap(markersOf).at(0);
+  if (marker) {
     const message = "a zone is in a function that another shader stage calls too";
-    throw unsupported(message, step.place, "choose one kernel with --entry");
+    throw unsupported(message, marker.place, "choose one kernel with --entry");
   }
   const reason = "another shader stage runs the same function; choose one kernel with --entry";
   return new Map(shared.map((flow) => [flow, reason]));

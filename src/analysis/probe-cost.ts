@@ -1,0 +1,25 @@
+/** How much of each zone's time is its probes', by the device's calibration. */
+
+import type { Device } from "../clocks/clock.js";
+import { kernelNode } from "../probes/tree.js";
+import type { Kernel } from "../trace/schema.js";
+
+/**
+ * The probes' cycles in the self time of each node, and of `kernelNode`: a part of each visit falls inside its zone,
+ * and the rest into the one around it. Undefined if the cost was not measured on the clock that timed the zones.
+ */
+export function probeCyclesOf(
+  { probeCost }: Device,
+  { nodes, clocks, timeline }: Kernel,
+  visits: readonly number[],
+): Map<number, number> | undefined {
+  if (probeCost?.scope !== clocks.cycle) return undefined;
+  const costs = timeline ? probeCost.timeline : probeCost.summary;
+  const cycles = new Map([[kernelNode, 0]]);
+  for (const [node, { parent, endsApart }] of nodes.entries()) {
+    const { insideTicks, wholeTicks } = endsApart ? costs.apart : costs.together;
+    cycles.set(node, visits[node] * insideTicks);
+    cycles.set(parent, (cycles.get(parent) ?? 0) + visits[node] * (wholeTicks - insideTicks));
+  }
+  return cycles;
+}

@@ -1,0 +1,91 @@
+/** The tables of a kernel's zones and of its hottest lines. Each begins with its heading. */
+
+import {
+  type KernelReport,
+  type LineReport,
+  type Spread,
+  type Timed,
+  timeOf,
+  type ZoneTreeRow,
+} from "../analysis/report.js";
+import { shortPlace } from "../probes/sites.js";
+import { formatCount, formatPercent } from "../quantities.js";
+import { formatTime, table } from "./text.js";
+
+const linesShown = 5;
+const sourceWidth = 72;
+
+type Column<Row> = readonly [heading: string, alignment: "l" | "r", cell: (row: Row) => string];
+
+function tableOf<Row>(columns: readonly Column<Row>[], rows: readonly Row[]): string[] {
+  const cells = rows.map((row) => columns.map(([, , cell]) => cell(row)));
+  return table(columns.map(([, alignment]) => alignment).join(""), [
+    columns.map(([heading]) => heading),
+    ...cells,
+  ]);
+}
+
+function timeIn<Name extends string>(row: Timed<Name>, name: Name, divisor = 1): string {
+  const time = divisor > 0 ? timeOf(row, name) : null;
+  if (time === null) return formatTime(null);
+  return `${name}Ticks` in row ? formatTime(null, time / divisor) : formatTime(time / divisor);
+}
+
+const shareOf = (part: number | null, whole: number | null) =>
+  part !== null && whole ? formatPercent(part / whole) : "–";
+
+export function zoneTable(kernel: KernelReport): string[] {
+  if (kernel.zoneTree.length === 0) return [];
+  type Row = KernelReport | ZoneTreeRow;
+  const ofZone = (cell: (zone: ZoneTreeRow) => string) => (row: Row) => ("depth" in row ? cell(row) : "");
+  const visit = (key: keyof Spread): Column<Row> => [
+    key,
+    "r",
+    ofZone((zone) => formatTime(zone.visitNs?.[key], zone.visitTicks?.[key])),
+  ];
+  const corrections: Column<Row>[] = [
+    ["probes", "r", (row) => timeIn(row, "probe") + ("depth" in row && row.mostlyProbe ? "!" : " ")],
+    ["net total", "r", (row) => timeIn(row, "correctedTotal")],
+    ["net self", "r", (row) => timeIn(row, "correctedSelf")],
+  ];
+  const hasVisits = kernel.zoneTree.some((zone) => zone.visitNs ?? zone.visitTicks);
+  return tableOf<Row>(
+    [
+      ["zone", "l", (row) => ("depth" in row ? "  ".repeat(row.depth + 1) + row.name : "(kernel)")],
+      ["count", "r", (row) => formatCount("depth" in row ? row.count : row.streams)],
+      ["total", "r", (row) => timeIn(row, "total")],
+      ["self", "r", (row) => timeIn(row, "self")],
+      ["self %", "r", (row) => shareOf(timeOf(row, "self"), timeOf(kernel, "total"))],
+      ["mean", "r", ofZone((zone) => (zone.belowResolution ? "< step" : timeIn(zone, "total", zone.count)))],
+      ...(hasVisits ? [visit("median"), visit("p99"), visit("max")] : []),
+      ...(timeOf(kernel, "probe") === null ? [] : corrections),
+      ["", "l", ofZone(shortPlace)],
+    ],
+    [kernel, ...kernel.zoneTree],
+  );
+}
+
+/** Named zones alone need none: their lines say only `KC_BEGIN`. */
+export function lineTable(kernel: KernelReport): string[] {
+  if (kernel.lines.length === 0 || kernel.zones.every(({ kind }) => kind === "zone")) return [];
+  const isCorrected = timeOf(kernel, "probe") !== null;
+  const [self, total] = isCorrected
+    ? (["correctedSelf", "correctedTotal"] as const)
+    : (["self", "total"] as const);
+  return tableOf<LineReport>(
+    [
+      ["hottest lines", "l", shortPlace],
+      [isCorrected ? "net self" : "self", "r", (line) => timeIn(line, self)],
+      ["share", "r", (line) => shareOf(timeOf(line, self), timeOf(kernel, total))],
+      ["", "l", ({ text, sites }) => shorten(text ?? sites.join(", "))],
+    ],
+    kernel.lines.slice(0, linesShown),
+  );
+}
+
+function shorten(source: string): string {
+  const characters = [...source.trim().replaceAll("\t", " ")];
+  return characters.length > sourceWidth
+    ? `${characters.slice(0, sourceWidth - 1).join("")}…`
+    : characters.join("");
+}
