@@ -24,15 +24,17 @@ export function isPassedSignal(signal: string | null): signal is NodeJS.Signals 
   return passedSignals.some((passed) => passed === signal);
 }
 
-/** Until the child has ended, these signals leave this process alive. */
-export function passSignals(child: ChildProcess): void {
+/** Until the child has ended, these signals leave this process alive. The result says whether one has come. */
+export function passSignals(child: ChildProcess): () => boolean {
   const witness = spawn("/bin/sh", ["-c", witnessScript], { stdio: ["pipe", "pipe", "ignore"] });
   const witnessed: string[] = [];
   createInterface(witness.stdout).on("line", (signal) => witnessed.push(signal));
   // Without a witness, every signal is passed on.
   witness.on("error", () => {});
 
+  let wasSignalled = false;
   const pass = (signal: NodeJS.Signals) => {
+    wasSignalled = true;
     const decide = () => {
       if (witnessed.includes(signal)) witnessed.splice(witnessed.indexOf(signal), 1);
       else child.kill(signal);
@@ -46,4 +48,5 @@ export function passSignals(child: ChildProcess): void {
   };
   for (const signal of passedSignals) process.on(signal, pass);
   child.once("exit", stop).once("error", stop);
+  return () => wasSignalled;
 }

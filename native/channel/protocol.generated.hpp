@@ -25,6 +25,7 @@ enum class Treatment : uint32_t {
   leave = 0,
   record = 1,
   time = 2,
+  observe = 3,
 };
 
 enum class Choice : uint32_t {

@@ -1,7 +1,8 @@
 // Command buffers: each watched dispatch is put between two barriers, with its ticket filled in around it.
 //
 // The ring's cursor is copied before and after, and a record names its kernel. Those two attribute it to a
-// launch with no launch id on the device, which queues would race for.
+// launch with no launch id on the device, which queues would race for. A dispatch that is only observed gets
+// two timestamps and no barrier.
 
 #include <algorithm>
 
@@ -89,27 +90,20 @@ void openLaunch(const Driver& driver, VkCommandBuffer commands, VkBuffer control
        {ticket.offset, Ring::kernelOffset(launch.kernel), sizeof(Orders)});
   copy(driver, commands, control, ticket.buffer,
        {Control::cursor, ticket.results(offsetof(Results, begin)), 4});
-  if (launch.timestampBits) driver.CmdResetQueryPool(commands, ticket.queries, ticket.firstQuery, 2);
+  launch.resetTimestamps(driver, commands);
   driver.barrier(commands);
-  if (!launch.timestampBits) return;
-  driver.CmdWriteTimestamp(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, ticket.queries, ticket.firstQuery);
+  launch.writeTimestamp(driver, commands, 0);
 }
 
 void closeLaunch(const Driver& driver, VkCommandBuffer commands, VkBuffer control, const Launch& launch) {
   const Ticket& ticket = *launch.ticket;
-  if (launch.timestampBits) {
-    driver.CmdWriteTimestamp(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, ticket.queries,
-                             ticket.firstQuery + 1);
-  }
+  launch.writeTimestamp(driver, commands, 1);
   driver.barrier(commands);
   copy(driver, commands, control, ticket.buffer,
        {Ring::kernelOffset(launch.kernel), ticket.results(), offsetof(Results, begin)});
   copy(driver, commands, control, ticket.buffer,
        {Control::cursor, ticket.results(offsetof(Results, end)), 4});
-  if (!launch.timestampBits) return;
-  driver.CmdCopyQueryPoolResults(commands, ticket.queries, ticket.firstQuery, 2, ticket.buffer,
-                                 ticket.results(offsetof(Results, timestamps)), sizeof(uint64_t),
-                                 VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+  launch.copyTimestamps(driver, commands, ticket);
 }
 
 // Completes `launch` for the bound kernel. False if the dispatch is to be left alone.
@@ -140,6 +134,13 @@ void watch(VkCommandBuffer commands, Launch launch, Dispatch dispatch) {
   if (!prepare(device, state, launch)) {
     state.launches.addUnwatched();
     return dispatch(driver);
+  }
+  if (launch.treatment == Treatment::observe) {
+    launch.resetTimestamps(driver, commands);
+    launch.writeTimestamp(driver, commands, 0);
+    dispatch(driver);
+    launch.writeTimestamp(driver, commands, 1);
+    return state.launches.add(std::move(launch));
   }
   const Kernel& kernel = *state.bound;
   const VkBuffer control = device.recorder()->ring->control->handle;

@@ -23,6 +23,15 @@ void Driver::barrier(VkCommandBuffer commands) const {
                      nullptr);
 }
 
+void Driver::copyBarrier(VkCommandBuffer commands) const {
+  const VkMemoryBarrier memory{
+      VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_TRANSFER_WRITE_BIT,
+      VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT | VK_ACCESS_HOST_READ_BIT};
+  CmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT,
+                     VK_PIPELINE_STAGE_TRANSFER_BIT | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &memory, 0, nullptr,
+                     0, nullptr);
+}
+
 std::unique_ptr<MappedBuffer> MappedBuffer::create(const Driver& driver, VkDeviceSize size,
                                                    VkMemoryPropertyFlags preferred) {
   auto buffer = std::make_unique<MappedBuffer>(driver);

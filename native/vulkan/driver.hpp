@@ -20,6 +20,8 @@ struct Driver : DeviceFunctions {
 
   // Orders every dispatch and copy before it with every one after it.
   void barrier(VkCommandBuffer commands) const;
+  // Orders copies with later copies and with the host. No dispatch waits for it.
+  void copyBarrier(VkCommandBuffer commands) const;
 };
 
 // A zeroed buffer that stays mapped, and that shaders can reach by its address.

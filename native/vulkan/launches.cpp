@@ -4,6 +4,23 @@
 
 namespace kclock {
 
+void Launch::resetTimestamps(const Driver& driver, VkCommandBuffer commands) const {
+  if (timestampBits) driver.CmdResetQueryPool(commands, origin->queries, origin->firstQuery, 2);
+}
+
+void Launch::writeTimestamp(const Driver& driver, VkCommandBuffer commands, uint32_t which) const {
+  if (!timestampBits) return;
+  driver.CmdWriteTimestamp(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, origin->queries,
+                           origin->firstQuery + which);
+}
+
+void Launch::copyTimestamps(const Driver& driver, VkCommandBuffer commands, const Ticket& to) const {
+  if (!timestampBits) return;
+  driver.CmdCopyQueryPoolResults(commands, origin->queries, origin->firstQuery, 2, to.buffer,
+                                 to.results(offsetof(Results, timestamps)), sizeof(uint64_t),
+                                 VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+}
+
 void LaunchList::add(Launch launch) {
   if (!hasDispatch_) startsOpen_ = !hasBarrierSinceDispatch_;
   launch.couldOverlap = follow(false);
@@ -37,33 +54,44 @@ bool LaunchList::addRunOf(const LaunchList& inner, TicketPool& pool) {
 }
 
 bool Stretch::add(const LaunchList& inner) {
-  const Ticket* first = inner.launches().empty() ? nullptr : inner.launches().front().ticket.get();
-  if (std::find(innerTickets_.begin(), innerTickets_.end(), first) != innerTickets_.end()) return false;
+  const Launch* first = inner.launches().empty() ? nullptr : &inner.launches().front();
+  if (std::find(inner_.begin(), inner_.end(), first) != inner_.end()) return false;
   if (outer_.addRunOf(inner, pool_)) {
-    for (const Launch& launch : inner.launches()) innerTickets_.push_back(launch.ticket.get());
+    for (const Launch& launch : inner.launches()) inner_.push_back(&launch);
   }
   return true;
 }
 
 void Stretch::copyOrdersDown(VkCommandBuffer commands) const {
-  driver_.barrier(commands);
-  for (size_t index = 0; index < innerTickets_.size(); index++) {
+  if (isObserved()) return;
+  barrier(commands);
+  for (size_t index = 0; index < inner_.size(); index++) {
     const Ticket& from = outerTicket(index);
-    const Ticket& to = *innerTickets_[index];
+    const Ticket& to = *inner_[index]->ticket;
     const VkBufferCopy region{from.offset, to.offset, sizeof(Orders)};
     driver_.CmdCopyBuffer(commands, from.buffer, to.buffer, 1, &region);
   }
 }
 
 void Stretch::copyResultsUp(VkCommandBuffer commands) const {
-  driver_.barrier(commands);
-  for (size_t index = 0; index < innerTickets_.size(); index++) {
-    const Ticket& from = *innerTickets_[index];
+  barrier(commands);
+  for (size_t index = 0; index < inner_.size(); index++) {
+    const Launch& launch = *inner_[index];
+    const Ticket& from = *launch.ticket;
     const Ticket& to = outerTicket(index);
     const VkBufferCopy region{from.results(), to.results(), sizeof(Results)};
-    driver_.CmdCopyBuffer(commands, from.buffer, to.buffer, 1, &region);
+    // An observed dispatch leaves its timestamps in their queries, or the next would have had to wait for it.
+    if (isObserved() && &from == launch.origin) {
+      launch.copyTimestamps(driver_, commands, to);
+    } else {
+      driver_.CmdCopyBuffer(commands, from.buffer, to.buffer, 1, &region);
+    }
   }
-  driver_.barrier(commands);
+  barrier(commands);
+}
+
+void Stretch::barrier(VkCommandBuffer commands) const {
+  isObserved() ? driver_.copyBarrier(commands) : driver_.barrier(commands);
 }
 
 }  // namespace kclock

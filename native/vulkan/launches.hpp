@@ -21,6 +21,11 @@ struct Launch {
   std::shared_ptr<const Ticket> ticket;
   // The ticket of the recorded dispatch, which is the same in all its runs.
   const Ticket* origin = nullptr;
+
+  // These do nothing for a launch without timestamps. The copy waits for the launch to end.
+  void resetTimestamps(const Driver& driver, VkCommandBuffer commands) const;
+  void writeTimestamp(const Driver& driver, VkCommandBuffer commands, uint32_t which) const;
+  void copyTimestamps(const Driver& driver, VkCommandBuffer commands, const Ticket& to) const;
 };
 
 class LaunchList {
@@ -56,19 +61,22 @@ class Stretch {
   // False for a command buffer that is here already: it would overwrite its own results, so its second run
   // needs a new stretch.
   bool add(const LaunchList& inner);
-  bool isEmpty() const { return innerTickets_.empty(); }
+  bool isEmpty() const { return inner_.empty(); }
 
   void copyOrdersDown(VkCommandBuffer commands) const;
   void copyResultsUp(VkCommandBuffer commands) const;
 
  private:
   const Ticket& outerTicket(size_t index) const { return *outer_.launches()[first_ + index].ticket; }
+  // A process is either recorded or observed, so one launch speaks for all.
+  bool isObserved() const { return inner_.front()->treatment == Treatment::observe; }
+  void barrier(VkCommandBuffer commands) const;
 
   const Driver& driver_;
   TicketPool& pool_;
   LaunchList& outer_;
   size_t first_;
-  std::vector<const Ticket*> innerTickets_;
+  std::vector<const Launch*> inner_;
 };
 
 }  // namespace kclock

@@ -172,8 +172,8 @@ bool Readback::hasFinished(Submission& submission) {
   // The program may have seen a semaphore that is signalled just before our fence. Once the last results have
   // been copied up, the fence is worth a short wait.
   constexpr uint64_t momentNs = 20'000'000;
-  const bool isEnding =
-      submission.launches.launches().back().ticket->data->results.orders.choice != Choice::idle;
+  const Results& last = submission.launches.launches().back().ticket->data->results;
+  const bool isEnding = last.orders.choice != Choice::idle || last.timestamps[1] != 0;
   const uint64_t timeout = isEnding && !std::exchange(submission.wasAwaited, true) ? momentNs : 0;
   const VkResult result = driver_.WaitForFences(driver_.handle, 1, &submission.fence, true, timeout);
   if (result == VK_ERROR_DEVICE_LOST) isLost_ = true;

@@ -65,6 +65,7 @@ export class Analysis {
   add(event: TraceEvent, file: string): void {
     if (event.type === "device") this.indexOf(event.device);
     else if (event.type === "launch") this.addLaunch(event);
+    else if (event.type === "comparison") this.addComparison(event);
     else if (event.type === "skipped") this.skipped.push(event.skipped);
     else if (event.type === "note") this.warnings.push(event.note);
     else if (event.type === "end") this.addEnd(event, file);
@@ -101,11 +102,19 @@ export class Analysis {
 
   private addLaunch({ device, kernel, launch, records }: Extract<TraceEvent, { type: "launch" }>): void {
     const family = this.familyOfChunk.get(kernel) ?? this.findFamily(kernel, device);
-    const partKey = this.by === "grid" ? launch.grid.join() : "";
+    const partKey = this.partKeyOf(launch.grid);
     const part = family.parts.get(partKey) ?? new KernelStatistics(kernel, device, family.device);
     family.parts.set(partKey, part);
     part.add(launch, records, family.launches, this.groups);
     if (!launch.plain) family.launches++;
+  }
+
+  private addComparison({ kernel, comparison }: Extract<TraceEvent, { type: "comparison" }>): void {
+    this.familyOfChunk.get(kernel)?.parts.get(this.partKeyOf(comparison.grid))?.compare(comparison);
+  }
+
+  private partKeyOf(grid: readonly number[]): string {
+    return this.by === "grid" ? grid.join() : "";
   }
 
   private findFamily(kernel: Kernel, device: Device): Family {

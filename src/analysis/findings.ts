@@ -22,6 +22,7 @@ export interface Caveats {
   incomplete: number;
   /** Launches that lost work-groups to a full buffer. */
   cutShort: number;
+  comparesFirstLaunches: boolean;
 }
 
 export function findingsOf(
@@ -78,6 +79,10 @@ export function findingsOf(
       drowned.length > 0 &&
       `more than half of the time of ${listSites(drowned)} is that of probes, so even the corrected times are rough; ` +
         "time larger parts, or fewer with --sites",
+    "first-launch":
+      caveats.comparesFirstLaunches &&
+      "the slowdown is that of the kernel's first launch, in which a driver may compile it; " +
+        "launch it more than once for a figure that can be trusted",
     "no-rate":
       unit === "ticks" && "the clock's rate is unknown, so times are in ticks; try `kclock calibrate`",
     "no-common-timeline":

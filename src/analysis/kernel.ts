@@ -2,7 +2,7 @@
 
 import type { Device } from "../clocks/clock.js";
 import { Stream, slotBytes, streamWords } from "../probes/layout.js";
-import type { Kernel, Launch, Records } from "../trace/schema.js";
+import type { Comparison, Kernel, Launch, Records } from "../trace/schema.js";
 import { Distribution } from "./distribution.js";
 import { type Caveats, findingsOf } from "./findings.js";
 import { blockLength, type GroupTable } from "./groups.js";
@@ -28,6 +28,7 @@ export class KernelStatistics {
     ambiguous: 0,
     incomplete: 0,
     cutShort: 0,
+    comparesFirstLaunches: false,
   };
   launches = 0;
   private readonly timebase: Timebase;
@@ -35,6 +36,8 @@ export class KernelStatistics {
   private readonly groupTimes = new Distribution();
   private readonly spans = new Distribution();
   private readonly slowdowns = new Distribution();
+  /** Of first launches, in which a driver may compile. They count only if there are no others. */
+  private readonly firstSlowdowns = new Distribution();
   private lastPlainNs: number | null = null;
   private readonly sums = { streams: 0, total: 0, cycles: 0, span: 0, cutShortNs: 0 };
   /** Null once a launch has had no anchors. */
@@ -84,6 +87,12 @@ export class KernelStatistics {
     this.addCaveats(launch, times, index);
   }
 
+  compare({ first, pairs }: Comparison): void {
+    const slowdowns = first ? this.firstSlowdowns : this.slowdowns;
+    for (const [probed, plain] of pairs) if (plain > 0) slowdowns.addOne(probed / plain);
+    this.caveats.comparesFirstLaunches = this.slowdowns.count === 0 && this.firstSlowdowns.count > 0;
+  }
+
   /** What kernels are ranked by. */
   get weight(): { ns: number | null; ticks: number } {
     const { unit, steady } = this.timebase;
@@ -95,7 +104,7 @@ export class KernelStatistics {
     const { kernel, timebase, sums, longest } = this;
     const { unit, cycle } = timebase;
     const groupSpread = this.groupTimes.spread();
-    const slowdowns = this.slowdowns.spread();
+    const slowdowns = this.slowdowns.spread() ?? this.firstSlowdowns.spread();
     const total = sums.streams > 0 ? sums.total : null;
     // Over all launches, since the core clock may change between them.
     const perCycle = sums.cycles > 0 ? sums.total / sums.cycles : cycle.perTick;

@@ -1,6 +1,5 @@
-/** One connection from a shim: a device, its kernels, and their launches. */
+/** One connection from a shim during a recording: a device, its kernels, and their launches. */
 
-import type { Socket } from "node:net";
 import type { Device } from "../clocks/clock.js";
 import { KclockError, oneLine } from "../diagnostic.js";
 import { Interrupted } from "../launchers/process.js";
@@ -10,19 +9,14 @@ import { chooseClocks } from "../probes/settings.js";
 import type { Kernel, Launch } from "../trace/schema.js";
 import { type Extent, LaunchAssembler } from "./assembler.js";
 import type { Backend, ShimDevice, ShimKernel } from "./backend.js";
-import { describeLosses, explainObstacle, type Farewell } from "./obstacles.js";
+import { KernelTable, readDevice, readKernel, readLaunch, readSelect, readUse } from "./messages.js";
+import { describeLosses, type Farewell } from "./obstacles.js";
 import { type CaptureOptions, defaultBufferBytes } from "./options.js";
-import {
-  Choice,
-  encodeFrame,
-  type Field,
-  type FieldReader,
-  MessageKind,
-  readFrames,
-  Treatment,
-} from "./protocol.js";
+import type { LaunchLog, Overhead } from "./overhead.js";
+import { Choice, type Field, type FieldReader, MessageKind, Treatment } from "./protocol.js";
 import type { Recording } from "./recording.js";
 import type { Selection } from "./selection.js";
+import type { Link } from "./server.js";
 
 /** What all connections of a capture share. */
 export interface Session {
@@ -30,6 +24,8 @@ export interface Session {
   readonly options: CaptureOptions;
   readonly selection: Selection;
   readonly recording: Recording;
+  /** Present if a second run is to follow. */
+  readonly overhead: Overhead | undefined;
   /** How far programs got, to explain a trace with no launches. */
   readonly seen: { api: boolean; device: boolean; kernel: boolean; dispatch: boolean };
 }
@@ -41,7 +37,9 @@ interface LiveKernel extends Pick<ShimKernel, "id" | "specialisation"> {
   /** What the trace says about its probes, or why it has none. */
   probes: Omit<Kernel, "id" | "name" | "specialisation"> | { refusal: string };
   indexInTrace?: number | undefined;
+  log?: LaunchLog | undefined;
   submitted: number;
+  finished: number;
   readonly queues: Set<bigint>;
   /** The device counts drops per kernel, since the kernel was made. */
   droppedSoFar: bigint;
@@ -49,25 +47,10 @@ interface LiveKernel extends Pick<ShimKernel, "id" | "specialisation"> {
 
 type FinishedLaunch = Extent & { isWanted: boolean; facts: Omit<Launch, "ambiguous" | "streams" | "zones"> };
 
-export async function converse(socket: Socket, session: Session): Promise<void> {
-  let link: DeviceLink | undefined;
-  try {
-    for await (const { kind, fields } of readFrames(socket)) {
-      session.seen.api = true;
-      if (session.recording.stop) break;
-      if (kind === MessageKind.device) link = new DeviceLink(session, fields);
-      const answer = await link?.handle(kind, fields);
-      if (answer) socket.write(encodeFrame(kind, answer));
-    }
-  } finally {
-    link?.close(socket.readableEnded);
-  }
-}
-
-class DeviceLink {
+export class DeviceLink implements Link {
   private readonly device: ShimDevice;
   private readonly ringSlots: number;
-  private readonly kernels = new Map<number, LiveKernel>();
+  private readonly kernels = new KernelTable<LiveKernel>();
   private readonly assembler = new LaunchAssembler<FinishedLaunch>();
   private calibrated: Device | undefined;
   private hasRecorded = false;
@@ -77,16 +60,12 @@ class DeviceLink {
     private readonly session: Session,
     fields: FieldReader,
   ) {
-    const api = fields.text();
-    const backend = session.backends.find((known) => known.api === api);
-    if (!backend) throw new Error(`a shim speaks for the unknown API ${api}`);
-    this.device = backend.readDevice(fields);
+    this.device = readDevice(fields, session.backends);
     const { bufferBytes = defaultBufferBytes } = session.options;
     this.ringSlots = this.device.refusal ? 0 : 2 ** Math.floor(Math.log2(bufferBytes / slotBytes));
     session.seen.device = true;
   }
 
-  /** Gives the answer, if the message is a question. */
   async handle(kind: number, fields: FieldReader): Promise<Field[] | undefined> {
     switch (kind) {
       case MessageKind.device:
@@ -114,7 +93,6 @@ class DeviceLink {
     }
   }
 
-  /** `wasCutOff` is false if we ended the connection ourselves. */
   close(wasCutOff: boolean): void {
     const { recording } = this.session;
     recording.unmatched += this.assembler.unmatched;
@@ -124,22 +102,14 @@ class DeviceLink {
     }
   }
 
-  private kernel(number: number): LiveKernel {
-    const kernel = this.kernels.get(number);
-    if (!kernel) throw new Error(`a shim named the unknown kernel ${number}`);
-    return kernel;
-  }
-
   /** Gives the instrumented code, which is empty if there is none. */
   private async addKernel(fields: FieldReader): Promise<Uint8Array> {
     this.session.seen.kernel = true;
-    const number = fields.word();
-    const obstacle = explainObstacle(fields.word());
-    const source = this.device.readKernel(fields);
+    const { number, obstacle, source } = readKernel(fields, this.device);
     const refusal = this.device.refusal ?? obstacle;
     const { code, probes } = refusal ? refuse(refusal) : await this.instrument(source, number);
     const { id, name, specialisation } = source;
-    const counts = { submitted: 0, queues: new Set<bigint>(), droppedSoFar: 0n };
+    const counts = { submitted: 0, finished: 0, queues: new Set<bigint>(), droppedSoFar: 0n };
     this.kernels.set(number, {
       id,
       name,
@@ -192,12 +162,11 @@ class DeviceLink {
   }
 
   private use(fields: FieldReader): Treatment {
-    const { selection, recording, seen } = this.session;
+    const { selection, recording, overhead, seen } = this.session;
     seen.dispatch = true;
-    const kernel = this.kernel(fields.word());
-    const obstacle = explainObstacle(fields.word());
-    const [debugName, moduleName] = [fields.text(), fields.text()];
-    const { name, treatment } = selection.treat(debugName || moduleName || kernel.ownName, kernel.id);
+    const { number, obstacle, givenName } = readUse(fields);
+    const kernel = this.kernels.named(number);
+    const { name, treatment } = selection.treat(givenName || kernel.ownName, kernel.id);
     const reason = "refusal" in kernel.probes ? kernel.probes.refusal : obstacle;
     kernel.name = name;
     kernel.indexInTrace = undefined;
@@ -206,14 +175,16 @@ class DeviceLink {
       recording.addDevice(this.calibrated ?? this.device.claims);
       recording.addSkipped(kernel.id, { kernel: name, reason });
     }
+    if (kernel.treatment === Treatment.record)
+      kernel.log = overhead?.openLog(this.device.claims, kernel.id, name);
     this.hasRecorded ||= kernel.treatment !== Treatment.leave;
     return kernel.treatment;
   }
 
   private select(fields: FieldReader): number[] {
-    const queue = fields.long();
-    return fields.list(() => {
-      const kernel = this.kernel(fields.word());
+    const { queue, numbers } = readSelect(fields);
+    return numbers.map((number) => {
+      const kernel = this.kernels.named(number);
       kernel.queues.add(queue);
       if (this.session.selection.wants(kernel.treatment, kernel.submitted++)) return Choice.wanted;
       return kernel.queues.size > 1 ? Choice.discarded : Choice.idle;
@@ -221,23 +192,28 @@ class DeviceLink {
   }
 
   private announce(fields: FieldReader): void {
-    const number = fields.word();
-    const kernel = this.kernel(number);
+    const { number, choice, treatment, couldOverlap, droppedSoFar, anchors, ...extent } = readLaunch(fields);
+    const kernel = this.kernels.named(number);
     const { id, name, specialisation, probes } = kernel;
     if ("refusal" in probes) throw new Error("a shim launched a kernel that has no probes");
     kernel.indexInTrace ??= this.session.recording.addKernel({ id, name, specialisation, ...probes });
 
-    const isWanted = fields.word() === Choice.wanted;
-    const [plain, serialised] = [fields.word() === Treatment.time, fields.flag()];
-    const [base, grid, begin, end] = [fields.triple(), fields.triple(), fields.word(), fields.word()];
     // Queues can report out of order, and what an earlier report has counted is not counted again.
-    const dropped = Math.max(Number(fields.long() - kernel.droppedSoFar), 0);
+    const dropped = Math.max(Number(droppedSoFar - kernel.droppedSoFar), 0);
     kernel.droppedSoFar += BigInt(dropped);
-    const [bits, start, stop] = [fields.word(), fields.long(), fields.long()];
-    const anchors = bits > 0 ? { start: String(start), end: String(stop), bits } : null;
-    const facts = { kernel: kernel.indexInTrace, plain, grid, anchors, serialised, dropped };
+    const [isWanted, plain] = [choice === Choice.wanted, treatment === Treatment.time];
+    const facts = {
+      kernel: kernel.indexInTrace,
+      plain,
+      grid: extent.grid,
+      anchors,
+      serialised: couldOverlap,
+      dropped,
+    };
+    const isFirst = kernel.finished++ === 0;
+    if (isWanted) kernel.log?.addProbed(facts, isFirst);
     const streamSlots = streamWords(probes.nodes.length) / slotWords;
-    this.assembler.announce({ kernel: number, streamSlots, base, grid, begin, end, isWanted, facts });
+    this.assembler.announce({ ...extent, kernel: number, streamSlots, isWanted, facts });
   }
 
   private release(position: number): void {

@@ -1,7 +1,8 @@
 /** Runs the user's program as if kclock were not there: same streams, same signals, same exit status. */
 
-import { spawn } from "node:child_process";
+import { type StdioOptions, spawn } from "node:child_process";
 import { once } from "node:events";
+import { closeSync, fstatSync, openSync } from "node:fs";
 import { constants } from "node:os";
 import { KclockError } from "../diagnostic.js";
 import { systemMessage } from "../files.js";
@@ -18,9 +19,10 @@ export interface Ending {
 export async function startProgram(
   [file, ...args]: readonly string[],
   env: Environment,
-): Promise<{ ended: Promise<Ending> }> {
-  const child = spawn(file, args, { env, stdio: "inherit" });
-  passSignals(child);
+  stdio: StdioOptions = "inherit",
+): Promise<{ ended: Promise<Ending>; wasSignalled: () => boolean }> {
+  const child = spawn(file, args, { env, stdio });
+  const wasSignalled = passSignals(child);
   try {
     await once(child, "spawn");
   } catch (error) {
@@ -35,5 +37,23 @@ export async function startProgram(
       resolve({ exitStatus: signal ? 128 + constants.signals[signal] : (code ?? 1), signal });
     });
   });
-  return { ended };
+  return { ended, wasSignalled };
+}
+
+/** Runs it a second time. Its output is discarded, and it gets its input again only if that is a file. */
+export async function repeatProgram(command: readonly string[], env: Environment): Promise<Ending> {
+  const input = reopenInput();
+  try {
+    return await (await startProgram(command, env, [input ?? "ignore", "ignore", "ignore"])).ended;
+  } finally {
+    if (input !== undefined) closeSync(input);
+  }
+}
+
+function reopenInput(): number | undefined {
+  try {
+    return fstatSync(0).isFile() ? openSync("/proc/self/fd/0", "r") : undefined;
+  } catch {
+    return undefined;
+  }
 }

@@ -37,6 +37,8 @@ export const Treatment = {
   record: 1,
   /** Run the program's own kernel between two anchors. */
   time: 2,
+  /** As `time`, but with no barriers, so that launches overlap as the program meant them to. */
+  observe: 3,
 } as const;
 export type Treatment = (typeof Treatment)[keyof typeof Treatment];
 

@@ -5,13 +5,15 @@ import { packageVersion } from "../files.js";
 import type { Note } from "../trace/schema.js";
 import { encodeChunk, TraceWriter } from "../trace/writer.js";
 import type { Backend, Environment } from "./backend.js";
-import type { Session } from "./conversation.js";
+import { DeviceLink, type Session } from "./conversation.js";
 import { type CaptureOptions, checkCaptureOptions, defaultTrace } from "./options.js";
-import { type Ending, startProgram } from "./program.js";
+import { Overhead } from "./overhead.js";
+import { PlainLink } from "./plain-run.js";
+import { type Ending, repeatProgram, startProgram } from "./program.js";
 import { socketVariable } from "./protocol.js";
 import { Recording } from "./recording.js";
 import { type LauncherHabits, Selection } from "./selection.js";
-import { serveShims } from "./server.js";
+import { type Service, serveShims } from "./server.js";
 import { vulkanBackend } from "./vulkan.js";
 
 const backends: readonly Backend[] = [vulkanBackend];
@@ -21,6 +23,11 @@ export interface RecordOptions extends CaptureOptions {
   readonly env?: Environment | undefined;
 }
 
+export interface ProgramOptions extends RecordOptions {
+  /** Run the program once more, without probes and with its output discarded, to find each kernel's `slowdown`. */
+  readonly measureOverhead?: boolean | undefined;
+}
+
 export interface Recorded extends Ending {
   readonly trace: string;
   /** Why the trace could not be written to its end. Any other trouble is noted in the trace itself. */
@@ -28,7 +35,7 @@ export interface Recorded extends Ending {
 }
 
 /** The program inherits the standard streams. While it runs, signals to this process are passed on to it. */
-export async function record(command: readonly string[], options: RecordOptions = {}): Promise<Recorded> {
+export async function record(command: readonly string[], options: ProgramOptions = {}): Promise<Recorded> {
   if (!command[0]) {
     throw new KclockError({
       code: "usage",
@@ -36,17 +43,25 @@ export async function record(command: readonly string[], options: RecordOptions 
       help: "kclock record -- ./program",
     });
   }
-  return capture(options, { title: command }, async (env, publish) => {
-    const { ended } = await startProgram(command, env);
+  let wasSignalled = () => false;
+  // Whoever interrupts a program does not want it started again, even if it ends gracefully.
+  const repeat: Repeat = async (env) => (wasSignalled() ? undefined : repeatProgram(command, env));
+  const about = { title: command, repeat: options.measureOverhead ? repeat : undefined };
+  return capture(options, about, async (env, publish) => {
+    const started = await startProgram(command, env);
+    wasSignalled = started.wasSignalled;
     publish();
-    return ended;
+    return started.ended;
   });
 }
+
+/** Runs the program a second time in `env`, unless it should not be. */
+type Repeat = (env: Environment) => Promise<Ending | undefined>;
 
 /** `run` starts the program in `env`, and calls `publish` once the trace should replace the previous one. */
 export async function capture(
   options: RecordOptions,
-  about: { title: readonly string[]; launcher?: LauncherHabits },
+  about: { title: readonly string[]; launcher?: LauncherHabits; repeat?: Repeat | undefined },
   run: (env: Environment, publish: () => void) => Promise<Ending>,
 ): Promise<Recorded> {
   checkCaptureOptions(options);
@@ -58,20 +73,67 @@ export async function capture(
     const recording = new Recording(writer, options.maxTraceBytes);
     const selection = new Selection(options, about.launcher);
     const seen = { api: false, device: false, kernel: false, dispatch: false };
-    const session = { backends, options, selection, recording, seen };
-    const ending = await serveShims(session, (socketPath) =>
-      run({ ...env, [socketVariable]: socketPath }, () => recording.publish()),
+    const overhead = about.repeat && new Overhead();
+    const session = { backends, options, selection, recording, overhead, seen };
+    const service: Service = {
+      recording,
+      connect: (fields) => new DeviceLink(session, fields),
+      onMessage: () => {
+        seen.api = true;
+      },
+    };
+    const envWith = (socketPath: string) => ({ ...env, [socketVariable]: socketPath });
+    const ending = await serveShims(service, (socketPath) =>
+      run(envWith(socketPath), () => recording.publish()),
     );
     if (ending.signal) {
       const message = `the program was ended by ${ending.signal}`;
       recording.addNote({ code: "program-killed", message });
     }
     if (recording.launches === 0) recording.addNote(nothingCaptured(session));
+    else if (overhead)
+      await measureOverhead(session, overhead, ending, async (socketPath) =>
+        about.repeat?.(envWith(socketPath)),
+      );
     recording.finish();
     const writeFailure = recording.stop?.code === "write-failed" ? recording.stop.message : null;
     return { ...ending, trace: writer.file, writeFailure };
   } finally {
     writer.close();
+  }
+}
+
+/** Whatever goes wrong here costs the slowdown, and neither the trace nor the program's status. */
+async function measureOverhead(
+  { options, recording }: Session,
+  overhead: Overhead,
+  first: Ending,
+  repeat: (socketPath: string) => Promise<Ending | undefined>,
+): Promise<void> {
+  const warn = (message: string) => recording.addNote({ code: "overhead-unknown", message });
+  const selection = new Selection(options);
+  const service: Service = {
+    recording,
+    connect: (fields) => new PlainLink(backends, selection, overhead, fields),
+  };
+  try {
+    options.onProgress?.("Running the program again, without probes");
+    const second = first.signal || recording.stop ? undefined : await serveShims(service, repeat);
+    if (!second) return warn("the program was interrupted, so it was not run again and no slowdown is known");
+    if (second.exitStatus !== first.exitStatus) {
+      return warn(
+        `the second run ended with status ${second.exitStatus} and the first with ${first.exitStatus}, so no slowdown is known; ` +
+          "the program must be able to run twice, and gets its input again only from a file",
+      );
+    }
+    const { comparisons, gaps } = overhead.compare();
+    for (const comparison of comparisons) recording.addComparison(comparison);
+    for (const gap of gaps) warn(gap);
+  } catch (error) {
+    if (!(error instanceof KclockError)) throw error;
+    warn(`the second run failed, so no slowdown is known: ${error.message}`);
+  } finally {
+    options.onProgress?.(null);
   }
 }
 

@@ -2,7 +2,7 @@
 
 import type { Device } from "../clocks/clock.js";
 import { KclockError } from "../diagnostic.js";
-import type { Kernel, Launch, Note, Records, Skipped } from "../trace/schema.js";
+import type { Comparison, Kernel, Launch, Note, Records, Skipped } from "../trace/schema.js";
 import { type EncodedChunk, encodeChunk, sizeOf, type TraceWriter } from "../trace/writer.js";
 
 /** Kept free under `--max-size` for the chunks that close a trace. */
@@ -36,6 +36,10 @@ export class Recording {
 
   addLaunch(launch: Launch, records: Records): void {
     if (this.append(encodeChunk("LNCH", launch, records)) && !launch.plain) this.launches++;
+  }
+
+  addComparison(comparison: Comparison): void {
+    this.append(encodeChunk("PAIR", comparison));
   }
 
   /** `id` keeps kernels of one name apart. */

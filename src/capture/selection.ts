@@ -41,7 +41,11 @@ export class Selection {
   /** `ordinal` counts this kernel's launches from 0. */
   wants(treatment: Treatment, ordinal: number): boolean {
     if (treatment === Treatment.leave || ordinal < (this.launcher?.warmUps ?? 0)) return false;
-    if (treatment === Treatment.time) return true;
+    return treatment === Treatment.time || this.takesNext();
+  }
+
+  /** Counts a matching launch. */
+  takesNext(): boolean {
     const { launchSkip = 0, launchCount = Infinity } = this.options;
     const index = this.matchingLaunches++ - launchSkip;
     return index >= 0 && index < launchCount;

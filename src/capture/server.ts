@@ -6,7 +6,24 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { systemMessage, withScratch } from "../files.js";
-import { converse, type Session } from "./conversation.js";
+import { encodeFrame, type Field, type FieldReader, MessageKind, readFrames } from "./protocol.js";
+import type { Recording } from "./recording.js";
+
+/** Our side of one device's connection. */
+export interface Link {
+  /** Gives the answer, if the message is a question. */
+  handle(kind: number, fields: FieldReader): Promise<Field[] | undefined> | Field[] | undefined;
+  /** `wasCutOff` is false if we ended the connection ourselves. */
+  close?(wasCutOff: boolean): void;
+}
+
+export interface Service {
+  /** Takes the warnings. Once it has stopped, shims are sent away. */
+  readonly recording: Recording;
+  /** Given the fields of a `device` message. */
+  connect(fields: FieldReader): Link;
+  onMessage?(): void;
+}
 
 /** How long a process that outlives the program may keep its connection. */
 const lingerMs = 1000;
@@ -15,12 +32,12 @@ const lingerMs = 1000;
 const maxDirectoryBytes = 80;
 
 /** Serves shims while `work` runs, then reads what they have already sent. */
-export function serveShims<T>(session: Session, work: (socketPath: string) => Promise<T>): Promise<T> {
+export function serveShims<T>(service: Service, work: (socketPath: string) => Promise<T>): Promise<T> {
   const parent = Buffer.byteLength(tmpdir()) <= maxDirectoryBytes ? tmpdir() : "/tmp";
   return withScratch(async (directory) => {
     const open = new Map<Socket, Promise<void>>();
     const server = createServer({ allowHalfOpen: true }, (socket) => {
-      const conversation = converse(socket, session).catch((error) => noteFailure(session, error));
+      const conversation = converse(socket, service).catch((error) => noteFailure(service, error));
       open.set(
         socket,
         conversation.finally(() => open.delete(socket)),
@@ -36,7 +53,7 @@ export function serveShims<T>(session: Session, work: (socketPath: string) => Pr
       if ([...open.keys()].some((socket) => !socket.readableEnded)) {
         const message =
           "a process was still using a device after the program ended; its later launches are missing";
-        session.recording.addNote({ code: "still-running", message });
+        service.recording.addNote({ code: "still-running", message });
       }
       for (const socket of open.keys()) socket.destroy();
       await Promise.all(open.values());
@@ -44,8 +61,23 @@ export function serveShims<T>(session: Session, work: (socketPath: string) => Pr
   }, parent);
 }
 
+async function converse(socket: Socket, service: Service): Promise<void> {
+  let link: Link | undefined;
+  try {
+    for await (const { kind, fields } of readFrames(socket)) {
+      service.onMessage?.();
+      if (service.recording.stop) break;
+      if (kind === MessageKind.device) link = service.connect(fields);
+      const answer = await link?.handle(kind, fields);
+      if (answer) socket.write(encodeFrame(kind, answer));
+    }
+  } finally {
+    link?.close?.(socket.readableEnded);
+  }
+}
+
 /** The connection is closed by now, which tells the shim to let the program run on unrecorded. */
-function noteFailure({ recording }: Session, error: unknown): void {
+function noteFailure({ recording }: Service, error: unknown): void {
   const wasCutOff =
     systemMessage(error) || (error as NodeJS.ErrnoException).code === "ERR_STREAM_PREMATURE_CLOSE";
   if (wasCutOff) return;

@@ -8,11 +8,19 @@ export const recordCommand = withCaptureOptions(
     .usage("[options] -- PROGRAM [ARGS...]")
     .argument("<program...>", "the program and its arguments"),
 )
+  .option(
+    "--measure-overhead",
+    "run the program again without probes, to find how much they slow each kernel",
+  )
   .passThroughOptions()
   .action(async (command, options) => {
     const { record } = await import("../capture/record.js");
     const { printError, printSummary, showProgress } = await import("./terminal.js");
-    const recorded = await record(command, { ...captureOptionsOf(options), onProgress: showProgress });
+    const recorded = await record(command, {
+      ...captureOptionsOf(options),
+      measureOverhead: options.measureOverhead,
+      onProgress: showProgress,
+    });
     process.exitCode = recorded.exitStatus;
     // From here on, the status is the program's whatever happens.
     await printSummary(process.stderr, recorded).catch((error) => {

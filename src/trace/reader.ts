@@ -10,6 +10,7 @@ import { readAhead } from "./read-ahead.js";
 import {
   type ChunkContent,
   type ChunkType,
+  type Comparison,
   chunkSchemas,
   type Kernel,
   type Launch,
@@ -23,6 +24,7 @@ export type TraceEvent =
   | { type: "device"; device: Device }
   /** The records are valid until the next event is asked for. */
   | { type: "launch"; device: Device; kernel: Kernel; launch: Launch; records: Records; endByte: number }
+  | { type: "comparison"; kernel: Kernel; comparison: Comparison }
   | { type: "skipped"; skipped: Skipped }
   | { type: "note"; note: Note }
   /** Always last. `isComplete` is false if the recording never wrote its closing chunk. */
@@ -81,6 +83,12 @@ class Interpreter {
       }
       case "LNCH":
         return this.launchOf(chunk);
+      case "PAIR": {
+        const comparison = this.parse("PAIR", chunk);
+        const kernel = this.kernels.at(comparison.kernel);
+        if (!kernel) throw damaged(this.file, chunk.offset, "a comparison names no kernel");
+        return { type: "comparison", kernel, comparison };
+      }
       case "SKIP":
         return { type: "skipped", skipped: this.parse("SKIP", chunk) };
       case "NOTE":

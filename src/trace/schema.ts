@@ -4,6 +4,7 @@ import * as v from "valibot";
 import { ClockScopeSchema, DeviceSchema } from "../clocks/clock.js";
 
 const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+const ticks = v.pipe(v.number(), v.finite(), v.minValue(0));
 const triple = v.tuple([count, count, count]);
 /** 64 bits do not survive as a JSON number. */
 const reading = v.pipe(v.string(), v.regex(/^\d{1,20}$/));
@@ -58,12 +59,23 @@ const LaunchSchema = v.object({
   zones: count,
 });
 
+/** The launches of one size of one kernel, against the same launches in a second run without probes. */
+const ComparisonSchema = v.object({
+  kernel: count,
+  grid: triple,
+  /** Each was its kernel's first launch after loading. */
+  first: v.boolean(),
+  /** With probes and without, in the ticks of the API's timestamps. */
+  pairs: v.array(v.tuple([ticks, ticks])),
+});
+
 /** By the four letters that name the chunk. */
 export const chunkSchemas = {
   PROG: v.object({ kclock: v.string(), command: v.array(v.string()) }),
   DEVC: DeviceSchema,
   KERN: KernelSchema,
   LNCH: LaunchSchema,
+  PAIR: ComparisonSchema,
   SKIP: v.object({ kernel: v.string(), reason: v.string() }),
   NOTE: NoteSchema,
   DONE: v.object({ unmatched: count }),
@@ -74,6 +86,7 @@ export type ChunkContent<Type extends ChunkType> = v.InferOutput<(typeof chunkSc
 
 export type Kernel = ChunkContent<"KERN">;
 export type Launch = ChunkContent<"LNCH">;
+export type Comparison = ChunkContent<"PAIR">;
 export type Skipped = ChunkContent<"SKIP">;
 export type Note = ChunkContent<"NOTE">;
 

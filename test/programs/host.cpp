@@ -191,6 +191,60 @@ void shaderObject(Host& host, const Numbers&) {
   host.load<PFN_vkDestroyShaderEXT>("vkDestroyShaderEXT")(host.device, shader, nullptr);
 }
 
+// Fills a pipeline cache, prints its size, and makes the same pipeline again from a copy of it.
+void pipelineCache(Host& host, const Numbers&) {
+  std::vector<char> data;
+  for (uint32_t groups : {3, 5}) {
+    const VkPipelineCacheCreateInfo info{VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO, nullptr, 0,
+                                         data.size(), data.data()};
+    CHECK(vkCreatePipelineCache(host.device, &info, nullptr, &host.cache));
+    host.run({host.dispatch(host.pipeline(7), {0, 1}, groups)});
+    size_t size;
+    CHECK(vkGetPipelineCacheData(host.device, host.cache, &size, nullptr));
+    data.resize(size);
+    CHECK(vkGetPipelineCacheData(host.device, host.cache, &size, data.data()));
+    vkDestroyPipelineCache(host.device, host.cache, nullptr);
+    std::printf("%zu bytes\n", size);
+  }
+}
+
+// A second device comes and goes while the first has work in flight.
+void twoDevices(Host& host, const Numbers&) {
+  const VkCommandBuffer three = host.dispatch(host.pipeline(), {0, 1}, 3);
+  host.submit({three});
+  {
+    Host other(host.file, {});
+    other.run({other.dispatch(other.pipeline(7), {1, 1}, 5), other.dispatch(other.pipeline(), {2, 1}, 4)});
+    other.print();
+  }
+  host.run({three});
+}
+
+// A draw between two dispatches. The module must have a vertex shader too.
+void draws(Host& host, const Numbers&) {
+  const VkSubpassDescription subpass{};
+  const VkRenderPassCreateInfo passInfo{
+      VK_STRUCTURE_TYPE_RENDER_PASS_CREATE_INFO, nullptr, 0, 0, nullptr, 1, &subpass};
+  VkRenderPassBeginInfo begin{VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO};
+  begin.renderArea.extent = {1, 1};
+  CHECK(vkCreateRenderPass(host.device, &passInfo, nullptr, &begin.renderPass));
+  const VkFramebufferCreateInfo frameInfo{
+      VK_STRUCTURE_TYPE_FRAMEBUFFER_CREATE_INFO, nullptr, 0, begin.renderPass, 0, nullptr, 1, 1, 1};
+  CHECK(vkCreateFramebuffer(host.device, &frameInfo, nullptr, &begin.framebuffer));
+  host.run({host.record(host.allocate(), host.pipeline(), {0, 1}, [&](auto commands) {
+    host.bindForDrawing(commands, host.vertexPipeline(begin.renderPass));
+    vkCmdDispatch(commands, 3, 1, 1);
+    Host::barrier(commands);
+    vkCmdBeginRenderPass(commands, &begin, VK_SUBPASS_CONTENTS_INLINE);
+    vkCmdDraw(commands, 3, 1, 0, 0);
+    vkCmdEndRenderPass(commands);
+    Host::barrier(commands);
+    vkCmdDispatch(commands, 5, 1, 1);
+  })});
+  vkDestroyFramebuffer(host.device, begin.framebuffer, nullptr);
+  vkDestroyRenderPass(host.device, begin.renderPass, nullptr);
+}
+
 // Ten rounds with a launch on each queue. They use two kernels (0), one kernel (1) or one command buffer (2).
 void twoQueues(Host& host, const Numbers& sharing) {
   const VkPipeline first = host.pipeline(1), second = sharing[0] ? first : host.pipeline(7);
@@ -286,6 +340,12 @@ struct OneFeature {
 };
 const OneFeature maintenance5{1000470000, nullptr, VK_TRUE}, shaderObjects{1000482000, nullptr, VK_TRUE};
 
+const void* vertexStores() {
+  static VkPhysicalDeviceFeatures2 features{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
+  features.features.vertexPipelineStoresAndAtomics = VK_TRUE;
+  return &features;
+}
+
 struct Scenario {
   std::function<void(Host&, const Numbers&)> play;
   Setup setup;
@@ -309,6 +369,9 @@ int main(int argc, char** argv) {
       {"variants", {variants}},
       {"inline-module", {inlineModule, {VK_API_VERSION_1_3, &maintenance5, {"VK_KHR_maintenance5"}}}},
       {"shader-object", {shaderObject, {VK_API_VERSION_1_3, &shaderObjects, {"VK_EXT_shader_object"}}}},
+      {"pipeline-cache", {pipelineCache}},
+      {"two-devices", {twoDevices}},
+      {"draws", {draws, {VK_API_VERSION_1_1, vertexStores()}}},
       {"two-queues", {twoQueues, {VK_API_VERSION_1_1, nullptr, {}, 2}}},
       {"abrupt", {abrupt}},
       {"exit-in-handler", {exitInHandler}},

@@ -42,9 +42,9 @@ class Host {
  public:
   static constexpr uint32_t cellCount = 64;
 
-  Host(const char* moduleFile, const Setup& setup) {
-    std::ifstream file(moduleFile, std::ios::binary);
-    code.assign(std::istreambuf_iterator<char>(file), {});
+  Host(const char* moduleFile, const Setup& setup) : file(moduleFile) {
+    std::ifstream stream(file, std::ios::binary);
+    code.assign(std::istreambuf_iterator<char>(stream), {});
     createDevice(setup);
     createBuffer();
     createLayout();
@@ -89,8 +89,38 @@ class Host {
                   "main",
                   &constants};
     info.layout = layout_;
-    CHECK(vkCreateComputePipelines(device, VK_NULL_HANDLE, 1, &info, nullptr, &pipelines_.emplace_back()));
+    CHECK(vkCreateComputePipelines(device, cache, 1, &info, nullptr, &pipelines_.emplace_back()));
     return pipelines_.back();
+  }
+
+  // Draws nothing: its vertex shader only adds to the cells.
+  VkPipeline vertexPipeline(VkRenderPass pass) {
+    const VkPipelineShaderStageCreateInfo stage{VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                                                nullptr,
+                                                0,
+                                                VK_SHADER_STAGE_VERTEX_BIT,
+                                                module,
+                                                "main"};
+    const VkPipelineVertexInputStateCreateInfo input{
+        VK_STRUCTURE_TYPE_PIPELINE_VERTEX_INPUT_STATE_CREATE_INFO};
+    VkPipelineInputAssemblyStateCreateInfo assembly{
+        VK_STRUCTURE_TYPE_PIPELINE_INPUT_ASSEMBLY_STATE_CREATE_INFO};
+    assembly.topology = VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST;
+    VkPipelineRasterizationStateCreateInfo raster{VK_STRUCTURE_TYPE_PIPELINE_RASTERIZATION_STATE_CREATE_INFO};
+    raster.rasterizerDiscardEnable = VK_TRUE;
+    raster.lineWidth = 1;
+    VkGraphicsPipelineCreateInfo info{
+        VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_CREATE_INFO, nullptr, 0, 1, &stage, &input, &assembly};
+    info.pRasterizationState = &raster;
+    info.layout = layout_;
+    info.renderPass = pass;
+    CHECK(vkCreateGraphicsPipelines(device, cache, 1, &info, nullptr, &pipelines_.emplace_back()));
+    return pipelines_.back();
+  }
+
+  void bindForDrawing(VkCommandBuffer commands, VkPipeline pipeline) const {
+    vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, pipeline);
+    vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, layout_, 0, 1, &set_, 0, nullptr);
   }
 
   void name(VkObjectType type, const void* handle, const char* text) const {
@@ -164,7 +194,9 @@ class Host {
     std::fflush(stdout);
   }
 
+  const char* file;
   std::string code;
+  VkPipelineCache cache = VK_NULL_HANDLE;
   VkDevice device;
   std::vector<VkQueue> queues;
   VkShaderModule module;
@@ -238,7 +270,7 @@ class Host {
 
   void createLayout() {
     const VkDescriptorSetLayoutBinding binding{0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1,
-                                               VK_SHADER_STAGE_COMPUTE_BIT};
+                                               VK_SHADER_STAGE_COMPUTE_BIT | VK_SHADER_STAGE_VERTEX_BIT};
     const VkDescriptorSetLayoutCreateInfo setInfo{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
                                                   nullptr, 0, 1, &binding};
     CHECK(vkCreateDescriptorSetLayout(device, &setInfo, nullptr, &setLayout));

@@ -8,6 +8,9 @@
 //   no-fences        it has no memory for fences
 //   gets-lost        its fences report a lost device
 //   guards           it puts guard bytes behind every allocation, and aborts if one has changed
+//   tells            it appends to the file ODD_LOG a letter for each dispatch (D), for each command that
+//   makes
+//                    later dispatches wait (W) and for each device that it destroys (.)
 
 #include <dlfcn.h>
 #include <vulkan/vulkan.h>
@@ -16,6 +19,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <string>
 #include <string_view>
@@ -130,6 +134,36 @@ void FreeMemory(VkDevice device, VkDeviceMemory memory, const VkAllocationCallba
   REAL(FreeMemory)(device, memory, nullptr);
 }
 
+void tell(char letter) {
+  if (is("tells")) std::ofstream(std::getenv("ODD_LOG"), std::ios::app) << letter;
+}
+
+void CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
+  tell('D');
+  REAL(CmdDispatch)(commands, x, y, z);
+}
+
+void CmdPipelineBarrier(VkCommandBuffer commands, VkPipelineStageFlags before, VkPipelineStageFlags after,
+                        VkDependencyFlags flags, uint32_t count, const VkMemoryBarrier* memory,
+                        uint32_t bufferCount, const VkBufferMemoryBarrier* buffers, uint32_t imageCount,
+                        const VkImageMemoryBarrier* images) {
+  if (after & (VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_ALL_COMMANDS_BIT)) tell('W');
+  REAL(CmdPipelineBarrier)
+  (commands, before, after, flags, count, memory, bufferCount, buffers, imageCount, images);
+}
+
+void CmdCopyQueryPoolResults(VkCommandBuffer commands, VkQueryPool pool, uint32_t first, uint32_t count,
+                             VkBuffer buffer, VkDeviceSize offset, VkDeviceSize stride,
+                             VkQueryResultFlags flags) {
+  if (flags & VK_QUERY_RESULT_WAIT_BIT) tell('W');
+  REAL(CmdCopyQueryPoolResults)(commands, pool, first, count, buffer, offset, stride, flags);
+}
+
+void DestroyDevice(VkDevice device, const VkAllocationCallbacks*) {
+  tell('.');
+  REAL(DestroyDevice)(device, nullptr);
+}
+
 PFN_vkVoidFunction GetDeviceProcAddr(VkDevice device, const char* name);
 
 PFN_vkVoidFunction hookOr(PFN_vkVoidFunction real, const char* name) {
@@ -145,6 +179,10 @@ PFN_vkVoidFunction hookOr(PFN_vkVoidFunction real, const char* name) {
                                                                HOOK(WaitForFences),
                                                                HOOK(AllocateMemory),
                                                                HOOK(FreeMemory),
+                                                               HOOK(CmdDispatch),
+                                                               HOOK(CmdPipelineBarrier),
+                                                               HOOK(CmdCopyQueryPoolResults),
+                                                               HOOK(DestroyDevice),
                                                                HOOK(GetDeviceProcAddr)};
   return real && hooks.count(name) ? hooks.at(name) : real;
 }

@@ -5,7 +5,7 @@
 
 import { existsSync, readFileSync } from "node:fs";
 import { Op } from "../spirv/grammar.generated.js";
-import { encodeString, type Instruction } from "../spirv/module.js";
+import { encodeInstruction, encodeString, type Instruction, type SpirvModule } from "../spirv/module.js";
 import { readSpirv } from "../spirv/read.js";
 import { ModuleEditor } from "../spirv/write.js";
 
@@ -17,16 +17,42 @@ function garble(text: string): string {
   return encodeString(text).map(spoil).join();
 }
 
+/** An instruction has at most 65,535 words, and a character at most four bytes. */
+const piece = /.{1,60000}/gsu;
+
+function pathOf(module: SpirvModule, source: Instruction): string | undefined {
+  const path = source.length > 3 ? module.expect(source.word(3), source, Op.String).string(2) : undefined;
+  return path !== undefined && existsSync(path) ? path : undefined;
+}
+
+/** Puts the files' own text in place of what glslang embedded. */
+function restoreTexts(editor: ModuleEditor): void {
+  const { module } = editor;
+  let isRestored = false;
+  for (const instruction of module.globals) {
+    if (instruction.opcode === Op.SourceContinued && isRestored) editor.remove(instruction);
+    if (instruction.opcode !== Op.Source) continue;
+    const path = pathOf(module, instruction);
+    isRestored = path !== undefined;
+    if (path === undefined) continue;
+    const [first = "", ...rest] = readFileSync(path, "utf8").match(piece) ?? [];
+    editor.remove(instruction);
+    editor.insertBefore(
+      instruction,
+      encodeInstruction(Op.Source, [...instruction.words(1, 4), ...encodeString(first)]),
+    );
+    for (const text of rest)
+      editor.insertBefore(instruction, encodeInstruction(Op.SourceContinued, encodeString(text)));
+  }
+}
+
 /** Also gives `file` as the name of the `copy` that was compiled. */
 export function repairStrings(code: Uint8Array, copy: string, file: string): Uint8Array {
   const module = readSpirv(code);
   const editor = new ModuleEditor(module);
   const names = module
     .all(Op.Source)
-    .flatMap((source) =>
-      source.length > 3 ? module.expect(source.word(3), source, Op.String).string(2) : [],
-    )
-    .filter((path) => existsSync(path))
+    .flatMap((source) => pathOf(module, source) ?? [])
     .flatMap((path) =>
       [...readFileSync(path, "utf8").matchAll(/KC_BEGIN\s*\(\s*"([^"\n]*)"/g)].map((match) => match[1]),
     );
@@ -43,5 +69,6 @@ export function repairStrings(code: Uint8Array, copy: string, file: string): Uin
     const text = original(string);
     if (text !== undefined) editor.replace(string, [string.word(1), ...encodeString(text)]);
   }
+  restoreTexts(editor);
   return editor.write();
 }
