@@ -14,5 +14,6 @@
 #include "detail/seconds.h"
 #include "detail/session.h"
 #include "detail/where.h"
+#include "detail/zones.h"
 
 #endif

@@ -1,0 +1,32 @@
+/**
+ * What the editors of OpenCL's two languages have in common. They edit a whole program at once, since its
+ * kernels may share variables. Each instrumented kernel gains a last argument: a `global uint*` to the memory
+ * that `probes/launch-buffer.ts` describes.
+ */
+
+import type { Timed } from "../probes/plan.js";
+import type { ProbeSettings } from "../probes/settings.js";
+import type { Source } from "../probes/source.js";
+
+export interface ProgramSettings extends ProbeSettings {
+  /**
+   * What one stream is. A CPU runtime runs a work-group's items one after another between barriers, so a
+   * reading stands for the group only between two barriers, and those need uniform control flow. On a GPU
+   * each sub-group reads for itself, and no barrier is added.
+   */
+  readonly stream: "work_group" | "sub_group";
+}
+
+export interface InstrumentedKernel extends Timed {
+  /** Its name in the instrumented program. */
+  readonly entry: string;
+  readonly sources: Source[];
+}
+
+export interface InstrumentedProgram {
+  readonly code: Uint8Array;
+  /** By the name that the host program uses. A refused kernel is in `code` as it was, under that name. */
+  readonly kernels: ReadonlyMap<string, InstrumentedKernel | { readonly refusal: string }>;
+  /** Whether it has variables that outlive a launch, so that all launches must use one copy of the program. */
+  readonly hasState: boolean;
+}
