@@ -44,11 +44,15 @@ export function findClockUse(module: SpirvModule): ClockUse {
   const clocks = importedClocks(module);
   const reads: SpirvRead[] = [];
   for (const caller of module.functions.values()) {
+    let lineSetter: Instruction | undefined;
     for (const instruction of caller.instructions) {
+      if (instruction.opcode === Op.Label) lineSetter = undefined;
+      else if (debugInfo.setsLine(instruction)) lineSetter = instruction;
       const imported = instruction.opcode === Op.FunctionCall ? clocks.get(instruction.word(3)) : undefined;
       if (!imported && instruction.opcode !== Op.ReadClockKHR) continue;
       const name = imported?.name ?? instruction.name;
-      reads.push({ name, place: debugInfo.placeOf(instruction), instruction, caller, imported });
+      const place = { ...instruction.place, ...debugInfo.lineOf(lineSetter) };
+      reads.push({ name, place, instruction, caller, imported });
     }
   }
   return { reads, imports: [...module.functions.values()].filter(({ id }) => clocks.has(id)) };
