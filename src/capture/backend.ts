@@ -1,10 +1,11 @@
 /** What the capture needs from an API. Everything else about a recording is the same for all of them. */
 
 import type { Device } from "../clocks/clock.js";
+import { KclockError } from "../diagnostic.js";
 import type { Timed } from "../probes/plan.js";
 import type { ProbeSettings } from "../probes/settings.js";
 import type { Source } from "../probes/source.js";
-import type { FieldReader } from "./protocol.js";
+import type { Field, FieldReader } from "./protocol.js";
 
 export type Environment = Record<string, string | undefined>;
 
@@ -18,6 +19,10 @@ export interface Backend {
   attach(environment: Environment, onProgress: OnProgress): Promise<Environment>;
   /** Reads the rest of a `device` message. */
   readDevice(fields: FieldReader): ShimDevice;
+  /** Answers the rest of a `supply` message. */
+  supply?(fields: FieldReader): Promise<Field[]>;
+  /** Where a program's kernels may have gone instead, judging by its libraries and its environment. */
+  adviceOn?(libraries: readonly string[], environment: Environment): string | undefined;
   /** Why a program that uses the API might never have loaded the shim. */
   readonly causesOfSilence: readonly string[];
 }
@@ -28,6 +33,10 @@ export interface ShimDevice {
   /** Why no kernel can be instrumented on it. */
   readonly refusal: string | null;
   calibrate(onProgress: OnProgress): Promise<Device>;
+  /** Whether each launch has a buffer of its own, as `probes/launch-buffer.ts` describes. */
+  readonly hasLaunchBuffers?: boolean;
+  /** Answers a `program` message. Without settings, no probes are wanted. */
+  addProgram?(fields: FieldReader, settings: ProbeSettings | undefined): Promise<Field[]>;
   /** Reads the rest of a `kernel` message. */
   readKernel(fields: FieldReader): ShimKernel;
 }
@@ -43,4 +52,9 @@ export interface ShimKernel {
     settings: ProbeSettings,
     buffer: { kernel: number; ringSlots: number },
   ): Timed & { code: Uint8Array; sources: Source[] };
+}
+
+/** Why a kernel gets no probes. Even a fault of ours must not keep the program from running. */
+export function reasonOf(error: unknown): string {
+  return error instanceof KclockError ? error.message : `kclock failed on it: ${error}`;
 }

@@ -5,10 +5,10 @@ import { KclockError, oneLine } from "../diagnostic.js";
 import { Interrupted } from "../launchers/process.js";
 import { siteChoiceOf } from "../probes/choice.js";
 import { slotBytes, slotWords, streamWords } from "../probes/layout.js";
-import { chooseClocks } from "../probes/settings.js";
+import { chooseClocks, type ProbeSettings } from "../probes/settings.js";
 import type { Kernel, Launch } from "../trace/schema.js";
 import { type Extent, LaunchAssembler } from "./assembler.js";
-import type { Backend, ShimDevice, ShimKernel } from "./backend.js";
+import { type Backend, reasonOf, type ShimDevice, type ShimKernel } from "./backend.js";
 import { KernelTable, readDevice, readKernel, readLaunch, readSelect, readUse } from "./messages.js";
 import { describeLosses, type Farewell } from "./obstacles.js";
 import { type CaptureOptions, defaultBufferBytes } from "./options.js";
@@ -72,6 +72,11 @@ export class DeviceLink implements Link {
         return [this.ringSlots, Number(this.session.selection.countsLaunches)];
       case MessageKind.kernel:
         return [await this.addKernel(fields)];
+      case MessageKind.program:
+        return (await this.device.addProgram?.(fields, await this.probeSettings())) ?? [];
+      case MessageKind.missed:
+        this.noteMissed(this.kernels.named(fields.word()));
+        return undefined;
       case MessageKind.use:
         return [this.use(fields)];
       case MessageKind.select:
@@ -122,31 +127,38 @@ export class DeviceLink implements Link {
     return code;
   }
 
-  private async instrument(source: ShimKernel, number: number) {
-    const { options, recording } = this.session;
+  /** Undefined if the device has no usable clock. */
+  private async probeSettings(): Promise<ProbeSettings | undefined> {
+    const { options } = this.session;
+    const { timeline = false, everyGroup = 1 } = options;
     this.calibrated ??= await this.calibrate();
     const chosen = chooseClocks(this.calibrated.clocks);
-    if (!chosen) {
-      const reasons = this.calibrated.clocks.map((clock) => `${clock.scope}: ${clock.refusal}`);
+    return chosen ? { ...chosen, timeline, everyGroup, choice: siteChoiceOf(options) } : undefined;
+  }
+
+  private async instrument(source: ShimKernel, number: number) {
+    const { recording } = this.session;
+    const wanted = await this.probeSettings();
+    const calibrated = this.calibrated ?? this.device.claims;
+    if (!wanted) {
+      const reasons = calibrated.clocks.map((clock) => `${clock.scope}: ${clock.refusal}`);
       return refuse(`calibration refused the device's clocks (${reasons.join("; ")})`);
     }
-    const { timeline = false, everyGroup = 1 } = options;
+    const { clocks, timeline, everyGroup } = wanted;
     try {
       const buffer = { kernel: number, ringSlots: this.ringSlots };
-      const wanted = { ...chosen, timeline, everyGroup, choice: siteChoiceOf(options) };
       const { code, sites, nodes, sources, problems, notes: remarks } = source.instrument(wanted, buffer);
       const notes = [...problems, ...remarks].map((note) => ({ code: note.code, message: oneLine(note) }));
-      const device = recording.addDevice(this.calibrated);
+      const device = recording.addDevice(calibrated);
       const settings = {
-        clocks: chosen.clocks,
+        clocks,
         timeline,
         everyGroup,
         bufferBytes: this.ringSlots * slotBytes,
       };
       return { code, probes: { device, ...settings, sites, nodes, sources, notes } };
     } catch (error) {
-      // Even a fault of ours must not keep the program from running.
-      return refuse(error instanceof KclockError ? error.message : `kclock failed on it: ${error}`);
+      return refuse(reasonOf(error));
     }
   }
 
@@ -181,6 +193,12 @@ export class DeviceLink implements Link {
     return kernel.treatment;
   }
 
+  private noteMissed({ id, name }: LiveKernel): void {
+    const reason =
+      "the driver would not launch it with probes, as when they leave too few registers for its work-group size; those launches ran without";
+    this.session.recording.addSkipped(id, { kernel: name, reason });
+  }
+
   private select(fields: FieldReader): number[] {
     const { queue, numbers } = readSelect(fields);
     return numbers.map((number) => {
@@ -213,7 +231,8 @@ export class DeviceLink implements Link {
     const isFirst = kernel.finished++ === 0;
     if (isWanted) kernel.log?.addProbed(facts, isFirst);
     const streamSlots = streamWords(probes.nodes.length) / slotWords;
-    this.assembler.announce({ ...extent, kernel: number, streamSlots, isWanted, facts });
+    const tagged = this.device.hasLaunchBuffers ? 0 : number;
+    this.assembler.announce({ ...extent, kernel: tagged, streamSlots, isWanted, facts });
   }
 
   private release(position: number): void {

@@ -5,11 +5,20 @@ import type { Backend, ShimDevice } from "./backend.js";
 import { explainObstacle } from "./obstacles.js";
 import type { FieldReader } from "./protocol.js";
 
-export function readDevice(fields: FieldReader, backends: readonly Backend[]): ShimDevice {
+export function readBackend(fields: FieldReader, backends: readonly Backend[]): Backend {
   const api = fields.text();
   const backend = backends.find((known) => known.api === api);
   if (!backend) throw new Error(`a shim speaks for the unknown API ${api}`);
-  return backend.readDevice(fields);
+  return backend;
+}
+
+export function readDevice(fields: FieldReader, backends: readonly Backend[]): ShimDevice {
+  return readBackend(fields, backends).readDevice(fields);
+}
+
+/** The paths of the process's libraries, if the shim tells them. */
+export function readLoaded(fields: FieldReader): string[] {
+  return fields.isAtEnd ? [] : fields.list(() => fields.text());
 }
 
 export function readKernel(fields: FieldReader, device: ShimDevice) {

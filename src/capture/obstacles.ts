@@ -16,6 +16,11 @@ const explanations = new Map<number, string>([
     "the program enables VK_EXT_buffer_device_address, which excludes the KHR extension",
   ],
   [Obstacle.protectedWork, "it runs in a protected command buffer, which cannot write records"],
+  [Obstacle.twinDiffers, "with probes, the driver gave it other arguments, local memory or limits"],
+  [
+    Obstacle.unknownSetter,
+    "the program sets kernels' arguments through an extension that kclock does not know",
+  ],
 ]);
 
 /** Null for `Obstacle.none`. */

@@ -25,10 +25,12 @@ export class PlainLink implements Link {
     this.device = readDevice(fields, backends);
   }
 
-  handle(kind: number, fields: FieldReader): Field[] | undefined {
+  async handle(kind: number, fields: FieldReader): Promise<Field[] | undefined> {
     switch (kind) {
       case MessageKind.device:
         return [this.device.refusal ? 0 : smallestRing, Number(this.selection.countsLaunches)];
+      case MessageKind.program:
+        return (await this.device.addProgram?.(fields, undefined)) ?? [];
       case MessageKind.kernel: {
         const { number, source } = readKernel(fields, this.device);
         this.kernels.set(number, { id: source.id, name: source.name });

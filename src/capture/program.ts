@@ -57,3 +57,12 @@ function reopenInput(): number | undefined {
     return undefined;
   }
 }
+
+export function checkCommand(command: readonly string[]): void {
+  if (command[0]) return;
+  throw new KclockError({
+    code: "usage",
+    message: "there is no program to run",
+    help: "kclock record -- ./program",
+  });
+}

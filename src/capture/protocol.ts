@@ -9,6 +9,12 @@
 /** Names the socket in the program's environment. */
 export const socketVariable = "KCLOCK_SOCKET";
 
+/** Holds the build option by which OpenCL C finds kclock's headers. */
+export const includeVariable = "KCLOCK_OPENCL_INCLUDE";
+
+/** The name under which our launcher gives the OpenCL layer a kernel's debug name, through `clSetKernelExecInfo`. */
+export const kernelNameInfo = 0x7fff4b43;
+
 export const MessageKind = {
   /** The program has loaded the API. Sent on a connection of its own. */
   loaded: 1,
@@ -28,7 +34,16 @@ export const MessageKind = {
   released: 8,
   /** The device is being destroyed, or the program is exiting: what was lost? */
   closing: 9,
+  /** Question: here is a program of several kernels; what should be built beside it? */
+  program: 10,
+  /** Question, on a connection of its own: does this device get a clock from us, and how must this code change for it? */
+  supply: 11,
+  /** A launch ran without probes, because the driver would not launch the twin. */
+  missed: 12,
 } as const;
+
+/** What a program was made from. */
+export const Origin = { other: 0, source: 1, il: 2, binary: 3 } as const;
 
 export const Treatment = {
   /** Run the program's own kernel. */
@@ -62,6 +77,8 @@ export const Obstacle = {
   deviceGroup: 6,
   oldBufferAddress: 7,
   protectedWork: 8,
+  twinDiffers: 9,
+  unknownSetter: 10,
 } as const;
 
 const headerBytes = 8;
@@ -70,6 +87,10 @@ export class FieldReader {
   private offset = 0;
 
   constructor(private readonly payload: Buffer) {}
+
+  get isAtEnd(): boolean {
+    return this.offset === this.payload.length;
+  }
 
   word(): number {
     return this.take(4).readUInt32LE();

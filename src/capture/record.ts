@@ -2,21 +2,19 @@
 
 import { KclockError } from "../diagnostic.js";
 import { packageVersion } from "../files.js";
-import type { Note } from "../trace/schema.js";
 import { encodeChunk, TraceWriter } from "../trace/writer.js";
-import type { Backend, Environment } from "./backend.js";
+import type { Environment } from "./backend.js";
 import { DeviceLink, type Session } from "./conversation.js";
 import { type CaptureOptions, checkCaptureOptions, defaultTrace } from "./options.js";
 import { Overhead } from "./overhead.js";
 import { PlainLink } from "./plain-run.js";
-import { type Ending, repeatProgram, startProgram } from "./program.js";
+import { checkCommand, type Ending, repeatProgram, startProgram } from "./program.js";
 import { socketVariable } from "./protocol.js";
 import { Recording } from "./recording.js";
 import { type LauncherHabits, Selection } from "./selection.js";
 import { type Service, serveShims } from "./server.js";
-import { vulkanBackend } from "./vulkan.js";
-
-const backends: readonly Backend[] = [vulkanBackend];
+import { attachShims } from "./shims.js";
+import { nothingCaptured } from "./silence.js";
 
 export interface RecordOptions extends CaptureOptions {
   /** The program's environment. By default, this process's. */
@@ -36,13 +34,7 @@ export interface Recorded extends Ending {
 
 /** The program inherits the standard streams. While it runs, signals to this process are passed on to it. */
 export async function record(command: readonly string[], options: ProgramOptions = {}): Promise<Recorded> {
-  if (!command[0]) {
-    throw new KclockError({
-      code: "usage",
-      message: "there is no program to run",
-      help: "kclock record -- ./program",
-    });
-  }
+  checkCommand(command);
   let wasSignalled = () => false;
   // Whoever interrupts a program does not want it started again, even if it ends gracefully.
   const repeat: Repeat = async (env) => (wasSignalled() ? undefined : repeatProgram(command, env));
@@ -61,12 +53,12 @@ type Repeat = (env: Environment) => Promise<Ending | undefined>;
 /** `run` starts the program in `env`, and calls `publish` once the trace should replace the previous one. */
 export async function capture(
   options: RecordOptions,
-  about: { title: readonly string[]; launcher?: LauncherHabits; repeat?: Repeat | undefined },
+  about: { title: readonly string[]; api?: string; launcher?: LauncherHabits; repeat?: Repeat | undefined },
   run: (env: Environment, publish: () => void) => Promise<Ending>,
 ): Promise<Recorded> {
   checkCaptureOptions(options);
-  let env = options.env ?? process.env;
-  for (const backend of backends) env = await backend.attach(env, options.onProgress ?? (() => {}));
+  const attached = await attachShims(options.env ?? process.env, about.api, options.onProgress);
+  const { env, backends } = attached;
   const writer = new TraceWriter(options.output ?? defaultTrace);
   try {
     writer.write(encodeChunk("PROG", { kclock: packageVersion(), command: [...about.title] }));
@@ -75,11 +67,14 @@ export async function capture(
     const seen = { api: false, device: false, kernel: false, dispatch: false };
     const overhead = about.repeat && new Overhead();
     const session = { backends, options, selection, recording, overhead, seen };
+    const libraries = new Set<string>();
     const service: Service = {
+      backends,
       recording,
       connect: (fields) => new DeviceLink(session, fields),
-      onMessage: () => {
+      onLoaded(paths) {
         seen.api = true;
+        for (const path of paths) libraries.add(path);
       },
     };
     const envWith = (socketPath: string) => ({ ...env, [socketVariable]: socketPath });
@@ -90,7 +85,7 @@ export async function capture(
       const message = `the program was ended by ${ending.signal}`;
       recording.addNote({ code: "program-killed", message });
     }
-    if (recording.launches === 0) recording.addNote(nothingCaptured(session));
+    if (recording.launches === 0) recording.addNote(nothingCaptured(session, attached, [...libraries]));
     else if (overhead)
       await measureOverhead(session, overhead, ending, async (socketPath) =>
         about.repeat?.(envWith(socketPath)),
@@ -105,7 +100,7 @@ export async function capture(
 
 /** Whatever goes wrong here costs the slowdown, and neither the trace nor the program's status. */
 async function measureOverhead(
-  { options, recording }: Session,
+  { backends, options, recording }: Session,
   overhead: Overhead,
   first: Ending,
   repeat: (socketPath: string) => Promise<Ending | undefined>,
@@ -113,6 +108,7 @@ async function measureOverhead(
   const warn = (message: string) => recording.addNote({ code: "overhead-unknown", message });
   const selection = new Selection(options);
   const service: Service = {
+    backends,
     recording,
     connect: (fields) => new PlainLink(backends, selection, overhead, fields),
   };
@@ -135,31 +131,4 @@ async function measureOverhead(
   } finally {
     options.onProgress?.(null);
   }
-}
-
-function nothingCaptured(session: Session): Note {
-  const causes = likelyCauses(session).map((cause) => `\n- ${cause}`);
-  return {
-    code: "nothing-captured",
-    message: `no kernel launch was captured. Likely causes:${causes.join("")}`,
-  };
-}
-
-function likelyCauses({ seen, selection, recording, options }: Session): readonly string[] {
-  if (!seen.api) return backends.flatMap((backend) => backend.causesOfSilence);
-  if (!seen.device) return ["the program created no device: it may have found none, or failed before"];
-  if (!seen.kernel) return ["the program made no compute kernel; other shader stages are not timed"];
-  if (!seen.dispatch) return ["the program made compute kernels, but dispatched none"];
-  const causes = [];
-  if (recording.hasSkipped) causes.push("its kernels could not be instrumented; the skipped list says why");
-  if (selection.unmatchedNames.size > 0) {
-    const names = [...selection.unmatchedNames].slice(0, 20).join(", ");
-    causes.push(`--kernel ${options.kernel?.source} does not match: ${names}`);
-  }
-  if (options.launchSkip && selection.matchingLaunches <= options.launchSkip) {
-    causes.push(`--launch-skip ${options.launchSkip} passed over all ${selection.matchingLaunches} launches`);
-  }
-  return causes.length > 0
-    ? causes
-    : ["its dispatches were never submitted, or the program ended before one finished"];
 }

@@ -6,6 +6,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { systemMessage, withScratch } from "../files.js";
+import type { Backend } from "./backend.js";
+import { readBackend, readLoaded } from "./messages.js";
 import { encodeFrame, type Field, type FieldReader, MessageKind, readFrames } from "./protocol.js";
 import type { Recording } from "./recording.js";
 
@@ -18,11 +20,12 @@ export interface Link {
 }
 
 export interface Service {
+  readonly backends: readonly Backend[];
   /** Takes the warnings. Once it has stopped, shims are sent away. */
-  readonly recording: Recording;
-  /** Given the fields of a `device` message. */
-  connect(fields: FieldReader): Link;
-  onMessage?(): void;
+  readonly recording: Pick<Recording, "stop" | "addNote">;
+  /** Given the fields of a `device` message. Without a link, nothing is recorded. */
+  connect(fields: FieldReader): Link | undefined;
+  onLoaded?(libraries: readonly string[]): void;
 }
 
 /** How long a process that outlives the program may keep its connection. */
@@ -65,10 +68,16 @@ async function converse(socket: Socket, service: Service): Promise<void> {
   let link: Link | undefined;
   try {
     for await (const { kind, fields } of readFrames(socket)) {
-      service.onMessage?.();
+      if (kind === MessageKind.loaded) service.onLoaded?.(readLoaded(fields));
+      if (kind === MessageKind.supply) {
+        const answer = await readBackend(fields, service.backends).supply?.(fields);
+        socket.write(encodeFrame(kind, answer ?? []));
+        continue;
+      }
       if (service.recording.stop) break;
       if (kind === MessageKind.device) link = service.connect(fields);
-      const answer = await link?.handle(kind, fields);
+      if (!link) break;
+      const answer = await link.handle(kind, fields);
       if (answer) socket.write(encodeFrame(kind, answer));
     }
   } finally {

@@ -1,7 +1,7 @@
 /** The Vulkan layer's side of a capture: how it is loaded, and what its messages hold. */
 
 import { existsSync } from "node:fs";
-import { basename, delimiter, dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { cachedCalibration } from "../clocks/cache.js";
 import { KclockError } from "../diagnostic.js";
 import { digest, writeOutput } from "../files.js";
@@ -17,7 +17,8 @@ import {
   SubgroupFeature,
   type VulkanFacts,
 } from "../launchers/vulkan/facts.js";
-import type { Backend, Environment, ShimDevice, ShimKernel } from "./backend.js";
+import type { Backend, ShimDevice, ShimKernel } from "./backend.js";
+import { environmentFrom, putFirst } from "./environment.js";
 import { buildShim } from "./native-build.js";
 import type { FieldReader } from "./protocol.js";
 
@@ -62,7 +63,10 @@ export const vulkanBackend: Backend = {
       bufferAddress: fields.flag(),
       subgroupOperations: fields.word(),
     };
-    const environment = withoutLayers(fields.list(() => fields.text()));
+    const environment = environmentFrom(
+      fields.list(() => fields.text()),
+      /^(VK_INSTANCE_LAYERS|VK_LOADER_LAYERS_ENABLE|VK_LOADER_DEBUG)$/,
+    );
     const key = deviceKey(facts);
     return {
       claims: claimsOf(facts),
@@ -94,17 +98,6 @@ function manifestOf(library: string) {
       functions: { vkNegotiateLoaderLayerInterfaceVersion: "kclockNegotiate" },
     },
   };
-}
-
-function putFirst(item: string, list = ""): string {
-  return [item, ...list.split(delimiter).filter((other) => other && other !== item)].join(delimiter);
-}
-
-/** The program's environment, as calibration needs it: the same driver, with nothing on top. */
-function withoutLayers(assignments: readonly string[]): Environment {
-  const unwanted = /^(VK_INSTANCE_LAYERS|VK_LOADER_LAYERS_ENABLE|VK_LOADER_DEBUG|LD_PRELOAD|NODE_OPTIONS)=/;
-  const kept = assignments.filter((assignment) => !unwanted.test(assignment));
-  return Object.fromEntries(kept.map((assignment) => assignment.split(/=(.*)/s, 2)));
 }
 
 function readKernel(fields: FieldReader, facts: VulkanFacts): ShimKernel {

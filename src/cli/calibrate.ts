@@ -7,6 +7,6 @@ export const calibrateCommand = new Command("calibrate")
   .option("--json", "print JSON")
   .action(async ({ device, json }) => {
     const { calibrate } = await import("../launchers/devices.js");
-    const { showProgress } = await import("./terminal.js");
-    await printDevices(await calibrate({ device, onProgress: showProgress }), json);
+    const { printWarning, showProgress } = await import("./terminal.js");
+    await printDevices(await calibrate({ device, onProgress: showProgress, onWarning: printWarning }), json);
   });

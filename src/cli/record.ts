@@ -1,5 +1,5 @@
 import { KclockError } from "../diagnostic.js";
-import { Command } from "./commander.js";
+import { Command, Option } from "./commander.js";
 import { captureOptionsOf, withCaptureOptions } from "./options.js";
 
 export const recordCommand = withCaptureOptions(
@@ -12,10 +12,26 @@ export const recordCommand = withCaptureOptions(
     "--measure-overhead",
     "run the program again without probes, to find how much they slow each kernel",
   )
+  .addOption(
+    new Option(
+      "--clock-only",
+      "only give OpenCL programs cl_khr_kernel_clock: no probes, and no trace",
+    ).conflicts([
+      ...["output", "timeline", "kernel", "launchSkip", "launchCount", "everyGroup", "buffer", "maxSize"],
+      ...["probes", "sites", "maxSites", "measureOverhead"],
+    ]),
+  )
   .passThroughOptions()
   .action(async (command, options) => {
     const { record } = await import("../capture/record.js");
-    const { printError, printSummary, showProgress } = await import("./terminal.js");
+    const { printError, printSummary, printWarning, showProgress } = await import("./terminal.js");
+    if (options.clockOnly) {
+      const { runWithClock } = await import("../capture/clock-only.js");
+      const { exitStatus, warnings } = await runWithClock(command, { onProgress: showProgress });
+      warnings.forEach(printWarning);
+      process.exitCode = exitStatus;
+      return;
+    }
     const recorded = await record(command, {
       ...captureOptionsOf(options),
       measureOverhead: options.measureOverhead,

@@ -7,21 +7,39 @@ import * as v from "valibot";
 import { cacheDirectory, digest, packageVersion, writeOutput } from "../files.js";
 import { type Device, DeviceSchema } from "./clock.js";
 
-function fileOf(deviceKey: string): string {
-  return join(cacheDirectory("clocks"), `${digest(hostname(), packageVersion(), deviceKey)}.json`);
+/** What was found out about devices, by a key that names the device. */
+export class Remembered<Schema extends v.GenericSchema> {
+  constructor(
+    private readonly folder: string,
+    private readonly schema: Schema,
+  ) {}
+
+  get(key: string): v.InferOutput<Schema> | undefined {
+    try {
+      return v.parse(this.schema, JSON.parse(readFileSync(this.fileOf(key), "utf8")));
+    } catch {
+      return undefined;
+    }
+  }
+
+  set(key: string, value: v.InferOutput<Schema>): void {
+    writeOutput(this.fileOf(key), `${JSON.stringify(value, null, 2)}\n`);
+  }
+
+  private fileOf(key: string): string {
+    return join(cacheDirectory(this.folder), `${digest(hostname(), packageVersion(), key)}.json`);
+  }
 }
 
+const calibrations = new Remembered("clocks", DeviceSchema);
+
 export function cachedCalibration(deviceKey: string): Device | undefined {
-  try {
-    const device = v.parse(DeviceSchema, JSON.parse(readFileSync(fileOf(deviceKey), "utf8")));
-    return device.probeCost === undefined ? undefined : device;
-  } catch {
-    return undefined;
-  }
+  const device = calibrations.get(deviceKey);
+  return device?.probeCost === undefined ? undefined : device;
 }
 
 export function cacheCalibration(deviceKey: string, device: Device): void {
   // A rate may be missing only because the machine was busy, so that result is not kept.
   if (device.clocks.some((clock) => clock.hertz === null && clock.refusal === null)) return;
-  writeOutput(fileOf(deviceKey), `${JSON.stringify(device, null, 2)}\n`);
+  calibrations.set(deviceKey, device);
 }

@@ -1,0 +1,209 @@
+#include "collector.hpp"
+
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <cstdlib>
+#include <list>
+#include <thread>
+
+namespace kclock {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Reading runs on the device, which may be busy with a kernel that waits for the very thread that waits for
+// us.
+constexpr auto patience = 100ms;
+constexpr auto patienceAtExit = 10s;
+constexpr auto pollPeriod = 10ms;
+constexpr uint32_t slotsPerMessage = 1 << 16;
+
+struct Header {
+  uint32_t cursor, limit;
+  uint64_t dropped;
+  uint32_t grid[3], unused;
+};
+static_assert(offsetof(Header, cursor) == LaunchBuffer::cursor &&
+              offsetof(Header, dropped) == LaunchBuffer::droppedLow &&
+              offsetof(Header, grid) == LaunchBuffer::grid && sizeof(Header) == LaunchBuffer::records);
+
+cl_int statusOf(const Launch& launch) {
+  return valueOf<cl_int>(next.clGetEventInfo, launch.event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS);
+}
+
+bool readBytes(cl_command_queue reader, const Buffer& buffer, size_t offset, size_t size, void* to) {
+  return next.clEnqueueReadBuffer(reader, buffer.handle.get(), CL_TRUE, offset, size, to, 0, nullptr,
+                                  nullptr) == CL_SUCCESS;
+}
+
+// False if the launch failed, or its records cannot be read.
+bool sendLaunch(const Launch& launch, cl_command_queue reader) {
+  Identity& kernel = *launch.identity;
+  Device& device = kernel.twin->device;
+  Header header{};
+  if (statusOf(launch) != CL_COMPLETE) return false;
+  if (launch.buffer && !readBytes(reader, *launch.buffer, 0, sizeof header, &header)) return false;
+  const uint32_t slots = launch.buffer ? std::min(header.cursor, launch.buffer->slots) : 0;
+  const std::unique_ptr<char[]> records(new char[size_t{slots} * slotBytes]);
+  if (slots > 0 &&
+      !readBytes(reader, *launch.buffer, sizeof header, size_t{slots} * slotBytes, records.get()))
+    return false;
+
+  const auto timeOf = [&](cl_profiling_info name) {
+    return valueOf<cl_ulong>(next.clGetEventProfilingInfo, launch.event.get(), name);
+  };
+  const cl_ulong start = timeOf(CL_PROFILING_COMMAND_START), end = timeOf(CL_PROFILING_COMMAND_END);
+  const uint32_t begin = device.position, base[3] = {};
+  device.position += slots;
+  kernel.dropped += header.dropped;
+  Message message(MessageKind::launch);
+  message.word(kernel.number).word(Choice::wanted).word(kernel.treatment).word(false);
+  message.triple(base).triple(launch.grid[0] ? launch.grid : header.grid).word(begin).word(device.position);
+  device.channel().tell(
+      message.longWord(kernel.dropped).word(end > 0 ? 64 : 0).longWord(start).longWord(end));
+  for (uint32_t sent = 0; sent < slots; sent += slotsPerMessage) {
+    const size_t size = size_t{std::min(slots - sent, slotsPerMessage)} * slotBytes;
+    device.channel().tell(
+        Message(MessageKind::slots).word(begin + sent).blob(&records[size_t{sent} * slotBytes], size));
+  }
+  device.channel().tell(Message(MessageKind::released).word(device.position));
+  return true;
+}
+
+class Collector {
+ public:
+  // Never destroyed, since its thread may outlive `exit`.
+  static Collector& instance() {
+    static Collector* const collector = new Collector;
+    return *collector;
+  }
+
+  void add(cl_command_queue queue, Launch launch) {
+    const auto flags = valueOf<cl_bitfield>(next.clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES);
+    std::lock_guard lock(mutex_);
+    if (!isStarted_) start();
+    if (running_.empty()) changed_.notify_all();
+    Running& running = running_[queue];
+    running.isInOrder = !(flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    running.launches.push_back(std::move(launch));
+  }
+
+  // Whether all that had finished were sent in time.
+  bool catchUp(std::chrono::milliseconds limit) {
+    if (getpid() != process_) return false;
+    std::unique_lock lock(mutex_);
+    if (isOver_) return false;
+    findFinished();
+    if (!finished_.empty()) changed_.notify_all();
+    const uint64_t goal = found_;
+    return changed_.wait_for(lock, limit, [&] { return sent_ >= goal; });
+  }
+
+  void finish() {
+    if (!catchUp(patienceAtExit)) return;
+    std::lock_guard lock(mutex_);
+    isOver_ = true;
+    for (const auto& [queue, running] : running_) {
+      for (const Launch& launch : running.launches) launch.identity->twin->device.unfinished++;
+    }
+    for (Device* device : Device::connected()) {
+      device->channel().tell(Message(MessageKind::closing)
+                                 .word(device->unfinished)
+                                 .word(false)
+                                 .word(device->lackedMemory.load()));
+    }
+  }
+
+ private:
+  struct Running {
+    bool isInOrder;
+    std::list<Launch> launches;
+  };
+
+  // The exit handler comes this late so that it runs before the driver's. The thread takes none of the
+  // program's signals.
+  void start() {
+    isStarted_ = true;
+    std::atexit(finishCollecting);
+    sigset_t all, earlier;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &earlier);
+    std::thread([this] { run(); }).detach();
+    pthread_sigmask(SIG_SETMASK, &earlier, nullptr);
+  }
+
+  void findFinished() {
+    for (auto queue = running_.begin(); queue != running_.end();) {
+      auto& [isInOrder, launches] = queue->second;
+      for (auto launch = launches.begin(); launch != launches.end();) {
+        const auto current = launch++;
+        if (statusOf(*current) <= CL_COMPLETE) {
+          finished_.splice(finished_.end(), launches, current);
+          found_++;
+        } else if (isInOrder) {
+          break;
+        }
+      }
+      queue = launches.empty() ? running_.erase(queue) : std::next(queue);
+    }
+  }
+
+  void run() {
+    std::unique_lock lock(mutex_);
+    while (!isOver_) {
+      findFinished();
+      if (!finished_.empty()) {
+        std::list<Launch> batch = std::move(finished_);
+        finished_.clear();
+        const size_t count = batch.size();
+        lock.unlock();
+        send(std::move(batch));
+        lock.lock();
+        sent_ += count;
+        changed_.notify_all();
+      } else if (running_.empty()) {
+        changed_.wait(lock);
+      } else {
+        changed_.wait_for(lock, pollPeriod);
+      }
+    }
+  }
+
+  static void send(std::list<Launch> batch) {
+    for (; !batch.empty(); batch.pop_front()) {
+      const Launch& launch = batch.front();
+      Owned<cl_command_queue>& reader = launch.identity->twin->readers[launch.device];
+      if (!reader) reader.reset(next.clCreateCommandQueue(launch.context, launch.device, 0, nullptr));
+      if (!sendLaunch(launch, reader.get())) launch.identity->twin->device.unfinished++;
+    }
+  }
+
+  const pid_t process_ = getpid();
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::map<cl_command_queue, Running> running_;
+  std::list<Launch> finished_;
+  uint64_t found_ = 0, sent_ = 0;
+  bool isStarted_ = false, isOver_ = false;
+};
+
+}  // namespace
+
+void collectWhenFinished(cl_command_queue queue, Launch launch) {
+  Collector::instance().add(queue, std::move(launch));
+}
+
+void collectFinished() {
+  Collector::instance().catchUp(patience);
+}
+
+void finishCollecting() {
+  Collector::instance().finish();
+}
+
+}  // namespace kclock

@@ -1,0 +1,29 @@
+// Sends kclock the launches that have finished, from a thread and through queues of its own.
+#pragma once
+
+#include "buffer.hpp"
+#include "kernels.hpp"
+
+namespace kclock {
+
+struct Launch {
+  std::shared_ptr<Identity> identity;
+  Owned<cl_event> event;
+  // Null if it is only timed.
+  std::unique_ptr<Buffer> buffer;
+  // Zeros if the driver chose the work-groups.
+  uint32_t grid[3];
+  cl_context context;
+  cl_device_id device;
+};
+
+void collectWhenFinished(cl_command_queue queue, Launch launch);
+
+// For a thread that has just waited for the device: what it has seen finish is then in the trace, even if the
+// program crashes next. It never waits for a launch, and only briefly for the reading.
+void collectFinished();
+
+// At exit.
+void finishCollecting();
+
+}  // namespace kclock

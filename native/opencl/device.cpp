@@ -1,0 +1,146 @@
+#include "device.hpp"
+
+#include <link.h>
+#include <unistd.h>
+
+#include <map>
+
+namespace kclock {
+namespace {
+
+// CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR, and its three bits.
+constexpr cl_device_info clockCapabilities = 0x1076;
+constexpr cl_bitfield everyScope = 7;
+constexpr char clockExtension[] = "cl_khr_kernel_clock";
+
+struct Devices {
+  std::mutex mutex;
+  std::map<cl_device_id, Device*> byHandle;
+  std::vector<Device*> connected;
+};
+
+Devices& knownDevices() {
+  static Devices* const devices = new Devices;
+  return *devices;
+}
+
+void addTexts(Message& message, const std::vector<std::string>& texts) {
+  message.word(texts.size());
+  for (const std::string& text : texts) message.blob(text);
+}
+
+std::vector<std::string> loadedLibraries() {
+  std::vector<std::string> paths;
+  const auto add = [](dl_phdr_info* library, size_t, void* list) {
+    static_cast<std::vector<std::string>*>(list)->push_back(library->dlpi_name);
+    return 0;
+  };
+  dl_iterate_phdr(add, &paths);
+  return paths;
+}
+
+cl_name_version named(const std::string& name) {
+  cl_name_version entry{CL_MAKE_VERSION(1, 0, 0), {}};
+  name.copy(entry.name, sizeof entry.name - 1);
+  return entry;
+}
+
+cl_int CL_API_CALL getDeviceInfo(cl_device_id device, cl_device_info name, size_t capacity, void* value,
+                                 size_t* size) {
+  const bool isAboutClock = name == clockCapabilities || name == CL_DEVICE_EXTENSIONS ||
+                            name == CL_DEVICE_EXTENSIONS_WITH_VERSION || name == CL_DEVICE_OPENCL_C_FEATURES;
+  const bool isValid = isAboutClock && valueOf<cl_device_type>(next.clGetDeviceInfo, device, CL_DEVICE_TYPE);
+  if (!isValid || !Device::of(device).hasSuppliedClock()) {
+    return next.clGetDeviceInfo(device, name, capacity, value, size);
+  }
+  const Reply reply{capacity, value, size};
+  if (name == clockCapabilities) return reply.bytes(&everyScope, sizeof everyScope);
+  if (name == CL_DEVICE_EXTENSIONS)
+    return reply.text(textOf(next.clGetDeviceInfo, device, name) + " " + clockExtension);
+  auto entries = listOf<cl_name_version>(next.clGetDeviceInfo, device, name);
+  // A device before OpenCL 3.0 has no such lists.
+  if (entries.empty()) return next.clGetDeviceInfo(device, name, capacity, value, size);
+  if (name == CL_DEVICE_EXTENSIONS_WITH_VERSION) {
+    entries.push_back(named(clockExtension));
+  } else {
+    for (const char* scope : {"device", "work_group", "sub_group"}) {
+      entries.push_back(named(std::string("__opencl_c_kernel_clock_scope_") + scope));
+    }
+  }
+  return reply.list(entries);
+}
+
+}  // namespace
+
+Device& Device::of(cl_device_id device) {
+  while (auto parent = valueOf<cl_device_id>(next.clGetDeviceInfo, device, CL_DEVICE_PARENT_DEVICE))
+    device = parent;
+  std::lock_guard lock(knownDevices().mutex);
+  Device*& known = knownDevices().byHandle[device];
+  if (!known) known = new Device(device);
+  return *known;
+}
+
+std::vector<Device*> Device::connected() {
+  std::lock_guard lock(knownDevices().mutex);
+  return knownDevices().connected;
+}
+
+Device::Device(cl_device_id device)
+    : handle(device),
+      isCpu(valueOf<cl_device_type>(next.clGetDeviceInfo, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) {}
+
+Message Device::described(MessageKind kind) const {
+  Message message(kind);
+  const auto platform = valueOf<cl_platform_id>(next.clGetDeviceInfo, handle, CL_DEVICE_PLATFORM);
+  message.blob("opencl").blob(textOf(next.clGetPlatformInfo, platform, CL_PLATFORM_NAME));
+  for (const cl_device_info name : {CL_DEVICE_NAME, CL_DRIVER_VERSION, CL_DEVICE_EXTENSIONS}) {
+    message.blob(textOf(next.clGetDeviceInfo, handle, name));
+  }
+  message.word(isCpu).word(valueOf<cl_bitfield>(next.clGetDeviceInfo, handle, clockCapabilities));
+  std::vector<std::string> environment;
+  for (char** assignment = environ; assignment && *assignment; assignment++)
+    environment.push_back(*assignment);
+  addTexts(message, environment);
+  addTexts(message, loadedLibraries());
+  return message;
+}
+
+bool Device::isRecorded() {
+  std::call_once(connecting_, [this] {
+    channel_ = std::make_unique<Channel>();
+    Answer answer = channel_->ask(described(MessageKind::device));
+    mostSlots = answer.word();
+    countsLaunches = answer.word();
+    std::lock_guard lock(knownDevices().mutex);
+    knownDevices().connected.push_back(this);
+  });
+  return mostSlots > 0 && channel_->isOpen();
+}
+
+// These two have connections of their own, since a program still needs its clock when the recording has
+// stopped.
+bool Device::hasSuppliedClock() {
+  std::call_once(askingForClock_, [this] {
+    hasSuppliedClock_ = Channel().ask(described(MessageKind::supply).word(Origin::other).blob("")).word();
+  });
+  return hasSuppliedClock_;
+}
+
+std::string Device::withSuppliedClock(Origin origin, std::string_view code) {
+  if (!hasSuppliedClock()) return {};
+  Answer answer = Channel().ask(described(MessageKind::supply).word(origin).blob(code));
+  return answer.word() ? answer.blob() : std::string();
+}
+
+void announceProcess() {
+  Message message(MessageKind::loaded);
+  addTexts(message, loadedLibraries());
+  Channel().tell(message);
+}
+
+void hookDevices(cl_icd_dispatch& table) {
+  table.clGetDeviceInfo = getDeviceInfo;
+}
+
+}  // namespace kclock

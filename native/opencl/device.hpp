@@ -1,0 +1,51 @@
+// A device, with its connection to kclock. Sub-devices count as the device that they are a part of.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "../channel/channel.hpp"
+#include "api.hpp"
+
+namespace kclock {
+
+class Device {
+ public:
+  static Device& of(cl_device_id device);
+  // Those that were ever asked to record.
+  static std::vector<Device*> connected();
+
+  // Connects, the first time. False if nothing is to be recorded on it, or no longer.
+  bool isRecorded();
+
+  // Whether kclock gives it cl_khr_kernel_clock, which its driver lacks.
+  bool hasSuppliedClock();
+  // The code as it must be for that. Empty if it needs no change.
+  std::string withSuppliedClock(Origin origin, std::string_view code);
+
+  Channel& channel() { return *channel_; }
+
+  const cl_device_id handle;
+  const bool isCpu;
+  uint32_t mostSlots = 0;
+  bool countsLaunches = false;
+  std::atomic<uint32_t> programs{0}, kernels{0};
+  // Memory that launches in flight hold, and whether a launch went unrecorded for want of it.
+  std::atomic<uint64_t> heldBytes{0};
+  std::atomic<bool> lackedMemory{false};
+  // The collector's own: how many slots it has sent, and how many launches never finished.
+  uint32_t position = 0, unfinished = 0;
+
+ private:
+  explicit Device(cl_device_id device);
+  Message described(MessageKind kind) const;
+
+  std::once_flag connecting_, askingForClock_;
+  std::unique_ptr<Channel> channel_;
+  bool hasSuppliedClock_ = false;
+};
+
+// Tells kclock that the process uses OpenCL, and which libraries it has.
+void announceProcess();
+
+}  // namespace kclock

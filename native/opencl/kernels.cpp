@@ -1,0 +1,98 @@
+#include "kernels.hpp"
+
+namespace kclock {
+namespace {
+
+void addKernel(cl_kernel own, cl_program ownProgram) {
+  auto kernel = std::make_shared<Kernel>();
+  kernel->program = Programs::all().find(ownProgram);
+  if (!kernel->program) return;
+  for (const auto& [device, twin] : kernel->program->currentTwins()) {
+    StandIn& standIn = kernel->standIns[device];
+    standIn.identity = std::make_shared<Identity>();
+    standIn.identity->twin = twin;
+    standIn.identity->name = textOf(next.clGetKernelInfo, own, CL_KERNEL_FUNCTION_NAME);
+    Twin::Kernel made = twin->kernelFor(ownProgram, standIn.identity->name);
+    standIn.identity->obstacle = made.obstacle;
+    standIn.handle = std::move(made.handle);
+    if (made.takesBuffer)
+      standIn.bufferIndex = valueOf<cl_uint>(next.clGetKernelInfo, own, CL_KERNEL_NUM_ARGS);
+  }
+  Kernels::all().add(own, kernel);
+}
+
+cl_kernel CL_API_CALL createKernel(cl_program program, const char* name, cl_int* status) {
+  const cl_kernel own = next.clCreateKernel(program, name, status);
+  if (own) addKernel(own, program);
+  return own;
+}
+
+cl_int CL_API_CALL createKernels(cl_program program, cl_uint capacity, cl_kernel* kernels, cl_uint* count) {
+  cl_uint made = 0;
+  if (!count) count = &made;
+  const cl_int status = next.clCreateKernelsInProgram(program, capacity, kernels, count);
+  for (cl_uint index = 0; status == CL_SUCCESS && kernels && index < *count; index++)
+    addKernel(kernels[index], program);
+  return status;
+}
+
+cl_kernel CL_API_CALL cloneKernel(cl_kernel source, cl_int* status) {
+  const cl_kernel own = next.clCloneKernel(source, status);
+  const auto original = own ? Kernels::all().find(source) : nullptr;
+  if (!original) return own;
+  auto kernel = std::make_shared<Kernel>();
+  kernel->program = original->program;
+  std::lock_guard lock(original->mutex);
+  for (const auto& [device, standIn] : original->standIns) {
+    // The last launch's buffer may be gone, and a driver would copy its handle.
+    if (standIn.handle && standIn.bufferIndex)
+      next.clSetKernelArg(standIn.handle.get(), *standIn.bufferIndex, sizeof(cl_mem), nullptr);
+    Owned<cl_kernel> clone(standIn.handle ? next.clCloneKernel(standIn.handle.get(), nullptr) : nullptr);
+    kernel->standIns[device] = {standIn.identity, std::move(clone), standIn.bufferIndex};
+  }
+  Kernels::all().add(own, kernel);
+  return own;
+}
+
+cl_int CL_API_CALL setArgument(cl_kernel own, cl_uint index, size_t size, const void* value) {
+  return mirrored(own, [&](cl_kernel kernel) { return next.clSetKernelArg(kernel, index, size, value); });
+}
+
+cl_int CL_API_CALL setSharedPointer(cl_kernel own, cl_uint index, const void* value) {
+  return mirrored(own, [&](cl_kernel kernel) { return next.clSetKernelArgSVMPointer(kernel, index, value); });
+}
+
+cl_int CL_API_CALL setExecutionInfo(cl_kernel own, cl_kernel_exec_info name, size_t size, const void* value) {
+  const auto named = name == kernelNameInfo ? Kernels::all().find(own) : nullptr;
+  if (!named)
+    return mirrored(own,
+                    [&](cl_kernel kernel) { return next.clSetKernelExecInfo(kernel, name, size, value); });
+  for (auto& [device, standIn] : named->standIns)
+    standIn.identity->givenName.assign(static_cast<const char*>(value), size);
+  return CL_SUCCESS;
+}
+
+cl_int CL_API_CALL retainKernel(cl_kernel own) {
+  Kernels::all().retain(own);
+  return next.clRetainKernel(own);
+}
+
+cl_int CL_API_CALL releaseKernel(cl_kernel own) {
+  Kernels::all().release(own);
+  return next.clReleaseKernel(own);
+}
+
+}  // namespace
+
+void hookKernels(cl_icd_dispatch& table) {
+  table.clCreateKernel = createKernel;
+  table.clCreateKernelsInProgram = createKernels;
+  table.clCloneKernel = cloneKernel;
+  table.clSetKernelArg = setArgument;
+  table.clSetKernelArgSVMPointer = setSharedPointer;
+  table.clSetKernelExecInfo = setExecutionInfo;
+  table.clRetainKernel = retainKernel;
+  table.clReleaseKernel = releaseKernel;
+}
+
+}  // namespace kclock

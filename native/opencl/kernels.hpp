@@ -1,0 +1,64 @@
+// The program's cl_kernel objects. Whatever it sets on one is set on its twins too.
+#pragma once
+
+#include <optional>
+
+#include "programs.hpp"
+
+namespace kclock {
+
+// What kclock knows as a kernel. Clones share it.
+struct Identity {
+  std::shared_ptr<Twin> twin;
+  std::string name, givenName;
+  Obstacle obstacle = Obstacle::none;
+
+  // Asked at the first launch, since programs make many kernels that they never use.
+  std::once_flag asking;
+  uint32_t number = 0;
+  Treatment treatment = Treatment::leave;
+  // A launch needs this many slots for each so many work-items of a work-group. With 0 slots, all that it may
+  // have.
+  uint32_t streamSlots = 0, streamItems = 1;
+  // The collector's own.
+  uint64_t dropped = 0;
+};
+
+// A kernel on one device.
+struct StandIn {
+  std::shared_ptr<Identity> identity;
+  // Null if launches use the program's own kernel.
+  Owned<cl_kernel> handle;
+  // Where the buffer goes, if it takes one.
+  std::optional<cl_uint> bufferIndex;
+};
+
+struct Kernel {
+  std::shared_ptr<Program> program;
+  std::map<Device*, StandIn> standIns;
+  // Threads may launch one kernel at once, and each launch has its own buffer to set.
+  std::mutex mutex;
+};
+
+using Kernels = Registry<cl_kernel, Kernel>;
+
+// `set` does something to a kernel. It is done to the twins if the program's own accepts it.
+template <typename Set>
+cl_int mirrored(cl_kernel own, Set set) {
+  const cl_int status = set(own);
+  const auto kernel = status == CL_SUCCESS ? Kernels::all().find(own) : nullptr;
+  if (!kernel) return status;
+  std::lock_guard lock(kernel->mutex);
+  for (auto& [device, standIn] : kernel->standIns) {
+    if (!standIn.handle) continue;
+    const cl_int twinStatus = set(standIn.handle.get());
+    if (twinStatus == CL_SUCCESS) continue;
+    // With state there is no way back to the program's own kernel, and an error is better than a wrong
+    // result.
+    if (standIn.identity->twin->hasState) return twinStatus;
+    standIn.handle = nullptr;
+  }
+  return status;
+}
+
+}  // namespace kclock

@@ -1,0 +1,170 @@
+// Launches, and the calls in which a program waits for them.
+
+#include <algorithm>
+
+#include "collector.hpp"
+
+namespace kclock {
+namespace {
+
+// The arguments of clEnqueueNDRangeKernel, but for the kernel and the event.
+struct Range {
+  cl_command_queue queue;
+  cl_uint axes;
+  const size_t *offset, *global, *local;
+  cl_uint waitCount;
+  const cl_event* waits;
+
+  cl_int launch(cl_kernel kernel, cl_event* event) const {
+    return next.clEnqueueNDRangeKernel(queue, kernel, axes, offset, global, local, waitCount, waits, event);
+  }
+
+  // Empty and invalid ranges are the driver's to judge.
+  bool hasWork() const {
+    const auto hasZero = [this](const size_t* sizes) {
+      return std::count(sizes, sizes + axes, size_t{0}) > 0;
+    };
+    return axes >= 1 && axes <= 3 && global && !hasZero(global) && !(local && hasZero(local));
+  }
+};
+
+void introduce(Identity& kernel) {
+  Device& device = kernel.twin->device;
+  kernel.number = device.kernels++;
+  Message message(MessageKind::kernel);
+  message.word(kernel.number).word(kernel.obstacle).blob(kernel.name).word(kernel.twin->numbers.size());
+  for (const uint32_t number : kernel.twin->numbers) message.word(number);
+  Answer needs(device.channel().ask(message).blob());
+  kernel.streamSlots = needs.word();
+  kernel.streamItems = std::max(needs.word(), 1u);
+  const Message use =
+      Message(MessageKind::use).word(kernel.number).word(Obstacle::none).blob(kernel.givenName).blob("");
+  kernel.treatment = Treatment(device.channel().ask(use).word());
+}
+
+bool isWanted(const Identity& kernel) {
+  Device& device = kernel.twin->device;
+  if (kernel.treatment == Treatment::leave || !device.isRecorded()) return false;
+  if (!device.countsLaunches) return true;
+  return Choice(device.channel()
+                    .ask(Message(MessageKind::select).longWord(0).word(1).word(kernel.number))
+                    .word()) == Choice::wanted;
+}
+
+// A driver may choose other work-groups for the twin, and results can depend on them, so it is asked for its
+// choice.
+void fixLocalSize(Range& range, cl_kernel own, size_t (&sizes)[3]) {
+  using Suggest =
+      cl_int(CL_API_CALL*)(cl_command_queue, cl_kernel, cl_uint, const size_t*, const size_t*, size_t*);
+  for (const char* name :
+       {"clGetKernelSuggestedLocalWorkSizeKHR", "clGetKernelSuggestedLocalWorkSizeINTEL"}) {
+    const auto suggest = range.local ? nullptr : extensionOf<Suggest>(contextOf(own), name);
+    if (suggest && suggest(range.queue, own, range.axes, range.offset, range.global, sizes) == CL_SUCCESS)
+      range.local = sizes;
+  }
+}
+
+// Where the driver chooses the work-groups, each work-item may be one.
+uint32_t slotsFor(const Range& range, const Identity& kernel) {
+  const uint32_t most = kernel.twin->device.mostSlots;
+  double groups = 1, items = 1;
+  for (cl_uint axis = 0; axis < range.axes; axis++) {
+    const size_t size = range.local ? range.local[axis] : 1;
+    groups *= (range.global[axis] - 1) / size + 1;
+    items *= size;
+  }
+  const double slots = groups * ((uint64_t(items) - 1) / kernel.streamItems + 1) * kernel.streamSlots;
+  return slots == 0 || slots > most ? most : uint32_t(slots);
+}
+
+cl_int launchTwin(Kernel& kernel, StandIn& standIn, const Range& range, const Buffer* buffer,
+                  cl_event* event) {
+  std::lock_guard lock(kernel.mutex);
+  if (!standIn.handle) return CL_INVALID_KERNEL;
+  const cl_mem memory = buffer ? buffer->handle.get() : nullptr;
+  const cl_int status = standIn.bufferIndex ? next.clSetKernelArg(standIn.handle.get(), *standIn.bufferIndex,
+                                                                  sizeof memory, &memory)
+                                            : CL_SUCCESS;
+  return status == CL_SUCCESS ? range.launch(standIn.handle.get(), event) : status;
+}
+
+cl_int launchKnown(Kernel& kernel, StandIn& standIn, cl_kernel own, const Range& given, cl_event* event) {
+  Identity& identity = *standIn.identity;
+  Device& device = identity.twin->device;
+  std::call_once(identity.asking, [&] { introduce(identity); });
+  const bool hasProbes = identity.treatment == Treatment::record && device.isRecorded();
+  const bool needsTwin = standIn.handle && identity.twin->hasState;
+  const bool wanted = isWanted(identity);
+  if (!hasProbes && !needsTwin && !wanted) return given.launch(own, event);
+
+  Range range = given;
+  size_t suggested[3];
+  fixLocalSize(range, own, suggested);
+  Launch launch{standIn.identity, nullptr, nullptr, {}, contextOf(own), deviceOf(range.queue)};
+  for (cl_uint axis = 0; range.local && axis < 3; axis++) {
+    launch.grid[axis] = axis < range.axes ? (range.global[axis] - 1) / range.local[axis] + 1 : 1;
+  }
+  if (wanted && hasProbes) {
+    launch.buffer = Buffer::create(device, launch.context, slotsFor(range, identity));
+    if (!launch.buffer) device.lackedMemory = true;
+  }
+
+  cl_event made = nullptr;
+  const bool usesTwin = hasProbes || (needsTwin && identity.treatment != Treatment::time);
+  const cl_int status =
+      usesTwin ? launchTwin(kernel, standIn, range, launch.buffer.get(), &made) : given.launch(own, &made);
+  if (status != CL_SUCCESS && usesTwin && !needsTwin) {
+    // If the program's own fails too, that is the program's error. If not, the twin was at fault.
+    const cl_int ownStatus = given.launch(own, event);
+    if (ownStatus == CL_SUCCESS) device.channel().tell(Message(MessageKind::missed).word(identity.number));
+    return ownStatus;
+  }
+  if (status != CL_SUCCESS) return status;
+  launch.event.reset(made);
+  if (event) next.clRetainEvent(*event = made);
+  if (wanted && (launch.buffer || !hasProbes)) collectWhenFinished(range.queue, std::move(launch));
+  return status;
+}
+
+cl_int CL_API_CALL enqueueRange(cl_command_queue queue, cl_kernel own, cl_uint axes, const size_t* offset,
+                                const size_t* global, const size_t* local, cl_uint waitCount,
+                                const cl_event* waits, cl_event* event) {
+  const Range range{queue, axes, offset, global, local, waitCount, waits};
+  const auto kernel = Kernels::all().find(own);
+  const cl_device_id device = kernel && range.hasWork() ? deviceOf(queue) : nullptr;
+  if (!device) return range.launch(own, event);
+  const auto standIn = kernel->standIns.find(&Device::of(device));
+  return standIn == kernel->standIns.end() ? range.launch(own, event)
+                                           : launchKnown(*kernel, standIn->second, own, range, event);
+}
+
+cl_int CL_API_CALL enqueueTask(cl_command_queue queue, cl_kernel own, cl_uint waitCount,
+                               const cl_event* waits, cl_event* event) {
+  const size_t one = 1;
+  return enqueueRange(queue, own, 1, nullptr, &one, &one, waitCount, waits, event);
+}
+
+template <typename Result>
+Result afterWait(Result result, bool hasWaited = true) {
+  if (hasWaited) collectFinished();
+  return result;
+}
+
+}  // namespace
+
+void hookLaunches(cl_icd_dispatch& table) {
+  table.clEnqueueNDRangeKernel = enqueueRange;
+  table.clEnqueueTask = enqueueTask;
+  table.clFinish = [](cl_command_queue queue) { return afterWait(next.clFinish(queue)); };
+  table.clWaitForEvents = [](cl_uint count, const cl_event* events) {
+    return afterWait(next.clWaitForEvents(count, events));
+  };
+  table.clEnqueueReadBuffer = [](cl_command_queue queue, cl_mem buffer, cl_bool blocks, auto... rest) {
+    return afterWait(next.clEnqueueReadBuffer(queue, buffer, blocks, rest...), blocks);
+  };
+  table.clEnqueueMapBuffer = [](cl_command_queue queue, cl_mem buffer, cl_bool blocks, auto... rest) {
+    return afterWait(next.clEnqueueMapBuffer(queue, buffer, blocks, rest...), blocks);
+  };
+}
+
+}  // namespace kclock

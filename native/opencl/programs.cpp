@@ -1,0 +1,224 @@
+#include "programs.hpp"
+
+#include <cstdlib>
+
+namespace kclock {
+namespace {
+
+using Notify = void(CL_CALLBACK*)(cl_program, void*);
+
+// `create` makes a program from the code that it is given.
+template <typename Create>
+cl_program createFrom(cl_context context, Origin origin, std::string bytes, Create create) {
+  // One text serves all the context's devices, so it has kclock's clock only if they all want it alike.
+  std::string supplied;
+  const auto devices = listOf<cl_device_id>(next.clGetContextInfo, context, CL_CONTEXT_DEVICES);
+  for (size_t index = 0; index < devices.size(); index++) {
+    const std::string wanted = Device::of(devices[index]).withSuppliedClock(origin, bytes);
+    supplied = index == 0 || wanted == supplied ? wanted : std::string();
+  }
+  const cl_program handle = create(supplied.empty() ? bytes : supplied);
+  auto program = std::make_shared<Program>();
+  program->code = {origin, std::move(bytes), {}};
+  program->hasSuppliedClock = !supplied.empty();
+  if (handle) Programs::all().add(handle, program);
+  return handle;
+}
+
+cl_program CL_API_CALL createWithSource(cl_context context, cl_uint count, const char** pieces,
+                                        const size_t* lengths, cl_int* status) {
+  std::string source;
+  for (cl_uint index = 0; pieces && index < count; index++) {
+    if (!pieces[index]) return next.clCreateProgramWithSource(context, count, pieces, lengths, status);
+    source.append(pieces[index], lengths && lengths[index] ? lengths[index] : std::strlen(pieces[index]));
+  }
+  return createFrom(context, Origin::source, source, [&](const std::string& code) {
+    if (code == source) return next.clCreateProgramWithSource(context, count, pieces, lengths, status);
+    const char* start = code.data();
+    const size_t size = code.size();
+    return next.clCreateProgramWithSource(context, 1, &start, &size, status);
+  });
+}
+
+cl_program CL_API_CALL createWithIl(cl_context context, const void* il, size_t size, cl_int* status) {
+  return createWithIlThrough(next.clCreateProgramWithIL, context, il, size, status);
+}
+
+cl_program CL_API_CALL createWithBinary(cl_context context, cl_uint count, const cl_device_id* devices,
+                                        const size_t* sizes, const unsigned char** binaries, cl_int* statuses,
+                                        cl_int* status) {
+  const cl_program handle =
+      next.clCreateProgramWithBinary(context, count, devices, sizes, binaries, statuses, status);
+  if (!handle) return handle;
+  auto program = std::make_shared<Program>();
+  program->code = {Origin::binary, std::string(reinterpret_cast<const char*>(binaries[0]), sizes[0]), {}};
+  Programs::all().add(handle, program);
+  return handle;
+}
+
+cl_int CL_API_CALL setConstant(cl_program handle, cl_uint id, size_t size, const void* value) {
+  const cl_int status = next.clSetProgramSpecializationConstant(handle, id, size, value);
+  const auto program = Programs::all().find(handle);
+  if (program && status == CL_SUCCESS) {
+    std::lock_guard lock(program->mutex);
+    program->code.constants[id].assign(static_cast<const char*>(value), size);
+  }
+  return status;
+}
+
+// The step once for each recorded device, with only that device and its parts in the list.
+std::map<Device*, Step> stepsByDevice(Step step, cl_context context, cl_uint count,
+                                      const cl_device_id* devices) {
+  const auto all = devices ? std::vector(devices, devices + count)
+                           : listOf<cl_device_id>(next.clGetContextInfo, context, CL_CONTEXT_DEVICES);
+  std::map<Device*, Step> steps;
+  for (const cl_device_id handle : all) {
+    if (!valueOf<cl_device_type>(next.clGetDeviceInfo, handle, CL_DEVICE_TYPE)) continue;
+    Device& device = Device::of(handle);
+    if (device.isRecorded()) steps.try_emplace(&device, step).first->second.devices.push_back(handle);
+  }
+  return steps;
+}
+
+// `take` has the driver take the step, with the options that it is given. The twins come first, because the
+// program's callback may ask for kernels before that returns.
+template <typename Take>
+cl_int takeStep(cl_program handle, Step step, cl_uint count, const cl_device_id* devices, const char* options,
+                Take take) {
+  const auto program = Programs::all().find(handle);
+  if (!program) return take(options);
+  const char* added = program->code.origin == Origin::source ? std::getenv(includeVariable) : nullptr;
+  const std::string given = options ? options : "";
+  step.options = added ? given + " " + added : given;
+
+  std::unique_lock lock(program->mutex);
+  auto earlier = std::make_pair(program->twins, program->options);
+  const cl_context context = contextOf(handle);
+  for (auto& [device, own] : stepsByDevice(step, context, count, devices)) {
+    program->twins[device] = std::make_shared<Twin>(*device, context, program->code, std::move(own));
+  }
+  program->options = given;
+  lock.unlock();
+
+  const cl_int status = take(added ? step.options.c_str() : options);
+  // A call that is turned away, as when the program has kernels, leaves the earlier build in force.
+  if (status != CL_SUCCESS && status != CL_BUILD_PROGRAM_FAILURE && status != CL_COMPILE_PROGRAM_FAILURE) {
+    lock.lock();
+    program->twins = std::move(earlier.first);
+    if (status != CL_INVALID_BUILD_OPTIONS) program->options = std::move(earlier.second);
+  }
+  return status;
+}
+
+cl_int CL_API_CALL buildProgram(cl_program handle, cl_uint count, const cl_device_id* devices,
+                                const char* options, Notify notify, void* data) {
+  return takeStep(handle, {Step::build, {}, {}, {}}, count, devices, options, [&](const char* all) {
+    return next.clBuildProgram(handle, count, devices, all, notify, data);
+  });
+}
+
+cl_int CL_API_CALL compileProgram(cl_program handle, cl_uint count, const cl_device_id* devices,
+                                  const char* options, cl_uint headerCount, const cl_program* headers,
+                                  const char** names, Notify notify, void* data) {
+  Step step{Step::compile, {}, {}, {}};
+  for (cl_uint index = 0; headers && names && index < headerCount; index++) {
+    const auto header = Programs::all().find(headers[index]);
+    if (header && names[index]) step.headers.emplace_back(names[index], header->code.bytes);
+  }
+  return takeStep(handle, step, count, devices, options, [&](const char* all) {
+    return next.clCompileProgram(handle, count, devices, all, headerCount, headers, names, notify, data);
+  });
+}
+
+std::vector<Twin::Unit> unitsFor(Device* device, cl_uint count, const cl_program* inputs) {
+  std::vector<Twin::Unit> units;
+  for (cl_uint index = 0; index < count; index++) {
+    const auto input = Programs::all().find(inputs[index]);
+    next.clRetainProgram(inputs[index]);
+    units.push_back({input ? input->currentTwins()[device] : nullptr, Owned<cl_program>(inputs[index])});
+  }
+  return units;
+}
+
+// The callback is held back until the new program is known, since it may ask for kernels.
+cl_program CL_API_CALL linkProgram(cl_context context, cl_uint count, const cl_device_id* devices,
+                                   const char* options, cl_uint inputCount, const cl_program* inputs,
+                                   Notify notify, void* data, cl_int* status) {
+  const cl_program handle = next.clLinkProgram(context, count, devices, options, inputCount, inputs, nullptr,
+                                               notify ? nullptr : data, status);
+  if (!handle) return handle;
+  auto program = std::make_shared<Program>();
+  for (auto& [device, step] :
+       stepsByDevice({Step::link, options ? options : "", {}, {}}, context, count, devices)) {
+    program->twins[device] =
+        std::make_shared<Twin>(*device, context, unitsFor(device, inputCount, inputs), std::move(step));
+  }
+  Programs::all().add(handle, program);
+  if (notify) notify(handle, data);
+  return handle;
+}
+
+cl_int CL_API_CALL getProgramInfo(cl_program handle, cl_program_info name, size_t capacity, void* value,
+                                  size_t* size) {
+  const auto program = Programs::all().find(handle);
+  if (program && program->hasSuppliedClock) {
+    const auto& [origin, bytes, constants] = program->code;
+    const Reply reply{capacity, value, size};
+    if (name == CL_PROGRAM_SOURCE && origin == Origin::source) return reply.text(bytes.c_str());
+    if (name == CL_PROGRAM_IL && origin == Origin::il) return reply.bytes(bytes.data(), bytes.size());
+  }
+  return next.clGetProgramInfo(handle, name, capacity, value, size);
+}
+
+cl_int CL_API_CALL getBuildInfo(cl_program handle, cl_device_id device, cl_program_build_info name,
+                                size_t capacity, void* value, size_t* size) {
+  const auto program = name == CL_PROGRAM_BUILD_OPTIONS ? Programs::all().find(handle) : nullptr;
+  const bool isOurs = program && program->code.origin == Origin::source &&
+                      next.clGetProgramBuildInfo(handle, device, name, 0, nullptr, nullptr) == CL_SUCCESS;
+  if (!isOurs) return next.clGetProgramBuildInfo(handle, device, name, capacity, value, size);
+  std::lock_guard lock(program->mutex);
+  return Reply{capacity, value, size}.text(program->options);
+}
+
+cl_int CL_API_CALL retainProgram(cl_program handle) {
+  Programs::all().retain(handle);
+  return next.clRetainProgram(handle);
+}
+
+cl_int CL_API_CALL releaseProgram(cl_program handle) {
+  Programs::all().release(handle);
+  return next.clReleaseProgram(handle);
+}
+
+}  // namespace
+
+cl_program createWithIlThrough(CreateWithIl create, cl_context context, const void* il, size_t size,
+                               cl_int* status) {
+  if (!il || size == 0) return create(context, il, size, status);
+  return createFrom(
+      context, Origin::il, std::string(static_cast<const char*>(il), size),
+      [&](const std::string& code) { return create(context, code.data(), code.size(), status); });
+}
+
+cl_program holderOfState(cl_program own, cl_device_id device) {
+  const auto program = Programs::all().find(own);
+  const auto twin = program && device ? program->currentTwins()[&Device::of(device)] : nullptr;
+  const cl_program built = twin && twin->hasState ? twin->builtFor(own) : nullptr;
+  return built ? built : own;
+}
+
+void hookPrograms(cl_icd_dispatch& table) {
+  table.clCreateProgramWithSource = createWithSource;
+  table.clCreateProgramWithIL = createWithIl;
+  table.clCreateProgramWithBinary = createWithBinary;
+  table.clSetProgramSpecializationConstant = setConstant;
+  table.clBuildProgram = buildProgram;
+  table.clCompileProgram = compileProgram;
+  table.clLinkProgram = linkProgram;
+  table.clGetProgramInfo = getProgramInfo;
+  table.clGetProgramBuildInfo = getBuildInfo;
+  table.clRetainProgram = retainProgram;
+  table.clReleaseProgram = releaseProgram;
+}
+
+}  // namespace kclock

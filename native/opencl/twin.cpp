@@ -1,0 +1,134 @@
+#include "twin.hpp"
+
+#include <unistd.h>
+
+#include <climits>
+#include <sstream>
+
+namespace kclock {
+
+Twin::Twin(Device& owner, cl_context context, Code code, Step step)
+    : device(owner),
+      numbers{owner.programs++},
+      context_(context),
+      step_(std::move(step)),
+      code_(std::move(code)) {
+  char directory[PATH_MAX];
+  Message message(MessageKind::program);
+  message.word(numbers[0])
+      .word(code_.origin)
+      .blob(code_.bytes)
+      .word(step_.kind == Step::compile)
+      .blob(step_.options);
+  message.blob(getcwd(directory, sizeof directory) ? directory : "/").word(step_.headers.size());
+  for (const auto& [name, text] : step_.headers) message.blob(name).blob(text);
+  message.word(code_.constants.size());
+  for (const auto& [id, value] : code_.constants) message.word(id).blob(value);
+
+  Answer answer = device.channel().ask(message);
+  code_.bytes = answer.blob();
+  // Of code that kclock could not read, nothing is known.
+  hasState = answer.word() || code_.bytes.empty();
+  for (uint32_t left = answer.word(); left > 0; left--) {
+    const std::string name = answer.blob();
+    entries_[name] = answer.blob();
+  }
+}
+
+Twin::Twin(Device& owner, cl_context context, std::vector<Unit> units, Step step)
+    : device(owner), context_(context), step_(std::move(step)), units_(std::move(units)) {
+  for (const Unit& unit : units_) {
+    hasState = hasState || !unit.twin || unit.twin->hasState;
+    if (!unit.twin) continue;
+    numbers.insert(numbers.end(), unit.twin->numbers.begin(), unit.twin->numbers.end());
+    entries_.insert(unit.twin->entries_.begin(), unit.twin->entries_.end());
+  }
+}
+
+cl_program Twin::built() {
+  std::call_once(building_, [this] { program_ = step_.kind == Step::link ? linkUnits() : buildFromCode(); });
+  return program_.get();
+}
+
+Owned<cl_program> Twin::buildFromCode() {
+  const std::string bytes = std::move(code_.bytes);
+  if (bytes.empty()) return nullptr;
+  const char* start = bytes.data();
+  const size_t size = bytes.size();
+  Owned<cl_program> program(code_.origin == Origin::source
+                                ? next.clCreateProgramWithSource(context_, 1, &start, &size, nullptr)
+                                : next.clCreateProgramWithIL(context_, start, size, nullptr));
+  if (!program) return nullptr;
+  for (const auto& [id, value] : code_.constants) {
+    if (next.clSetProgramSpecializationConstant(program.get(), id, value.size(), value.data()) != CL_SUCCESS)
+      return nullptr;
+  }
+  const auto& [kind, options, devices, headers] = step_;
+  const cl_int status = kind == Step::build
+                            ? next.clBuildProgram(program.get(), devices.size(), devices.data(),
+                                                  options.c_str(), nullptr, nullptr)
+                            : next.clCompileProgram(program.get(), devices.size(), devices.data(),
+                                                    options.c_str(), 0, nullptr, nullptr, nullptr, nullptr);
+  return status == CL_SUCCESS ? std::move(program) : nullptr;
+}
+
+Owned<cl_program> Twin::linkUnits() {
+  std::vector<cl_program> inputs;
+  for (const Unit& unit : units_) {
+    const cl_program twin = unit.twin ? unit.twin->built() : nullptr;
+    inputs.push_back(twin ? twin : unit.own.get());
+  }
+  cl_int status = CL_SUCCESS;
+  Owned<cl_program> program(next.clLinkProgram(context_, step_.devices.size(), step_.devices.data(),
+                                               step_.options.c_str(), inputs.size(), inputs.data(), nullptr,
+                                               nullptr, &status));
+  return status == CL_SUCCESS ? std::move(program) : nullptr;
+}
+
+cl_program Twin::builtFor(cl_program own) {
+  std::call_once(checking_, [&] {
+    if (entries_.empty()) return;
+    if (hasUnknownSetter) {
+      obstacle_ = Obstacle::unknownSetter;
+    } else if (!built()) {
+      obstacle_ = Obstacle::driverRefusedKernel;
+    }
+    // One kernel that had to stay behind would have variables of its own.
+    std::istringstream names(hasState ? textOf(next.clGetProgramInfo, own, CL_PROGRAM_KERNEL_NAMES) : "");
+    for (std::string name; obstacle_ == Obstacle::none && std::getline(names, name, ';');) {
+      obstacle_ = checkedKernel(own, name).obstacle;
+    }
+  });
+  return entries_.empty() || obstacle_ != Obstacle::none ? nullptr : program_.get();
+}
+
+Twin::Kernel Twin::kernelFor(cl_program own, const std::string& name) {
+  if (!builtFor(own)) return {nullptr, false, entries_.count(name) ? obstacle_ : Obstacle::none};
+  return hasState || entries_.count(name) ? checkedKernel(own, name) : Kernel{};
+}
+
+Twin::Kernel Twin::checkedKernel(cl_program own, const std::string& name) {
+  const auto entry = entries_.find(name);
+  const bool takesBuffer = entry != entries_.end();
+  // A new one, since the size of local memory includes the arguments that are set.
+  const Owned<cl_kernel> original(next.clCreateKernel(own, name.c_str(), nullptr));
+  Owned<cl_kernel> twin(
+      next.clCreateKernel(program_.get(), (takesBuffer ? entry->second : name).c_str(), nullptr));
+  if (!original || !twin) return {nullptr, false, Obstacle::driverRefusedKernel};
+
+  const auto arguments = [](const auto& kernel) {
+    return valueOf<cl_uint>(next.clGetKernelInfo, kernel.get(), CL_KERNEL_NUM_ARGS);
+  };
+  const auto groupInfo = [this](const auto& kernel, cl_kernel_work_group_info info) {
+    return valueOf<cl_ulong>(next.clGetKernelWorkGroupInfo, kernel.get(), step_.devices[0], info);
+  };
+  const bool isAlike =
+      arguments(twin) == arguments(original) + takesBuffer &&
+      groupInfo(twin, CL_KERNEL_LOCAL_MEM_SIZE) == groupInfo(original, CL_KERNEL_LOCAL_MEM_SIZE) &&
+      (!hasState ||
+       groupInfo(twin, CL_KERNEL_WORK_GROUP_SIZE) >= groupInfo(original, CL_KERNEL_WORK_GROUP_SIZE));
+  if (!isAlike) return {nullptr, false, Obstacle::twinDiffers};
+  return {std::move(twin), takesBuffer, Obstacle::none};
+}
+
+}  // namespace kclock

@@ -1,0 +1,81 @@
+// The instrumented copy of a program, for one device.
+//
+// The program's own is built as it asked, and answers all its questions, so it sees its own errors,
+// arguments, source and binaries. The twin stands in only at a launch.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "device.hpp"
+
+namespace kclock {
+
+// What a program was made from.
+struct Code {
+  Origin origin = Origin::other;
+  std::string bytes;
+  // Specialisation constants, by id.
+  std::map<cl_uint, std::string> constants;
+};
+
+// The arguments of clBuildProgram, clCompileProgram or clLinkProgram.
+struct Step {
+  enum Kind { build, compile, link } kind;
+  std::string options;
+  std::vector<cl_device_id> devices;
+  std::vector<std::pair<std::string, std::string>> headers;
+};
+
+class Twin {
+ public:
+  // An input of a link. Where it has no twin, or that fails, the program's own object is linked.
+  struct Unit {
+    std::shared_ptr<Twin> twin;
+    Owned<cl_program> own;
+  };
+
+  // Has kclock edit the code at once, while the files that it includes are as the driver will find them.
+  Twin(Device& device, cl_context context, Code code, Step step);
+  Twin(Device& device, cl_context context, std::vector<Unit> units, Step step);
+
+  // Builds it, the first time, and checks it against the program's own. Null if there is none.
+  cl_program builtFor(cl_program own);
+
+  // The kernel that stands in for the one of that name, if any, and what keeps it from having probes.
+  struct Kernel {
+    Owned<cl_kernel> handle;
+    bool takesBuffer = false;
+    Obstacle obstacle = Obstacle::none;
+  };
+  Kernel kernelFor(cl_program own, const std::string& name);
+
+  Device& device;
+  // By which kclock knows the code.
+  std::vector<uint32_t> numbers;
+  // Whether it has variables that outlive a launch. If so, either all launches use the twin or none does.
+  bool hasState = false;
+  // The collector's queues. They keep the context alive, so they go when the program does.
+  std::map<cl_device_id, Owned<cl_command_queue>> readers;
+
+ private:
+  cl_program built();
+  Owned<cl_program> buildFromCode();
+  Owned<cl_program> linkUnits();
+  Kernel checkedKernel(cl_program own, const std::string& name);
+
+  const cl_context context_;
+  const Step step_;
+  Code code_;
+  std::vector<Unit> units_;
+  // The names of instrumented kernels in the twin, by their names in the program's own.
+  std::map<std::string, std::string> entries_;
+  std::once_flag building_, checking_;
+  Owned<cl_program> program_;
+  Obstacle obstacle_ = Obstacle::none;
+};
+
+// Set once the program has a way to give kernels arguments that the layer would not see.
+inline std::atomic<bool> hasUnknownSetter{false};
+
+}  // namespace kclock

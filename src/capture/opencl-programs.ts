@@ -1,0 +1,155 @@
+/** The programs that an OpenCL layer has shown us, and what became of their kernels. */
+
+import { KclockError } from "../diagnostic.js";
+import { digest } from "../files.js";
+import { lower } from "../languages/clock-file.js";
+import type { OpenclSource } from "../languages/opencl-c/instrument.js";
+import type { InstrumentedProgram } from "../languages/program.js";
+import { readSpirv } from "../languages/spirv/read.js";
+import { clockSourceOf } from "../launchers/opencl/client.js";
+import {
+  type ClockSource,
+  extensionText,
+  leastSubGroup,
+  probeText,
+} from "../launchers/opencl/clock-source.js";
+import { claimedScopes, deviceKey, type OpenclFacts } from "../launchers/opencl/facts.js";
+import { macrosOf } from "../launchers/opencl/macros.js";
+import { slotWords, streamWords } from "../probes/layout.js";
+import type { ProbeSettings } from "../probes/settings.js";
+import { type Environment, reasonOf, type ShimKernel } from "./backend.js";
+import { type Field, type FieldReader, Origin } from "./protocol.js";
+
+interface Program {
+  /** Differs between codes, options and specialisations. */
+  readonly id: string;
+  readonly specialisation: Record<string, string>;
+  readonly kernels: InstrumentedProgram["kernels"];
+  /** Why none of its kernels has probes. */
+  readonly refusal?: string;
+}
+
+const binaryAdvice =
+  "the program loaded it as a driver's binary; turn off the program's kernel cache, or delete that, so that it builds from source or SPIR-V";
+
+function refused(message: string): KclockError {
+  return new KclockError({ code: "no-probes", message });
+}
+
+/** SPIR-V whose clock reads a CPU runtime without the extension can run. Undefined if it has none, or is faulty. */
+export function loweredFor({ from }: ClockSource, code: Uint8Array): Uint8Array | undefined {
+  try {
+    const lowered = from === "cpu" ? lower(code, { target: "opencl-cpu" }).code : code;
+    return Buffer.compare(lowered, code) === 0 ? undefined : lowered;
+  } catch (error) {
+    // The driver's own error says more to the program.
+    if (error instanceof KclockError) return undefined;
+    throw error;
+  }
+}
+
+export class OpenclPrograms {
+  private readonly programs = new Map<number, Program>();
+  private shorten = (name: string) => name;
+
+  constructor(
+    private readonly facts: OpenclFacts,
+    private readonly env: Environment,
+  ) {}
+
+  /** Gives the twin's code, whether it has state, and its kernels' new names. Without settings, it only takes note. */
+  async add(fields: FieldReader, settings: ProbeSettings | undefined): Promise<Field[]> {
+    const bytes = () => Buffer.from(fields.blob());
+    const [number, origin] = [fields.word(), fields.word()];
+    const source: OpenclSource = {
+      code: bytes(),
+      isUnit: fields.flag(),
+      options: fields.text(),
+      directory: fields.text(),
+      headers: fields.list(() => ({ name: fields.text(), code: bytes() })),
+    };
+    const constants = fields.list(() => [
+      `constant ${fields.word()}`,
+      `0x${bytes().reverse().toString("hex")}`,
+    ]);
+    const id = digest(
+      source.code,
+      source.options,
+      ...source.headers.map(({ code }) => code),
+      ...constants.flat(),
+    );
+    const noted = { id, specialisation: Object.fromEntries(constants), kernels: new Map() };
+    this.programs.set(number, noted);
+    // Only these can be C++.
+    if (origin !== Origin.source)
+      this.shorten = (await import("../languages/spirv/kernel-model/names.js")).shortKernelName;
+    if (!settings) return [];
+    try {
+      const { code, hasState, kernels } = await this.instrument(origin, source, settings);
+      this.programs.set(number, { ...noted, kernels });
+      const renamed = [...kernels].flatMap(([name, kernel]) =>
+        "entry" in kernel ? [[name, kernel.entry]] : [],
+      );
+      return [code, Number(hasState), renamed.length, ...renamed.flat().map((name) => Buffer.from(name))];
+    } catch (error) {
+      this.programs.set(number, { ...noted, refusal: reasonOf(error) });
+      return [];
+    }
+  }
+
+  /** A linked program's kernel is in one of its units. */
+  readKernel(fields: FieldReader): ShimKernel {
+    const name = fields.text();
+    const units = fields.list(() => fields.word()).flatMap((number) => this.programs.get(number) ?? []);
+    return {
+      id: digest(name, ...units.map(({ id }) => id)),
+      name: this.shorten(name),
+      specialisation: Object.assign({}, ...units.map(({ specialisation }) => specialisation)),
+      instrument: ({ timeline }) => {
+        const kernel = units.find(({ kernels }) => kernels.has(name))?.kernels.get(name);
+        if (!kernel)
+          throw refused(units.find(({ refusal }) => refusal)?.refusal ?? "its definition was not found");
+        if ("refusal" in kernel) throw refused(kernel.refusal);
+        // In place of code, the layer gets what a launch's buffer must hold: see `Identity` in native/opencl.
+        const slots = timeline && kernel.nodes.length > 0 ? 0 : streamWords(kernel.nodes.length) / slotWords;
+        const items = this.facts.isCpu ? 2 ** 32 - 1 : leastSubGroup(this.facts);
+        return { ...kernel, code: new Uint8Array(Uint32Array.of(slots, items).buffer) };
+      },
+    };
+  }
+
+  private async instrument(
+    origin: number,
+    source: OpenclSource,
+    probes: ProbeSettings,
+  ): Promise<InstrumentedProgram> {
+    if (origin === Origin.binary) throw refused(binaryAdvice);
+    const { facts, env } = this;
+    const clock = await clockSourceOf(facts, env);
+    if (!clock) throw refused("no clock can be read in this device's kernels");
+    const settings = { ...probes, stream: facts.isCpu ? "work_group" : "sub_group" } as const;
+    const isSupplied = claimedScopes(facts).length === 0;
+    if (origin === Origin.source) {
+      const prelude = isSupplied ? extensionText(clock) : "";
+      const asked = { key: deviceKey(facts), env, options: source.options, prelude };
+      const device = {
+        macros: (names: readonly string[]) => macrosOf(asked, names),
+        prelude: prelude + probeText(clock, probes.clocks, facts.isCpu ? undefined : leastSubGroup(facts)),
+      };
+      // Each editor loads a WebAssembly module, which other programs should not wait for.
+      const { instrumentOpenclC } = await import("../languages/opencl-c/instrument.js");
+      return instrumentOpenclC(source, device, settings);
+    }
+    if (clock.from === "ptx" || clock.from === "amd")
+      throw refused("this driver's clock cannot be read from SPIR-V");
+    // Intel's CPU runtime has the extension, and refuses its instruction.
+    const clockForm = clock.from === "cpu" ? "cycle-counter" : facts.isCpu ? "import" : "instruction";
+    const module = readSpirv((isSupplied && loweredFor(clock, source.code)) || source.code);
+    const { instrumentKernelModel } = await import("../languages/spirv/kernel-model/instrument.js");
+    return instrumentKernelModel(module, {
+      ...settings,
+      clockForm,
+      readsCore: facts.isCpu && clock.readsUnit,
+    });
+  }
+}

@@ -1,0 +1,116 @@
+/** The OpenCL layer's side of a capture: how it is loaded, and what its messages about devices hold. */
+
+import { basename } from "node:path";
+import { cachedCalibration } from "../clocks/cache.js";
+import { includeDirectory } from "../files.js";
+import { loaderVariable } from "../launchers/opencl/api.js";
+import { calibrateOpencl, clockSourceOf } from "../launchers/opencl/client.js";
+import { type ClockSource, extensionText } from "../launchers/opencl/clock-source.js";
+import { claimedScopes, claimsOf, deviceKey, type OpenclFacts } from "../launchers/opencl/facts.js";
+import type { Backend, Environment, ShimDevice } from "./backend.js";
+import { environmentFrom, putFirst } from "./environment.js";
+import { buildShim } from "./native-build.js";
+import { loweredFor, OpenclPrograms } from "./opencl-programs.js";
+import { type FieldReader, includeVariable, Origin } from "./protocol.js";
+
+const byteOrderMark = Buffer.from("\ufeff");
+
+export const openclBackend: Backend = {
+  api: "opencl",
+
+  async attach(environment, onProgress) {
+    const help =
+      "install a C++ compiler and the OpenCL headers (Debian: g++ opencl-c-headers), or set CXX and CPATH";
+    const library = await buildShim({ name: "opencl", includeDirectories: [], help }, onProgress);
+    return {
+      // These would hand the driver a binary from an earlier run, which can take no probes.
+      PYOPENCL_NO_CACHE: "1",
+      SYCL_CACHE_PERSISTENT: "0",
+      ...environment,
+      // The first layer in the list is the nearest to the driver, so the others see only the program's own calls.
+      OPENCL_LAYERS: putFirst(library, environment.OPENCL_LAYERS),
+      [includeVariable]: includeOption(includeDirectory),
+    };
+  },
+
+  readDevice(fields): ShimDevice {
+    const { facts, env } = readFacts(fields);
+    const programs = new OpenclPrograms(facts, env);
+    return {
+      claims: claimsOf(facts),
+      refusal: null,
+      hasLaunchBuffers: true,
+      calibrate: async (onProgress) =>
+        cachedCalibration(deviceKey(facts)) ?? calibrateOpencl(facts, env, onProgress),
+      addProgram: (programFields, settings) => programs.add(programFields, settings),
+      readKernel: (kernelFields) => programs.readKernel(kernelFields),
+    };
+  },
+
+  async supply(fields) {
+    const { facts, env } = readFacts(fields);
+    const [origin, code] = [fields.word(), Buffer.from(fields.blob())];
+    const source = claimedScopes(facts).length > 0 ? null : await clockSourceOf(facts, env);
+    return source ? [1, withClock(origin, code, source)] : [0];
+  },
+
+  adviceOn(libraries, { ONEAPI_DEVICE_SELECTOR: selector = "" }) {
+    const has = (pattern: RegExp) => libraries.some((path) => pattern.test(basename(path)));
+    const others = [
+      ["Level Zero", /level_zero/, /^libze_intel_gpu/],
+      ["HIP", /hip/, /^libamdhip64/],
+      ["CUDA", /cuda/, /^libcuda\./],
+    ] as const;
+    const isSycl = has(/^lib(sycl|acpp-rt)/);
+    const found = others.find(
+      ([, name, driver]) => name.test(selector.replace(/![^;]*/g, "")) || (isSycl && has(driver)),
+    );
+    return (
+      found &&
+      `SYCL may have run its kernels on ${found[0]}, which kclock does not record: choose its OpenCL back end with ONEAPI_DEVICE_SELECTOR='opencl:*', or time the kernels with <kclock/kclock.h>`
+    );
+  },
+
+  causesOfSilence: [
+    "the program does not use OpenCL, or found no OpenCL driver",
+    "its OpenCL loader takes no layers, as ocl-icd before 2.3 and the one in the CUDA toolkit",
+  ],
+};
+
+/** Drivers split options at blanks, unless those are quoted. */
+export function includeOption(directory: string): string {
+  return /\s/.test(directory) ? `-I "${directory}"` : `-I${directory}`;
+}
+
+/** The device, and the environment in which our launcher finds it as the program did, with no layer on top. */
+function readFacts(fields: FieldReader): { facts: OpenclFacts; env: Environment } {
+  const facts = {
+    platform: fields.text(),
+    name: fields.text(),
+    driverVersion: fields.text(),
+    extensions: fields.text(),
+    isCpu: fields.flag(),
+    clockCapabilities: fields.word(),
+  };
+  const env = environmentFrom(
+    fields.list(() => fields.text()),
+    /^(OPENCL_LAYERS|OCL_ICD_DEBUG|POCL_DEBUG)$/,
+  );
+  const libraries = fields.list(() => fields.text());
+  const loaded = (name: string) =>
+    libraries.find((path) => path.startsWith("/") && basename(path).startsWith(name));
+  // A driver may need the newer C++ library that the program brought, and Node would load the system's first.
+  return {
+    facts,
+    env: { ...env, LD_PRELOAD: loaded("libstdc++.so"), [loaderVariable]: loaded("libOpenCL.so") },
+  };
+}
+
+/** Empty if the code has no use for the clock. */
+function withClock(origin: number, code: Buffer, source: ClockSource): Uint8Array {
+  if (origin === Origin.source && /clock_read|kernel_clock|#\s*include/.test(code.toString("latin1"))) {
+    const text = code.subarray(0, 3).equals(byteOrderMark) ? code.subarray(3) : code;
+    return Buffer.concat([Buffer.from(`${extensionText(source)}#line 1\n`), text]);
+  }
+  return origin === Origin.il ? (loweredFor(source, code) ?? new Uint8Array()) : new Uint8Array();
+}

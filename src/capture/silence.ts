@@ -1,0 +1,37 @@
+/** Why a recording has no launches. */
+
+import type { Note } from "../trace/schema.js";
+import type { Session } from "./conversation.js";
+import type { Attached } from "./shims.js";
+
+export function nothingCaptured(
+  session: Session,
+  { env, failures }: Attached,
+  libraries: readonly string[],
+): Note {
+  const advice = session.backends.flatMap((backend) => backend.adviceOn?.(libraries, env) ?? []);
+  const causes = [...failures, ...advice, ...likelyCauses(session)].map((cause) => `\n- ${cause}`);
+  return {
+    code: "nothing-captured",
+    message: `no kernel launch was captured. Likely causes:${causes.join("")}`,
+  };
+}
+
+function likelyCauses({ backends, seen, selection, recording, options }: Session): readonly string[] {
+  if (!seen.api) return backends.flatMap((backend) => backend.causesOfSilence);
+  if (!seen.device) return ["the program created no device: it may have found none, or failed before"];
+  if (!seen.kernel) return ["the program made no compute kernel; other shader stages are not timed"];
+  if (!seen.dispatch) return ["the program made compute kernels, but dispatched none"];
+  const causes = [];
+  if (recording.hasSkipped) causes.push("its kernels could not be instrumented; the skipped list says why");
+  if (selection.unmatchedNames.size > 0) {
+    const names = [...selection.unmatchedNames].slice(0, 20).join(", ");
+    causes.push(`--kernel ${options.kernel?.source} does not match: ${names}`);
+  }
+  if (options.launchSkip && selection.matchingLaunches <= options.launchSkip) {
+    causes.push(`--launch-skip ${options.launchSkip} passed over all ${selection.matchingLaunches} launches`);
+  }
+  return causes.length > 0
+    ? causes
+    : ["its dispatches were never submitted, or the program ended before one finished"];
+}

@@ -1,0 +1,132 @@
+/** An OpenCL device in the launcher. The process ends with its job, so nothing is released. */
+
+import { KclockError } from "../../diagnostic.js";
+import {
+  bytesOf,
+  call,
+  create,
+  failure,
+  type Handle,
+  handlesOf,
+  Info,
+  must,
+  noDriver,
+  numberOf,
+  textOf,
+  words,
+} from "./api.js";
+import { deviceKey, type OpenclFacts } from "./facts.js";
+
+const DeviceType = { cpu: 2, all: 0xffffffff } as const;
+
+export interface ProgramCode {
+  /** OpenCL C, or SPIR-V. */
+  readonly code: string | Uint8Array;
+  readonly options: string;
+  readonly constants?: ReadonlyMap<number, Uint8Array> | undefined;
+}
+
+/** Never none. */
+export function allDevices(): { handle: Handle; facts: OpenclFacts }[] {
+  const devices = handlesOf("GetPlatformIDs").flatMap((platform) =>
+    handlesOf("GetDeviceIDs", platform, DeviceType.all).map((handle) => ({
+      handle,
+      facts: {
+        platform: textOf("GetPlatformInfo", platform, Info.platformName),
+        name: textOf("GetDeviceInfo", handle, Info.deviceName),
+        driverVersion: textOf("GetDeviceInfo", handle, Info.driverVersion),
+        extensions: textOf("GetDeviceInfo", handle, Info.extensions),
+        isCpu: (numberOf("GetDeviceInfo", handle, Info.deviceType) & DeviceType.cpu) !== 0,
+        clockCapabilities: numberOf("GetDeviceInfo", handle, Info.clockCapabilities),
+      },
+    })),
+  );
+  if (devices.length === 0) throw noDriver("there is no OpenCL device");
+  return devices;
+}
+
+export class ComputeDevice {
+  private readonly context: Handle;
+  private readonly queue: Handle;
+
+  private constructor(readonly handle: Handle) {
+    this.context = create("CreateContext", null, 1, words(handle), null, null);
+    this.queue = create("CreateCommandQueue", this.context, handle, 0);
+  }
+
+  static withKey(key: string): ComputeDevice {
+    const device = allDevices().find(({ facts }) => deviceKey(facts) === key);
+    if (!device) throw noDriver("the device cannot be found from a new process");
+    return new ComputeDevice(device.handle);
+  }
+
+  build({ code, options, constants }: ProgramCode): Handle {
+    if (
+      typeof code !== "string" &&
+      !textOf("GetDeviceInfo", this.handle, Info.ilVersion).includes("SPIR-V")
+    ) {
+      const help = "give the OpenCL C source, or choose another --device";
+      throw new KclockError({ code: "no-spirv", message: "the device's driver takes no SPIR-V", help });
+    }
+    const program =
+      typeof code === "string"
+        ? create("CreateProgramWithSource", this.context, 1, [code], null)
+        : create("CreateProgramWithIL", this.context, code, code.length);
+    for (const [id, value] of constants ?? [])
+      must("SetProgramSpecializationConstant", program, id, value.length, value);
+    const status = call("BuildProgram", program, 0, null, options, null, null);
+    if (status === 0) return program;
+    throw new KclockError({
+      code: "compile",
+      message: `the OpenCL driver could not build the kernel (error ${status})`,
+      output: textOf("GetProgramBuildInfo", program, this.handle, Info.buildLog),
+      help: "correct the kernel; -D and -I give it macros and include directories",
+    });
+  }
+
+  buffer(bytes: number): Handle {
+    return create("CreateBuffer", this.context, 0, bytes, null);
+  }
+
+  write(buffer: Handle, bytes: Uint8Array): void {
+    must("EnqueueWriteBuffer", this.queue, buffer, 1, 0, bytes.length, bytes, 0, null, null);
+  }
+
+  read(buffer: Handle, size: number): Buffer {
+    const bytes = Buffer.alloc(size);
+    must("EnqueueReadBuffer", this.queue, buffer, 1, 0, size, bytes, 0, null, null);
+    return bytes;
+  }
+
+  /** An argument is its bytes, or the size of local memory. */
+  setArguments(kernel: Handle, args: readonly (ArrayBufferView | number)[]): void {
+    for (const [index, value] of args.entries()) {
+      const status =
+        typeof value === "number"
+          ? call("SetKernelArg", kernel, index, value, null)
+          : call("SetKernelArg", kernel, index, value.byteLength, value);
+      if (status !== 0) throw failure(`setting argument ${index}`, status);
+    }
+  }
+
+  /** Waits for it. A launch can fail after it was taken, as when PoCL makes its machine code. */
+  launch(kernel: Handle, groups: readonly number[] = [1], size: readonly number[] = [1]): void {
+    const [global, event] = [words(...groups.map((count, axis) => count * size[axis])), words(0)];
+    must(
+      "EnqueueNDRangeKernel",
+      this.queue,
+      kernel,
+      groups.length,
+      null,
+      global,
+      words(...size),
+      0,
+      null,
+      event,
+    );
+    call("WaitForEvents", 1, event);
+    const status = bytesOf("GetEventInfo", event[0], Info.executionStatus).readInt32LE();
+    call("ReleaseEvent", event[0]);
+    if (status !== 0) throw failure("the launch", status);
+  }
+}

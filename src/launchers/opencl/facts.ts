@@ -1,0 +1,43 @@
+/** What an OpenCL driver says about a device. The layer and the launcher both read these, and must agree. */
+
+import { type ClockScope, claimedClock, type Device } from "../../clocks/clock.js";
+
+export interface OpenclFacts {
+  readonly platform: string;
+  readonly name: string;
+  readonly driverVersion: string;
+  readonly extensions: string;
+  readonly isCpu: boolean;
+  /** `CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR` */
+  readonly clockCapabilities: number;
+}
+
+const capabilityBits = { device: 1, sub_group: 4, work_group: 2 } as const;
+
+/** The same in every process, and different for another device, driver or set of clocks. */
+export function deviceKey(facts: OpenclFacts): string {
+  return JSON.stringify(["opencl", facts.platform, facts.name, facts.driverVersion, claimedScopes(facts)]);
+}
+
+export function hasExtension({ extensions }: OpenclFacts, name: string): boolean {
+  return extensions.split(" ").includes(name);
+}
+
+/** The scopes of the driver's own `cl_khr_kernel_clock`. */
+export function claimedScopes(facts: OpenclFacts): ClockScope[] {
+  if (!hasExtension(facts, "cl_khr_kernel_clock")) return [];
+  const scopes = Object.keys(capabilityBits) as ClockScope[];
+  return scopes.filter((scope) => facts.clockCapabilities & capabilityBits[scope]);
+}
+
+export function claimsOf(facts: OpenclFacts): Device {
+  return {
+    name: facts.name.trim(),
+    api: "opencl",
+    driver: `${facts.platform} ${facts.driverVersion}`.trim(),
+    isCpu: facts.isCpu,
+    // The specification has events' times in nanoseconds.
+    anchorTickNs: 1,
+    clocks: claimedScopes(facts).map(claimedClock),
+  };
+}

@@ -1,0 +1,166 @@
+/** `kclock run` for OpenCL C and kernel-model SPIR-V. The driver compiles the kernel, and says what it takes. */
+
+import { resolve } from "node:path";
+import { withClockSupplied } from "../../capture/clock-only.js";
+import { inFile, KclockError } from "../../diagnostic.js";
+import { digest, readInput } from "../../files.js";
+import { buildOptionsOf, refuseCompileOptions } from "../../languages/kernel-file.js";
+import { isSpirv, readSpirv } from "../../languages/spirv/read.js";
+import { type Argument, badArgument } from "../arguments.js";
+import { chooseDevice } from "../devices.js";
+import { isSaved, type Prepared, type Request, type RunOptions, usage } from "../request.js";
+import { specialise } from "../vulkan/bind.js";
+import { runOpenclJob } from "./client.js";
+import type { ProgramCode } from "./device.js";
+import type { Parameter, Signature } from "./jobs.js";
+
+/** Our names of OpenCL C's scalar types. */
+const scalarNames: Readonly<Record<string, string>> = {
+  ...{
+    char: "i8",
+    uchar: "u8",
+    short: "i16",
+    ushort: "u16",
+    int: "i32",
+    uint: "u32",
+    long: "i64",
+    ulong: "u64",
+  },
+  ...{ half: "f16", float: "f32", double: "f64" },
+};
+
+export async function prepareOpencl({
+  file,
+  args,
+  grid,
+  wantedSize,
+  debugNames,
+  rounds,
+  options,
+}: Request): Promise<Prepared> {
+  if (options.sharedBytes)
+    throw usage("--shared does nothing in OpenCL", "give a local argument, such as --arg 'local[1024]'");
+  const program = { ...codeOf(file, options), key: await chooseDevice("opencl", options) };
+  const { result: signatures } = await withClockSupplied(options, (env) =>
+    runOpenclJob("describe", program, { env }),
+  );
+  const { shortKernelName } = await import("../../languages/spirv/kernel-model/names.js");
+  const kernel = inFile(file, () => chooseKernel(signatures, options.entry, shortKernelName));
+  checkArguments(kernel, args);
+  checkLocalMemory(kernel, args);
+  const job = {
+    ...program,
+    entry: kernel.name,
+    args: args.map((arg) => {
+      if (arg.kind === "buffer") return { content: arg.bytes, isWanted: isSaved(arg, options) };
+      return arg.kind === "local" ? { localBytes: arg.size } : { scalar: arg.bytes };
+    }),
+    grid,
+    groupSize: groupSizeOf(kernel, wantedSize),
+    debugNames,
+    rounds,
+  };
+  return {
+    api: "opencl",
+    name: shortKernelName(kernel.name),
+    launch: async (env) => new Map((await runOpenclJob("launch", job, { env, showsOutput: true })).entries()),
+  };
+}
+
+function codeOf(file: string, options: RunOptions): ProgramCode {
+  const bytes = readInput(file);
+  if (isSpirv(bytes)) {
+    refuseCompileOptions(file, options);
+    const module = inFile(file, () => readSpirv(bytes));
+    const { values } = specialise(module, [], options.spec ?? {}, undefined);
+    return { code: new Uint8Array(module.words.buffer), options: "-cl-kernel-arg-info", constants: values };
+  }
+  if (Object.keys(options.spec ?? {}).length > 0) throw usage("--spec does nothing to OpenCL C", "use -D");
+  // Included, so that errors and sites name the file, and its own includes are found beside it.
+  const code = `#include "${resolve(file)}"\n// ${digest(bytes)}\n`;
+  return { code, options: `${buildOptionsOf(options)} -cl-kernel-arg-info` };
+}
+
+function chooseKernel(
+  all: readonly Signature[],
+  entry: string | undefined,
+  shorten: (name: string) => string,
+): Signature {
+  const chosen = all.filter(({ name }) => entry === undefined || name === entry || shorten(name) === entry);
+  if (chosen.length === 1) return chosen[0];
+  if (all.length === 0)
+    throw new KclockError({
+      code: "no-kernel",
+      message: "the file has no kernel",
+      help: "mark one function with `kernel`",
+    });
+  const problem =
+    chosen.length > 1
+      ? "the file has several kernels"
+      : `the file has no kernel named ${JSON.stringify(entry)}`;
+  throw usage(problem, `choose one with --entry: ${all.map(({ name }) => name).join(", ")}`);
+}
+
+const describe = ({ name, type, space }: Parameter) =>
+  [space === "private" ? "" : space, type, name].filter(Boolean).join(" ") || "unnamed";
+
+/** A driver takes any eight bytes for a pointer, and any four for a float. */
+function checkArguments({ parameters }: Signature, args: readonly Argument[]): void {
+  const takes = `the kernel takes ${parameters.map(describe).join(", ") || "no arguments"}`;
+  for (const arg of args) {
+    const parameter = parameters.at(arg.index);
+    if (!parameter) throw badArgument(arg, "one argument too many", `remove it; ${takes}`);
+    const kind = { global: "buffer", constant: "buffer", local: "local", private: "scalar", "": arg.kind }[
+      parameter.space
+    ];
+    const scalar = Object.hasOwn(scalarNames, parameter.type) ? scalarNames[parameter.type] : undefined;
+    const example = { buffer: "f32[1024]=zeros", local: "local[1024]" }[kind] ?? `${scalar ?? "u32"}=1`;
+    if (/^(image|sampler|pipe)/.test(parameter.type)) {
+      throw badArgument(
+        arg,
+        `kclock run cannot make a ${parameter.type}`,
+        "run your own host program under kclock record",
+      );
+    }
+    if (arg.kind !== kind || (arg.kind === "scalar" && scalar && arg.type.name !== scalar)) {
+      throw badArgument(
+        arg,
+        `the kernel wants ${describe(parameter)} there`,
+        `give one such as --arg '${example}'`,
+      );
+    }
+  }
+  if (args.length === parameters.length) return;
+  const message = `there is no --arg for ${describe(parameters[args.length])}`;
+  throw new KclockError({ code: "missing-argument", message, help: `add one; ${takes}` });
+}
+
+/** PoCL aborts on too much. */
+function checkLocalMemory({ freeLocalBytes }: Signature, args: readonly Argument[]): void {
+  let left = freeLocalBytes;
+  for (const arg of args.filter((arg) => arg.kind === "local")) {
+    if (arg.size > left)
+      throw badArgument(arg, `the device has only ${left} bytes of local memory left`, "make it smaller");
+    left -= arg.size;
+  }
+}
+
+function groupSizeOf(
+  { groupSize, mostItems }: Signature,
+  wanted: readonly number[] | undefined,
+): readonly number[] {
+  const isRequired = groupSize[0] > 0;
+  if (isRequired && wanted && wanted.join() !== groupSize.join()) {
+    throw usage(`--group-size is ${wanted}, and the kernel demands ${groupSize}`, "leave the option out");
+  }
+  const size = wanted ?? (isRequired ? groupSize : undefined);
+  if (!size) throw usage("the kernel leaves its work-group size open", "give one, such as --group-size 64");
+  const items = size.reduce((product, count) => product * count);
+  if (items <= mostItems) return size;
+  const message = `the work-group size is ${items}, and the device allows ${mostItems} for this kernel`;
+  throw new KclockError({
+    code: "device-limit",
+    message,
+    help: "make it smaller, or choose another --device",
+  });
+}

@@ -1,0 +1,70 @@
+/** `kclock run` for GLSL and Vulkan's SPIR-V. */
+
+import { inFile } from "../../diagnostic.js";
+import { instrumentOffline, loadKernel } from "../../languages/kernel-file.js";
+import { computeEntryPoints, type EntryPoint, entryPoints } from "../../languages/spirv/entry-points.js";
+import { kernelName } from "../../languages/spirv/kernel-name.js";
+import type { SpirvModule } from "../../languages/spirv/module.js";
+import { reflect, sharedBytes } from "../../languages/spirv/reflect.js";
+import { chooseDevice } from "../devices.js";
+import { isSaved, type Prepared, type Request, usage } from "../request.js";
+import { bindArguments, sharedMemoryHelp, specialise } from "./bind.js";
+import { runVulkanJob } from "./client.js";
+
+export async function prepareVulkan({
+  file,
+  args,
+  grid,
+  wantedSize,
+  debugNames,
+  rounds,
+  options,
+}: Request): Promise<Prepared> {
+  if (options.sharedBytes) throw usage("--shared does nothing in Vulkan", sharedMemoryHelp);
+  const module = await loadKernel(file, options);
+  const entry = inFile(file, () => chooseEntry(module, options.entry));
+  const takes = inFile(file, () => {
+    // What the layer would only note is an error here, where the user can correct it at once.
+    instrumentOffline(module, { entry: entry.name });
+    return reflect(module, entry);
+  });
+  const { buffers, pushConstants } = bindArguments(takes, args);
+  const { values, groupSize } = specialise(module, takes.groupSize, options.spec ?? {}, wantedSize);
+  const job = {
+    deviceKey: await chooseDevice("vulkan", options),
+    source: {
+      code: new Uint8Array(module.words.buffer),
+      entry: entry.name,
+      specialisation: values,
+      pushConstants,
+    },
+    spirvMinor: (module.version >>> 8) & 0xff,
+    buffers: buffers.map(({ slot, argument }) => {
+      return {
+        ...slot,
+        content: argument.bytes,
+        isWanted: isSaved(argument, options),
+      };
+    }),
+    sharedBytes: inFile(file, () => sharedBytes(module, entry, values)),
+    grid,
+    groupSize,
+    debugNames,
+    rounds,
+  };
+  return {
+    api: "vulkan",
+    name: kernelName(module, entry.name, file),
+    async launch(env) {
+      const results = await runVulkanJob("launch", job, { env, showsOutput: true });
+      return new Map(buffers.map(({ argument }, position) => [argument.index, results[position]]));
+    },
+  };
+}
+
+function chooseEntry(module: SpirvModule, name: string | undefined): EntryPoint {
+  const entries = computeEntryPoints(entryPoints(module), name);
+  if (entries.length === 1) return entries[0];
+  const names = entries.map((entry) => entry.name).join(", ");
+  throw usage("the module has several compute entry points", `choose one with --entry: ${names}`);
+}
