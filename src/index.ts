@@ -13,6 +13,7 @@ export type {
   ZoneReport,
   ZoneTreeRow,
 } from "./analysis/report.js";
+export { type ClockOptions, runWithClock } from "./capture/clock-only.js";
 export { type ProgramOptions, type Recorded, type RecordOptions, record } from "./capture/record.js";
 export type { Clock, ClockScope, Device, ProbeCost } from "./clocks/clock.js";
 export { type Diagnostic, KclockError, type Place } from "./diagnostic.js";

@@ -15,7 +15,7 @@ export type OnProgress = (activity: string | null) => void;
 export interface Backend {
   /** As a shim gives it in its `device` message. */
   readonly api: string;
-  /** The environment in which a program loads this API's shim. */
+  /** What to add to the environment, so that a program loads this API's shim. */
   attach(environment: Environment, onProgress: OnProgress): Promise<Environment>;
   /** Reads the rest of a `device` message. */
   readDevice(fields: FieldReader): ShimDevice;

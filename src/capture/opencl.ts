@@ -3,6 +3,7 @@
 import { basename } from "node:path";
 import { cachedCalibration } from "../clocks/cache.js";
 import { includeDirectory } from "../files.js";
+import { buildOptionsOf } from "../languages/kernel-file.js";
 import { loaderVariable } from "../launchers/opencl/api.js";
 import { calibrateOpencl, clockSourceOf } from "../launchers/opencl/client.js";
 import { type ClockSource, extensionText } from "../launchers/opencl/clock-source.js";
@@ -24,12 +25,11 @@ export const openclBackend: Backend = {
     const library = await buildShim({ name: "opencl", includeDirectories: [], help }, onProgress);
     return {
       // These would hand the driver a binary from an earlier run, which can take no probes.
-      PYOPENCL_NO_CACHE: "1",
-      SYCL_CACHE_PERSISTENT: "0",
-      ...environment,
+      PYOPENCL_NO_CACHE: environment.PYOPENCL_NO_CACHE ?? "1",
+      SYCL_CACHE_PERSISTENT: environment.SYCL_CACHE_PERSISTENT ?? "0",
       // The first layer in the list is the nearest to the driver, so the others see only the program's own calls.
       OPENCL_LAYERS: putFirst(library, environment.OPENCL_LAYERS),
-      [includeVariable]: includeOption(includeDirectory),
+      [includeVariable]: buildOptionsOf({ includeDirectories: [includeDirectory] }),
     };
   },
 
@@ -76,11 +76,6 @@ export const openclBackend: Backend = {
     "its OpenCL loader takes no layers, as ocl-icd before 2.3 and the one in the CUDA toolkit",
   ],
 };
-
-/** Drivers split options at blanks, unless those are quoted. */
-export function includeOption(directory: string): string {
-  return /\s/.test(directory) ? `-I "${directory}"` : `-I${directory}`;
-}
 
 /** The device, and the environment in which our launcher finds it as the program did, with no layer on top. */
 function readFacts(fields: FieldReader): { facts: OpenclFacts; env: Environment } {

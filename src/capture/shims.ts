@@ -18,19 +18,18 @@ export async function attachShims(
   api: string | undefined,
   onProgress: OnProgress = () => {},
 ): Promise<Attached> {
-  const [backends, errors]: [Backend[], KclockError[]] = [[], []];
-  let env = given;
-  for (const backend of [vulkanBackend, openclBackend].filter(
-    (backend) => backend.api === (api ?? backend.api),
-  )) {
-    try {
-      env = await backend.attach(env, onProgress);
-      backends.push(backend);
-    } catch (error) {
-      if (!(error instanceof KclockError)) throw error;
-      errors.push(error);
-    }
-  }
-  if (backends.length === 0) throw errors[0];
-  return { env, backends, failures: errors.map(({ message }) => message) };
+  const wanted = [vulkanBackend, openclBackend].filter((backend) => backend.api === (api ?? backend.api));
+  const outcomes = await Promise.allSettled(wanted.map((backend) => backend.attach(given, onProgress)));
+  const errors = outcomes.flatMap((outcome) => (outcome.status === "rejected" ? [outcome.reason] : []));
+  const fault = errors.find((error) => !(error instanceof KclockError));
+  if (fault || errors.length === wanted.length) throw fault ?? errors[0];
+  return {
+    env: Object.assign(
+      {},
+      given,
+      ...outcomes.map((outcome) => outcome.status === "fulfilled" && outcome.value),
+    ),
+    backends: wanted.filter((_, index) => outcomes[index].status === "fulfilled"),
+    failures: errors.map(({ message }) => message),
+  };
 }

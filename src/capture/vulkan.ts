@@ -43,7 +43,6 @@ export const vulkanBackend: Backend = {
     // path and new ones by name, so ours is first in both: the others then see what the driver sees.
     const searchPath = environment.VK_LAYER_PATH ? "VK_LAYER_PATH" : "VK_ADD_LAYER_PATH";
     return {
-      ...environment,
       [searchPath]: putFirst(dirname(library), environment[searchPath]),
       VK_INSTANCE_LAYERS: putFirst(layerName, environment.VK_INSTANCE_LAYERS),
     };

@@ -5,7 +5,7 @@ import { each, withSiteOptions } from "./options.js";
 export const instrumentCommand = withSiteOptions(
   new Command("instrument")
     .description("write a kernel as record would load it; needs no device")
-    .argument("<file>", "a GLSL compute shader (.comp) or a SPIR-V module (.spv)"),
+    .argument("<file>", "a GLSL compute shader (.comp), OpenCL C (.cl) or a SPIR-V module (.spv)"),
 )
   .requiredOption("-o, --output <file>", "the instrumented SPIR-V module")
   .option("--timeline", "keep every zone, and not only the totals")

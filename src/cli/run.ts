@@ -13,10 +13,11 @@ function addConstant(text: string, earlier: Record<string, string> = {}) {
 }
 
 const argumentForms = `
-Give one --arg for each argument. Buffers bind in order of set and binding, and scalars fill the push constants.
+Give one --arg for each argument. In Vulkan, buffers bind in order of set and binding, and scalars fill the push constants.
   u32=7                a scalar: u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64
   'f32[4096]=zeros'    a buffer, filled with zeros, iota, random or a number
   @data.npy            a buffer, from a NumPy file
+  'local[1024]'        that many bytes of local memory, in OpenCL
 
 Example:
   kclock run blur.comp --groups 64,64 --arg @in.npy --arg 'f32[262144]=zeros' --arg u32=512 --save 1=out.npy`;
@@ -24,7 +25,7 @@ Example:
 export const runCommand = withCaptureOptions(
   new Command("run")
     .description("profile one kernel with no host program")
-    .argument("<kernel-file>", "a GLSL compute shader (.comp) or a SPIR-V module (.spv)"),
+    .argument("<kernel-file>", "a GLSL compute shader (.comp), OpenCL C (.cl) or a SPIR-V module (.spv)"),
 )
   .option("--entry <name>", "the entry point, if there are several")
   .option("--groups <x,y,z>", "how many work-groups, also --grid (default: 1)", axes)

@@ -7,6 +7,7 @@ import { type SiteOptions, siteChoiceOf } from "../probes/choice.js";
 import { zoneBits } from "../probes/layout.js";
 import type { Site } from "../probes/sites.js";
 import { type CompileOptions, compileGlsl } from "./glsl/compile.js";
+import { ExecutionModel, Op } from "./spirv/grammar.generated.js";
 import { type Instrumented, instrumentSpirv } from "./spirv/instrument.js";
 import type { SpirvModule } from "./spirv/module.js";
 import { isSpirv, readSpirv } from "./spirv/read.js";
@@ -17,19 +18,40 @@ export interface InstrumentOptions extends SiteOptions {
   readonly timeline?: boolean | undefined;
 }
 
+/** OpenCL C, or SPIR-V of the kernel model. */
+export function isOpenclKernel(file: string): boolean {
+  const bytes = readInput(file);
+  if (!isSpirv(bytes)) return extname(file).toLowerCase() === ".cl";
+  const entries = inFile(file, () => readSpirv(bytes).all(Op.EntryPoint));
+  return entries.some((entry) => entry.word(1) === ExecutionModel.Kernel);
+}
+
+/** Drivers split their options at blanks, unless those are quoted. */
+export function buildOptionsOf({ defines = [], includeDirectories = [] }: CompileOptions): string {
+  const option = (flag: string, value: string) =>
+    /\s/.test(value) ? `${flag} "${value}"` : `${flag}${value}`;
+  return [
+    ...defines.map((define) => option("-D", define)),
+    ...includeDirectories.map((directory) => option("-I", directory)),
+  ].join(" ");
+}
+
+export function refuseCompileOptions(file: string, { defines, includeDirectories }: CompileOptions): void {
+  if (!defines?.length && !includeDirectories?.length) return;
+  const help = "leave them out, or give the source; --spec sets a compiled kernel's constants";
+  throw new KclockError({
+    code: "usage",
+    message: "-D and -I do nothing to compiled SPIR-V",
+    place: { file },
+    help,
+  });
+}
+
 export async function loadKernel(file: string, options: CompileOptions): Promise<SpirvModule> {
   const bytes = readInput(file);
   const extension = extname(file).toLowerCase();
   if (extension === ".spv" || isSpirv(bytes)) {
-    if (options.defines?.length || options.includeDirectories?.length) {
-      const help = "leave them out, or give the .comp source; --spec sets a compiled kernel's constants";
-      throw new KclockError({
-        code: "usage",
-        message: "-D and -I do nothing to compiled SPIR-V",
-        place: { file },
-        help,
-      });
-    }
+    refuseCompileOptions(file, options);
     return inFile(file, () => readSpirv(bytes));
   }
   if (extension === ".comp" || extension === ".glsl") return readSpirv(await compileGlsl(file, options));
@@ -37,7 +59,7 @@ export async function loadKernel(file: string, options: CompileOptions): Promise
     code: "unknown-language",
     message: `kclock cannot read kernels from ${extension ? `${extension} files` : "a file without an extension"}`,
     place: { file },
-    help: "give a GLSL compute shader (.comp) or a SPIR-V module (.spv)",
+    help: "give a GLSL compute shader (.comp), OpenCL C (.cl) or a SPIR-V module (.spv)",
   });
 }
 
