@@ -3,13 +3,13 @@
 import type { Diagnostic } from "../diagnostic.js";
 import { fitBudget } from "./budget.js";
 import { maxNodes, type SiteChoice } from "./choice.js";
-import { calleesOf, type FlowFunction, markersOf, reachableFunctions } from "./graph.js";
+import { calleesOf, type FlowFunction, markersOf, type Point, reachableFunctions } from "./graph.js";
 import { LoopNest } from "./loops.js";
 import { Omissions } from "./omissions.js";
 import { nestSpans } from "./pairing.js";
 import { findSites, isPicked, type Site, siteAt } from "./sites.js";
 import type { Construct, Span } from "./spans.js";
-import { type Probe, probesOf } from "./timers.js";
+import { type Probe, pointsOf, probesOf } from "./timers.js";
 import type { ZoneNode } from "./tree.js";
 
 /** What a kernel's probes time. The trace holds it. */
@@ -27,11 +27,15 @@ export interface Plan<At> extends Timed {
   readonly probes: Probe<At>[];
 }
 
-/** `barred` has the functions that can take no automatic probes, each with the language's reason. */
+/**
+ * `barred` has the functions that can take no automatic probes, each with the language's reason. `obstacleAt`
+ * gives the reason for a single point.
+ */
 export function planProbes<At>(
   entries: readonly FlowFunction<At>[],
   choice: SiteChoice,
   barred: ReadonlyMap<FlowFunction<At>, string> = new Map(),
+  obstacleAt: (point: Point<At>) => string | undefined = () => undefined,
 ): Plan<At> {
   const functions = reachableFunctions(entries);
   const reentered = underRecursion(functions);
@@ -42,10 +46,18 @@ export function planProbes<At>(
 
   for (const flow of functions) {
     const nest = choice.kinds.has("loop") || markersOf(flow).length > 0 ? new LoopNest(flow) : undefined;
-    const obstacle =
+    const ofFunction =
       barred.get(flow) ?? (reentered.has(flow) ? "a recursive function leads there" : undefined);
     const constructs = new Map<Construct<At>, Site>();
-    for (const { site, construct } of findSites(flow, nest, choice.kinds)) {
+    const found = findSites(flow, nest, choice.kinds);
+    // One copy of a construct bars its whole site, whose total would otherwise be short.
+    const obstacles = new Map<Site, string | undefined>();
+    for (const { site, construct } of found) {
+      if (construct && !obstacles.get(site))
+        obstacles.set(site, pointsOf(construct).map(obstacleAt).find(Boolean));
+    }
+    for (const { site, construct } of found) {
+      const obstacle = ofFunction ?? obstacles.get(site);
       if (!isPicked(site, choice.pattern)) omissions.addUnpicked(site);
       else if (obstacle) omissions.addUntimed(site, obstacle);
       else if (!construct) omissions.addUntimed(site, "the loop can be entered in its middle");
