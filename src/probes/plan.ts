@@ -46,18 +46,10 @@ export function planProbes<At>(
 
   for (const flow of functions) {
     const nest = choice.kinds.has("loop") || markersOf(flow).length > 0 ? new LoopNest(flow) : undefined;
-    const ofFunction =
+    const obstacle =
       barred.get(flow) ?? (reentered.has(flow) ? "a recursive function leads there" : undefined);
     const constructs = new Map<Construct<At>, Site>();
-    const found = findSites(flow, nest, choice.kinds);
-    // One copy of a construct bars its whole site, whose total would otherwise be short.
-    const obstacles = new Map<Site, string | undefined>();
-    for (const { site, construct } of found) {
-      if (construct && !obstacles.get(site))
-        obstacles.set(site, pointsOf(construct).map(obstacleAt).find(Boolean));
-    }
-    for (const { site, construct } of found) {
-      const obstacle = ofFunction ?? obstacles.get(site);
+    for (const { site, construct } of findSites(flow, nest, choice.kinds)) {
       if (!isPicked(site, choice.pattern)) omissions.addUnpicked(site);
       else if (obstacle) omissions.addUntimed(site, obstacle);
       else if (!construct) omissions.addUntimed(site, "the loop can be entered in its middle");
@@ -77,7 +69,21 @@ export function planProbes<At>(
     roots.set(flow, nesting.root);
   }
 
-  const { tree, leftOut } = fitBudget({ entries, roots }, (span) => sites.get(span.subject), choice.budget);
+  // One obstacle bars a whole site, whose total would otherwise be short.
+  const obstructed = new Set<Site>();
+  const siteOf = (span: Span<At>) => {
+    const site = sites.get(span.subject);
+    return site && !obstructed.has(site) ? site : undefined;
+  };
+  for (const span of [...roots.values()].flatMap((root) => root.family())) {
+    const site = siteOf(span);
+    const obstacle = site && pointsOf(span).map(obstacleAt).find(Boolean);
+    if (!obstacle) continue;
+    obstructed.add(site);
+    omissions.addUntimed(site, obstacle);
+  }
+
+  const { tree, leftOut } = fitBudget({ entries, roots }, siteOf, choice.budget);
   if (tree.nodes.length > maxNodes) {
     return { sites: [], nodes: [], probes: [], problems: [...problems, tooManyZones], notes: [] };
   }

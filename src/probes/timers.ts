@@ -2,7 +2,7 @@
 
 import { edgeTo, type Point } from "./graph.js";
 import type { Loop } from "./loops.js";
-import type { Begin, Construct, Span } from "./spans.js";
+import type { Begin, Span } from "./spans.js";
 
 /** One start time on the device. */
 export interface Timer {
@@ -40,17 +40,15 @@ export function probesOf<At>(timed: ReadonlyMap<Span<At>, Timer>): Probe<At>[] {
   return [...byAction["begin-once"], ...byAction.end.reverse(), ...byAction.begin];
 }
 
-/** Where a construct's own probes go. */
-export function pointsOf<At>(construct: Construct<At>): Point<At>[] {
-  const { begins, ends } = constructEdges(construct);
-  return [...begins, ...ends];
+/** Everywhere that a span has a probe. */
+export function pointsOf<At>(span: Span<At>): Point<At>[] {
+  const { begins, ends } = edgesOf(span);
+  return [...begins, ...ends, ...span.escapes];
 }
 
 function edgesOf<At>(span: Span<At>): Edges<At> {
-  return span.construct ? constructEdges(span.construct) : zoneEdges(span);
-}
-
-function constructEdges<At>(construct: Construct<At>): Edges<At> {
+  const { construct } = span;
+  if (!construct) return zoneEdges(span);
   if (construct.kind === "loop") return loopEdges(construct);
   const { at, after } = construct;
   return { action: "begin", begins: [{ at }], ends: [{ at: after }], endsTogether: true };
