@@ -1,0 +1,209 @@
+// The probes that kclock puts into OpenCL C. src/languages/opencl-c/probes.ts defines the KCLOCK_ constants
+// from the record layout, and the device's prelude defines the clocks.
+//
+// One work-item, the leader, times its stream. All work-items keep track of which zones are open, without a
+// branch, so that the compiler can fold that to constants.
+
+// Probes stand beside the markers that are timed.
+#define kc_detail_begin(name) ((void)0)
+#define kc_detail_end(name) ((void)0)
+
+#define KCLOCK_FUNCTION static inline __attribute__((always_inline))
+
+// A stream's first claim for zone records, in slots. Each further one doubles, up to the largest.
+#define KCLOCK_FIRST_CHUNK 2u
+#define KCLOCK_LARGEST_CHUNK 32u
+
+typedef enum { kclock_unwanted, kclock_dropped, kclock_recorded } kclock_fate;
+
+// It starts as zeros. It is private, since local memory of ours would change what the kernel can have.
+typedef struct {
+  global uint* buffer;
+  uint slots;
+  uint node_count;
+  kclock_fate fate;
+  uint position;
+  ulong entry_steady;
+  ulong entry_cycles;
+  int node;
+  bool is_open[KCLOCK_MAX_TIMERS];
+  uint start[KCLOCK_MAX_TIMERS];
+  uint count[KCLOCK_MAX_NODES];
+  uint total[KCLOCK_MAX_NODES];
+  uint chunk_next;
+  uint chunk_left;
+  uint chunk_size;
+  uint dropped_zones;
+} kclock_stream;
+
+#if KCLOCK_WHOLE_GROUP
+
+// A CPU runtime runs a group's work-items one after another, up to each barrier. Only between two barriers
+// has all that comes before been done, and nothing that comes after.
+KCLOCK_FUNCTION void kclock_gather(void) {
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+}
+
+KCLOCK_FUNCTION bool kclock_leads(void) {
+  return (get_local_id(0) | get_local_id(1) | get_local_id(2)) == 0;
+}
+
+KCLOCK_FUNCTION uint kclock_place_in_group(void) {
+  return 1u << 16;
+}
+
+#else
+
+KCLOCK_FUNCTION void kclock_gather(void) {}
+
+KCLOCK_FUNCTION bool kclock_leads(void) {
+  return kclock_lane() == 0;
+}
+
+KCLOCK_FUNCTION uint kclock_place_in_group(void) {
+  return kclock_sub_group() | kclock_sub_groups() << 16;
+}
+
+#endif
+
+// Looking first keeps failed claims from carrying the cursor round to a position that seems free.
+KCLOCK_FUNCTION bool kclock_claim(volatile global uint* buffer, uint slots, private uint* position) {
+  const uint limit = buffer[KCLOCK_BUFFER_LIMIT];
+  if (buffer[KCLOCK_BUFFER_CURSOR] >= limit) return false;
+  *position = atomic_add(buffer + KCLOCK_BUFFER_CURSOR, slots);
+  return *position < limit && slots <= limit - *position;
+}
+
+KCLOCK_FUNCTION void kclock_count_dropped(volatile global uint* buffer, uint records) {
+  const uint before = atomic_add(buffer + KCLOCK_BUFFER_DROPPED_LOW, records);
+  if (before + records < before) atomic_add(buffer + KCLOCK_BUFFER_DROPPED_HIGH, 1u);
+}
+
+KCLOCK_FUNCTION global uint* kclock_record_at(private kclock_stream* stream, uint position) {
+  return stream->buffer + KCLOCK_BUFFER_RECORDS + (size_t)position * KCLOCK_SLOT_WORDS;
+}
+
+KCLOCK_FUNCTION void kclock_claim_stream(private kclock_stream* stream) {
+  global uint* const buffer = stream->buffer;
+  if (!buffer) return;
+  const ulong row = get_group_id(1) + (ulong)get_num_groups(1) * get_group_id(2);
+  const ulong group = get_group_id(0) + get_num_groups(0) * row;
+  if (group == 0) {
+    buffer[KCLOCK_BUFFER_GRID] = get_num_groups(0);
+    buffer[KCLOCK_BUFFER_GRID + 1] = get_num_groups(1);
+    buffer[KCLOCK_BUFFER_GRID + 2] = get_num_groups(2);
+  }
+  if (group % KCLOCK_EVERY_GROUP != 0) return;
+  stream->fate = kclock_claim(buffer, stream->slots, &stream->position) ? kclock_recorded : kclock_dropped;
+  if (stream->fate == kclock_dropped) kclock_count_dropped(buffer, 1);
+}
+
+// The same order at entry and exit, so that both clocks measure equally long intervals.
+KCLOCK_FUNCTION void kclock_read_clocks(private ulong* steady, private ulong* cycles) {
+  *steady = KCLOCK_HAS_STEADY && !KCLOCK_ONE_CLOCK ? kclock_steady() : 0;
+  *cycles = kclock_cycles();
+  if (KCLOCK_ONE_CLOCK) *steady = *cycles;
+}
+
+KCLOCK_FUNCTION void kclock_enter(private kclock_stream* stream, global uint* buffer, uint slots,
+                                  uint node_count) {
+  stream->buffer = buffer;
+  stream->slots = slots;
+  stream->node_count = node_count;
+  stream->node = KCLOCK_KERNEL_NODE;
+  if (kclock_leads()) {
+    // Zones refer to their stream's record, so it is claimed first. Without them, nothing waits on memory.
+    if (node_count > 0) kclock_claim_stream(stream);
+    kclock_read_clocks(&stream->entry_steady, &stream->entry_cycles);
+  }
+  kclock_gather();
+}
+
+KCLOCK_FUNCTION void kclock_write_wide(global uint* words, ulong value) {
+  words[0] = (uint)value;
+  words[1] = (uint)(value >> 32);
+}
+
+// True for the leader of a stream that is recorded, which must then write its nodes.
+KCLOCK_FUNCTION bool kclock_leave(private kclock_stream* stream) {
+  kclock_gather();
+  if (!kclock_leads()) return false;
+  ulong steady, cycles;
+  kclock_read_clocks(&steady, &cycles);
+  if (stream->node_count == 0) kclock_claim_stream(stream);
+  if (stream->dropped_zones > 0) kclock_count_dropped(stream->buffer, stream->dropped_zones);
+  if (stream->fate != kclock_recorded) return false;
+
+  global uint* const record = kclock_record_at(stream, stream->position);
+  record[KCLOCK_STREAM_TAG] = KCLOCK_STREAM_KIND | stream->slots * KCLOCK_DETAIL_UNIT;
+  record[KCLOCK_STREAM_GROUP] = get_group_id(0);
+  record[KCLOCK_STREAM_GROUP + 1] = get_group_id(1);
+  record[KCLOCK_STREAM_GROUP + 2] = get_group_id(2);
+  record[KCLOCK_STREAM_SUB_GROUP] = kclock_place_in_group();
+  record[KCLOCK_STREAM_UNIT] = kclock_unit();
+  kclock_write_wide(record + KCLOCK_STREAM_STEADY_ENTRY, stream->entry_steady);
+  kclock_write_wide(record + KCLOCK_STREAM_STEADY_EXIT, steady);
+  kclock_write_wide(record + KCLOCK_STREAM_CYCLES, cycles - stream->entry_cycles);
+  if (stream->node_count > 0) record[KCLOCK_STREAM_ID] = stream->position;
+  return true;
+}
+
+KCLOCK_FUNCTION void kclock_write_node(private kclock_stream* stream, int node) {
+  global uint* const counters = kclock_record_at(stream, stream->position) + KCLOCK_STREAM_COUNTERS;
+  counters[2 * node] = stream->count[node];
+  counters[2 * node + 1] = stream->total[node];
+}
+
+KCLOCK_FUNCTION uint kclock_elapsed(uint from, uint to) {
+  return (to - from) & KCLOCK_CYCLE_MASK;
+}
+
+KCLOCK_FUNCTION void kclock_write_zone(private kclock_stream* stream, int node, uint begin, uint end) {
+  if (stream->fate == kclock_unwanted) return;
+  if (stream->fate == kclock_recorded && stream->chunk_left == 0) {
+    const uint slots = clamp(2 * stream->chunk_size, KCLOCK_FIRST_CHUNK, KCLOCK_LARGEST_CHUNK);
+    stream->chunk_size = slots;
+    if (kclock_claim(stream->buffer, slots, &stream->chunk_next)) stream->chunk_left = slots;
+  }
+  if (stream->chunk_left == 0) {
+    stream->dropped_zones++;
+    return;
+  }
+  stream->chunk_left--;
+  global uint* const record = kclock_record_at(stream, stream->chunk_next++);
+  record[KCLOCK_ZONE_TAG] = KCLOCK_ZONE_KIND | node * KCLOCK_DETAIL_UNIT;
+  record[KCLOCK_ZONE_STREAM] = stream->position;
+  record[KCLOCK_ZONE_BEGIN] = kclock_elapsed((uint)stream->entry_cycles, begin);
+  record[KCLOCK_ZONE_END] = kclock_elapsed((uint)stream->entry_cycles, end);
+}
+
+// A loop with several ways in passes its beginning on every turn, so an open timer keeps running.
+KCLOCK_FUNCTION void kclock_begin(private kclock_stream* stream, int timer, int node) {
+  const bool begins = !stream->is_open[timer];
+  stream->is_open[timer] = true;
+  stream->node = begins ? node : stream->node;
+  kclock_gather();
+  if (begins && kclock_leads()) {
+    stream->count[node]++;
+    stream->start[timer] = (uint)kclock_cycles();
+  }
+  kclock_gather();
+}
+
+// A timer may pass one of its ends after another has closed it.
+KCLOCK_FUNCTION void kclock_end(private kclock_stream* stream, int timer, int node, int parent) {
+  const bool ends = stream->is_open[timer];
+  stream->is_open[timer] = false;
+  stream->node = ends ? parent : stream->node;
+  kclock_gather();
+  if (ends && kclock_leads()) {
+    const uint now = (uint)kclock_cycles();
+    stream->total[node] += kclock_elapsed(stream->start[timer], now);
+    if (KCLOCK_TIMELINE) kclock_write_zone(stream, node, stream->start[timer], now);
+  }
+  kclock_gather();
+}
+
+#undef KCLOCK_FUNCTION
+#undef KCLOCK_FIRST_CHUNK
+#undef KCLOCK_LARGEST_CHUNK

@@ -1,0 +1,32 @@
+/** What the editor knows of OpenCL C's own names. PoCL's macros put `_cl_` before most functions. */
+
+const oneOf = (...names: string[]) => new RegExp(`^(?:_cl_)?(?:${names.join("|")})$`);
+
+export const barrierFunction = oneOf("barrier", "work_group_barrier");
+
+/** All work-items of a group must call these together. */
+export const collectiveFunction = oneOf("barrier", "work_group_\\w+", "wait_group_events");
+
+/** Their result is the same throughout a work-group, whatever the arguments. */
+export const groupWideFunction = oneOf("work_group_(?:all|any|broadcast|reduce_\\w+)");
+
+/**
+ * Their result is the same throughout a work-group if the arguments are. Functions that may be inexact are not
+ * here: a runtime can use one routine for a vector of work-items, and another for the rest.
+ */
+export const exactFunction = oneOf(
+  "get_(?:group_id|local_size|enqueued_local_size|num_groups|global_size|global_offset|work_dim)",
+  "get_(?:num_sub_groups|max_sub_group_size|image_(?:width|height|depth|dim|array_size))",
+  "(?:convert|as)_\\w+",
+  "min|max|clamp|abs|abs_diff|mul24|mad24|mul_hi|clz|ctz|popcount|rotate|select|bitselect|any|all",
+  "floor|ceil|trunc|round|rint|fabs|fmin|fmax|isnan|isinf|isfinite|__builtin_expect",
+);
+
+export const builtInType =
+  /^(?:(?:u?(?:char|short|int|long)|half|float|double)\d*|bool|size_t|ptrdiff_t|u?intptr_t)$/;
+
+/** What `include/kclock/detail/zones.h` makes of `KC_BEGIN` and `KC_END`. */
+export function markerKind(name: string): "begin" | "end" | undefined {
+  if (name === "kc_detail_begin") return "begin";
+  return name === "kc_detail_end" ? "end" : undefined;
+}

@@ -1,0 +1,79 @@
+/** Runs Clang's preprocessor, with no macro and no header of its own. */
+
+import { spawn } from "node:child_process";
+import { existsSync, readdirSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { KclockError } from "../../diagnostic.js";
+import { systemMessage } from "../../files.js";
+
+export interface ClangResult {
+  readonly succeeded: boolean;
+  /** One character a byte. It keeps `#define` and `#undef`, and has `#line` where the place jumps. */
+  readonly output: string;
+  readonly messages: string;
+}
+
+// As OpenCL C, Clang would define the extensions of a device that is not ours. C99 has the same tokens.
+const flags = [
+  ...["-E", "-dD", "-x", "c", "-std=c99", "-undef", "-nostdinc", "-fuse-line-directives"],
+  ...["-Wno-everything", "-Wundef", "-fno-caret-diagnostics", "-fno-color-diagnostics"],
+];
+
+export function runPreprocessor(
+  input: Uint8Array,
+  args: readonly string[],
+  cwd: string,
+): Promise<ClangResult> {
+  const program = findClang();
+  // These would add to the include path, as they do not for a driver.
+  const { CPATH: _, C_INCLUDE_PATH: __, ...env } = process.env;
+  return new Promise((resolve, reject) => {
+    const child = spawn(program, [...flags, ...args, "-"], { cwd: existsSync(cwd) ? cwd : "/", env });
+    const [output, messages]: Buffer[][] = [[], []];
+    child.stdout.on("data", (chunk) => output.push(chunk));
+    child.stderr.on("data", (chunk) => messages.push(chunk));
+    // If Clang stops reading, its status tells why.
+    child.stdin.on("error", () => {}).end(input);
+    child.on("error", (error) => reject(noClang(`${program} cannot be run: ${systemMessage(error)}`)));
+    child.on("close", (status) =>
+      resolve({
+        succeeded: status === 0,
+        output: Buffer.concat(output).toString("latin1"),
+        messages: Buffer.concat(messages).toString(),
+      }),
+    );
+  });
+}
+
+/** `$KCLOCK_CLANG`, or `clang`, or the newest `clang-NN`. */
+function findClang(): string {
+  const { KCLOCK_CLANG, PATH = "" } = process.env;
+  if (KCLOCK_CLANG) return KCLOCK_CLANG;
+  const found = PATH.split(delimiter).flatMap((directory) =>
+    namesIn(directory).flatMap((name) => {
+      const match = /^clang(?:-(\d+))?$/.exec(name);
+      return match
+        ? [{ path: join(directory, name), rank: Number(match[1] ?? Number.MAX_SAFE_INTEGER) }]
+        : [];
+    }),
+  );
+  const best = found.sort((a, b) => b.rank - a.rank).at(0);
+  if (!best) throw noClang("it is not on PATH");
+  return best.path;
+}
+
+function namesIn(directory: string): string[] {
+  try {
+    return readdirSync(directory);
+  } catch {
+    return [];
+  }
+}
+
+function noClang(cause: string): KclockError {
+  return new KclockError({
+    code: "no-compiler",
+    message: `editing OpenCL C needs Clang's preprocessor, and ${cause}`,
+    help: "install Clang (Debian: clang), or set KCLOCK_CLANG to its path",
+  });
+}

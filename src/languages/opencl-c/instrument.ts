@@ -1,0 +1,109 @@
+/** Puts probes into an OpenCL C program: preprocess, read, plan each kernel, write. */
+
+import { siteChoiceOf } from "../../probes/choice.js";
+import { planProbes } from "../../probes/plan.js";
+import type { Source } from "../../probes/source.js";
+import type { InstrumentedKernel, InstrumentedProgram, ProgramSettings } from "../program.js";
+import { assemble } from "./assemble.js";
+import { KernelCopies } from "./copies.js";
+import { ProgramFlow } from "./flow.js";
+import { decodeBytes, decodeText } from "./literals.js";
+import { type DeviceMacros, type OpenclSource, type Preprocessed, preprocess } from "./preprocess.js";
+import { KernelProbes, probeLibrary } from "./probes.js";
+import { hasStaticVariables, reachOf } from "./reach.js";
+import { type Routine, readProgram } from "./read.js";
+import type { Flow, Spot } from "./spots.js";
+import { Uniformity } from "./uniformity.js";
+
+export type { OpenclSource };
+
+export interface OpenclDevice {
+  readonly macros: DeviceMacros;
+  /**
+   * OpenCL C that defines `ulong kclock_cycles(void)`, `ulong kclock_steady(void)` and `uint kclock_unit(void)`;
+   * for sub-group streams also `kclock_lane`, `kclock_sub_group` and `kclock_sub_groups`. It is not preprocessed.
+   */
+  readonly prelude: string;
+}
+
+/** The driver has warned of the user's code already. Under `-Werror`, expanded macros would give it new reasons. */
+const compilerSettings = `#ifdef __clang__
+#pragma clang diagnostic ignored "-Weverything"
+#endif
+#if __OPENCL_C_VERSION__ < 120 && defined(cl_clang_storage_class_specifiers)
+#pragma OPENCL EXTENSION cl_clang_storage_class_specifiers : enable
+#endif
+`;
+
+export async function instrumentOpenclC(
+  source: OpenclSource,
+  device: OpenclDevice,
+  settings: ProgramSettings,
+): Promise<InstrumentedProgram> {
+  const { output, files, preamble } = await preprocess(source, (names) => device.macros(names));
+  const program = await readProgram(output, source.isUnit);
+  const flows = new ProgramFlow(program);
+  const kernels = new Map<string, InstrumentedKernel | { refusal: string }>();
+  const edited = new Map<Routine, KernelCopies>();
+
+  for (const routine of program.routines.filter(({ isKernel }) => isKernel)) {
+    const name = decodeBytes(routine.name);
+    const outcome = planKernel(flows, routine, settings);
+    if (typeof outcome === "string") {
+      kernels.set(name, { refusal: outcome });
+      continue;
+    }
+    const { flow, probes, ...timed } = outcome;
+    const copies = new KernelCopies(
+      program,
+      flow,
+      edited.size,
+      probes,
+      new KernelProbes(timed.nodes, probes),
+    );
+    edited.set(routine, copies);
+    kernels.set(name, { ...timed, entry: copies.entry, sources: sourcesOf(timed.sites, files) });
+  }
+
+  const library = probeLibrary(
+    settings,
+    [...edited.values()].map((copies) => copies.library),
+  );
+  const code = Buffer.concat([
+    Buffer.from(`${compilerSettings}${preamble}${device.prelude}\n${library}`),
+    Buffer.from(assemble(program, edited), "latin1"),
+  ]);
+  return { code, kernels, hasState: program.hasState };
+}
+
+/** A string is the reason for which the kernel must stay as it is. */
+function planKernel(
+  flows: ProgramFlow,
+  routine: Routine,
+  { stream, choice = siteChoiceOf({}) }: ProgramSettings,
+) {
+  const { program } = flows;
+  if ("fault" in routine.reading) return routine.reading.fault;
+  const flow = flows.of(routine) as Flow;
+  if (hasStaticVariables(flow) && program.isCalled(routine))
+    return "it has a static variable and is called as a function, so it cannot be copied";
+  const uniformity = stream === "work_group" ? new Uniformity(program, flow) : undefined;
+  const refusal = uniformity?.obstacleToLastBarrier;
+  if (refusal) return refusal;
+
+  const { barred, problems, notes } = reachOf(flows, flow);
+  const obstacleAt = (spot: Spot) =>
+    barred.get(spot.block.flow.routine) ??
+    uniformity?.obstacleAt(spot) ??
+    (spot.kind === "nowhere"
+      ? "it begins or ends where C has no room for a probe, as on the way into a case"
+      : undefined);
+  const plan = planProbes([flow], choice, new Map(), ({ at }) => obstacleAt(at));
+  return { ...plan, flow, problems: [...problems, ...plan.problems], notes: [...plan.notes, ...notes] };
+}
+
+function sourcesOf(sites: InstrumentedKernel["sites"], files: Preprocessed["files"]): Source[] {
+  return [...files]
+    .filter(([file]) => sites.some((site) => site.file === file))
+    .map(([file, code]) => ({ file, text: decodeText(code).replace(/\r\n?/g, "\n") }));
+}

@@ -1,0 +1,197 @@
+/**
+ * Preprocesses a program as its driver would. Macros can hide a `return`, a loop or a whole kernel, so only
+ * preprocessed code can be edited, and no driver hands that out.
+ *
+ * The device is asked only for the macros on which a condition depends. All others, such as `M_PI`, stay
+ * in the code for the driver to expand.
+ */
+
+import { existsSync, mkdirSync, statSync } from "node:fs";
+import { dirname, resolve, sep } from "node:path";
+import { KclockError } from "../../diagnostic.js";
+import { accessing, includeDirectory, readInput, withScratch, writeOutput } from "../../files.js";
+import { type ClangResult, runPreprocessor } from "./clang.js";
+import { lineDirective, parseLineDirective } from "./literals.js";
+import { type BuildOptions, parseOptions } from "./options.js";
+
+export interface OpenclSource {
+  readonly code: Uint8Array;
+  /** As sites are to name it. */
+  readonly file?: string | undefined;
+  /** As given to `clBuildProgram` or `clCompileProgram`. */
+  readonly options: string;
+  /** The program's working directory, from which relative paths count. */
+  readonly directory: string;
+  /** The embedded headers of `clCompileProgram`. */
+  readonly headers: readonly { readonly name: string; readonly code: Uint8Array }[];
+  /** It is given to `clCompileProgram`, so it may share functions with other units. */
+  readonly isUnit: boolean;
+}
+
+/** What each name expands to on the device, under the build options. A name that is not defined is absent. */
+export type DeviceMacros = (names: readonly string[]) => Promise<ReadonlyMap<string, string>>;
+
+export interface Preprocessed {
+  /** Clang's output, one character a byte. */
+  readonly output: string;
+  /** What was read, by the names in `output`. */
+  readonly files: ReadonlyMap<string, Uint8Array>;
+  /** Directives that must stand first, since the driver gets the same build options again. */
+  readonly preamble: string;
+}
+
+const unnamed = "program.cl";
+
+export function preprocess(source: OpenclSource, macros: DeviceMacros): Promise<Preprocessed> {
+  const options = parseOptions(source.options);
+  const name = source.file ?? unnamed;
+  const main = withoutByteOrderMark(source.code);
+  if (main.includes(0)) {
+    const [message, help] = ["the source is binary, or text in UTF-16", "save it as UTF-8 text"];
+    throw new KclockError({ code: "not-opencl-c", message, place: { file: name }, help });
+  }
+  return withScratch(async (scratch) => {
+    const input = afterLineDirective(name, main);
+    const files = new Map<string, Uint8Array>([[name, main]]);
+    for (const header of source.headers) files.set(header.name, embed(header, scratch));
+    const paths = searchPaths(source, options, scratch);
+    const run = (code: Uint8Array, args: string[]) => runPreprocessor(code, args, source.directory);
+
+    // Macros decide which files are read, and those may ask for more macros. The first round is a guess.
+    const asked = new Set<string>();
+    let answers: ReadonlyMap<string, string> = new Map();
+    for (;;) {
+      const result = await run(input, [...macroFlags(options, asked, answers), ...paths]);
+      addIncluded(files, result.output, source.directory);
+      const known = asked.size;
+      for (const wanted of namesToAsk(options, files, result)) asked.add(wanted);
+      if (asked.size > known) {
+        answers = await macros([...asked].sort());
+        continue;
+      }
+      if (!result.succeeded) throw preprocessorError(name, result.messages);
+      const undefinitions = options.definitions.map((definition) => `#undef ${definition.name}\n`);
+      const checks = await featureChecks(files, (code) => run(code, []));
+      return { output: result.output, files, preamble: [...undefinitions, ...checks].join("") };
+    }
+  });
+}
+
+function withoutByteOrderMark(code: Uint8Array): Uint8Array {
+  return code[0] === 0xef && code[1] === 0xbb && code[2] === 0xbf ? code.subarray(3) : code;
+}
+
+function afterLineDirective(file: string, code: Uint8Array): Buffer {
+  return Buffer.concat([Buffer.from(`${lineDirective({ file, line: 1 })}\n`), code]);
+}
+
+/** Puts a header where Clang finds it, under its own name. */
+function embed({ name, code }: OpenclSource["headers"][number], scratch: string): Uint8Array {
+  const path = resolve(scratch, name);
+  if (!path.startsWith(scratch + sep)) {
+    const message = `the embedded header ${JSON.stringify(name)} lies outside the include path`;
+    throw new KclockError({ code: "unsupported", message, help: "give it a relative name without `..`" });
+  }
+  const text = withoutByteOrderMark(code);
+  accessing(path, "create the directory", () => mkdirSync(dirname(path), { recursive: true }));
+  // Of several headers with one name, OpenCL takes the first.
+  if (!existsSync(path)) writeOutput(path, afterLineDirective(name, text));
+  return text;
+}
+
+function searchPaths({ file }: OpenclSource, options: BuildOptions, scratch: string): string[] {
+  const last = [".", ...(file === undefined ? [] : [dirname(file)]), includeDirectory];
+  return [
+    ...[scratch, ...options.includeDirectories, ...last].flatMap((directory) => ["-I", directory]),
+    ...options.includedFiles.flatMap((included) => ["-include", included]),
+  ];
+}
+
+/** Drivers differ in what they make of quotes in an option, so the device is asked for such a macro too. */
+const isQuoted = ({ text }: { text: string }) => /["'\\]/.test(text) && !/^"?[\w$]+\(/.test(text);
+
+function macroFlags(
+  options: BuildOptions,
+  asked: Set<string>,
+  answers: ReadonlyMap<string, string>,
+): string[] {
+  const own = options.definitions.filter((definition) => !isQuoted(definition));
+  return [
+    ...[...asked].map((name) => (answers.has(name) ? `-D${name}=${answers.get(name)}` : `-U${name}`)),
+    ...own.map(({ text }) => `-D${text.replace(/^"(.*)"$|(?<==)"(.*)"$/s, "$1$2")}`),
+    "-DKC_DETAIL_EDITOR",
+  ];
+}
+
+function addIncluded(files: Map<string, Uint8Array>, output: string, directory: string): void {
+  for (const directive of new Set(output.match(/^#line .*/gm))) {
+    const file = parseLineDirective(directive)?.file;
+    if (file === undefined || files.has(file)) continue;
+    const path = resolve(directory, file);
+    if (existsSync(path) && statSync(path).isFile()) files.set(file, withoutByteOrderMark(readInput(path)));
+  }
+}
+
+/** The directives of some files, each on one line and without comments. */
+function directivesOf(files: Iterable<Uint8Array>): string[] {
+  return [...files].flatMap(
+    (code) =>
+      Buffer.from(code)
+        .toString("latin1")
+        .replace(/\\[ \t]*(\r\n?|\n)/g, "")
+        .replace(/"(?:\\.|[^"\\\r\n])*"|'(?:\\.|[^'\\\r\n])*'|\/\/.*|\/\*[\s\S]*?\*\//g, " ")
+        .match(/^[ \t]*#.*/gm) ?? [],
+  );
+}
+
+/** What the preprocessor itself defines, and what is ours. */
+const isBuiltIn =
+  /^(defined|__has_\w+|__is_\w+|__(FILE|LINE|COUNTER|DATE|TIME|VA_ARGS)__|_Pragma|KC_DETAIL_\w+)$/;
+
+function namesToAsk(options: BuildOptions, files: Map<string, Uint8Array>, result: ClangResult): string[] {
+  const names = ["__OPENCL_VERSION__", "__OPENCL_C_VERSION__"];
+  for (const directive of directivesOf(files.values())) {
+    const condition = /^\s*#\s*(?:el)?if(?:n?def)?\b(.*)/.exec(directive)?.[1];
+    const tested = condition === undefined ? /(?<=\bdefined\b[\s(]*)[A-Za-z_]\w*/g : /\b[A-Za-z_]\w*/g;
+    names.push(...((condition ?? directive).match(tested) ?? []));
+  }
+  // A name that reaches a condition through another macro shows in a warning.
+  names.push(...(result.messages.match(/(?<=')\w+(?=' is not defined, evaluates to 0)/g) ?? []));
+  const given = new Set(options.definitions.map(({ name }) => name));
+  return [
+    ...names.filter((name) => !isBuiltIn.test(name) && !given.has(name)),
+    ...options.definitions.filter(isQuoted).map(({ name }) => name),
+  ];
+}
+
+/**
+ * Our Clang answers questions such as `__has_builtin(x)`, and the driver's compiler might answer otherwise.
+ * These directives then make it refuse the edited program, which would be another program than the user's.
+ */
+async function featureChecks(
+  files: Map<string, Uint8Array>,
+  run: (code: Uint8Array) => Promise<ClangResult>,
+): Promise<string[]> {
+  const users = [...files].filter(([file]) => !file.startsWith(includeDirectory)).map(([, code]) => code);
+  const pattern = /\b__has_(?:builtin|attribute|feature|extension)\s*\(\s*\w+\s*\)/g;
+  const questions = [...new Set(directivesOf(users).join("\n").match(pattern))];
+  if (questions.length === 0) return [];
+  const { output } = await run(Buffer.from(questions.join("\n")));
+  const answers = output.match(/^\d+/gm) ?? [];
+  return questions.map(
+    (question, index) =>
+      `#if !(${question}) != !${answers[index]}\n#error "the driver and Clang differ on ${question}"\n#endif\n`,
+  );
+}
+
+function preprocessorError(file: string, messages: string): KclockError {
+  const errors = messages.split("\n").filter((line) => line.includes("error: "));
+  const [, place, line, cause] = /^(.+?):(\d+):\d+: (?:fatal )?error: (.*)/.exec(errors.at(0) ?? "") ?? [];
+  return new KclockError({
+    code: "compile",
+    message: `Clang could not preprocess the program${cause ? `: ${cause}` : ""}`,
+    place: place ? { file: place, line: Number(line) } : { file },
+    output: errors.join("\n") || messages,
+    help: "correct the source; -D and -I give it macros and include directories",
+  });
+}

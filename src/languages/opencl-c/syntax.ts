@@ -1,0 +1,92 @@
+/** Syntax trees of C, copied out of tree-sitter so that they need no freeing. */
+
+import { createRequire } from "node:module";
+import { Language, Parser, type TreeCursor } from "web-tree-sitter";
+import type { Range } from "./listing.js";
+
+/** `type` and `role` are the names that tree-sitter-c gives to a node and to its field. */
+export class Syntax implements Range {
+  /** Without punctuation and keywords, but with operators. */
+  readonly children: Syntax[] = [];
+
+  constructor(
+    readonly type: string,
+    readonly role: string | null,
+    readonly start: number,
+    readonly end: number,
+  ) {}
+
+  child(role: string): Syntax | undefined {
+    return this.children.find((child) => child.role === role);
+  }
+
+  /** A child that the grammar requires. */
+  part(role: string): Syntax {
+    const child = this.child(role);
+    if (!child) throw new Error(`a ${this.type} has no ${role}`);
+    return child;
+  }
+
+  /** The nodes of some types, from this one down, in the order of the text. */
+  all(...types: string[]): Syntax[] {
+    const found = [];
+    const waiting: Syntax[] = [this];
+    for (let node = waiting.pop(); node; node = waiting.pop()) {
+      if (types.includes(node.type)) found.push(node);
+      for (let index = node.children.length; index-- > 0; ) waiting.push(node.children[index]);
+    }
+    return found;
+  }
+
+  get withoutParentheses(): Syntax {
+    return this.type === "parenthesized_expression" ? this.children[0].withoutParentheses : this;
+  }
+}
+
+export interface Parsed {
+  readonly root: Syntax;
+  /** The offset of the first thing that could not be parsed. */
+  readonly fault: number | undefined;
+}
+
+export type Parse = (text: string, range: Range) => Parsed;
+
+/** What reads a tree recurses, and must not run out of stack. */
+const maxDepth = 1000;
+
+let loading: Promise<Parse> | undefined;
+
+export function loadParser(): Promise<Parse> {
+  loading ??= (async (): Promise<Parse> => {
+    await Parser.init();
+    const grammar = createRequire(import.meta.url).resolve("tree-sitter-c/tree-sitter-c.wasm");
+    const parser = new Parser().setLanguage(await Language.load(grammar));
+    return (text, { start, end }) => {
+      const tree = parser.parse(text.slice(start, end));
+      if (!tree) throw new Error("tree-sitter has no language");
+      const cursor = tree.walk();
+      const { root, fault } = copy(cursor, start);
+      const parsed = { root, fault: fault ?? (tree.rootNode.hasError ? start : undefined) };
+      cursor.delete();
+      tree.delete();
+      return parsed;
+    };
+  })();
+  return loading;
+}
+
+function copy(cursor: TreeCursor, base: number): Parsed {
+  let fault: number | undefined;
+  const visit = (depth: number): Syntax => {
+    const { nodeType, currentFieldName, startIndex, endIndex } = cursor;
+    const node = new Syntax(nodeType, currentFieldName, base + startIndex, base + endIndex);
+    if (nodeType === "ERROR" || depth === maxDepth) fault ??= node.start;
+    if (depth === maxDepth || !cursor.gotoFirstChild()) return node;
+    do {
+      if (cursor.nodeIsNamed || cursor.currentFieldName === "operator") node.children.push(visit(depth + 1));
+    } while (cursor.gotoNextSibling());
+    cursor.gotoParent();
+    return node;
+  };
+  return { root: visit(0), fault };
+}

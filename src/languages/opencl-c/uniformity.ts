@@ -1,0 +1,101 @@
+/** Where in one kernel all work-items of a group are sure to pass together, so that a barrier may be added. */
+
+import { describePlace } from "../../diagnostic.js";
+import { collectiveFunction } from "./built-ins.js";
+import type { Program, Routine } from "./read.js";
+import { regionsOf } from "./regions.js";
+import type { Block, Flow, Spot } from "./spots.js";
+import type { Syntax } from "./syntax.js";
+import { type Doubt, graver, noDoubt, Spread, type Surroundings, Values } from "./values.js";
+
+export class Uniformity implements Surroundings {
+  private readonly regions = new Map<Flow, Map<Block, Set<Block>>>();
+  private readonly values = new Map<Flow, Map<string, Values | undefined>>();
+  /** A function has one set of probes in a kernel, so these hold the worst of all its calls. */
+  private readonly doubts = new Map<Block | Syntax | Spot, Doubt>();
+  private readonly kernel: Values;
+
+  constructor(
+    readonly program: Program,
+    kernel: Flow,
+  ) {
+    this.kernel = new Values(
+      this,
+      kernel,
+      kernel.reading.parameters.map(() => Spread.uniform),
+    );
+    this.gather(this.kernel, noDoubt, new Map());
+  }
+
+  /** Why no barrier may be added at a spot. */
+  obstacleAt(spot: Spot): string | undefined {
+    const subject = spot.kind === "call" ? spot.call : spot.kind === "condition" ? spot : spot.block;
+    // What the analysis never reached, such as the operand of `sizeof`, has no proof either.
+    const doubt = this.doubts.get(subject);
+    if (doubt?.spread === Spread.uniform) return undefined;
+    const where = doubt ? ` at ${this.describe(doubt)}` : "";
+    return `on a CPU only what a whole work-group does together can be timed, and its work-items may part${where}`;
+  }
+
+  /**
+   * Why the kernel may not end in a barrier. If some work-items return while others go on to a barrier, the
+   * program is outside the specification, and what a runtime makes of that changes with a further barrier.
+   */
+  get obstacleToLastBarrier(): string | undefined {
+    for (const [branch, doubt] of this.kernel.branches) {
+      const region = [...(this.regionsOf(this.kernel.flow).get(branch) ?? [])];
+      const returns = region.some(({ successors }) => successors.length === 0);
+      if (doubt.spread !== Spread.varying || !returns || !region.some((block) => this.waits(block))) continue;
+      return (
+        `some of its work-items may return at ${this.describe(doubt)} while others go on to a barrier, ` +
+        "and on a CPU, probes could then change its results; let all work-items reach every barrier"
+      );
+    }
+    return undefined;
+  }
+
+  regionsOf(flow: Flow): Map<Block, Set<Block>> {
+    const regions = this.regions.get(flow) ?? regionsOf(flow);
+    this.regions.set(flow, regions);
+    return regions;
+  }
+
+  valuesOf(flow: Flow, args: readonly Spread[]): Values | undefined {
+    const known = this.values.get(flow) ?? new Map<string, Values | undefined>();
+    this.values.set(flow, known);
+    const key = args.join();
+    if (!known.has(key)) known.set(key, undefined).set(key, new Values(this, flow, args));
+    return known.get(key);
+  }
+
+  private gather(values: Values, inherited: Doubt, seen: Map<Values, Spread>): void {
+    if ((seen.get(values) ?? -1) >= inherited.spread) return;
+    seen.set(values, inherited.spread);
+    const add = (subject: Block | Syntax | Spot, ...doubts: (Doubt | undefined)[]) => {
+      const all = [this.doubts.get(subject), inherited, ...doubts];
+      this.doubts.set(subject, all.map((doubt) => doubt ?? noDoubt).reduce(graver));
+    };
+    for (const block of values.flow.blocks) {
+      add(block, values.blocks.get(block));
+      add(block.exit, values.blocks.get(block), values.branches.get(block));
+    }
+    for (const [call, { doubt, callee }] of values.calls) {
+      add(call, doubt);
+      if (callee) this.gather(callee, graver(inherited, doubt), seen);
+    }
+  }
+
+  private waits({ work, outcome, flow }: Block): boolean {
+    const ranges = outcome ? [...work, outcome] : work;
+    const own = flow.routine.called.filter((at) =>
+      ranges.some(({ start, end }) => start <= at.start && at.end <= end),
+    );
+    const reached = this.program.reachedFrom(own.flatMap(({ name }) => this.program.named(name)));
+    const called = [own, ...[...reached].map((routine: Routine) => routine.called)].flat();
+    return called.some(({ name }) => collectiveFunction.test(name) || this.program.isImported(name));
+  }
+
+  private describe({ offset }: Doubt): string {
+    return describePlace(this.program.listing.placeOf(offset));
+  }
+}
