@@ -3,13 +3,13 @@
 import type { Diagnostic } from "../diagnostic.js";
 import { fitBudget } from "./budget.js";
 import { maxNodes, type SiteChoice } from "./choice.js";
-import { calleesOf, type FlowFunction, markersOf, reachableFunctions } from "./graph.js";
+import { calleesOf, type FlowFunction, markersOf, type Point, reachableFunctions } from "./graph.js";
 import { LoopNest } from "./loops.js";
 import { Omissions } from "./omissions.js";
 import { nestSpans } from "./pairing.js";
 import { findSites, isPicked, type Site, siteAt } from "./sites.js";
 import type { Construct, Span } from "./spans.js";
-import { type Probe, probesOf } from "./timers.js";
+import { type Probe, pointsOf, probesOf } from "./timers.js";
 import type { ZoneNode } from "./tree.js";
 
 /** What a kernel's probes time. The trace holds it. */
@@ -27,11 +27,15 @@ export interface Plan<At> extends Timed {
   readonly probes: Probe<At>[];
 }
 
-/** `barred` has the functions that can take no automatic probes, each with the language's reason. */
+/**
+ * `barred` has the functions that can take no automatic probes, each with the language's reason. `obstacleAt`
+ * gives the reason for a single point.
+ */
 export function planProbes<At>(
   entries: readonly FlowFunction<At>[],
   choice: SiteChoice,
   barred: ReadonlyMap<FlowFunction<At>, string> = new Map(),
+  obstacleAt: (point: Point<At>) => string | undefined = () => undefined,
 ): Plan<At> {
   const functions = reachableFunctions(entries);
   const reentered = underRecursion(functions);
@@ -65,7 +69,21 @@ export function planProbes<At>(
     roots.set(flow, nesting.root);
   }
 
-  const { tree, leftOut } = fitBudget({ entries, roots }, (span) => sites.get(span.subject), choice.budget);
+  // One obstacle bars a whole site, whose total would otherwise be short.
+  const obstructed = new Set<Site>();
+  const siteOf = (span: Span<At>) => {
+    const site = sites.get(span.subject);
+    return site && !obstructed.has(site) ? site : undefined;
+  };
+  for (const span of [...roots.values()].flatMap((root) => root.family())) {
+    const site = siteOf(span);
+    const obstacle = site && pointsOf(span).map(obstacleAt).find(Boolean);
+    if (!obstacle) continue;
+    obstructed.add(site);
+    omissions.addUntimed(site, obstacle);
+  }
+
+  const { tree, leftOut } = fitBudget({ entries, roots }, siteOf, choice.budget);
   if (tree.nodes.length > maxNodes) {
     return { sites: [], nodes: [], probes: [], problems: [...problems, tooManyZones], notes: [] };
   }

@@ -40,6 +40,12 @@ export function probesOf<At>(timed: ReadonlyMap<Span<At>, Timer>): Probe<At>[] {
   return [...byAction["begin-once"], ...byAction.end.reverse(), ...byAction.begin];
 }
 
+/** Everywhere that a span has a probe. */
+export function pointsOf<At>(span: Span<At>): Point<At>[] {
+  const { begins, ends } = edgesOf(span);
+  return [...begins, ...ends, ...span.escapes];
+}
+
 function edgesOf<At>(span: Span<At>): Edges<At> {
   const { construct } = span;
   if (!construct) return zoneEdges(span);
