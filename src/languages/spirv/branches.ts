@@ -16,7 +16,7 @@ export function retargeted(module: SpirvModule, terminator: Instruction, from: I
   return words.slice(1);
 }
 
-function targetPositions(module: SpirvModule, terminator: Instruction): number[] {
+export function targetPositions(module: SpirvModule, terminator: Instruction): number[] {
   switch (terminator.opcode) {
     case Op.Branch:
       return [1];

@@ -77,12 +77,12 @@ export class Instruction {
   }
 
   /** Visits the ids that the instruction uses, as far as the grammar can tell them from literals. */
-  forEachUse(visit: (id: Id) => void): void {
+  forEachUse(visit: (id: Id, position: number) => void): void {
     const signature = signatures[this.opcode] ?? "";
     for (let letter = 0, position = 1; letter < signature.length && position < this.length; ) {
       const kind = signature[letter];
       if (kind === "x") return;
-      if (kind === "i" || kind === "t") visit(this.word(position));
+      if (kind === "i" || kind === "t") visit(this.word(position), position);
       position = kind === "s" ? this.stringEnd(position) : position + 1;
       const quantifier = signature[letter + 1];
       if (quantifier !== "*") letter += quantifier === "?" ? 2 : 1;
