@@ -1,0 +1,77 @@
+/**
+ * Puts probes into kernel-model SPIR-V, which is what OpenCL runs and how SYCL arrives.
+ *
+ * Each kernel gains a twin under a new name: a copy that takes the launch's buffer as its last argument. All that
+ * the module had stays as it was, so whatever calls a kernel or links to a function still finds it.
+ */
+
+import { describeSources } from "../../../probes/source.js";
+import type { InstrumentedKernel, InstrumentedProgram, ProgramSettings } from "../../program.js";
+import { Declarations } from "../code.js";
+import { executionModes } from "../entry-points.js";
+import { Decoration, ExecutionMode, Op, StorageClass } from "../grammar.generated.js";
+import type { SpirvModule } from "../module.js";
+import { ModuleEditor } from "../write.js";
+import { Copier } from "./copy.js";
+import { debugFlags } from "./debug-info.js";
+import { type Kernel, kernelsOf, symbolsOf } from "./kernels.js";
+import { ProbedKernel } from "./probed-kernel.js";
+import { Runtime } from "./runtime.js";
+import { SiteFinder } from "./sites.js";
+
+export interface KernelModelSettings extends ProgramSettings {
+  /** OpReadClockKHR; imported clock_read_* (Intel's CPU runtime); or the import llvm.readcyclecounter (PoCL 7). */
+  readonly clockForm: "instruction" | "import" | "cycle-counter";
+  /** Whether the import llvm.x86.rdpid works; its low 12 bits are the core. Otherwise the unit is `unknownUnit`. */
+  readonly readsCore: boolean;
+}
+
+export function instrumentKernelModel(
+  module: SpirvModule,
+  settings: KernelModelSettings,
+): InstrumentedProgram {
+  const all = kernelsOf(module);
+  const declare = new Declarations(new ModuleEditor(module));
+  const runtime = new Runtime(declare, settings);
+  const copier = new Copier(declare);
+  const finder = new SiteFinder(module, copier, settings);
+  const taken = new Set([...all.map(({ name }) => name), ...symbolsOf(module).values()]);
+
+  const instrument = (kernel: Kernel): InstrumentedKernel => {
+    let entry = `kclock_${kernel.name}`;
+    while (taken.has(entry)) entry += "_";
+    taken.add(entry);
+    const plan = finder.plan(kernel);
+    new ProbedKernel(copier, runtime, settings, kernel, plan).add(entry);
+    const { sites, nodes, problems } = plan;
+    const sources = finder.debugInfo.sources(new Set(sites.map(({ file }) => file)));
+    // No compiler of kernels embeds the source by default, so its absence is not worth a note.
+    const aboutLines = describeSources(sites, sources, debugFlags).filter(({ code }) => code !== "no-source");
+    return { entry, sites, nodes, sources, problems, notes: [...plan.notes, ...aboutLines] };
+  };
+  const kernels = new Map(
+    all.map((kernel) => {
+      const refusal = refusalOf(module, kernel) ?? copier.obstacleIn(kernel.body);
+      return [kernel.name, refusal ? { refusal } : instrument(kernel)];
+    }),
+  );
+  return { code: declare.editor.write(), kernels, hasState: hasState(module) };
+}
+
+function refusalOf(module: SpirvModule, { functionId, body }: Kernel): string | undefined {
+  if (!body.instructions.some(({ opcode }) => opcode === Op.Label)) return "its code is in another module";
+  const modes = executionModes(module, functionId).map((mode) => mode.word(2));
+  const isAutomatic = modes.includes(ExecutionMode.Initializer) || modes.includes(ExecutionMode.Finalizer);
+  return isAutomatic ? "the runtime starts it by itself, with no arguments" : undefined;
+}
+
+/** DPC++ puts the built-ins in global memory too. */
+function hasState(module: SpirvModule): boolean {
+  const builtIns = module.decorated(Decoration.BuiltIn);
+  return module.globals.some(
+    (variable) =>
+      (variable.opcode === Op.Variable || variable.opcode === Op.UntypedVariableKHR) &&
+      variable.word(3) === StorageClass.CrossWorkgroup &&
+      !builtIns.has(variable.word(2)),
+  );
+}

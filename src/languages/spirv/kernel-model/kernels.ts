@@ -1,0 +1,56 @@
+/** The kernels of an OpenCL module, and the function that holds each one's code. */
+
+import { KclockError } from "../../../diagnostic.js";
+import { isShader, linkagesOf } from "../clock-reads.js";
+import { type EntryPoint, entryPoints } from "../entry-points.js";
+import { ExecutionModel, Op } from "../grammar.generated.js";
+import type { Id, Instruction, SpirvFunction, SpirvModule } from "../module.js";
+
+export interface Kernel extends EntryPoint {
+  /** Khronos's translator makes the entry point a stub, which only calls a function of the same name. */
+  readonly body: SpirvFunction;
+}
+
+export function kernelsOf(module: SpirvModule): Kernel[] {
+  if (isShader(module)) {
+    throw new KclockError({
+      code: "wrong-target",
+      message: "the module is a shader, and OpenCL runs only kernel-model SPIR-V",
+      place: module.all(Op.MemoryModel)[0].place,
+      help: "run it on a Vulkan device",
+    });
+  }
+  const symbols = symbolsOf(module);
+  return entryPoints(module)
+    .filter(({ instruction }) => instruction.word(1) === ExecutionModel.Kernel)
+    .map((entry) => {
+      const outer = functionOf(module, entry.functionId, entry.instruction);
+      const call = forwardingCall(outer);
+      const isStub = call && symbols.get(call.word(3)) === entry.name;
+      return { ...entry, body: isStub ? functionOf(module, call.word(3), call) : outer };
+    });
+}
+
+/** The names by which functions and variables are linked, or else those that they have for debugging. */
+export function symbolsOf(module: SpirvModule): Map<Id, string> {
+  return new Map([
+    ...module.all(Op.Name).map((name) => [name.word(1), name.string(2)] as const),
+    ...linkagesOf(module).map((linkage) => [linkage.word(1), linkage.string(3)] as const),
+  ]);
+}
+
+export function functionOf(module: SpirvModule, id: Id, user: Instruction): SpirvFunction {
+  module.expect(id, user, Op.Function);
+  return module.functions.get(id) as SpirvFunction;
+}
+
+export function parametersOf({ instructions }: SpirvFunction): Instruction[] {
+  return instructions.filter(({ opcode }) => opcode === Op.FunctionParameter);
+}
+
+function forwardingCall(outer: SpirvFunction): Instruction | undefined {
+  const parameters = parametersOf(outer).map((parameter) => parameter.word(2));
+  const [, call, end, ...rest] = outer.instructions.slice(1 + parameters.length, -1);
+  const isLoneCall = call?.opcode === Op.FunctionCall && end?.opcode === Op.Return && rest.length === 0;
+  return isLoneCall && call.words(4).join() === parameters.join() ? call : undefined;
+}

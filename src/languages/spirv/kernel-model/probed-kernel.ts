@@ -1,0 +1,146 @@
+/** Adds the twin of one kernel to the module: a new entry point, with the probes of a plan. */
+
+import type { Plan } from "../../../probes/plan.js";
+import type { Probe, Timer } from "../../../probes/timers.js";
+import { withCallers } from "../../callers.js";
+import { targetsOf } from "../branches.js";
+import type { Declarations, Value } from "../code.js";
+import { executionModes } from "../entry-points.js";
+import { ExecutionModel, Op, StorageClass } from "../grammar.generated.js";
+import { encodeString, type Id, type Instruction, type SpirvFunction } from "../module.js";
+import type { Addition, Changes, Copier } from "./copy.js";
+import type { KernelModelSettings } from "./instrument.js";
+import { functionOf, type Kernel } from "./kernels.js";
+import type { Runtime } from "./runtime.js";
+import { type Context, newVariable, StreamProbes } from "./stream-probes.js";
+import { type Running, ZoneProbes } from "./zone-probes.js";
+
+export class ProbedKernel {
+  private readonly declare: Declarations;
+  private readonly zones: ZoneProbes;
+  private readonly probesAt = new Map<Instruction, Probe<Instruction>[]>();
+  /** The functions that have probes or lead to some, each with the id of its copy. */
+  private readonly copies = new Map<SpirvFunction, Id>();
+
+  constructor(
+    private readonly copier: Copier,
+    private readonly runtime: Runtime,
+    private readonly settings: KernelModelSettings,
+    private readonly kernel: Kernel,
+    private readonly plan: Plan<Instruction>,
+  ) {
+    this.declare = copier.declare;
+    this.zones = new ZoneProbes(this.declare, runtime, settings, plan.nodes, plan.probes);
+    for (const probe of plan.probes)
+      this.probesAt.set(probe.at, [...(this.probesAt.get(probe.at) ?? []), probe]);
+    for (const source of this.leadingToProbes()) this.copies.set(source, this.declare.editor.newId());
+  }
+
+  /**
+   * The kernel's own code is in the entry point, and not called from it: PoCL gives each work-group its own
+   * local variables only in a kernel's own function.
+   */
+  add(name: string): void {
+    const { copier, declare, kernel, runtime } = this;
+    const { editor } = declare;
+    for (const [source, id] of this.copies) {
+      const context = this.newContext();
+      const parameters = [context.buffer, context.position];
+      copier.copy(source, {
+        ...this.changesTo(source, context),
+        id,
+        name: `kclock_function_${id}`,
+        parameters,
+      });
+    }
+
+    const id = editor.newId();
+    const context = this.newContext();
+    const changes = this.changesTo(kernel.body, context);
+    const stream = new StreamProbes(declare, runtime, this.settings, this.plan.nodes.length);
+    copier.copy(kernel.body, {
+      ...changes,
+      id,
+      name,
+      parameters: [context.buffer],
+      variables: [...changes.variables, ...stream.variables],
+      stub: functionOf(editor.module, kernel.functionId, kernel.instruction),
+      prologue(code) {
+        changes.prologue(code);
+        context.position = stream.enter(code, context.buffer);
+      },
+      epilogue: (code) => stream.exit(code, context),
+    });
+    const interfaceIds = new Set([...kernel.interfaceIds, ...runtime.interfaceIds]);
+    editor.addGlobal(Op.EntryPoint, ExecutionModel.Kernel, id, ...encodeString(name), ...interfaceIds);
+    for (const mode of executionModes(editor.module, kernel.functionId))
+      editor.addGlobal(mode.opcode, id, ...mode.words(2));
+  }
+
+  private leadingToProbes(): Set<SpirvFunction> {
+    const { module } = this.declare.editor;
+    const reached = new Set([this.kernel.body]);
+    const calls: [SpirvFunction, SpirvFunction][] = [];
+    for (const caller of reached) {
+      for (const call of caller.instructions.filter(({ opcode }) => opcode === Op.FunctionCall)) {
+        const callee = functionOf(module, call.word(3), call);
+        reached.add(callee);
+        calls.push([caller, callee]);
+      }
+    }
+    const probed = [...reached].filter(({ instructions }) =>
+      instructions.some((at) => this.probesAt.has(at)),
+    );
+    const leading = withCallers(probed, calls);
+    leading.delete(this.kernel.body);
+    return leading;
+  }
+
+  private newContext(): Context {
+    const { declare } = this;
+    const parameter = (type: Id): Value => ({ id: declare.editor.newId(), type });
+    return {
+      buffer: parameter(declare.pointer(StorageClass.CrossWorkgroup, declare.uint)),
+      position: parameter(declare.uint),
+    };
+  }
+
+  private changesTo(source: SpirvFunction, context: Context): Omit<Changes, "id" | "name" | "parameters"> {
+    const { declare, runtime } = this;
+    const { module } = declare.editor;
+    const timers = new Map<Timer, Running>();
+    const runningOf = (timer: Timer) => {
+      const running = timers.get(timer) ?? { start: newVariable(declare), isOpen: newVariable(declare) };
+      timers.set(timer, running);
+      return running;
+    };
+    for (const at of source.instructions)
+      for (const { timer } of this.probesAt.get(at) ?? []) runningOf(timer);
+
+    const probesWhere = (
+      at: Instruction,
+      isHere: (probe: Probe<Instruction>) => unknown,
+    ): Addition | undefined => {
+      const probes = this.probesAt.get(at)?.filter(isHere);
+      if (!probes?.length) return undefined;
+      return (code) => {
+        runtime.gather(code);
+        for (const probe of probes) this.zones.call(code, probe, context, runningOf(probe.timer));
+        runtime.gather(code);
+      };
+    };
+    return {
+      variables: [...timers.values()].flatMap(({ start, isOpen }) => [start, isOpen]),
+      prologue(code) {
+        for (const { isOpen } of timers.values()) code.store(isOpen, 0);
+      },
+      before: (at) => probesWhere(at, ({ ways }) => !ways),
+      between: ({ merge, terminator }, to) =>
+        probesWhere(merge ?? terminator, ({ ways }) => ways && targetsOf(module, terminator)[ways[0]] === to),
+      redirect: (call) => {
+        const callee = this.copies.get(functionOf(module, call.word(3), call));
+        return callee === undefined ? undefined : { callee, values: [context.buffer, context.position] };
+      },
+    };
+  }
+}

@@ -1,0 +1,198 @@
+/** What probes ask of the OpenCL runtime: who a work-item is, the time, the core, and a barrier. */
+
+import type { ClockScope } from "../../../clocks/clock.js";
+import { unknownUnit } from "../../../probes/layout.js";
+import { cycleCounterImport, importLinkage } from "../clock-reads.js";
+import { spirvScopes } from "../clock-scopes.js";
+import { Code, type Declarations, type Operand, type Value, type Variable } from "../code.js";
+import {
+  AddressingModel,
+  BuiltIn,
+  Capability,
+  Decoration,
+  Op,
+  Scope,
+  StorageClass,
+} from "../grammar.generated.js";
+import { encodeString, type Id, unsupported, versionWord } from "../module.js";
+import type { KernelModelSettings } from "./instrument.js";
+import { symbolsOf } from "./kernels.js";
+
+export interface Reading {
+  readonly low: Value;
+  readonly high: Value;
+}
+
+/** `Pure` and `Const`, from the specification's section 3, "Function Control". A driver may merge such calls. */
+export const withoutPromises = (control: number) => control & ~(0x4 | 0x8);
+
+/** `SequentiallyConsistent | WorkgroupMemory`, which is how `barrier(CLK_LOCAL_MEM_FENCE)` is compiled. */
+const localFence = 0x10 | 0x100;
+
+/** Linux keeps the core in the low bits of what `rdpid` reads, and the NUMA node above them. */
+const coreMask = 0xfff;
+
+export class Runtime {
+  private readonly sizeBits: number;
+  private readonly builtIns = new Map<number, Variable & { storage: number }>();
+  private readonly imports = new Map<string, Id>();
+
+  constructor(
+    private readonly declare: Declarations,
+    private readonly settings: KernelModelSettings,
+  ) {
+    const [model] = declare.editor.module.all(Op.MemoryModel);
+    if (model.word(1) !== AddressingModel.Physical32 && model.word(1) !== AddressingModel.Physical64) {
+      throw unsupported("the module's addressing model is not one of OpenCL's", model.place);
+    }
+    this.sizeBits = model.word(1) === AddressingModel.Physical64 ? 64 : 32;
+  }
+
+  /** The type of `size_t`. */
+  get size(): Id {
+    return this.sizeBits === 64 ? this.ulong : this.declare.uint;
+  }
+
+  /** The variables that an entry point with probes must list. Before SPIR-V 1.4, only inputs may be listed. */
+  get interfaceIds(): Id[] {
+    const listsAll = this.declare.editor.version >= versionWord(1, 4);
+    const variables = [...this.builtIns.values()];
+    return variables.filter(({ storage }) => listsAll || storage === StorageClass.Input).map(({ id }) => id);
+  }
+
+  convert(code: Code, value: Value, type: Id): Value {
+    return value.type === type ? value : code.apply(Op.UConvert, type, value);
+  }
+
+  triple(code: Code, name: "WorkgroupId" | "NumWorkgroups" | "LocalInvocationId"): Value[] {
+    const vector = code.load(this.builtIn(name, this.declare.editor.type(Op.TypeVector, this.size, 3)));
+    const components = [0, 1, 2].map((axis) => code.result(Op.CompositeExtract, this.size, vector.id, axis));
+    return components.map((component) => this.convert(code, component, this.declare.uint));
+  }
+
+  /** True in the one work-item that times its stream. */
+  isLeader(code: Code): Value {
+    const isGroup = this.settings.stream === "work_group";
+    const place = isGroup
+      ? this.triple(code, "LocalInvocationId")
+      : [this.scalar(code, "SubgroupLocalInvocationId")];
+    return code.equal(
+      place.reduce((a, b) => code.bitOr(a, b)),
+      0,
+    );
+  }
+
+  /** As `Stream.subGroup` holds it. */
+  subGroup(code: Code): Operand {
+    if (this.settings.stream === "work_group") return 1 << 16;
+    return code.bitOr(
+      this.scalar(code, "SubgroupId"),
+      code.multiply(this.scalar(code, "NumSubgroups"), 1 << 16),
+    );
+  }
+
+  unit(code: Code): Operand {
+    if (!this.settings.readsCore) return unknownUnit;
+    return code.bitAnd(this.callImport(code, "llvm.x86.rdpid", this.declare.uint), coreMask);
+  }
+
+  readClock(code: Code, scope: ClockScope): Reading {
+    const { clockForm } = this.settings;
+    if (clockForm === "instruction") return code.readClock(spirvScopes[scope]);
+    const name = `clock_read_${scope}`;
+    const symbol = clockForm === "import" ? `_Z${name.length}${name}v` : cycleCounterImport;
+    const reading = this.callImport(code, symbol, this.ulong);
+    const upper = code.apply(Op.ShiftRightLogical, this.ulong, reading, this.wide(32));
+    const [low, high] = [reading, upper].map((half) => this.convert(code, half, this.declare.uint));
+    return { low, high };
+  }
+
+  /** Where a stream is a work-group, waits for all of it. See `ProgramSettings.stream`. */
+  gather(code: Code): void {
+    if (this.settings.stream !== "work_group") return;
+    const operands = [Scope.Workgroup, Scope.Workgroup, localFence];
+    code.emit(Op.ControlBarrier, ...operands.map((operand) => this.declare.value(operand).id));
+  }
+
+  private get ulong(): Id {
+    this.declare.editor.capability(Capability.Int64);
+    return this.declare.editor.type(Op.TypeInt, 64, 0);
+  }
+
+  private wide(value: number): Value {
+    return { id: this.declare.editor.constant(Op.Constant, this.ulong, value, 0), type: this.ulong };
+  }
+
+  private scalar(code: Code, name: "SubgroupId" | "NumSubgroups" | "SubgroupLocalInvocationId"): Value {
+    return code.load(this.builtIn(name, this.declare.uint));
+  }
+
+  /** The module's own is reused, since runtimes know a built-in by its name. DPC++'s are not in `Input`. */
+  private builtIn(name: keyof typeof BuiltIn, holds: Id): Variable {
+    const known = this.builtIns.get(BuiltIn[name]);
+    if (known) return known;
+    const { editor } = this.declare;
+    const { module } = editor;
+    const own = [...module.decorated(Decoration.BuiltIn)]
+      .map(([id, builtIn]) => (builtIn === BuiltIn[name] ? module.definition(id) : undefined))
+      .find((found) => found?.opcode === Op.Variable);
+    if (own && module.expect(own.word(1), own, Op.TypePointer).word(3) !== holds) {
+      throw unsupported(`the built-in ${name} does not have the type that OpenCL gives it`, own.place);
+    }
+    const id = own?.word(2) ?? this.declare.global(StorageClass.Input, holds).id;
+    if (!own) {
+      editor.addGlobal(Op.Decorate, id, Decoration.BuiltIn, BuiltIn[name]);
+      editor.addGlobal(Op.Decorate, id, Decoration.Constant);
+      this.link(id, `__spirv_BuiltIn${name}`);
+    }
+    const variable = { id, holds, storage: own?.word(3) ?? StorageClass.Input };
+    this.builtIns.set(BuiltIn[name], variable);
+    return variable;
+  }
+
+  private callImport(code: Code, symbol: string, type: Id): Value {
+    const callee = this.imports.get(symbol) ?? this.ownImport(symbol, type) ?? this.addImport(symbol, type);
+    this.imports.set(symbol, callee);
+    return code.result(Op.FunctionCall, type, callee);
+  }
+
+  private ownImport(symbol: string, type: Id): Id | undefined {
+    const { editor } = this.declare;
+    const symbols = symbolsOf(editor.module);
+    const own = [...editor.module.functions.values()].find(({ id }) => symbols.get(id) === symbol);
+    if (!own) return undefined;
+    const [header] = own.instructions;
+    if (own.instructions.length > 2 || header.word(1) !== type) {
+      throw unsupported(
+        `the module has a function ${symbol} that is not the runtime's`,
+        header.place,
+        "rename it",
+      );
+    }
+    editor.replace(header, [type, own.id, withoutPromises(header.word(3)), header.word(4)]);
+    return own.id;
+  }
+
+  private addImport(symbol: string, type: Id): Id {
+    const { editor } = this.declare;
+    const { globals, instructions } = editor.module;
+    const id = editor.newId();
+    this.link(id, symbol);
+    const code = new Code(this.declare);
+    code.emit(Op.Function, type, id, 0, editor.type(Op.TypeFunction, type));
+    code.emit(Op.FunctionEnd);
+    // Declarations precede definitions, and a trailing OpLine belongs to the first function.
+    editor.insertBefore(
+      instructions[globals.findLastIndex(({ opcode }) => opcode !== Op.Line) + 1],
+      code.words,
+    );
+    return id;
+  }
+
+  private link(id: Id, symbol: string): void {
+    const { editor } = this.declare;
+    editor.capability(Capability.Linkage);
+    editor.addGlobal(Op.Name, id, ...encodeString(symbol));
+    editor.addGlobal(Op.Decorate, id, Decoration.LinkageAttributes, ...encodeString(symbol), importLinkage);
+  }
+}
