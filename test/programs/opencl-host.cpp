@@ -3,6 +3,8 @@
 //
 // The kernel takes a buffer of COUNT ulongs, all zero at first, and then a uint for each NUMBER. GLOBAL and
 // LOCAL are X, X,Y or X,Y,Z. The status is 1 if the runtime refuses the program, and 2 for any other failure.
+// The last NUMBER may be `@FILE`: a buffer with the file's bytes, which are written back, or null if it has
+// none.
 
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
@@ -102,6 +104,15 @@ int main(int argc, char** argv) {
   cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, bytes, values.data(), &error);
   require(error, "clCreateBuffer");
   require(clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer), "clSetKernelArg");
+  const char* lastFile = argc > firstNumber && argv[argc - 1][0] == '@' ? argv[--argc] + 1 : nullptr;
+  std::string last = lastFile ? readFile(lastFile) : "";
+  cl_mem lastBuffer = nullptr;
+  if (!last.empty()) {
+    lastBuffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, last.size(), last.data(), &error);
+    require(error, "clCreateBuffer");
+  }
+  if (lastFile)
+    require(clSetKernelArg(kernel, 1 + argc - firstNumber, sizeof(cl_mem), &lastBuffer), "clSetKernelArg");
   for (int index = firstNumber; index < argc; index++) {
     const cl_uint number = std::stoul(argv[index]);
     require(clSetKernelArg(kernel, 1 + index - firstNumber, sizeof number, &number), "clSetKernelArg");
@@ -117,6 +128,11 @@ int main(int argc, char** argv) {
   require(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, bytes, values.data(), 0, nullptr, nullptr),
           "clEnqueueReadBuffer");
   for (cl_ulong value : values) std::cout << value << '\n';
+  if (lastBuffer) {
+    require(clEnqueueReadBuffer(queue, lastBuffer, CL_TRUE, 0, last.size(), last.data(), 0, nullptr, nullptr),
+            "clEnqueueReadBuffer");
+    std::ofstream(lastFile, std::ios::binary) << last;
+  }
 
   clReleaseCommandQueue(queue);
   clReleaseContext(context);

@@ -25,6 +25,8 @@ export interface Launch {
   readonly options?: string;
   /** The kernel's further arguments, each a `uint`. */
   readonly numbers?: readonly number[];
+  /** A last argument: a buffer with this file's bytes, which are written back. Null if the file is empty. */
+  readonly bufferFile?: string;
 }
 
 const missingLoader =
@@ -60,7 +62,8 @@ export const openclRuntimes = [pocl3, pocl7, intelCpu];
 export function tryKernel({ env }: OpenclRuntime, file: string, launch: Launch) {
   const { kernel, count, global = [1], local = global.map(() => 1), options = "", numbers = [] } = launch;
   const host = built("opencl-host", "-lOpenCL");
-  return execute([host, file, kernel, options, count, global.join(), local.join(), ...numbers], { env });
+  const rest = [...numbers, ...(launch.bufferFile ? [`@${launch.bufferFile}`] : [])];
+  return execute([host, file, kernel, options, count, global.join(), local.join(), ...rest], { env });
 }
 
 /** Runs a kernel, which must succeed, and gives its buffer. */
