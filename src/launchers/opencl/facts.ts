@@ -14,9 +14,9 @@ export interface OpenclFacts {
 
 const capabilityBits = { device: 1, sub_group: 4, work_group: 2 } as const;
 
-/** The same in every process, and different for another device, driver or set of clocks. */
-export function deviceKey(facts: OpenclFacts): string {
-  return JSON.stringify(["opencl", facts.platform, facts.name, facts.driverVersion, claimedScopes(facts)]);
+/** The same in every process, and different for another device or driver. It leaves out what the layer can add. */
+export function deviceKey({ platform, name, driverVersion }: OpenclFacts): string {
+  return JSON.stringify(["opencl", platform, name, driverVersion]);
 }
 
 export function hasExtension({ extensions }: OpenclFacts, name: string): boolean {
