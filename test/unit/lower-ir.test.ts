@@ -44,11 +44,18 @@ function knows(version, name) {
   return processorLists.get(command.join()).includes(`  ${name} `);
 }
 
-/** Optimises and compiles. `opt` is where a wrong attribute would merge two reads. */
-function assembly(version, name, ir, triple = triples[targetNamed(name).architecture]) {
-  const machine = [`-mtriple=${triple}`, ...(isGpu(name) ? [`-mcpu=${name}`] : []), "-O3"];
-  const optimised = succeed([`opt-${version}`, ...machine, "-S"], { input: ir }).stdout;
-  return succeed([`llc-${version}`, ...machine], { input: optimised }).stdout;
+function machine(name, triple = triples[targetNamed(name).architecture]) {
+  return [`-mtriple=${triple}`, ...(isGpu(name) ? [`-mcpu=${name}`] : []), "-O3"];
+}
+
+/** `opt` is where a wrong attribute would merge two reads. */
+function optimised(version, name, ir, triple?) {
+  return succeed([`opt-${version}`, ...machine(name, triple), "-S"], { input: ir }).stdout;
+}
+
+function assembly(version, name, ir, triple?) {
+  const input = optimised(version, name, ir, triple);
+  return succeed([`llc-${version}`, ...machine(name, triple)], { input }).stdout;
 }
 
 /** The instructions of one function. */
@@ -145,6 +152,25 @@ describe.for(llvmVersions)("LLVM %i", (version) => {
     expect([calls(ir), calls(loweredText(ir, "x86_64"))]).toEqual([0, 2]);
     const definitionOfPure = (text) => /^define .*@pure.*/m.exec(text)[0];
     expect(definitionOfPure(loweredText(ir, "x86_64"))).toBe(definitionOfPure(ir));
+    // LLVM's comment above a function must not go on listing them.
+    expect(loweredText(ir, "x86_64")).not.toMatch(/(readnone|memory\(none\)).*\ndefine .*@outer/);
+  });
+
+  test.for(["x86_64", "opencl"])("%s: a link-time summary and use-list orders do not go stale", (name) => {
+    const source = scratchFile(
+      "twice.c",
+      `unsigned long clock_read_device(void), __spirv_ReadClockKHR(int);
+       unsigned long twice(void) { return clock_read_device() - clock_read_device(); }
+       unsigned long scoped(int scope) { return __spirv_ReadClockKHR(scope) * scope + clock_read_device(); }`,
+    );
+    const bitcode = produce("twice.bc", [`clang-${version}`, "-O2", "-flto=thin", "-c", source]);
+    const ir = readFileSync(produce("twice.ll", [`llvm-dis-${version}`, bitcode]), "utf8")
+      .replace(/ret i64 %\d+\n(?!.*define)/s, "$&  uselistorder i32 %0, { 1, 0 }\n")
+      .concat("uselistorder ptr @clock_read_device, { 2, 0, 1 }\n");
+    expect(ir).toContain('gv: (name: "clock_read_device")');
+    for (const input of [ir, loweredText(ir, name)]) produce("twice.bc", [`llvm-as-${version}`], { input });
+    const withoutClocks = ir.replace(/clock_read_device|__spirv_ReadClockKHR/g, "own_$&");
+    expect(loweredText(withoutClocks, name)).toBe(withoutClocks);
   });
 
   test.for([
@@ -251,6 +277,27 @@ describe("the retired PTX intrinsics", () => {
     test.for(["smid", "warpid", "clock", "clock64", "pm0"])("two reads of %%%s stay two", (register) => {
       const ptx = assembly(version, "sm_75", loweredText(reading([register, register]), "sm_75"));
       expect(count(ptx, `%${register};`)).toBe(2);
+    });
+
+    test.for(["sm_75", "gfx90a"])("%s: a wrapper of the barrier is not copied into branches", (name) => {
+      const ir = `declare void @llvm.ptx.bar.sync(i32)
+        define void @inner()noinline { call void @llvm.ptx.bar.sync(i32 0) ret void }
+        define void @outer() unnamed_addr addrspace(0) noinline nosync { call void @inner() ret void }
+        define void @branching(i1 %isFirst, i32* %out) {
+          br i1 %isFirst, label %before, label %all
+        before:
+          store volatile i32 1, i32* %out
+          br label %all
+        all:
+          call void @outer()
+          br i1 %isFirst, label %after, label %end
+        after:
+          store volatile i32 2, i32* %out
+          br label %end
+        end:
+          ret void
+        }`;
+      expect(count(optimised(version, name, loweredText(ir, name)), "call void @outer")).toBe(1);
     });
 
     const amd =

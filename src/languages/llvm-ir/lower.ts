@@ -48,8 +48,13 @@ export function lowerIr(
       bodies.set(declaration.symbol, defineClock(new Code(editor, callees), declaration, clock, target));
   }
   replaceDeclarations(editor, use.declarations, bodies, callees, calls.at(-1)?.caller);
-  const changed = [...calls.map(({ caller }) => caller.symbol), ...bodies.keys()];
-  withdrawPromises(editor, changed, new Set(calls.map(({ call }) => call)));
+  const barriers = calls.filter(({ call }) => retiredIntrinsicOf(call.symbol)?.kind === "barrier");
+  withdrawPromises(editor, {
+    changed: [...calls.map(({ caller }) => caller.symbol), ...bodies.keys()],
+    synchronising: barriers.map(({ caller }) => caller.symbol),
+    replaced: new Set(calls.map(({ call }) => call)),
+  });
+  if (calls.length + use.declarations.length > 0) for (const span of module.derived) editor.removeLine(span);
   return { code: editor.write(), rewritten: calls.length + bodies.size };
 }
 

@@ -42,6 +42,8 @@ export interface Call extends Signature {
 export interface IrFunction extends Signature {
   readonly isDefined: boolean;
   readonly convention: string | undefined;
+  /** Where a new attribute may go. */
+  readonly attributesStart: number;
   readonly calls: readonly Call[];
 }
 
@@ -60,6 +62,8 @@ export interface IrModule {
   readonly attributeGroups: ReadonlyMap<string, AttributeGroup>;
   /** The first line on which each symbol is used other than as the callee of a plain `call`. */
   readonly indirectUses: ReadonlyMap<string, number>;
+  /** The link-time summary and the use-list orders. LLVM needs neither, and refuses them once they are stale. */
+  readonly derived: readonly Span[];
 }
 
 /** The attributes of a function or a call, with those of its groups. */

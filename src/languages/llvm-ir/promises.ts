@@ -1,6 +1,7 @@
 /**
  * Attributes that promise something which lowering makes false. An optimiser copies them from a declaration
  * to its callers, so they must go from the whole chain of calls, or two calls of a wrapper become one.
+ * The lack of `convergent` is a promise too: without it, a wrapper of a barrier is copied into branches.
  */
 
 import { withCallers } from "../callers.js";
@@ -19,19 +20,30 @@ export function mergingAttribute(module: IrModule, owner: Signature): string | u
   return attributesOf(module, owner).find(({ text }) => mergeable.test(text))?.text;
 }
 
-/** `changed` names the functions that get new code. The calls in `replaced` are gone, attributes and all. */
-export function withdrawPromises(
-  editor: IrEditor,
-  changed: Iterable<string>,
-  replaced: ReadonlySet<Signature>,
-): void {
-  const functions = [...editor.module.functions.values()];
+export interface Changes {
+  /** The functions that get new code. */
+  readonly changed: readonly string[];
+  /** Those among them that get a barrier. */
+  readonly synchronising: readonly string[];
+  /** These calls are gone, attributes and all. */
+  readonly replaced: ReadonlySet<Signature>;
+}
+
+export function withdrawPromises(editor: IrEditor, { changed, synchronising, replaced }: Changes): void {
+  const { module } = editor;
+  const functions = [...module.functions.values()].filter(({ isDefined }) => isDefined);
   const edges = functions.flatMap(({ symbol, calls }) => calls.map((call) => [symbol, call.symbol] as const));
-  const affected = withCallers(changed, edges);
+  const [affected, convergent] = [changed, synchronising].map((roots) => withCallers(roots, edges));
   const groups = new GroupCopies(editor);
-  const owners = functions.flatMap((each) => (each.isDefined ? [each, ...each.calls] : []));
-  for (const owner of owners) {
-    if (affected.has(owner.symbol) && !replaced.has(owner)) withdraw(editor, groups, owner.attributes);
+  for (const each of functions) {
+    for (const owner of [each, ...each.calls]) {
+      if (affected.has(owner.symbol) && !replaced.has(owner)) withdraw(editor, groups, owner.attributes);
+    }
+    if (!affected.has(each.symbol)) continue;
+    const names = attributesOf(module, each).map(({ name }) => name);
+    const needsConvergent = convergent.has(each.symbol) && !names.includes("convergent");
+    if (needsConvergent) editor.insertWord(each.attributesStart, "convergent");
+    if (needsConvergent || names.some((name) => broken.test(name))) editor.forgetAttributes(each);
   }
 }
 

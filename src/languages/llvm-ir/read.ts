@@ -7,9 +7,19 @@ import { constants } from "node:buffer";
 import { KclockError } from "../../diagnostic.js";
 import type { AttributeGroup, IrFunction, IrModule } from "./module.js";
 import { readAttributes, readFunction } from "./signatures.js";
-import { closes, malformed, nesting, partnerOf, symbolOf, type Token, tokensOf } from "./tokens.js";
+import {
+  closes,
+  malformed,
+  nesting,
+  partnerOf,
+  type Span,
+  symbolOf,
+  type Token,
+  tokensOf,
+} from "./tokens.js";
 
-const keywords = new Set(["attributes", "declare", "define", "module", "source_filename", "uselistorder"]);
+const useListOrders = ["uselistorder", "uselistorder_bb"];
+const keywords = new Set(["attributes", "declare", "define", "module", "source_filename", ...useListOrders]);
 
 /** Editors on Windows may add a byte order mark, which LLVM refuses. */
 function textOf(bytes: Uint8Array): string {
@@ -46,10 +56,14 @@ export function readLlvmIr(bytes: Uint8Array): IrModule {
   const noteIndirectUse = (token: Token) => {
     if (!indirectUses.has(symbolOf(token))) indirectUses.set(symbolOf(token), token.line);
   };
+  const derived: Span[] = [];
   let triple: IrModule["triple"];
   let hasOpaquePointers = false;
 
   for (const tokens of entitiesOf(text)) {
+    const taken = takeDerived(tokens);
+    if (taken.length > 0) derived.push({ start: taken[0].start, end: taken[taken.length - 1].end });
+    if (tokens.length === 0) continue;
     const [first, second] = tokens;
     if (first.text === "define" || first.text === "declare") {
       const found = readFunction(text, tokens);
@@ -68,7 +82,21 @@ export function readLlvmIr(bytes: Uint8Array): IrModule {
       noteIndirectUse(token);
     });
   }
-  return { text, triple, hasOpaquePointers, functions, attributeGroups, indirectUses };
+  return { text, triple, hasOpaquePointers, functions, attributeGroups, indirectUses, derived };
+}
+
+/** Takes out all of a summary entry or a use-list order, or the orders with which a function's body ends. */
+function takeDerived(tokens: Token[]): Token[] {
+  const [first, last] = [tokens[0], tokens[tokens.length - 1]];
+  if (first.text[0] === "^" || useListOrders.includes(first.text)) return tokens.splice(0);
+  if (first.text !== "define" || last.text !== "}") return [];
+  const end = tokens.length - 1;
+  for (let index = partnerOf(tokens, end) + 1; index < end; index++) {
+    const isLabel = tokens[index + 1].text === ":";
+    if (useListOrders.includes(tokens[index].text) && !isLabel) return tokens.splice(index, end - index);
+    if (nesting(tokens[index]) > 0) index = partnerOf(tokens, index);
+  }
+  return [];
 }
 
 /** `attributes #3 = { … }` */
@@ -94,7 +122,8 @@ function* entitiesOf(text: string): Generator<Token[]> {
     const previous = entity.at(-1);
     if (open.length === 0 && previous) {
       const carried = entity.length > 1 && begins(previous, token) ? entity.splice(-1) : [];
-      if (carried.length > 0 || keywords.has(token.text)) {
+      // A summary begins `^0 = module: (…)`.
+      if (carried.length > 0 || (keywords.has(token.text) && previous.text !== "=")) {
         yield entity;
         entity = carried;
       }

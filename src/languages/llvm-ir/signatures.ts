@@ -6,6 +6,9 @@ import { malformed, nesting, partnerOf, splitList, symbolOf, type Token } from "
 /** The calling conventions of code for GPUs, and those of any code. A function is written `cc 75` or by name. */
 const conventions = /^(\w*cc|cc\d+|spir_\w+|ptx_\w+|amdgpu_\w+)$/;
 
+/** What stands between a function's parameters and its attributes. */
+const beforeAttributes = /^((local_)?unnamed_addr|addrspace)$/;
+
 /** What can follow a call on its line, and is no attribute: an instruction without a name, or `to label`. */
 const afterCall = new Set(
   `add addrspacecast alloca and ashr atomicrmw bitcast br call callbr catchpad catchret catchswitch cleanuppad
@@ -27,11 +30,14 @@ export function readFunction(source: string, tokens: readonly Token[]): IrFuncti
   const body = isDefined ? partnerOf(tokens, tokens.length - 1) : tokens.length;
   const prefix = tokens.slice(1, name).map(({ text }) => text);
   const convention = prefix.findIndex((word) => conventions.test(word));
+  const attributes = readAttributes(source, tokens.slice(afterParameters, body));
+  const leading = attributes.findLast((attribute) => beforeAttributes.test(attribute.name));
   return {
     ...readSignature(source, tokens, name),
     start: first.start,
     end: last.end,
-    attributes: readAttributes(source, tokens.slice(afterParameters, body)),
+    attributes,
+    attributesStart: (leading ?? tokens[afterParameters - 1]).end,
     isDefined,
     convention: prefix[convention] === "cc" ? `cc ${prefix[convention + 1]}` : prefix[convention],
     calls: readCalls(source, tokens.slice(body)),

@@ -33,13 +33,27 @@ export class IrEditor {
     this.edits.push({ start: this.module.text[start - 1] === " " ? start - 1 : start, end, text: "" });
   }
 
-  /** Also takes the comment in which LLVM lists a function's attributes, which would no longer be true. */
-  replaceFunction({ start, end }: Span, lines: readonly string[]): void {
-    const { text } = this.module;
+  insertWord(offset: number, word: string): void {
+    const gap = /\s/.test(this.module.text[offset]) ? "" : " ";
+    this.edits.push({ start: offset, end: offset, text: ` ${word}${gap}` });
+  }
+
+  /** Removes the comment in which LLVM lists a function's attributes, once that is no longer true. */
+  forgetAttributes({ start }: Span): void {
     const above = this.lineStart(Math.max(start - this.newline.length, 0));
-    const hasComment = start === this.lineStart(start) && text.startsWith("; Function Attrs:", above);
-    const blank = lines.length > 0 ? "" : (/^(\r?\n){0,2}/.exec(text.slice(end, end + 4))?.[0] ?? "");
-    this.replace({ start: hasComment ? above : start, end: end + blank.length }, lines);
+    if (start !== this.lineStart(start) || !this.module.text.startsWith("; Function Attrs:", above)) return;
+    this.edits.push({ start: above, end: start, text: "" });
+  }
+
+  replaceFunction(old: Span, lines: readonly string[]): void {
+    this.forgetAttributes(old);
+    const end = lines.length > 0 ? old.end : this.skip(/(\r?\n){0,2}/y, old.end);
+    this.replace({ start: old.start, end }, lines);
+  }
+
+  /** Removes the text with the rest of its line, if that holds no more than a comment. */
+  removeLine({ start, end }: Span): void {
+    this.edits.push({ start, end: this.skip(/([ \t]*(;[^\r\n]*)?\r?\n)?/y, end), text: "" });
   }
 
   insertAfter({ end }: Span, lines: readonly string[]): void {
@@ -57,6 +71,13 @@ export class IrEditor {
     }
     pieces.push(text.slice(copied));
     return Buffer.from(pieces.join(""), "latin1");
+  }
+
+  /** The offset after a match of a sticky pattern that may be empty. */
+  private skip(pattern: RegExp, offset: number): number {
+    pattern.lastIndex = offset;
+    pattern.test(this.module.text);
+    return pattern.lastIndex;
   }
 
   private lineStart(offset: number): number {
