@@ -15,7 +15,7 @@ export const checkCommand = new Command("check")
   .option("--json", "print JSON")
   .action(async (file, { target, json }) => {
     const { checkFile } = await import("../languages/clock-file.js");
-    const { formatChecked } = await import("../present/checked.js");
+    const { formatChecked, shownErrors } = await import("../present/checked.js");
     const { formatJson } = await import("../present/text.js");
     const { printError, printWarning } = await import("./terminal.js");
     const checked = checkFile(file, { target });
@@ -24,7 +24,7 @@ export const checkCommand = new Command("check")
       process.stdout.write(formatJson(checked));
       return;
     }
-    for (const error of checked.errors) printError(new KclockError(error));
+    for (const error of checked.errors.slice(0, shownErrors)) printError(new KclockError(error));
     for (const warning of checked.warnings) printWarning(oneLine(warning));
     process.stdout.write(formatChecked(file, checked));
   });

@@ -33,6 +33,9 @@ export function onlyCounter(target: Target): HardwareCounter | null {
   return others.every((counter) => counter === first) ? first : null;
 }
 
+/** Whether the driver decides the width, so that the table gives only the least. */
+export const hasDriverWidth = (counter: HardwareCounter | null) => counter === counters.readClock;
+
 export const runsReadClock = (target: Target) => counterFor(target, "device") === counters.readClock;
 
 /** OpenCL on a CPU, where a call to LLVM's intrinsic stands in for the instruction. */
@@ -73,6 +76,11 @@ export class Review {
     });
   }
 
+  undefinedScope({ name, place }: ClockRead): void {
+    const help = "give the scope a value on every path to the read";
+    this.error({ code: "clock-arguments", message: `${name} is given an undefined scope`, place, help });
+  }
+
   /**
    * `operand` is SPIR-V's number for the scope, or null if that is not a constant. Vulkan's rules hold for
    * a shader whichever GPU it is checked for.
@@ -86,12 +94,12 @@ export class Review {
   /** Notes a read that needs no more checks. */
   accept(read: CheckedRead): void {
     this.reads.push(read);
-    if (read.counter?.isSteady !== null) this.warnIfNarrow(read.counter, read.place);
+    if (!hasDriverWidth(read.counter)) this.warnIfNarrow(read);
   }
 
   /** For `check` alone: a driver's narrow counter is no news about a module that was lowered. */
   warnOfDriverWidths(): void {
-    for (const { counter, place } of this.reads) this.warnIfNarrow(counter, place);
+    for (const read of this.reads) if (hasDriverWidth(read.counter)) this.warnIfNarrow(read);
   }
 
   throwFirstError(): void {
@@ -139,7 +147,8 @@ export class Review {
     } else if (!counter) {
       const message = `${problem}, so each read also pays for choosing its counter`;
       this.warn({ code: "clock-scope-variable", message, place, help });
-      for (const scope of clockScopes) this.warnIfNarrow(counterFor(target, scope), place);
+      for (const scope of clockScopes)
+        this.warnIfNarrow({ name, place, scope, counter: counterFor(target, scope) });
     }
   }
 
@@ -147,21 +156,26 @@ export class Review {
     return clockScopes.filter((scope) => counterFor(this.target, scope));
   }
 
-  private warnIfNarrow(counter: HardwareCounter | null, place: Place): void {
+  private warnIfNarrow({ counter, scope, place }: CheckedRead): void {
     if (!counter || counter.widthBits >= wideBits) return;
-    const { instruction, widthBits, isSteady } = counter;
+    const { instruction, widthBits } = counter;
     const period = 2 ** widthBits;
     // The rate belongs to the board, so these two are examples, and are named as such.
     const wraps = `wraps every ${formatCount(period)} ticks: ${formatNs(period)} at 1 GHz, ${formatNs(period / 2.5)} at 2.5 GHz`;
     const subtract = `subtract readings modulo 2^${widthBits}, and time only what is shorter`;
-    const wide = this.availableScopes().find((scope) => counterFor(this.target, scope)?.widthBits === 64);
-    const [message, otherwise] =
-      isSteady === null
-        ? [
-            `the driver decides how wide ${instruction} is; with only ${widthBits} bits it ${wraps}`,
-            "measure the width with `kclock calibrate`",
-          ]
-        : [`${instruction} has ${widthBits} bits, and ${wraps}`, `read the 64-bit ${wide} clock`];
-    this.warn({ code: "clock-narrow", message, place, help: `${subtract}; or ${otherwise}` });
+    // A clock of a smaller scope would be no substitute.
+    const wide = clockScopes
+      .slice(scope ? clockScopes.indexOf(scope) : 0)
+      .find((each) => counterFor(this.target, each)?.widthBits === 64);
+    const [message, otherwise] = hasDriverWidth(counter)
+      ? [
+          `the driver decides how wide ${instruction} is; with only ${widthBits} bits it ${wraps}`,
+          "; or measure the width with `kclock calibrate`",
+        ]
+      : [
+          `${instruction} has ${widthBits} bits, and ${wraps}`,
+          wide ? `; or read the 64-bit ${wide} clock` : "",
+        ];
+    this.warn({ code: "clock-narrow", message, place, help: subtract + otherwise });
   }
 }

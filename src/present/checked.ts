@@ -1,14 +1,21 @@
 import type { Checked } from "../languages/clock-file.js";
+import { hasDriverWidth } from "../languages/clock-review.js";
 import { formatCount, plural } from "../quantities.js";
 import { inert, table } from "./text.js";
 
+/** As many as Clang shows. An unrolled loop can repeat one mistake thousands of times. */
+export const shownErrors = 20;
+
 /** The verdict of `check`, and for a module that passes, the counter behind each scope that it reads. */
 export function formatChecked(file: string, { target, reads, errors }: Checked): string {
-  if (errors.length > 0) return `${inert(file)}: ${plural(errors.length, "error")} for ${target}\n`;
+  if (errors.length > 0) {
+    const rest = errors.length > shownErrors ? `; ${shownErrors} are shown, and --json lists them all` : "";
+    return `${inert(file)}: ${plural(errors.length, "error")} for ${target}${rest}\n`;
+  }
   if (reads.length === 0) return `${inert(file)}: no clock reads to check\n`;
   const counts = new Map<string, { cells: string[]; count: number }>();
   for (const { scope, counter } of reads) {
-    const bits = counter ? `${counter.widthBits}${counter.isSteady === null ? " or more" : ""}` : "";
+    const bits = counter ? `${counter.widthBits}${hasDriverWidth(counter) ? " or more" : ""}` : "";
     const cells = [scope ?? "at run time", counter?.instruction ?? "as the scope says", bits];
     counts.set(cells.join(), { cells, count: (counts.get(cells.join())?.count ?? 0) + 1 });
   }

@@ -84,6 +84,7 @@ describe("SPIR-V", () => {
     ["OpConstant %uint 4", "Invocation scope"],
     ["OpConstant %uint 99", "99 scope"],
     ["OpConstant %ulong 3", "the scope, as a 32-bit integer"],
+    ["OpUndef %uint", "an undefined scope"],
   ])("%s is no scope", ([scope, words]) => {
     expect(errorsOf(readFileSync(clockModule({ scope })), "opencl")).toEqual([
       expect.stringContaining(words),
@@ -112,6 +113,8 @@ describe("SPIR-V", () => {
       "the module is an OpenCL kernel, which vulkan does not run",
     );
     expect(() => lower(shader, { target: "opencl-cpu" })).toThrow("the module is a shader");
+    // To advise lowering would send the user round in a circle.
+    expect(errorsOf(shader, "opencl-cpu")).toEqual([expect.stringContaining("the module is a shader")]);
     expect(() => lower(kernel, { target: "sm_90" })).toThrow("SPIR-V cannot hold the instructions of sm_90");
   });
 
@@ -179,6 +182,28 @@ describe("LLVM IR", () => {
     expect(warningsOf(withScope(2), "gfx1100")).toEqual([]);
   });
 
+  test("the low word of a clock has 32 bits on any driver, and the advice keeps its scope", () => {
+    const text = calling("llvm.ptx.read.clock", { type: "i32" });
+    const [onDriver, onNvidia] = ["opencl", "sm_90"].map((target) => check(text, { target }).warnings[0]);
+    expect(onDriver.message).toContain("the low word of OpReadClockKHR has 32 bits");
+    expect(onDriver.help).toMatch(/what is shorter$/);
+    expect(onNvidia.help).toContain("the 64-bit work_group clock");
+    const { stdout } = kclock(["check", scratchFile("low.ll", text), "--target", "opencl"]);
+    expect(stdout).toMatch(/OpReadClockKHR +32\n/);
+  });
+
+  test.for([
+    ["gfx1030", "has 20 bits under LLVM 15"],
+    ["aarch64", "is 0 under LLVM 15"],
+    ["riscv64", "is rdcycle"],
+  ])("on %s, LLVM's cycle counter is a read with a warning", ([target, words]) => {
+    const text = calling("llvm.readcyclecounter");
+    expect(check(text, { target }).reads).toMatchObject([
+      { counter: { instruction: "llvm.readcyclecounter" } },
+    ]);
+    expect(messages(lower(text, { target }).warnings)).toEqual([expect.stringContaining(words)]);
+  });
+
   test("reads that an optimiser may have merged get a warning", () => {
     const text = `${calling("clock_read_device").trimEnd()} #0\nattributes #0 = { nounwind memory(none) }`;
     expect(warningsOf(text, "sm_90")).toEqual([expect.stringContaining("is marked memory(none)")]);
@@ -201,6 +226,19 @@ describe("LLVM IR", () => {
     const forGfx906 = withScope(3).replace(" {", ' "target-cpu"="gfx906" {');
     expect(lower(forGfx906, { target: "gfx906:xnack-" }).rewritten).toBe(1);
     expect(() => lower(forGfx906, { target: "gfx1100" })).toThrow("compiled for gfx906, and not for gfx1100");
+  });
+
+  test("so does check, or it would show a counter that the module does not read", () => {
+    const cyclesOn = (cpu) => calling("llvm.readcyclecounter").replace(" {", ` "target-cpu"="${cpu}" {`);
+    for (const cpu of ["gfx1100", "gfx600"]) {
+      const words = `compiled for ${cpu}, and not for gfx906`;
+      expect(errorsOf(cyclesOn(cpu), "gfx906")).toEqual([expect.stringContaining(words)]);
+      expect(() => lower(cyclesOn(cpu), { target: "gfx906" })).toThrow(words);
+    }
+    expect(errorsOf(cyclesOn("gfx9-generic"), "gfx906")).toEqual([]);
+    const forArm = calling("llvm.readcyclecounter", { rest: 'target triple = "aarch64"' });
+    expect(errorsOf(forArm, "opencl-cpu")).toEqual(['the module is for "aarch64", and not for opencl-cpu']);
+    expect(warningsOf(forArm, "sm_90")).toEqual(['the module is for "aarch64", and not for sm_90']);
   });
 });
 
@@ -238,6 +276,18 @@ describe("the commands", () => {
     expect([json.status, JSON.parse(json.stdout).errors[0].place]).toEqual([1, { file: "tick.ll", line: 2 }]);
     expect(refusal(["lower", ...args, "-o", "out.ll"], { cwd: dirname(file) })).toBe(error);
     expect(readdirSync(dirname(file))).toEqual(["tick.ll"]);
+  });
+
+  test("of a flood of errors, the first are shown and all are counted", () => {
+    const text = calling("clock_read_device").replace(
+      "ret void",
+      `${"call i64 @clock_read_device()\n".repeat(99)}$&`,
+    );
+    const args = ["check", scratchFile("many.ll", text), "--target", "gfx700"];
+    const { status, stdout, stderr } = kclock(args);
+    expect([status, stderr.match(/^error/gm).length]).toEqual([1, 20]);
+    expect(stdout).toContain("100 errors for gfx700; 20 are shown, and --json lists them all");
+    expect(JSON.parse(kclock([...args, "--json"]).stdout).errors).toHaveLength(100);
   });
 
   test("lower writes its file, and says nothing", () => {

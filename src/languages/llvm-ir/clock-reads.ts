@@ -18,6 +18,7 @@ import {
 import { mergingAttribute } from "./promises.js";
 import { defineRetired, ptxClockScope, retiredIntrinsicOf, retiredPrefix } from "./retired-ptx.js";
 import { malformed } from "./tokens.js";
+import { reviewProcessor, reviewTriple } from "./triple.js";
 
 export interface ClockCall extends ClockRead {
   readonly call: Call;
@@ -105,6 +106,8 @@ export function reviewIrCalls(module: IrModule, { calls, indirectUses }: ClockCa
       });
     }
   }
+  reviewProcessor(module, calls, review);
+  if (calls.length + indirectUses.length > 0) reviewTriple(module, review);
 }
 
 /** What lowering puts right. The clock functions are standard, so a compiler may well know them itself. */
@@ -139,7 +142,7 @@ function reviewClock(
   const problem = argumentProblem(clock, types);
   if (problem) review.illegalArguments(read, problem);
   else if (clock.scope) review.read(read, spirvScopes[clock.scope]);
-  else if (isUndefined(args[0])) review.illegalArguments(read, "is given an undefined scope");
+  else if (isUndefined(args[0])) review.undefinedScope(read);
   else review.read(read, scopeOperand(args[0]));
 }
 

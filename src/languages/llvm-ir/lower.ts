@@ -22,7 +22,6 @@ import { readClock, type ScopeOperand } from "./counters.js";
 import type { Call, IrFunction, IrModule } from "./module.js";
 import { withdrawPromises } from "./promises.js";
 import { defineRetired, retiredIntrinsicOf } from "./retired-ptx.js";
-import { reviewProcessor, reviewTriple } from "./triple.js";
 import { IrEditor } from "./write.js";
 
 export function lowerIr(
@@ -34,8 +33,6 @@ export function lowerIr(
   const use = findClockCalls(module);
   const calls = use.calls.filter(({ call }) => !isBuiltinCounter(call.symbol));
   reviewIrCalls(module, use, review);
-  reviewProcessor(module, calls, review);
-  if (calls.length > 0 || review.reads.length > 0) reviewTriple(module, review);
   review.throwFirstError();
   if (calls.length > 0) refuseSpirvForms(calls[0], target, allowsExtension);
 

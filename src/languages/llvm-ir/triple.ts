@@ -1,13 +1,13 @@
 /**
- * Compares a module with the target that it is lowered for. Lowering changes only calls: address spaces,
+ * Compares a module with the target that it is checked or lowered for. Lowering changes only calls: address spaces,
  * layouts and calling conventions stay those of the triple, so the triple stays too.
  */
 
-import { findTarget, type Target } from "../../clocks/targets.js";
+import type { Target } from "../../clocks/targets.js";
+import type { Place } from "../../diagnostic.js";
 import { linksCycleCounter, type Review } from "../clock-review.js";
 import { amdProcessor } from "./amd-registers.js";
-import type { ClockCall } from "./clock-reads.js";
-import { attributeValue, type IrModule } from "./module.js";
+import { attributeValue, type IrFunction, type IrModule } from "./module.js";
 
 const triples: Readonly<Record<Target["architecture"], { pattern: RegExp; usual: string }>> = {
   spirv: { pattern: /^spir/, usual: "spirv64" },
@@ -25,7 +25,7 @@ export function reviewTriple({ triple }: IrModule, review: Review): void {
   const place = { line: triple.line };
   const message = `the module is for ${JSON.stringify(triple.value)}, and not for ${target.name}`;
   if (!linksCycleCounter(target)) {
-    const help = `only its clock reads were changed; compile the source for ${usual}, or try \`llc -mtriple=${usual}\``;
+    const help = `kclock deals only with its clock reads; compile the source for ${usual}, or try \`llc -mtriple=${usual}\``;
     review.warn({ code: "other-triple", message, place, help });
   } else if (!triples.x86_64.pattern.test(triple.value)) {
     // Elsewhere the compiler refuses a foreign read. This one would compile, and could give 0.
@@ -34,18 +34,22 @@ export function reviewTriple({ triple }: IrModule, review: Review): void {
 }
 
 /** A function's `target-cpu` overrides `llc -mcpu`, and AMD's registers differ from one processor to the next. */
-export function reviewProcessor(module: IrModule, calls: readonly ClockCall[], review: Review): void {
+export function reviewProcessor(
+  module: IrModule,
+  calls: readonly { caller: IrFunction; place: Place }[],
+  review: Review,
+): void {
   const { target } = review;
   if (target.architecture !== "amdgcn") return;
   for (const { caller, place } of calls) {
     const processor = attributeValue(module, caller, "target-cpu") ?? "";
-    if (findTarget(processor)?.architecture !== "amdgcn" || processor === amdProcessor(target.name).name)
-      continue;
+    // A name such as `gfx9-generic` stands for several.
+    if (!/^gfx[\da-f]+$/.test(processor) || processor === amdProcessor(target.name).name) continue;
     review.error({
       code: "other-processor",
       message: `the function around this call is compiled for ${processor}, and not for ${target.name}`,
       place,
-      help: `lower it for ${processor}, or compile the source again with -mcpu=${target.name}`,
+      help: `use --target ${processor}, or compile the source again with -mcpu=${target.name}`,
     });
     return;
   }

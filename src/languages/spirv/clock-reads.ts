@@ -75,7 +75,7 @@ export function operandsOf({ instruction, imported }: SpirvRead): Id[] {
 /** What holds before and after lowering: result types and scopes. */
 export function reviewSpirvReads(module: SpirvModule, { reads }: ClockUse, review: Review): void {
   const rules = { isShader: isShader(module) };
-  warnOfOtherApi(module, review);
+  reviewApi(module, review);
   for (const read of reads) {
     const clock = read.imported ?? { name: read.name, scope: null, isSigned: false };
     const result = read.instruction.word(1);
@@ -87,7 +87,9 @@ export function reviewSpirvReads(module: SpirvModule, { reads }: ClockUse, revie
     const types = operands.map((id) => typeName(module, module.definition(id)?.word(1)).replace("u", "i"));
     const problem = argumentProblem(clock, types);
     if (problem) review.illegalArguments(read, problem);
-    else review.read(read, clock.scope ? spirvScopes[clock.scope] : constantOf(module, operands[0]), rules);
+    else if (clock.scope) review.read(read, spirvScopes[clock.scope], rules);
+    else if (module.definition(operands[0])?.opcode === Op.Undef) review.undefinedScope(read);
+    else review.read(read, constantOf(module, operands[0]), rules);
   }
 }
 
@@ -101,6 +103,8 @@ export function reviewSpirvForm(module: SpirvModule, { reads }: ClockUse, review
   const [extension] = clockExtensionOf(module);
 
   if (linksCycleCounter(target)) {
+    // A shader has its error already, and lowering would not help it.
+    if (isShader(module)) return;
     const unlowered = reads.filter(({ name }) => name !== cycleCounterImport);
     for (const { name, place } of unlowered) {
       review.error({
@@ -134,15 +138,15 @@ export function reviewSpirvForm(module: SpirvModule, { reads }: ClockUse, review
   }
 }
 
-function warnOfOtherApi(module: SpirvModule, review: Review): void {
+function reviewApi(module: SpirvModule, review: Review): void {
   const { architecture, name } = review.target;
   if (architecture !== "spirv" || isShader(module) === (name === "vulkan")) return;
-  review.warn({
-    code: "other-api",
-    message: `the module is ${isShader(module) ? "a shader" : "an OpenCL kernel"}, which ${name} does not run`,
-    place: module.all(Op.MemoryModel)[0].place,
-    help: "only its clock reads were judged",
-  });
+  const message = `the module is ${isShader(module) ? "a shader" : "an OpenCL kernel"}, which ${name} does not run`;
+  const { place } = module.all(Op.MemoryModel)[0];
+  // OpReadClockKHR is the same in both APIs, but no shader can link the import that stands in for it.
+  if (linksCycleCounter(review.target))
+    review.error({ code: "wrong-target", message, place, help: "use --target vulkan" });
+  else review.warn({ code: "other-api", message, place, help: "only its clock reads were judged" });
 }
 
 function constantOf(module: SpirvModule, id: Id): number | null {

@@ -5,14 +5,13 @@
 
 import { KclockError } from "../../diagnostic.js";
 import { withCallers } from "../callers.js";
-import { linksCycleCounter, type Review, runsReadClock } from "../clock-review.js";
+import { type Review, runsReadClock } from "../clock-review.js";
 import {
   capabilityOf,
   clockExtensionOf,
   cycleCounterImport,
   findClockUse,
   importLinkage,
-  isShader,
   linkagesOf,
   operandsOf,
   reviewSpirvReads,
@@ -34,7 +33,7 @@ export function lowerSpirv(
   review: Review,
   allowsExtension: boolean,
 ): { code: Uint8Array; rewritten: number } {
-  refuseOtherTargets(module, review);
+  refuseProcessors(review);
   const use = findClockUse(module);
   reviewSpirvReads(module, use, review);
   review.throwFirstError();
@@ -64,21 +63,13 @@ export function lowerSpirv(
   return { code: editor.write(), rewritten: stale.length };
 }
 
-function refuseOtherTargets(module: SpirvModule, { target }: Review): void {
-  if (target.architecture !== "spirv") {
-    throw new KclockError({
-      code: "wrong-target",
-      message: `SPIR-V cannot hold the instructions of ${target.name}`,
-      help: "lower it for vulkan, opencl or opencl-cpu; or get LLVM IR from `llvm-spirv -r` and `llvm-dis`",
-    });
-  }
-  if (linksCycleCounter(target) && isShader(module)) {
-    throw new KclockError({
-      code: "wrong-target",
-      message: `the module is a shader, and ${target.name} runs only OpenCL kernels`,
-      help: "lower it for vulkan",
-    });
-  }
+function refuseProcessors({ target }: Review): void {
+  if (target.architecture === "spirv") return;
+  throw new KclockError({
+    code: "wrong-target",
+    message: `SPIR-V cannot hold the instructions of ${target.name}`,
+    help: "lower it for vulkan, opencl or opencl-cpu; or get LLVM IR from `llvm-spirv -r` and `llvm-dis`",
+  });
 }
 
 function isCycleCounter(module: SpirvModule, id: Id): boolean {
