@@ -95,9 +95,10 @@ describe("every spelling, from LLVM IR to SPIR-V and back", () => {
     const ir = clangIr(15, testModule("readings.cl"), "--target=spir64", "-cl-std=CL2.0", "-O0", "-g");
     const file = lowered(spirvWithImports(ir), target);
     const { reads } = check(readFileSync(file), { target });
-    expect(reads.map(({ place }) => place.line)).toEqual(
-      Array.from({ length: 12 }, (_, index) => 20 + index),
-    );
+    const source = readFileSync(testModule("readings.cl"), "utf8").split("\n");
+    const lines = source.flatMap((line, index) => (/keep.*clock_read/.test(line) ? index + 1 : []));
+    expect(lines).toHaveLength(12);
+    expect(reads.map(({ place }) => place.line)).toEqual(lines);
   });
 });
 
