@@ -31,7 +31,7 @@ enum class clock_scope : int { device = 1, work_group = 2, sub_group = 3 };
 namespace sycl::ext::oneapi::experimental {
 
 template <clock_scope Scope>
-inline __attribute__((always_inline)) KC_DETAIL_ANYWHERE __UINT64_TYPE__ clock() KC_DETAIL_SYCL_CLOCK {
+inline __attribute__((__always_inline__)) KC_DETAIL_ANYWHERE __UINT64_TYPE__ clock() KC_DETAIL_SYCL_CLOCK {
   static_assert(Scope == clock_scope::sub_group    ? KC_HAS_CLOCK_SUB_GROUP == 1
                 : Scope == clock_scope::work_group ? KC_HAS_CLOCK_WORK_GROUP == 1
                                                    : KC_HAS_CLOCK_DEVICE == 1,

@@ -46,14 +46,23 @@ __global__ void grid(kc_u64* out) {
 
 // Counts, for each claim, the threads in which it is false.
 __global__ void registers(kc_u64* failures) {
-  __shared__ int written;
-  if (threadIdx.x + threadIdx.y + threadIdx.z == 0) written = 7;
+  // Only the barrier makes the first warp wait for the last, which is slow to write.
+  __shared__ volatile kc_u32 written;
+  const bool is_last = kc_sub_group_id() == 2;
+  if (is_last && kc_lane_id() == 0) written = 0;
+  __syncthreads();
+  if (is_last) work();
+  if (is_last && kc_lane_id() == 0) written = 7;
+  __syncwarp();
   __builtin_ptx_bar_sync(0);
+  const kc_u32 seen = written;
   const long long before = __builtin_ptx_read_clock64();
+  work();
   const kc_u32 low = __builtin_ptx_read_clock();
+  work();
   const long long after = __builtin_ptx_read_clock64();
   const bool claims[register_count] = {
-      written == 7,
+      seen == 7,
       SAME_ON_AXES(tid, threadIdx),
       SAME_ON_AXES(ntid, blockDim),
       SAME_ON_AXES(ctaid, blockIdx),
@@ -84,7 +93,11 @@ static void print_kernel(const char* name, void (*kernel)(kc_u64*), dim3 groups,
 
 int main(void) {
   cudaDeviceProp device;
-  if (cudaGetDeviceProperties(&device, 0) != cudaSuccess) return 77;
+  const cudaError_t status = cudaGetDeviceProperties(&device, 0);
+  if (status != cudaSuccess) {
+    fprintf(stderr, "%s\n", cudaGetErrorString(status));
+    return 77;
+  }
   if (cudaMallocHost(&shared_memory, 1 << 20) != cudaSuccess) return 1;
   KC_SESSION();
   print_kernel("readings", clocks, 1, 1, reading_count);

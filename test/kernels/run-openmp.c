@@ -4,6 +4,10 @@
 
 #include "report.h"
 
+#ifdef UNIFIED
+#pragma omp requires unified_shared_memory
+#endif
+
 double seconds_elsewhere(void);
 
 int main(void) {

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 extern "C" void stand_in_set_clock(unsigned long long ticks);
-double SecondsElsewhere(kc_u64 ticks);
+double secondsElsewhere(kc_u64 ticks);
 
 #if PART < 2
 
@@ -17,7 +17,7 @@ __attribute__((global)) void read_time(double* seconds) {
   *seconds = kc_wtime();
 }
 
-static double Seconds(kc_u64 ticks) {
+static double secondsOf(kc_u64 ticks) {
   double times[2];
   for (int index = 0; index < 2; index++) {
     stand_in_set_clock(1000 + index * ticks);
@@ -37,13 +37,13 @@ int main(int, char** words) {
   KC_SESSION();
   printf("error %d\n", hipGetLastError());
   const kc_u64 ticks = strtoull(words[1], nullptr, 10);
-  printf("seconds %.12f %.12f\n", Seconds(ticks), SecondsElsewhere(ticks));
+  printf("seconds %.12f %.12f\n", secondsOf(ticks), secondsElsewhere(ticks));
 }
 
 #elif PART == 1
 
-double SecondsElsewhere(kc_u64 ticks) {
-  return Seconds(ticks);
+double secondsElsewhere(kc_u64 ticks) {
+  return secondsOf(ticks);
 }
 
 #endif

@@ -26,6 +26,9 @@ int clock_gettime(int clock, long* time) {
 int main(int count, char** words) {
   unsigned long long* const settings[] = {&first, &step, &per_read, &per_second, &bits};
   for (int index = 1; index < count; index++) *settings[index - 1] = strtoull(words[index], NULL, 10);
+#ifdef KNOWN_HERTZ
+  kc_detail_program_hertz = KNOWN_HERTZ;
+#endif
   printf("hertz %f\n", kc_ticks_per_second(KC_HOST, 0));
   const double begin = kc_wtime();
   printf("between %.12g\n", kc_wtime() - begin);

@@ -16,7 +16,7 @@ int nvrtcGetPTXSize(void* program, size_t* size);
 int nvrtcGetPTX(void* program, char* ptx);
 }
 
-static std::string TextOf(void* program, int (*get_size)(void*, size_t*), int (*get)(void*, char*)) {
+static std::string textOf(void* program, int (*get_size)(void*, size_t*), int (*get)(void*, char*)) {
   size_t size = 0;
   get_size(program, &size);
   std::string text(size, '\0');
@@ -30,7 +30,7 @@ int main(int count, char** words) {
   void* program = nullptr;
   if (nvrtcCreateProgram(&program, source.c_str(), words[1], 0, nullptr, nullptr) != 0) return 1;
   const int status = nvrtcCompileProgram(program, count - 2, words + 2);
-  std::cerr << TextOf(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog);
+  std::cerr << textOf(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog);
   if (status != 0) return 1;
-  std::cout << TextOf(program, nvrtcGetPTXSize, nvrtcGetPTX);
+  std::cout << textOf(program, nvrtcGetPTXSize, nvrtcGetPTX);
 }

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { conda, llvm22, root } from "../../scripts/tools.js";
 import { compiled, gccFor, icpx, includeFlag, kernelFile, program } from "../support/compilers.ts";
-import { intelCpu, openclRuntimes, runKernel, tryKernel } from "../support/opencl.ts";
+import { intelCpu, openclRuntimes, pocl7, runKernel, tryKernel } from "../support/opencl.ts";
 import { expectAgreement, expectIds, expectIncreasing, idCount, wordsFrom } from "../support/readings.ts";
-import { missingCommand, need, succeed } from "../support/tools.ts";
+import { missingCommand, need, scratchFile, succeed } from "../support/tools.ts";
 
 const one = [1, 1, 1];
 const timed = { retry: 3 };
@@ -35,6 +35,8 @@ function expectHost({ readings, ids, again, units, ...rest }) {
 
 test.for([
   ["gcc", "-std=c99"],
+  // That rate is for a device with no host, and must not become the host's.
+  ["gcc", "-DKC_TICKS_PER_SECOND=25000000"],
   ["g++", "-xc++"],
   ["clang-15", "-O0"],
   ["clang++-22", "-xc++"],
@@ -84,6 +86,18 @@ describe("OpenMP", () => {
     expectOpenmp(wordsFrom([program(["gcc", "-fopenmp", "-foffload=disable", ...sources])], { env }));
   });
 
+  test("`requires` may follow the header", timed, (context) => {
+    need(context, missingCommand("clang-22"));
+    const built = program([
+      ...openmpDevice,
+      "-DUNIFIED",
+      kernelFile("run-openmp.c"),
+      "-fopenmp-force-usm",
+      sources[1],
+    ]);
+    expectOpenmp(wordsFrom([built], { env }));
+  });
+
   test("the example evens out its load", timed, (context) => {
     need(context, missingCommand("clang-22"));
     const { stdout } = succeed([program([...openmpDevice, join(root, "examples/balance.c")])], {
@@ -111,6 +125,37 @@ test("SYCL, through DPC++ on Intel's CPU runtime", timed, (context) => {
   expect(printed.hertz[0] / 1e9).toBeCloseTo(1, 2);
 });
 
+test("a SYCL session does no harm on a device without a clock", (context) => {
+  need(context, intelCpu.missing || pocl7.missing);
+  const source = scratchFile(
+    "harmless.cpp",
+    `#include <kclock/sycl.hpp>
+     int main() {
+       sycl::queue queue;
+       KC_SESSION(queue);
+       sycl::buffer<int> answer(1);
+       queue.submit([&](sycl::handler& handler) {
+         sycl::accessor out(answer, handler);
+         handler.single_task([=] { out[0] = 42; });
+       });
+       const auto scope = sycl::ext::oneapi::experimental::clock_scope::device;
+       printf("answer %d %d %f", sycl::host_accessor(answer)[0], kc_device_has_clock(queue.get_device(), scope), kc_ticks_per_second(queue));
+     }`,
+  );
+  const env = {
+    ...pocl7.env,
+    LD_LIBRARY_PATH: join(conda.intel.prefix, "lib"),
+    // DPC++ takes only Intel's OpenCL drivers, and these are PoCL's settings for running under it.
+    POCL_CPU_VENDOR_ID_OVERRIDE: "32902",
+    POCL_DRIVER_VERSION_OVERRIDE: "2023.16.7.0.21_160000",
+  };
+  expect(wordsFrom([program([icpx, "-fsycl", "-fp-model=precise", source])], { env }).answer).toEqual([
+    42n,
+    0n,
+    NaN,
+  ]);
+});
+
 describe.for(openclRuntimes)("OpenCL C on $name", (runtime) => {
   beforeEach((context) => need(context, runtime.missing));
   const file = kernelFile("run-opencl.cl");
@@ -128,6 +173,17 @@ describe.for(openclRuntimes)("OpenCL C on $name", (runtime) => {
       options,
     };
     expectIds(runKernel(runtime, file, launch), [2, 3, 2], [24, 2, 2]);
+  });
+
+  test("lane masks are right in a sub-group of over 64 lanes", () => {
+    const launch = {
+      kernel: "ids",
+      count: 96 * idCount,
+      global: [96],
+      local: [96],
+      options: `${paths} -cl-std=CL3.0`,
+    };
+    expectIds(runKernel(runtime, file, launch), one, [96, 1, 1]);
   });
 
   test("seconds are NaN until the build gives the rate", () => {

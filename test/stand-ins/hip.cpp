@@ -17,17 +17,17 @@
 namespace {
 
 // hipDeviceAttributeWallClockRate, which is newer than Debian's headers.
-constexpr int kWallClockRate = 10017;
+constexpr int wallClockRate = 10017;
 
 std::optional<unsigned long long> set_ticks;
 hipError_t last_error = hipSuccess;
 
-std::map<const void*, void*>& OnDevice() {
+std::map<const void*, void*>& onDevice() {
   static std::map<const void*, void*> addresses;
   return addresses;
 }
 
-hipError_t Fail() {
+hipError_t fail() {
   return last_error = hipErrorInvalidValue;
 }
 
@@ -52,15 +52,15 @@ void* __hipRegisterFatBinary(const char* const* wrapper) {
 void __hipUnregisterFatBinary(void*) {}
 
 void __hipRegisterFunction(void* module, const void* host, const char* name) {
-  OnDevice()[host] = dlsym(module, name);
+  onDevice()[host] = dlsym(module, name);
 }
 
 void __hipRegisterVar(void* module, const void* host, const char* name) {
-  OnDevice()[host] = dlsym(module, name);
+  onDevice()[host] = dlsym(module, name);
 }
 
 hipError_t __hipPopCallConfiguration(dim3*, dim3*, size_t*, hipStream_t*) {
-  return Fail();
+  return fail();
 }
 
 hipError_t hipPeekAtLastError() {
@@ -85,7 +85,7 @@ hipError_t hipGetDevice(int* device) {
 
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device) {
   const std::string rate = std::getenv("HIP_KILOHERTZ");
-  if (attribute != kWallClockRate || device != 0 || rate == "fail") return Fail();
+  if (attribute != wallClockRate || device != 0 || rate == "fail") return fail();
   *value = std::stoi(rate);
   return hipSuccess;
 }
@@ -101,7 +101,7 @@ hipError_t hipFree(void* memory) {
 }
 
 hipError_t hipMemcpy(void* to, const void* from, size_t bytes, hipMemcpyKind kind) {
-  if (kind != hipMemcpyDeviceToHost) return Fail();
+  if (kind != hipMemcpyDeviceToHost) return fail();
   std::memcpy(to, from, bytes);
   return hipSuccess;
 }
@@ -109,15 +109,15 @@ hipError_t hipMemcpy(void* to, const void* from, size_t bytes, hipMemcpyKind kin
 hipError_t hipMemcpyToSymbol(const void* symbol, const void* from, size_t bytes, size_t offset,
                              hipMemcpyKind kind) {
   // The real runtime, too, aborts on a variable that the device code lacks.
-  if (!OnDevice()[symbol]) std::abort();
-  if (kind != hipMemcpyHostToDevice) return Fail();
-  std::memcpy(static_cast<char*>(OnDevice()[symbol]) + offset, from, bytes);
+  if (!onDevice()[symbol]) std::abort();
+  if (kind != hipMemcpyHostToDevice) return fail();
+  std::memcpy(static_cast<char*>(onDevice()[symbol]) + offset, from, bytes);
   return hipSuccess;
 }
 
 hipError_t hipLaunchKernel(const void* kernel, dim3 grid, dim3 group, void** arguments, size_t, hipStream_t) {
-  if (!OnDevice()[kernel] || grid.x * grid.y * grid.z * group.x * group.y * group.z != 1) return Fail();
-  reinterpret_cast<void (*)(void*)>(OnDevice()[kernel])(*static_cast<void**>(arguments[0]));
+  if (!onDevice()[kernel] || grid.x * grid.y * grid.z * group.x * group.y * group.z != 1) return fail();
+  reinterpret_cast<void (*)(void*)>(onDevice()[kernel])(*static_cast<void**>(arguments[0]));
   return hipSuccess;
 }
 }

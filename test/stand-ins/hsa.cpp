@@ -17,12 +17,11 @@ struct Agent {
   std::string name, rate;
 };
 
-std::vector<Agent> Agents() {
-  std::vector<Agent> agents = {{"cpu", "1000000000"}};
+std::vector<Agent> agents() {
+  std::vector<Agent> all = {{"cpu", "1000000000"}};
   std::istringstream list(std::getenv("HSA_GPUS"));
-  for (Agent gpu; std::getline(list, gpu.name, ':') && std::getline(list, gpu.rate, ',');)
-    agents.push_back(gpu);
-  return agents;
+  for (Agent gpu; std::getline(list, gpu.name, ':') && std::getline(list, gpu.rate, ',');) all.push_back(gpu);
+  return all;
 }
 
 int users = 0;
@@ -42,13 +41,13 @@ hsa_status_t hsa_shut_down() {
 hsa_status_t hsa_iterate_agents(hsa_status_t (*visit)(hsa_agent_t, void*), void* data) {
   if (users == 0) return HSA_STATUS_ERROR_NOT_INITIALIZED;
   hsa_status_t status = HSA_STATUS_SUCCESS;
-  for (uint64_t index = 0; index < Agents().size() && status == HSA_STATUS_SUCCESS; index++)
+  for (uint64_t index = 0; index < agents().size() && status == HSA_STATUS_SUCCESS; index++)
     status = visit({index}, data);
   return status;
 }
 
 hsa_status_t hsa_agent_get_info(hsa_agent_t handle, hsa_agent_info_t attribute, void* value) {
-  const Agent agent = Agents().at(handle.handle);
+  const Agent agent = agents().at(handle.handle);
   switch (static_cast<int>(attribute)) {
     case HSA_AGENT_INFO_DEVICE:
       *static_cast<hsa_device_type_t*>(value) =

@@ -58,9 +58,10 @@ export function expectIds(words, groups, size) {
     );
     const [lane, subGroup, width, ...masks] = ids.slice(15);
     const maskOf = (isIn) =>
-      Array.from({ length: Number(width) }, (_, bit) => BigInt(isIn(bit)) << BigInt(bit)).reduce(
-        (a, b) => a | b,
-      );
+      Array.from(
+        { length: Math.min(Number(width), 64) },
+        (_, bit) => BigInt(isIn(bit)) << BigInt(bit),
+      ).reduce((a, b) => a | b);
     const relations = [
       (n) => BigInt(n) === lane,
       (n) => n < lane,

@@ -1,5 +1,6 @@
 /** The header on every compiler, language and target, against the table of targets. */
 
+import { readFileSync } from "node:fs";
 import { beforeEach, describe, expect, test } from "vitest";
 import { clockScopes, counterFor, targetFamilies, targetNamed } from "../../src/clocks/targets.ts";
 import {
@@ -16,6 +17,7 @@ import {
   machineCodeOf,
   missingCuda,
   nvcc,
+  program,
 } from "../support/compilers.ts";
 import { missingCommand, need, scratchFile, succeed } from "../support/tools.ts";
 
@@ -301,6 +303,11 @@ describe("with Clang 22", () => {
     },
   );
 
+  test("AMD's code never reads the host's rate, which unified shared memory would let it", () => {
+    const ir = assemblyOf(clang("OpenMP", "gfx90a", "-fopenmp-force-usm", "-emit-llvm", using("kc_wtime()")));
+    expect(ir.match(/(?<=load .*@)kc_detail_[a-z]+_hertz/g)).toEqual(["kc_detail_gpu_hertz"]);
+  });
+
   test("a 20-bit counter going from 0xffff0 to 0x10 has moved by 32", () => {
     expect(
       assemblyOf(clang("C", "gfx1100", "-emit-llvm", using("kc_elapsed_sub_group(0xffff0, 0x10)"))),
@@ -329,6 +336,39 @@ test.for(["sm_75", "gfx906"])(
     );
   },
 );
+
+describe.for(["gcc", "clang-22"])("under %s, the header", (compiler) => {
+  test.for([
+    ["serves a function for another processor model", "", '__attribute__((target("arch=haswell")))'],
+    ["may be included with hidden visibility", "#pragma GCC visibility push(hidden)", ""],
+    [
+      "survives macros for attributes",
+      "#define unused __attribute__((unused))\n#define always_inline inline",
+      "",
+    ],
+  ])("%s", ([, before, attribute], context) => {
+    need(context, missingCommand(compiler) || (process.arch !== "x64" && "this is for x86-64"));
+    const text = `${before}\n#include <kclock/kclock.h>\n${attribute} int main(void) { KC_SESSION(); return !(kc_clock_device() && kc_wtime() > 0); }`;
+    succeed([program([compiler, scratchFile("main.c", text)])]);
+  });
+});
+
+test("without optimisation, GCC refuses libgomp's guessed seconds for a GPU, and needs none for the host's rate", (context) => {
+  need(context, gccOpenmp.missing);
+  const objectOf = (body) =>
+    compiled([
+      "gcc-12",
+      "-fopenmp",
+      "-O0",
+      "-c",
+      includeFlag,
+      scratchFile("a.c", `#include <kclock/omp.h>\nvoid f(double t) {\n${body}\n}`),
+    ]);
+  const timing = objectOf("#pragma omp target\nt = omp_get_wtime();");
+  expect(complaintOf(gccDeviceCommand(timing, "gfx906"))).toContain("constraint");
+  const hostOnly = objectOf("t = kc_ticks_per_second(KC_HOST, 0);");
+  expect(readFileSync(hostOnly, "latin1")).not.toContain("GOMP_target");
+});
 
 describe("the SYCL clock", () => {
   beforeEach((context) => need(context, dpcpp.missing));

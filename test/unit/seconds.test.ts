@@ -14,7 +14,7 @@ function onVirtualClock(...flags) {
 }
 
 describe.runIf(process.arch === "x64")("with a known rate of 1 GHz", () => {
-  const on = onVirtualClock("-DKC_TICKS_PER_SECOND=1e9");
+  const on = onVirtualClock("-DKNOWN_HERTZ=1000000000");
 
   test.for([32, 256, 1024])(
     "the tick is a step of %d ns, whether reads are faster or slower than it",

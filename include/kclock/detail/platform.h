@@ -78,9 +78,17 @@
 #define KC_DETAIL_ANYWHERE
 #endif
 
-// Inlined even without optimisation, where a call would be timed along with the read.
-#define KC_DETAIL_FUNCTION static inline __attribute__((always_inline, unused)) KC_DETAIL_ANYWHERE
-#define KC_DETAIL_HOST_FUNCTION static inline __attribute__((unused))
+// Inlined even without optimisation, where a call would be timed along with the read. GCC would then refuse
+// to serve a function whose `target` attribute names another processor model.
+#if defined(__clang__) || defined(__CUDACC__)
+#define KC_DETAIL_FUNCTION static inline __attribute__((__always_inline__, __unused__)) KC_DETAIL_ANYWHERE
+#else
+#define KC_DETAIL_FUNCTION static inline __attribute__((__unused__))
+#endif
+#define KC_DETAIL_HOST_FUNCTION static inline __attribute__((__unused__))
+
+// Declares a function of the C library or a runtime, under a name of our own.
+#define KC_DETAIL_LINKED(symbol) __asm__(#symbol) __attribute__((__visibility__("default")))
 
 // Declares a function that the driver or the back end supplies.
 #if defined(__SYCL_DEVICE_ONLY__) && defined(__has_attribute)

@@ -11,7 +11,7 @@
 #if defined(KC_DETAIL_NVPTX)
 #define KC_DETAIL_PTX_FUNCTION KC_DETAIL_FUNCTION
 #else
-#define KC_DETAIL_PTX_FUNCTION static inline __attribute__((unused)) KC_DETAIL_DEVICE
+#define KC_DETAIL_PTX_FUNCTION static inline __attribute__((__unused__)) KC_DETAIL_DEVICE
 #endif
 
 // NVRTC knows only the first spelling, and strict C only the second.

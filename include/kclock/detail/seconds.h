@@ -17,10 +17,11 @@ KC_DETAIL_FUNCTION kc_u64 kc_detail_hertz(void) {
 #ifdef KC_DETAIL_SESSION_HERTZ
   if (hertz == 0) hertz = KC_DETAIL_SESSION_HERTZ;
 #endif
-#ifdef KC_TICKS_PER_SECOND
+// Where there is a host, the macro would be taken for the rate of its clock too.
+#if defined(KC_TICKS_PER_SECOND) && !defined(KC_DETAIL_HAS_HOST)
   if (hertz == 0) hertz = (kc_u64)(KC_TICKS_PER_SECOND);
 #endif
-  return hertz;
+  return hertz == KC_DETAIL_RIVAL_RATES ? 0 : hertz;
 }
 
 #if defined(KC_DETAIL_OPENCL) && !defined(cl_khr_fp64) && !defined(__opencl_c_fp64)

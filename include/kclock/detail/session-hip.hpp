@@ -60,8 +60,7 @@ static __attribute__((global)) void sample_kernel(Sample* sample) {
 }
 
 template <typename Sample>
-static Sample sample_hip(void* runtime) {
-  const Hip& hip = *static_cast<const Hip*>(runtime);
+static Sample sample_hip(const Hip& hip) {
   Sample sample = {};
   void* memory = nullptr;
   if (hip.allocate(&memory, sizeof sample) != 0) return sample;
@@ -81,7 +80,11 @@ static void start_hip() {
   if (!hip.bind() || hip.get_device(&device) != 0) return;
   const kc_detail_hip_errors errors = kc_detail_hip_begin();
   kc_u64 hertz = kc_detail_hip_hertz(device);
-  if (hertz == 0) hertz = kc_detail_find_hertz(sample_hip<Sample>, &hip);
+  if (hertz == 0) {
+    kc_detail_search search = kc_detail_search_begin();
+    while (kc_detail_search_see(&search, sample_hip<Sample>(hip))) continue;
+    hertz = search.hertz;
+  }
   for (const HipModule* module = HipModule::first(); module; module = module->next) {
     hip.copy_to_symbol(module->hertz, &hertz, sizeof hertz, 0, Hip::host_to_device);
   }

@@ -4,22 +4,30 @@
 #ifndef KCLOCK_DETAIL_SESSION_RATE_H
 #define KCLOCK_DETAIL_SESSION_RATE_H
 
-#include "platform.h"
+#include "processor.h"
+
+// In place of a rate, where devices that share the variable have different ones.
+#define KC_DETAIL_RIVAL_RATES (~(kc_u64)0)
 
 #ifdef KC_DETAIL_HAS_HOST
 
-// Weak, so that the files and shared libraries of a program have one between them. An OpenMP device has its
-// own.
+// Weak, so that the files and shared libraries of a program have one between them.
+#define KC_DETAIL_SHARED(name)                                             \
+  extern __attribute__((__weak__, __visibility__("default"))) kc_u64 name; \
+  kc_u64 name = 0;
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 #ifdef KC_DETAIL_OPENMP
+// A device has its own copies, except under unified shared memory. So a GPU's rate is kept apart from a
+// CPU's.
 #pragma omp declare target
-#endif
-extern kc_u64 kc_detail_program_hertz;
-__attribute__((weak, visibility("default"))) kc_u64 kc_detail_program_hertz;
-#ifdef KC_DETAIL_OPENMP
+KC_DETAIL_SHARED(kc_detail_program_hertz)
+KC_DETAIL_SHARED(kc_detail_gpu_hertz)
 #pragma omp end declare target
+#else
+KC_DETAIL_SHARED(kc_detail_program_hertz)
 #endif
 #ifdef __cplusplus
 }
@@ -27,7 +35,7 @@ __attribute__((weak, visibility("default"))) kc_u64 kc_detail_program_hertz;
 
 #if defined(__HIP__)
 // Each file's device code is a module of its own, unless it is compiled as relocatable.
-static __attribute__((device, unused)) kc_u64 kc_detail_module_hertz;
+static __attribute__((device, __unused__)) kc_u64 kc_detail_module_hertz;
 #endif
 
 #if defined(KC_DETAIL_SYCL_HEADERS) && defined(SYCL_EXT_ONEAPI_DEVICE_GLOBAL)
@@ -39,7 +47,11 @@ inline sycl::ext::oneapi::experimental::device_global<kc_u64> kc_detail_sycl_her
 #define KC_DETAIL_SESSION_HERTZ kc_detail_module_hertz
 #elif defined(__SYCL_DEVICE_ONLY__) && defined(KC_DETAIL_DEVICE_GLOBAL)
 #define KC_DETAIL_SESSION_HERTZ kc_detail_sycl_hertz.get()
-#elif !defined(__SYCL_DEVICE_ONLY__) && !(defined(__CUDA_ARCH__) && !defined(KC_DETAIL_OPENMP))
+#elif defined(KC_DETAIL_OPENMP) && !defined(KC_DETAIL_CPU)
+#define KC_DETAIL_SESSION_HERTZ kc_detail_gpu_hertz
+#elif defined(KC_DETAIL_IS_AMD)
+#define KC_DETAIL_SESSION_HERTZ (*(KC_DETAIL_IS_AMD ? &kc_detail_gpu_hertz : &kc_detail_program_hertz))
+#elif !defined(__SYCL_DEVICE_ONLY__) && !defined(__CUDA_ARCH__)
 #define KC_DETAIL_SESSION_HERTZ kc_detail_program_hertz
 #endif
 

@@ -15,14 +15,30 @@ Queue side_queue(const Queue& queue) {
   return Queue(queue.get_context(), queue.get_device());
 }
 
+// A driver without a clock, or without device globals, refuses a whole image that uses one. DPC++ puts
+// kernels that demand different work-group sizes into different images, so an odd demand keeps ours from the
+// program's.
+#ifdef KC_DETAIL_ADAPTIVECPP
+#define KC_DETAIL_OWN_IMAGE
+#else
+#define KC_DETAIL_OWN_IMAGE [[sycl::reqd_work_group_size(3)]]
+#endif
+
+template <typename Work>
+void run_once(sycl::handler& handler, Work work) {
+  handler.parallel_for(sycl::nd_range<1>(3, 3), [=](sycl::nd_item<1> item) KC_DETAIL_OWN_IMAGE {
+    if (item.get_local_id(0) == 0) work();
+  });
+}
+
 template <typename Queue>
-kc_detail_sample sample_sycl(void* queue) {
+kc_detail_sample sample_sycl(Queue& queue) {
   kc_detail_sample sample = {};
   {
     sycl::buffer<kc_detail_sample> buffer(&sample, 1);
-    static_cast<Queue*>(queue)->submit([&](sycl::handler& handler) {
+    queue.submit([&](sycl::handler& handler) {
       sycl::accessor result(buffer, handler, sycl::write_only, sycl::no_init);
-      handler.single_task([=] { result[0] = kc_detail_take_sample(); });
+      run_once(handler, [=] { result[0] = kc_detail_take_sample(); });
     });
   }
   return sample;
@@ -30,13 +46,10 @@ kc_detail_sample sample_sycl(void* queue) {
 
 template <typename Queue>
 kc_u64 sycl_hertz(Queue queue) {
-  return scopes_of(queue.get_device()) & device_scope ? kc_detail_find_hertz(sample_sycl<Queue>, &queue) : 0;
-}
-
-KC_DETAIL_FUNCTION void keep_hertz([[maybe_unused]] kc_u64 hertz) {
-#ifdef KC_DETAIL_SESSION_HERTZ
-  if (KC_DETAIL_SESSION_HERTZ == 0) KC_DETAIL_SESSION_HERTZ = hertz;
-#endif
+  if (!(scopes_of(queue.get_device()) & device_scope)) return 0;
+  kc_detail_search search = kc_detail_search_begin();
+  while (kc_detail_search_see(&search, sample_sycl(queue))) continue;
+  return search.hertz;
 }
 
 template <typename Queue>
@@ -44,7 +57,9 @@ void start_sycl(const Queue& users) {
   kc_detail_start_host();
   Queue queue = side_queue(users);
   const kc_u64 hertz = sycl_hertz(queue);
-  if (hertz != 0) queue.single_task([=] { keep_hertz(hertz); }).wait();
+  if (hertz == 0) return;
+  queue.submit([&](sycl::handler& handler) { run_once(handler, [=] { kc_detail_keep_hertz(hertz); }); })
+      .wait();
 }
 
 }  // namespace kc_detail

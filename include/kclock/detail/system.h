@@ -19,9 +19,9 @@ typedef struct {
   long seconds, nanoseconds;
 } kc_detail_timespec;
 
-int kc_detail_clock_gettime(int clock, kc_detail_timespec* time) __asm__("clock_gettime");
-void* kc_detail_dlopen(const char* name, int flags) __asm__("dlopen");
-void* kc_detail_dlsym(void* library, const char* name) __asm__("dlsym");
+int kc_detail_clock_gettime(int clock, kc_detail_timespec* time) KC_DETAIL_LINKED(clock_gettime);
+void* kc_detail_dlopen(const char* name, int flags) KC_DETAIL_LINKED(dlopen);
+void* kc_detail_dlsym(void* library, const char* name) KC_DETAIL_LINKED(dlsym);
 
 // 0 where there is no such clock.
 KC_DETAIL_HOST_FUNCTION kc_u64 kc_detail_monotonic_ns(void) {

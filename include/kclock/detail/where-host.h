@@ -7,10 +7,10 @@
 #include "platform.h"
 
 #if defined(KC_DETAIL_OPENMP) && defined(__clang__)
-int kc_detail_omp_thread_num(void) __asm__("omp_get_thread_num");
-int kc_detail_omp_num_threads(void) __asm__("omp_get_num_threads");
-int kc_detail_omp_team_num(void) __asm__("omp_get_team_num");
-int kc_detail_omp_num_teams(void) __asm__("omp_get_num_teams");
+int kc_detail_omp_thread_num(void) KC_DETAIL_LINKED(omp_get_thread_num);
+int kc_detail_omp_num_threads(void) KC_DETAIL_LINKED(omp_get_num_threads);
+int kc_detail_omp_team_num(void) KC_DETAIL_LINKED(omp_get_team_num);
+int kc_detail_omp_num_teams(void) KC_DETAIL_LINKED(omp_get_num_teams);
 #define KC_DETAIL_HOST_AXIS(query, otherwise) (axis == 0 ? (kc_u32)kc_detail_omp_##query() : otherwise)
 #elif defined(KC_DETAIL_OPENMP)
 // These also hold on GCC's GPUs, where a thread is a whole warp.

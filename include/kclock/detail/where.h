@@ -54,9 +54,9 @@ KC_DETAIL_FUNCTION kc_u32 kc_sub_group_id(void) {
 #endif
 }
 
-// Bit n stands for lane n. No bit at or above the sub-group's size is set.
+// Bit n stands for lane n. No bit at or above the sub-group's size is set. On PoCL that can exceed 64.
 KC_DETAIL_FUNCTION kc_u64 kc_lane_mask_eq(void) {
-  return (kc_u64)1 << kc_lane_id();
+  return kc_lane_id() < 64 ? (kc_u64)1 << kc_lane_id() : 0;
 }
 
 KC_DETAIL_FUNCTION kc_u64 kc_lane_mask_lt(void) {
@@ -68,7 +68,8 @@ KC_DETAIL_FUNCTION kc_u64 kc_lane_mask_le(void) {
 }
 
 KC_DETAIL_FUNCTION kc_u64 kc_lane_mask_ge(void) {
-  return ~kc_lane_mask_lt() & ~(kc_u64)0 >> (64 - kc_sub_group_size());
+  const kc_u32 size = kc_sub_group_size();
+  return ~kc_lane_mask_lt() & ~(kc_u64)0 >> (size < 64 ? 64 - size : 0);
 }
 
 KC_DETAIL_FUNCTION kc_u64 kc_lane_mask_gt(void) {
