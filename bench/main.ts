@@ -3,49 +3,15 @@
  * measured in turns with what it is compared to, so that a noisy machine disturbs both alike.
  */
 
-import { spawnSync } from "node:child_process";
 import { readFileSync, rmSync, statSync } from "node:fs";
 import { cpus } from "node:os";
 import { join } from "node:path";
 import { root } from "../scripts/tools.js";
-import type { Report } from "../src/analysis/report.js";
 import { withScratch, writeOutput } from "../src/files.js";
 import { table } from "../src/present/text.js";
 import { formatCount } from "../src/quantities.js";
-
-interface Figure {
-  readonly what: string;
-  readonly measured: string;
-  readonly target: string;
-  readonly isMet: boolean;
-}
-
-const cli = join(root, "dist/cli/main.js");
-const shader = (name: string) => join(root, "test/shaders", name);
-const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
-
-function execute(file: string, ...args: (string | number)[]): string {
-  const { status, stdout, stderr } = spawnSync(file, args.map(String), { encoding: "utf8" });
-  if (status !== 0) throw new Error(`${file} ${args.join(" ")} failed:\n${stderr}`);
-  return stdout;
-}
-
-const node = (...args: (string | number)[]) => execute(process.execPath, ...args);
-const reportOf = (trace: string): Report => JSON.parse(node(cli, "report", "--json", trace));
-
-function milliseconds(work: () => unknown): () => number {
-  return () => {
-    const start = performance.now();
-    work();
-    return performance.now() - start;
-  };
-}
-
-/** The median of each measurement, over rounds that take them in turn. */
-function inTurns(rounds: number, ...measurements: (() => number)[]): number[] {
-  const results = Array.from({ length: rounds }, () => measurements.map((measure) => measure()));
-  return measurements.map((_, index) => median(results.map((round) => round[index])));
-}
+import { cli, execute, type Figure, inTurns, milliseconds, node, reportOf, shader } from "./measure.js";
+import { instrumenting, probeCost } from "./sites.js";
 
 const benchmarks: Record<string, (directory: string) => Figure[]> = {
   probes(directory) {
@@ -73,6 +39,10 @@ const benchmarks: Record<string, (directory: string) => Figure[]> = {
     const what = `entry and exit probes, ${size}² tiled matmul on ${reportOf(trace).devices[0].driver}`;
     return [{ what, measured: `${slowdown.toFixed(3)} ×`, target: "≤ 1.08 ×", isMet: slowdown <= 1.08 }];
   },
+
+  "probe-cost": probeCost,
+
+  instrument: instrumenting,
 
   report(directory) {
     const [kernel, trace] = [join(directory, "empty.comp"), join(directory, "large.kct")];

@@ -73,6 +73,8 @@ export async function instrumentFile(
   output: string,
   options: InstrumentOptions & CompileOptions = {},
 ): Promise<{ sites: Site[]; notes: Diagnostic[] }> {
+  // A slip in the options is no fault of the file.
+  siteChoiceOf(options);
   if (isSameFile(file, output)) {
     const help = "choose another file with -o";
     throw new KclockError({

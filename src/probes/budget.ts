@@ -3,7 +3,7 @@
 import { maxNodes } from "./choice.js";
 import type { FlowFunction } from "./graph.js";
 import type { Site } from "./sites.js";
-import type { Span } from "./spans.js";
+import { Span } from "./spans.js";
 import { type Forest, ZoneTree } from "./tree.js";
 
 /** Among sites that are equally deep. */
@@ -54,8 +54,10 @@ function outermostFirst<At>({ entries, roots }: Forest<At>, siteOf: (span: Span<
     for (let { span, depth } of waiting) {
       const site = span.construct && siteOf(span);
       if (site) ofSite.set(site, Math.max(ofSite.get(site) ?? 0, ++depth));
-      for (const callee of span.callees) ofFunction.set(callee, Math.max(ofFunction.get(callee) ?? 0, depth));
-      for (const child of span.children.values()) waiting.push({ span: child, depth });
+      for (const inner of span.contents) {
+        if (inner instanceof Span) waiting.push({ span: inner, depth });
+        else ofFunction.set(inner, Math.max(ofFunction.get(inner) ?? 0, depth));
+      }
     }
   }
   return [...ofSite]

@@ -11,7 +11,6 @@ import { edgeTo, type FlowBlock, type FlowFunction, type Point, reversePostorder
 
 export class Loop<At> {
   readonly kind = "loop";
-  parent: Loop<At> | undefined;
   /** Where it is left, other than by returning from inside. */
   readonly exits: Point<At>[] = [];
   /** That of the test which ends it. An optimiser may fill the header of a `do` loop with other lines. */
@@ -19,8 +18,9 @@ export class Loop<At> {
 
   constructor(
     readonly header: FlowBlock<At>,
-    /** The blocks outside it that lead to the header. */
-    readonly entrances: readonly FlowBlock<At>[],
+    readonly parent: Loop<At> | undefined,
+    /** The block from which all the lanes of a visit come to the header at once, if there is one. */
+    readonly entrance: FlowBlock<At> | undefined,
     latches: readonly FlowBlock<At>[],
   ) {
     const isTest = ({ successors, place }: FlowBlock<At>) =>
@@ -79,8 +79,9 @@ export class LoopNest<At> {
     let around = entrances.length > 0 ? this.innermost.get(entrances[0]) : undefined;
     while (around && !this.keeps(around, block, entrances)) around = around.parent;
     if (cycle) {
-      const loop = new Loop(block, entrances, latches);
-      loop.parent = around;
+      // Lanes leave another loop on different turns.
+      const isEntrance = entrances.length === 1 && this.innermost.get(entrances[0]) === around;
+      const loop = new Loop(block, around, isEntrance ? entrances[0] : undefined, latches);
       this.loops.set(block, loop);
       this.cycles.set(loop, cycle);
       around = loop;

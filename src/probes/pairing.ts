@@ -109,7 +109,7 @@ class Walk<At> {
     for (const step of block.steps) {
       if (step.kind === "call" || step.kind === "barrier") {
         const around = this.hasSpan(step) ? open.child(step) : open;
-        if (step.kind === "call") around.callees.push(step.callee);
+        if (step.kind === "call") around.contents.push(step.callee);
       } else if (this.ignored.has(step.name)) {
         // Already reported.
       } else if (step.kind === "begin") {

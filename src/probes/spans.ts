@@ -13,13 +13,14 @@ export interface Begin<At> {
 
 /** A named zone or a construct within one function, under one chain of that function's other spans. */
 export class Span<At> {
-  readonly children = new Map<string | Construct<At>, Span<At>>();
+  /** The spans directly inside it, and the functions that it calls, in the order in which they run. */
+  readonly contents: (Span<At> | FlowFunction<At>)[] = [];
+  private readonly children = new Map<string | Construct<At>, Span<At>>();
   /** A zone's markers. */
   readonly begins: Begin<At>[] = [];
   readonly ends: Marker<At>[] = [];
   /** Where it ends besides its own ends: at a return, or because what is around it ends. */
   readonly escapes: Point<At>[] = [];
-  readonly callees: FlowFunction<At>[] = [];
   readonly depth: number;
   /** As `depth`, but it counts only named zones. */
   readonly zoneDepth: number;
@@ -46,8 +47,11 @@ export class Span<At> {
   }
 
   child(subject: string | Construct<At>): Span<At> {
-    const child = this.children.get(subject) ?? new Span(subject, this);
+    const known = this.children.get(subject);
+    if (known) return known;
+    const child = new Span(subject, this);
     this.children.set(subject, child);
+    this.contents.push(child);
     return child;
   }
 

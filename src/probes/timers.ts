@@ -48,14 +48,14 @@ function edgesOf<At>(span: Span<At>): Edges<At> {
   return { action: "begin", begins: [{ at }], ends: [{ at: after }], endsTogether: true };
 }
 
-function loopEdges<At>({ header, entrances, exits }: Loop<At>): Edges<At> {
-  // Lanes that come by different ways are one visit, so they must not begin it on those ways.
-  if (entrances.length !== 1) {
+function loopEdges<At>({ header, entrance, exits }: Loop<At>): Edges<At> {
+  // Lanes that come by different ways, or at different times, are one visit, and must not begin it on the way.
+  if (!entrance) {
     return { action: "begin-once", begins: [{ at: header.entry }], ends: exits, endsTogether: false };
   }
   return {
     action: "begin",
-    begins: [edgeTo(entrances[0], entrances[0].successors, header)],
+    begins: [edgeTo(entrance, entrance.successors, header)],
     ends: exits,
     endsTogether: exits.length === 1 && exits[0].at === header.rejoinsAt?.entry && !exits[0].ways,
   };

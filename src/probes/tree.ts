@@ -9,7 +9,7 @@
 import { maxNodes } from "./choice.js";
 import type { FlowFunction } from "./graph.js";
 import type { Site } from "./sites.js";
-import type { Span } from "./spans.js";
+import { Span } from "./spans.js";
 import { endsTogether, type Timer } from "./timers.js";
 
 /** The parent of the outermost nodes. */
@@ -46,8 +46,9 @@ export class ZoneTree<At> {
       const { span, outer } = next;
       const node = span && this.enter(span, outer);
       if (!span || node === undefined) continue;
-      const inner = [...span.children.values(), ...span.callees.map((callee) => roots.get(callee))];
-      for (const child of inner.reverse()) waiting.push({ span: child, outer: node });
+      for (const inner of span.contents.toReversed()) {
+        waiting.push({ span: inner instanceof Span ? inner : roots.get(inner), outer: node });
+      }
     }
   }
 

@@ -14,6 +14,11 @@ onEachDriver((driver) => {
       for (const value of [clock.hertz, clock.widthBits, clock.stepNs, clock.readNs])
         expect(value).toBeGreaterThan(0);
     }
+    const { summary, timeline } = devices[0].probeCost;
+    expect(summary.together.insideTicks).toBeGreaterThan(0);
+    // A visit has two reads of the clock, and a zone holds about one of them.
+    for (const { together } of [summary, timeline])
+      expect(together.wholeTicks).toBeGreaterThan(together.insideTicks);
     const { report } = driver.run(
       shader("tally.comp"),
       "--arg",
@@ -24,6 +29,7 @@ onEachDriver((driver) => {
       "u32=0",
     );
     expect(report.devices[0].clocks).toEqual(devices[0].clocks);
+    expect(report.devices[0].probeCost).toEqual(devices[0].probeCost);
   });
 
   if (!driver.isLavapipe) return;

@@ -1,6 +1,16 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
-import { host, onDriver, systemDriver, validation } from "../support/drivers.ts";
-import { execute, missingCommand, need, shader, succeed, system } from "../support/tools.ts";
+import { conda } from "../../scripts/tools.js";
+import { host, newLavapipe, onDriver, systemDriver, validation } from "../support/drivers.ts";
+import {
+  execute,
+  missingCommand,
+  missingEnvironment,
+  need,
+  shader,
+  succeed,
+  system,
+} from "../support/tools.ts";
 
 // ffmpeg takes a part of the name, and would read what follows a comma as options.
 const device = process.env.KCLOCK_TEST_DEVICE?.split(",")[0] ?? 0;
@@ -19,7 +29,33 @@ const ffmpeg = [
 
 const md5Of = ({ stdout }) => /^MD5=\w{32}$/m.exec(stdout)[0];
 
+function expectSameWithEveryProbe(driver, command) {
+  const { status, stdout, report } = driver.record(command, "--probes", "all", "--measure-overhead");
+  expect([status, md5Of({ stdout })]).toEqual([0, md5Of(succeed(command, { env: driver.env }))]);
+  expect(report).toMatchObject({ skipped: [], warnings: [], defects: { dropped: 0, unmatched: 0 } });
+  expect(report.kernels.map(({ launches, slowdown }) => [launches, slowdown > 0])).toEqual(
+    Array(3).fill([5, true]),
+  );
+  const hasLoop = ({ zones }) => zones.some(({ kind, count }) => kind === "loop" && count > 0);
+  // At least the two passes of the blur.
+  expect(report.kernels.filter(hasLoop).length).toBeGreaterThanOrEqual(2);
+}
+
+if (systemDriver.isLavapipe) {
+  onDriver(newLavapipe, (driver) => {
+    test("ffmpeg 9 gives the same frames with every probe in", (context) => {
+      need(context, missingEnvironment(conda.ffmpeg));
+      expectSameWithEveryProbe(driver, ffmpeg.with(0, join(conda.ffmpeg.prefix, "bin/ffmpeg")));
+    });
+  });
+}
+
 onDriver(systemDriver, (driver) => {
+  test("ffmpeg gives the same frames with every probe in", (context) => {
+    need(context, missingCommand("ffmpeg"));
+    expectSameWithEveryProbe(driver, ffmpeg);
+  });
+
   test("ffmpeg gives the same frames, and all 15 of its launches are recorded", (context) => {
     need(context, missingCommand("ffmpeg"));
     const { status, stdout, report } = driver.record(ffmpeg);

@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { findingCodes, host, launchesIn, newLavapipe, onEachDriver, validation } from "../support/drivers.ts";
 import { execute, need, reportOf, scratch, shader, system } from "../support/tools.ts";
@@ -21,6 +21,7 @@ const scenarios = [
   [["indirect"], [24, 7, 0]],
   [["late-signal"], [3]],
   [["device-masks"], [3]],
+  [["pipeline-cache"], [3, 5]],
 ];
 
 onEachDriver((driver) => {
@@ -43,6 +44,54 @@ onEachDriver((driver) => {
         warnings: [],
         defects: { dropped: 0, unmatched: 0 },
       });
+    });
+  });
+
+  describe("with every probe in", () => {
+    const checked = validation.missing ? driver : driver.with(validation.env);
+    const loopVisits = ({ kernels }) =>
+      kernels
+        .map(({ specialisation, groups, streams, zones }) => [
+          specialisation.factor,
+          groups,
+          zones[0].count / streams,
+        ])
+        .sort();
+
+    test.for([
+      ["base", [["1", 2, 1]]],
+      ["pipeline-cache", [["7", 8, 1]]],
+      [
+        "two-devices",
+        [
+          ["1", 10, 1],
+          ["7", 5, 1],
+        ],
+      ],
+      ...(driver.isLavapipe && driver !== newLavapipe
+        ? []
+        : [
+            ["inline-module", [["1", 3, 1]]],
+            ["shader-object", [[undefined, 3, 1]]],
+          ]),
+    ])("%s", ([scenario, visits], context) => {
+      const recorded = checked.play(context, [scenario], "--probes", "all");
+      expect(validation.messagesIn(recorded)).toEqual([]);
+      expect(loopVisits(recorded.report)).toEqual(visits);
+      expect(recorded.report).toMatchObject({ skipped: [], warnings: [], defects: { unmatched: 0 } });
+    });
+
+    test("a vertex shader in the kernel's own module runs as it was", () => {
+      const module = system.assemble(
+        readFileSync(shader("two-stages.spvasm"), "utf8"),
+        "--target-env",
+        "vulkan1.1",
+      );
+      const recorded = checked.record([host("each")[0], "draws", module], "--probes", "all");
+      expect([recorded.stdout, validation.messagesIn(recorded)]).toEqual(["0=24 1=9 \n", []]);
+      expect(recorded.report.kernels).toMatchObject([
+        { groups: 8, zoneTree: [{ count: 8 }, { name: "loop in add", count: 8 }] },
+      ]);
     });
   });
 
@@ -156,7 +205,7 @@ onEachDriver((driver) => {
   test.runIf(driver.isLavapipe)("a second recording adds nothing to the driver's shader cache", () => {
     const cache = scratch();
     const filesAfterRecording = () => {
-      driver.with({ MESA_SHADER_CACHE_DIR: cache }).record(host("each", 3));
+      driver.with({ MESA_SHADER_CACHE_DIR: cache }).record(host("each", 3), "--probes", "all");
       return readdirSync(cache, { recursive: true }).sort();
     };
     const first = filesAfterRecording();

@@ -48,12 +48,17 @@ function clock(scope, { bits = 64, hertz = 1e9, step = 1 }) {
   return { ...claimedClock(scope), widthBits: bits, hertz, hertzFrom: hertz && "measured", stepTicks: step };
 }
 
-/** `zones` are paths such as "outer/inner", parents first. A launch is its streams, or has them as `streams`. */
+/**
+ * `zones` are paths such as "outer/inner", parents first, with a "!" after one whose lanes may end apart. `about` has
+ * further fields of the kernel. A launch is its streams, or has them as `streams`.
+ */
 export function writeTrace({
   steady = {},
   cycle = steady,
   zones = [],
   launches,
+  probeCost,
+  about = {},
   name = "kernel",
   file = scratchFile("trace.kct"),
 }) {
@@ -61,7 +66,15 @@ export function writeTrace({
   const writer = new TraceWriter(file);
   const clocks = [...(steady ? [clock("device", steady)] : []), clock("sub_group", cycle)];
   writer.write(
-    encodeChunk("DEVC", { name: "device", api: "vulkan", driver: "", isCpu: false, anchorTickNs: 1, clocks }),
+    encodeChunk("DEVC", {
+      name: "device",
+      api: "vulkan",
+      driver: "",
+      isCpu: false,
+      anchorTickNs: 1,
+      clocks,
+      probeCost,
+    }),
   );
   writer.write(
     encodeChunk("KERN", {
@@ -80,7 +93,9 @@ export function writeTrace({
       nodes: zones.map((path) => ({
         site: names.indexOf(path.split("/").at(-1)),
         parent: zones.indexOf(path.split("/").slice(0, -1).join("/")),
+        endsApart: path.endsWith("!"),
       })),
+      ...about,
     }),
   );
   for (const launch of launches) {

@@ -146,6 +146,94 @@ describe("rates", () => {
   });
 });
 
+describe("the cost of probes", () => {
+  const costs = (scale) => ({
+    together: { insideTicks: 10 * scale, wholeTicks: 30 * scale },
+    apart: { insideTicks: 10 * scale, wholeTicks: 70 * scale },
+    untakenTicks: 0,
+  });
+  const probeCost = { scope: "sub_group", summary: costs(1), timeline: costs(2) };
+  const description = {
+    zones: ["loop", "loop/call", "loop/search!"],
+    // A cycle is half a nanosecond.
+    cycle: { hertz: 2e9 },
+    launches: [
+      [
+        {
+          exit: 5000,
+          cycles: 10_000,
+          zones: [
+            [1, 8000],
+            [100, 1600],
+            [10, 2000],
+          ],
+        },
+      ],
+    ],
+  };
+  const rows = (kernel) =>
+    [kernel, ...kernel.zoneTree].map((row) => [
+      row.totalNs,
+      row.probeNs,
+      row.correctedTotalNs,
+      row.correctedSelfNs,
+    ]);
+
+  test("comes out of each zone, and out of those around it", () => {
+    const kernel = kernelOf({ ...description, probeCost });
+    expect(rows(kernel)).toEqual([
+      [5000, 1865, 3135, 990],
+      [4000, 1855, 2145, 895],
+      [800, 500, 300, 300],
+      [1000, 50, 950, 950],
+    ]);
+    expect(kernel.zoneTree.map((zone) => zone.mostlyProbe)).toEqual([false, true, false]);
+    expect(kernel.findings).toMatchObject([
+      { code: "mostly-probe", message: expect.stringContaining('"call"') },
+    ]);
+  });
+
+  test("is that of the mode, and never makes a time negative", () => {
+    expect(rows(kernelOf({ ...description, probeCost, about: { timeline: true } })).slice(1, 3)).toEqual([
+      [4000, 3100, 900, 0],
+      [800, 800, 0, 0],
+    ]);
+  });
+
+  test.for([undefined, { ...probeCost, scope: "device" }])(
+    "is unknown unless it was measured on the same clock",
+    (probeCost) => {
+      const kernel = kernelOf({ ...description, probeCost });
+      expect(rows(kernel)[1]).toEqual([4000, null, null, null]);
+      expect([kernel.zones[0].mostlyProbe, kernel.findings]).toEqual([null, []]);
+    },
+  );
+
+  test("decides which line is hottest", () => {
+    const sites = [1, 2, 2].map((line, index) => ({
+      name: `site ${index}`,
+      kind: "loop",
+      file: "a.comp",
+      line,
+    }));
+    const about = { sites, sources: [{ file: "a.comp", text: "first\nsecond" }] };
+    const linesOf = (more) =>
+      kernelOf({ ...description, about, ...more }).lines.map((line) => [
+        line.text,
+        line.selfNs,
+        line.correctedSelfNs,
+      ]);
+    expect(linesOf({})).toEqual([
+      ["first", 2200, null],
+      ["second", 1800, null],
+    ]);
+    expect(linesOf({ probeCost })).toEqual([
+      ["second", 1800, 1250],
+      ["first", 2200, 895],
+    ]);
+  });
+});
+
 describe("zones", () => {
   test("self time leaves out the zones inside, per caller, and a name inside itself counts once", () => {
     const zones = ["a", "a/helper", "b", "b/helper", "b/helper/b"];

@@ -10,6 +10,7 @@ import { instrumentSpirv } from "../../src/languages/spirv/instrument.ts";
 import { readSpirv } from "../../src/languages/spirv/read.ts";
 import { reflect } from "../../src/languages/spirv/reflect.ts";
 import { writeSpirv } from "../../src/languages/spirv/write.ts";
+import { siteChoiceOf } from "../../src/probes/choice.ts";
 import { randomShader } from "../support/random-shader.ts";
 import { glsl, kclock, need, refusal, scratchFile, shader, system, toolchains } from "../support/tools.ts";
 
@@ -172,6 +173,7 @@ describe("reading", () => {
         try {
           const read = readSpirv(damaged.subarray(0, length ?? undefined));
           instrumentSpirv(read, settings[1]);
+          instrumentSpirv(read, { ...settings[0], choice: siteChoiceOf({ probes: ["all"] }) });
           reflect(read, computeEntryPoints(entryPoints(read))[0]);
         } catch (error) {
           if (!(error instanceof KclockError)) throw error;

@@ -1,6 +1,7 @@
 /** Source files, lines, text and function names, from the core instructions and `NonSemantic.Shader.DebugInfo`. */
 
 import type { DebugFlags, Source } from "../../probes/source.js";
+import { embeddedText } from "./embedded-text.js";
 import { DebugInfoOp, Op } from "./grammar.generated.js";
 import type { Id, Instruction, SpirvModule } from "./module.js";
 
@@ -68,7 +69,9 @@ export class DebugInfo {
         current.push(this.bytes(instruction.word(5)));
       }
     }
-    return [...pieces].map(([file, parts]) => ({ file, text: userText(Buffer.concat(parts)) }));
+    return [...pieces]
+      .map(([file, parts]) => ({ file, text: embeddedText(file, Buffer.concat(parts)) }))
+      .filter(({ text }) => text !== "");
   }
 
   /** Each function's name in the source, or else its entry point's, or else its number. No two are alike. */
@@ -112,14 +115,4 @@ export class DebugInfo {
     const string = this.module.definition(id);
     return string?.opcode === Op.String ? string.stringBytes(2) : Buffer.alloc(0);
   }
-}
-
-/**
- * Without the lines that glslang puts first. glslang 12 also overwrites up to three bytes after a non-ASCII one
- * with 0xFF. A line break may be among them, so the text ends before that line.
- */
-function userText(bytes: Buffer): string {
-  const garbled = bytes.indexOf(0xff);
-  const whole = garbled < 0 ? bytes : bytes.subarray(0, bytes.lastIndexOf("\n", garbled) + 1);
-  return whole.toString().replace(/^(\/\/ OpModuleProcessed .*\n)+#line 1\n/, "");
 }

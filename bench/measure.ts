@@ -1,0 +1,40 @@
+/** What the benchmarks share. */
+
+import { spawnSync } from "node:child_process";
+import { join } from "node:path";
+import { root } from "../scripts/tools.js";
+import type { Report } from "../src/analysis/report.js";
+
+export interface Figure {
+  readonly what: string;
+  readonly measured: string;
+  readonly target: string;
+  readonly isMet: boolean;
+}
+
+export const cli = join(root, "dist/cli/main.js");
+export const shader = (name: string) => join(root, "test/shaders", name);
+const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+export function execute(file: string, ...args: (string | number)[]): string {
+  const { status, stdout, stderr } = spawnSync(file, args.map(String), { encoding: "utf8" });
+  if (status !== 0) throw new Error(`${file} ${args.join(" ")} failed:\n${stderr}`);
+  return stdout;
+}
+
+export const node = (...args: (string | number)[]) => execute(process.execPath, ...args);
+export const reportOf = (trace: string): Report => JSON.parse(node(cli, "report", "--json", trace));
+
+export function milliseconds(work: () => unknown): () => number {
+  return () => {
+    const start = performance.now();
+    work();
+    return performance.now() - start;
+  };
+}
+
+/** The median of each measurement, over rounds that take them in turn. */
+export function inTurns(rounds: number, ...measurements: (() => number)[]): number[] {
+  const results = Array.from({ length: rounds }, () => measurements.map((measure) => measure()));
+  return measurements.map((_, index) => median(results.map((round) => round[index])));
+}

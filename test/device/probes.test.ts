@@ -1,0 +1,155 @@
+import { readFileSync, rmSync } from "node:fs";
+import { expect, test } from "vitest";
+import { findingCodes, median, onEachDriver, validation } from "../support/drivers.ts";
+import { toSsa } from "../support/passes.ts";
+import { glsl, kclock, scratchFile, shader, system } from "../support/tools.ts";
+
+const treeOf = ({ zoneTree, streams }) =>
+  zoneTree.map(({ depth, name, count }) => `${"  ".repeat(depth)}${name} ${count / streams}`);
+
+onEachDriver((driver) => {
+  // One worker thread leaves a core to everything else, so that lavapipe is seldom interrupted.
+  const quiet = driver.with({ LP_NUM_THREADS: "1" });
+
+  /** One launch under the validation layer. Gives the first buffer as words. */
+  function compute(module, args, ...options) {
+    const saved = scratchFile("values.bin");
+    const checked = validation.missing ? driver : driver.with(validation.env);
+    const result = checked.run(
+      module,
+      "--repeat",
+      1,
+      ...args.flatMap((arg) => ["--arg", arg]),
+      "--save",
+      `0=${saved}`,
+      ...options,
+    );
+    expect(validation.messagesIn(result)).toEqual([]);
+    return { ...result, values: [...new Uint32Array(new Uint8Array(readFileSync(saved)).buffer)] };
+  }
+
+  const unmarked = (...options) => {
+    const args = ["--groups", 64, "--repeat", 60, "--arg", "f32[512]=iota", "--arg", "u32=600"];
+    const { kernel } = quiet.run(shader("unmarked.comp"), "--probes", "loops", ...args, ...options);
+    expect(kernel.lines.map(({ line }) => line)).toEqual([13, 10]);
+    return kernel;
+  };
+
+  test("two unmarked loops that do 1 : 3 work measure so on their lines, within 5 percent", {
+    retry: 2,
+  }, () => {
+    const ratios = Array.from({ length: 3 }, () => unmarked()).map(
+      ({ lines }) => lines[0].selfNs / lines[1].selfNs,
+    );
+    expect(Math.abs(median(ratios) / 3 - 1)).toBeLessThan(0.05);
+  });
+
+  test("a loop with a return in it pays for its probes once, and not on every turn", { retry: 2 }, () => {
+    expect(unmarked("-D", "SEARCH").slowdown).toBeLessThan(1.2);
+  });
+
+  test("the trace has the source, which the report shows as inert text", () => {
+    const file = glsl(
+      "layout(binding = 0) buffer B { uint n; };\nvoid main() {\n\twhile (n < 900) n++; // \x1b[2J é\n}",
+    );
+    const { trace, kernel } = driver.run(file, "--probes", "all", "--arg", "u32[1]=0");
+    rmSync(file);
+    expect(kernel.lines).toMatchObject([
+      { file, line: 7, text: "\twhile (n < 900) n++; // \x1b[2J é", sites: ["loop in main"] },
+    ]);
+    expect(kclock(["report", trace]).stdout).toMatch(
+      /hottest lines.*\n +kernel\.comp:7 .*% {2}while \(n < 900\) n\+\+; \/\/ \\u001b\[2J é\n/,
+    );
+  });
+
+  test.for([
+    ["as compiled", (file) => file],
+    ["in SSA form", toSsa],
+  ])("every way out of a loop, %s, keeps the results and counts each entry once", ([, transform]) => {
+    const module = transform(system.compile(shader("exits.comp"), "-g"));
+    const args = ["u32[4]=zeros", "u32=3"];
+    const { kernel, values } = compute(module, args, "--probes", "loops");
+    expect(values).toEqual(compute(module, args).values);
+    expect(new Set(values).size).toBe(4);
+    expect(treeOf(kernel).sort()).toEqual([
+      "  loop 2 in fromTwoLevels 3",
+      "loop 1 in fromTwoLevels 1",
+      "loop in beforeDefinition 1",
+      "loop in fromSwitch 1",
+      "loop in main 1",
+      "loop in onlyByReturn 1",
+    ]);
+  });
+
+  test("a loop with two ways in, and one that is left into another's header, count once", () => {
+    const module = system.assemble(
+      readFileSync(shader("bare-loops.spvasm"), "utf8"),
+      "--target-env",
+      "vulkan1.1",
+    );
+    const { kernel, values } = compute(module, ["u32[4]=zeros"], "--probes", "loops");
+    expect(values).toEqual([13, 23, 34, 44]);
+    expect(treeOf(kernel)).toEqual(["loop 1 in main 1", "loop 2 in main 1"]);
+    expect(findingCodes(kernel)).toContain("no-lines");
+  });
+
+  test("HLSL's zones nest with automatic sites", () => {
+    const module = system.compile(shader("zones.hlsl"), "-D", "-S", "comp", "-e", "main", "-g");
+    const { kernel, values } = compute(module, ["u32[5]=2"], "--sites", "loop|barrier");
+    expect(values).toEqual([2, 28, 19, 10, 1]);
+    expect(treeOf(kernel).map((row) => row.replace(/ in \S+/, ""))).toEqual([
+      "all 1",
+      "  scramble 1",
+      "    loop 1",
+      "  barrier 1",
+    ]);
+  });
+
+  test("the budget shows in the report, and the outer sites keep their counts", () => {
+    const args = [...Array(3).fill("f32[1024]=random"), "u32=32"];
+    const { kernel, stdout } = compute(shader("matmul.comp"), args, "--probes", "all", "--max-sites", 2);
+    expect(treeOf(kernel)).toEqual(["loop 1 in main 1", "  loop 2 in main 2"]);
+    expect(stdout).toMatch(/note: the budget of 2 sites leaves out 2,.*matmul\.comp:21/s);
+  });
+
+  test.for([
+    ["summary", []],
+    ["timeline", ["--timeline"]],
+  ])("in %s mode, correction takes out most of what probes add to a loop", { retry: 3 }, ([, mode]) => {
+    const file = glsl(`
+      layout(local_size_x = 8) in;
+      layout(binding = 0) buffer Values { uint values[]; };
+      layout(push_constant) uniform Push { uint steps; };
+      uint next(uint value) { return value * value + 1; }
+      void main() {
+        uint value = gl_GlobalInvocationID.x;
+        for (uint step = 0; step < steps; step++) value = next(value);
+        values[gl_GlobalInvocationID.x] = value;
+      }`);
+    const loopWith = (probes) => {
+      const { kernel } = quiet.run(
+        file,
+        "--probes",
+        probes,
+        "--groups",
+        16,
+        "--repeat",
+        20,
+        "--arg",
+        "u32[128]=0",
+        "--arg",
+        "u32=300",
+        ...mode,
+      );
+      return { kernel, loop: kernel.zoneTree[0] };
+    };
+    // The machine's speed drifts, so the cost is measured just before.
+    quiet.kclock(["calibrate", ...(driver.isLavapipe ? [] : ["--device", driver.name])]);
+    const [probed, plain] = [loopWith("all"), loopWith("loops")];
+    const added = probed.loop.totalNs - plain.loop.totalNs;
+    expect(added).toBeGreaterThan(3 * plain.loop.totalNs);
+    expect(Math.abs(probed.loop.probeNs / added - 1)).toBeLessThan(0.35);
+    expect([probed.loop.mostlyProbe, plain.loop.mostlyProbe]).toEqual([true, false]);
+    expect(findingCodes(probed.kernel)).toContain("mostly-probe");
+  });
+});
