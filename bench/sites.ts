@@ -21,30 +21,41 @@ export function probeCost(directory: string): Figure[] {
   return [{ what, measured: `${ratio.toFixed(2)} ×`, target: "≤ 1.5 ×", isMet: ratio <= 1.5 }];
 }
 
-/** Every function has nested loops, a call, a barrier and a return from inside a loop, which is the dearest case. */
-function largeShader(functions: number): string {
-  const body = (index: number) => `
-    uint work${index}(uint value) {
-      for (uint row = 0; row < values[0]; row++) {
-        for (uint column = 0; column < values[1]; column++) {
-          value = value * ${index}u + values[row + column];
-          if (value == values[2]) break;
-        }
-        if (values[3] == row) return value;
-        barrier();
-      }
-      return scramble(value);
-    }`;
-  const each = (text: (index: number) => string) =>
-    Array.from({ length: functions }, (_, index) => text(index)).join("\n");
-  return `#version 450
-    layout(binding = 0) buffer Values { uint values[]; };
+const lines = (count: number, line: (index: number) => string) =>
+  Array.from({ length: count }, (_, index) => line(index)).join("\n");
+
+/** Both have a return inside a timed loop, for which the module is read and planned twice. */
+const shapes: Record<string, (scale: number) => string> = {
+  // The most work for the planner.
+  "many functions": (scale) => `
     uint scramble(uint value) { return value * value + 1; }
-    ${each(body)}
+    ${lines(
+      100 * scale,
+      (index) => `
+      uint work${index}(uint value) {
+        for (uint row = 0; row < values[0]; row++) {
+          for (uint column = 0; column < values[1]; column++) {
+            value = value * ${index}u + values[row + column];
+            if (value == values[2]) break;
+          }
+          if (values[3] == row) return value;
+          barrier();
+        }
+        return scramble(value);
+      }`,
+    )}
+    ${mainAround(lines(100 * scale, (index) => `value = work${index}(value);`))}`,
+  // The least work for spirv-opt.
+  "straight code": (scale) =>
+    mainAround(lines(2000 * scale, (index) => `value = value * ${index}u + values[${index % 50}];`)),
+};
+
+function mainAround(body: string): string {
+  return `
     void main() {
       uint value = 1;
       for (uint round = 0; round < values[4]; round++) {
-        ${each((index) => `value = work${index}(value);`)}
+        ${body}
         if (value == 0) return;
       }
       values[5] = value;
@@ -52,33 +63,37 @@ function largeShader(functions: number): string {
 }
 
 export function instrumenting(directory: string): Figure[] {
-  const [small, large] = [200, 2000].map((functions) => {
-    const [source, module] = ["comp", "spv"].map((extension) => join(directory, `${functions}.${extension}`));
-    writeOutput(source, largeShader(functions));
-    execute("glslangValidator", "-V", "-g", source, "-o", module);
-    return { module, bytes: readFileSync(module) };
-  });
-  const timeOf = ({ bytes }: typeof small, times: number) =>
-    milliseconds(() => {
-      for (let time = 0; time < times; time++) instrument(bytes, { probes: ["all"] });
+  const [source, module] = [join(directory, "large.comp"), join(directory, "large.spv")];
+  return Object.entries(shapes).flatMap(([shape, write]) => {
+    const [small, large] = [1, 10].map((scale) => {
+      writeOutput(
+        source,
+        `#version 450\nlayout(binding = 0) buffer Values { uint values[]; };\n${write(scale)}`,
+      );
+      execute("glslangValidator", "-V", "-g", source, "-o", module);
+      return readFileSync(module);
     });
-  const optimiser = milliseconds(() => execute("spirv-opt", large.module, "-o", join(directory, "same.spv")));
-  // The small module is done ten times, so that both measurements have their share of garbage collection.
-  const [tenSmallMs, largeMs, optimiserMs] = inTurns(11, timeOf(small, 10), timeOf(large, 1), optimiser);
-  const growth = (10 * largeMs) / tenSmallMs;
-  const size = `${(large.bytes.length / 2 ** 20).toFixed(1)} MiB`;
-  return [
-    {
-      what: `--probes all on a module of ${size}, against spirv-opt with no passes`,
-      measured: `${(largeMs / optimiserMs).toFixed(2)} × (${largeMs.toFixed(0)} ms)`,
-      target: "< 1 ×",
-      isMet: largeMs < optimiserMs,
-    },
-    {
-      what: "the same, against a tenth of the module",
-      measured: `${growth.toFixed(1)} ×`,
-      target: "≤ 12 ×",
-      isMet: growth <= 12,
-    },
-  ];
+    const timeOf = (bytes: Uint8Array, times: number) =>
+      milliseconds(() => {
+        for (let time = 0; time < times; time++) instrument(bytes, { probes: ["all"] });
+      });
+    const optimiser = milliseconds(() => execute("spirv-opt", module, "-o", join(directory, "same.spv")));
+    // The small module is done ten times, so that both measurements have their share of garbage collection.
+    const [tenSmallMs, largeMs, optimiserMs] = inTurns(11, timeOf(small, 10), timeOf(large, 1), optimiser);
+    const growth = (10 * largeMs) / tenSmallMs;
+    return [
+      {
+        what: `--probes all on ${(large.length / 2 ** 20).toFixed(1)} MiB of ${shape}, against spirv-opt with no passes`,
+        measured: `${(largeMs / optimiserMs).toFixed(2)} × (${largeMs.toFixed(0)} ms)`,
+        target: "< 1 ×",
+        isMet: largeMs < optimiserMs,
+      },
+      {
+        what: "the same, against a tenth of the module",
+        measured: `${growth.toFixed(1)} ×`,
+        target: "≤ 12 ×",
+        isMet: growth <= 12,
+      },
+    ];
+  });
 }

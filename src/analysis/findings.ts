@@ -1,5 +1,6 @@
 /** What a reader must know about one kernel's numbers, in words. */
 
+import type { Device } from "../clocks/clock.js";
 import { listSites } from "../probes/sites.js";
 import { formatCount, formatNs, formatSize, plural } from "../quantities.js";
 import type { Kernel } from "../trace/schema.js";
@@ -27,6 +28,7 @@ export interface Caveats {
 
 export function findingsOf(
   kernel: Kernel,
+  device: Device,
   timebase: Timebase,
   caveats: Caveats,
   launches: number,
@@ -79,6 +81,11 @@ export function findingsOf(
       drowned.length > 0 &&
       `more than half of the time of ${listSites(drowned)} is that of probes, so even the corrected times are rough; ` +
         "time larger parts, or fewer with --sites",
+    "cpu-barriers":
+      device.isCpu &&
+      zones.some(({ kind }) => kind === "barrier") &&
+      "a CPU device runs a work-group's sub-groups one after another, so the time at a barrier is the others' work, " +
+        "and no sign of imbalance",
     "first-launch":
       caveats.comparesFirstLaunches &&
       "the slowdown is that of the kernel's first launch, in which a driver may compile it; " +

@@ -134,7 +134,7 @@ export class KernelStatistics {
       ),
       concurrency: longest ? { launch: longest.launch, groups: longest.groups } : null,
       ...zones,
-      findings: findingsOf(kernel, timebase, this.caveats, this.launches, zones.zones),
+      findings: findingsOf(kernel, this.device, timebase, this.caveats, this.launches, zones.zones),
     };
   }
 

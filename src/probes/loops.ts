@@ -116,7 +116,8 @@ export class LoopNest<At> {
       for (let left = this.innermost.get(from); left && !this.contains(left, block); left = left.parent) {
         const loop = left;
         if (ended.has(loop)) continue;
-        const isOnlyWayIn = predecessors.every((other) => this.contains(loop, other));
+        const isOnlyWayIn =
+          !this.loops.has(block) && predecessors.every((other) => this.contains(loop, other));
         if (isOnlyWayIn) ended.add(loop);
         loop.exits.push(isOnlyWayIn ? { at: block.entry } : edgeTo(from, from.successors, block));
       }

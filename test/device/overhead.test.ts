@@ -2,7 +2,7 @@ import { openSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { readTrace } from "../../src/trace/reader.ts";
 import { findingCodes, host, onDriver, onEachDriver, systemDriver, validation } from "../support/drivers.ts";
-import { glsl, reportOf, scratchFile, system } from "../support/tools.ts";
+import { glsl, need, reportOf, scratchFile, shader, system } from "../support/tools.ts";
 
 const flag = "--measure-overhead";
 
@@ -17,7 +17,29 @@ function pairsIn(trace) {
   return counts;
 }
 
+/** The second run's output is discarded, so the validation layer writes to a file, which each run begins afresh. */
+function validating(driver) {
+  const log = scratchFile("validation.log", "");
+  const settings = scratchFile(
+    "vk_layer_settings.txt",
+    `khronos_validation.log_filename = ${log}\nkhronos_validation.debug_action = VK_DBG_LAYER_ACTION_LOG_MSG\n`,
+  );
+  return {
+    checked: validation.missing
+      ? driver
+      : driver.with({ ...validation.env, VK_LAYER_SETTINGS_PATH: settings }),
+    complaints: () => validation.messagesIn({ stdout: readFileSync(log, "utf8"), stderr: "" }),
+  };
+}
+
 onEachDriver((driver) => {
+  test("the control: validation finds fault with a faulty program's second run", (context) => {
+    need(context, validation.missing);
+    const { checked, complaints } = validating(driver);
+    checked.record([host("each")[0], "each", system.compile(shader("needs-int64.comp")), 1], flag);
+    expect(complaints()).not.toEqual([]);
+  });
+
   test.for([
     [["resubmit"], [], { 3: 6, 5: 1 }],
     [["secondary"], [], { 2: 2, 3: 4, 5: 4 }],
@@ -28,16 +50,11 @@ onEachDriver((driver) => {
   ])(
     "%j %j: each launch finds its plain twin, and the output appears once",
     ([scenario, options, pairs], context) => {
-      // The second run's output is discarded, so the validation layer must write elsewhere.
-      const log = scratchFile("validation.log", "");
-      const settings = scratchFile("vk_layer_settings.txt", `khronos_validation.log_filename = ${log}\n`);
-      const checked = validation.missing
-        ? driver
-        : driver.with({ ...validation.env, VK_LAYER_SETTINGS_PATH: settings });
+      const { checked, complaints } = validating(driver);
       const { trace, report } = checked.play(context, scenario, flag, ...options);
       expect(pairsIn(trace)).toEqual(pairs);
       expect(report).toMatchObject({ kernels: [{ slowdown: expect.any(Number) }], warnings: [] });
-      expect(readFileSync(log, "utf8")).not.toMatch(/VUID|SYNC-/);
+      expect(complaints()).toEqual([]);
     },
   );
 

@@ -38,7 +38,7 @@ onEachDriver((driver) => {
   test("two unmarked loops that do 1 : 3 work measure so on their lines, within 5 percent", {
     retry: 2,
   }, () => {
-    const ratios = Array.from({ length: 3 }, () => unmarked()).map(
+    const ratios = Array.from({ length: 5 }, () => unmarked()).map(
       ({ lines }) => lines[0].selfNs / lines[1].selfNs,
     );
     expect(Math.abs(median(ratios) / 3 - 1)).toBeLessThan(0.05);
@@ -104,6 +104,28 @@ onEachDriver((driver) => {
       "  barrier 1",
     ]);
   });
+
+  test.runIf(driver.isLavapipe)(
+    "a barrier's time is its wait, which on a CPU is the other sub-groups' work",
+    { retry: 2 },
+    () => {
+      const file = glsl(`
+      layout(local_size_x = 64) in;
+      layout(binding = 0) buffer Values { float values[]; };
+      void main() {
+        float value = values[gl_LocalInvocationID.x];
+        for (uint step = 0; step < 5000; step++) value = sqrt(value + 1);
+        barrier();
+        values[gl_LocalInvocationID.x] = value;
+      }`);
+      const { kernel } = quiet.run(file, "--probes", "all", "--repeat", 200, "--arg", "f32[64]=iota");
+      const [loop, barrier] = kernel.zoneTree;
+      // Each waits for those after it, so on average for half of the others.
+      const others = kernel.streams / kernel.groups - 1;
+      expect(Math.abs(barrier.totalNs / loop.totalNs / (others / 2) - 1)).toBeLessThan(0.15);
+      expect(findingCodes(kernel)).toEqual(["cpu-barriers"]);
+    },
+  );
 
   test("the budget shows in the report, and the outer sites keep their counts", () => {
     const args = [...Array(3).fill("f32[1024]=random"), "u32=32"];

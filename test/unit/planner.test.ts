@@ -1,5 +1,6 @@
 /** The planner on graphs in no language, among them the unstructured ones that SPIR-V cannot have. */
 
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { siteChoiceOf } from "../../src/probes/choice.ts";
 import { planProbes } from "../../src/probes/plan.ts";
@@ -8,7 +9,7 @@ import { planProbes } from "../../src/probes/plan.ts";
  * Each function is a list of blocks such as `a: barrier f() +zone -zone > b c @d`: a label, steps, successors,
  * and where its lanes rejoin. A place is `a^` at the entry, `a$` at the exit, and `a0` before the first step.
  */
-function plan(functions: Record<string, string[]>, options = {}) {
+function flowsOf(functions: Record<string, string[]>) {
   const flows = Object.fromEntries(Object.keys(functions).map((name) => [name, { name, blocks: [] }]));
   for (const [name, lines] of Object.entries(functions)) {
     const parsed = lines.map((line) => /^(\w+):([^>]*)>?([^@]*)@?(\w*)$/.exec(line).slice(1));
@@ -36,8 +37,12 @@ function plan(functions: Record<string, string[]>, options = {}) {
       );
     }
   }
+  return flows;
+}
+
+function plan(functions: Record<string, string[]>, options = {}) {
   const { sites, nodes, probes, notes, problems } = planProbes(
-    [flows.main],
+    [flowsOf(functions).main],
     siteChoiceOf({ probes: ["all"], ...options }),
   );
   const pathOf = (node) => (node < 0 ? [] : [...pathOf(nodes[node].parent), sites[nodes[node].site].name]);
@@ -165,6 +170,64 @@ test("recursion costs the sites under it, and the call that leads there is timed
     tree: ["f()"],
     notes: ['site-not-timed: "barrier in f", "f() in f" cannot be timed: a recursive function leads there'],
   });
+});
+
+test("on any graph, the probes that a lane passes nest as the tree says, and all have ended when it returns", () => {
+  const size = 7;
+  const label = fc.nat(size - 1).map((index) => `b${index}x`);
+  const step = fc.constantFrom("barrier", "+y", "-y", "+z", "-z", "+z barrier -z");
+  const block = fc.tuple(
+    fc.array(step, { maxLength: 1 }),
+    fc.array(label, { maxLength: 3, size: "max" }),
+    fc.option(label, { nil: "", freq: 2 }),
+  );
+  const ways = fc.array(fc.array(fc.nat(5), { minLength: 30, maxLength: 30 }), {
+    minLength: 8,
+    maxLength: 8,
+  });
+  let loopsEnded = 0;
+
+  function walk(main, { sites, nodes, probes }, choices) {
+    const open = [];
+    const pass = (place, way?) => {
+      for (const { at, ways, action, timer } of probes) {
+        if (at !== place || (ways && !ways.includes(way))) continue;
+        const isOpen = open.some((visit) => visit.timer === timer);
+        if (action === "end") {
+          if (!isOpen && !timer.endsTogether) continue;
+          const visit = open.pop();
+          expect(visit?.timer).toBe(timer);
+          if (sites[nodes[visit.node].site].kind === "loop") loopsEnded++;
+        } else if (action === "begin" || !isOpen) {
+          const node = timer.nodes.find((candidate) => nodes[candidate].parent === (open.at(-1)?.node ?? -1));
+          expect([isOpen, node]).toEqual([false, expect.any(Number)]);
+          open.push({ timer, node });
+        }
+      }
+    };
+    let block = main.blocks[0];
+    for (const choice of choices) {
+      const way = choice % block.successors.length;
+      pass(block.entry);
+      for (const place of new Set(block.steps.flatMap(({ at, after }) => [at, after]))) pass(place);
+      pass(block.exit, way);
+      if (block.successors.length === 0) return expect(open).toEqual([]);
+      block = block.successors[way];
+    }
+  }
+
+  fc.assert(
+    fc.property(fc.array(block, { minLength: size, maxLength: size }), ways, (blocks, lanes) => {
+      const lines = blocks.map(
+        ([steps, targets, rejoins], index) => `b${index}x: ${steps} > ${targets.join(" ")} @${rejoins}`,
+      );
+      const { main } = flowsOf({ main: lines });
+      const planned = planProbes([main], siteChoiceOf({ probes: ["all"] }));
+      for (const choices of lanes) walk(main, planned, choices);
+    }),
+    { numRuns: 3000, seed: 1 },
+  );
+  expect(loopsEnded).toBeGreaterThan(1000);
 });
 
 describe("the budget", () => {

@@ -43,6 +43,10 @@ describe.for(toolchains)("with $name", (tools) => {
     for (const file of [module, toSsa(module), tools.optimise(module)]) expectValid(file);
   });
 
+  test("so it is with non-semantic debug information", () => {
+    expectValid(tools.compile(shader("exits.comp"), "-gVS"));
+  });
+
   test.for(["escapes.spvasm", "bare-loops.spvasm"])("%s is valid", (name) => {
     expectValid(assembled(name, tools));
   });

@@ -62,7 +62,7 @@ function selectorOf(module: SpirvModule, opSwitch: Instruction): Value {
 function unknownDefinition(module: SpirvModule, id: Id, user: Instruction): Instruction {
   for (let index = user.index - 1; index >= 0; index--) {
     const earlier = module.instructions[index];
-    if (!earlier.isKnown && earlier.length > 2 && earlier.word(2) === id) return earlier;
+    if (earlier.signature === undefined && earlier.length > 2 && earlier.word(2) === id) return earlier;
   }
   throw malformed(`${user.name} uses %${id}, which is never defined`, user.place);
 }

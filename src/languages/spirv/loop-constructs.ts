@@ -2,7 +2,7 @@
 
 import type { RawBlock } from "./blocks.js";
 import { targetsOf } from "./branches.js";
-import { Op, signatures } from "./grammar.generated.js";
+import { Op } from "./grammar.generated.js";
 import type { Id, Instruction, SpirvModule } from "./module.js";
 
 export interface LoopConstruct {
@@ -20,7 +20,10 @@ export class LoopConstructs {
   readonly innermost = new Map<Id, LoopConstruct | undefined>();
   readonly blocks: ReadonlyMap<Id, RawBlock>;
 
-  constructor(module: SpirvModule, blocks: readonly RawBlock[]) {
+  constructor(
+    private readonly module: SpirvModule,
+    blocks: readonly RawBlock[],
+  ) {
     this.blocks = new Map(blocks.map((block) => [block.label, block]));
     this.innermost.set(blocks[0].label, undefined);
     for (const label of this.innermost.keys()) {
@@ -37,17 +40,18 @@ export class LoopConstructs {
 
   /** The loops that could not take a further `break`, because it would pass by a value that is used after them. */
   leakingValues(): Set<LoopConstruct> {
-    const homes = new Map<Id, Id>();
+    // By id, the block in a loop that defines it, or 0.
+    const homes = new Uint32Array(this.module.bound);
     for (const [label, loop] of this.innermost) {
       for (const instruction of (loop && this.blocks.get(label)?.body) ?? []) {
-        const result = instruction.isKnown ? instruction.result : instruction.words().at(2);
-        if (result !== undefined) homes.set(result, label);
+        const result = instruction.signature === undefined ? instruction.words().at(2) : instruction.result;
+        if (result !== undefined) homes[result] = label;
       }
     }
     const leaking = new Set<LoopConstruct>();
     const use = (id: Id, where: Id) => {
-      const home = homes.get(id);
-      if (home === undefined || home === where || !this.innermost.has(where)) return;
+      const home = homes[id];
+      if (!home || home === where || !this.innermost.has(where)) return;
       for (let loop = this.innermost.get(home); loop && !this.contains(loop, where); loop = loop.parent) {
         if (!loop.head.has(home)) leaking.add(loop);
       }
@@ -57,7 +61,7 @@ export class LoopConstructs {
         if (instruction.opcode === Op.Phi) {
           for (let at = 3; at + 1 < instruction.length; at += 2)
             use(instruction.word(at), instruction.word(at + 1));
-        } else if (signatures[instruction.opcode]?.includes("x") ?? true) {
+        } else if (instruction.signature?.includes("x") ?? true) {
           // The grammar cannot tell all its ids from literals, so any word may be one.
           for (let at = 1; at < instruction.length; at++) use(instruction.word(at), label);
         } else {

@@ -16,6 +16,12 @@ export const versionWord = (major: number, minor: number) => (major << 16) | (mi
 
 const opNames = new Map<number, string>(Object.entries(Op).map(([name, opcode]) => [opcode, `Op${name}`]));
 
+/** The grammar's table is sparse, so V8 would hash an opcode on every look-up. */
+const signatureTable = Array.from(
+  { length: 1 + Math.max(...Object.values(Op)) },
+  (_, opcode) => signatures[opcode],
+);
+
 export class Instruction {
   readonly opcode: number;
   /** In words, the opcode's included. */
@@ -34,8 +40,9 @@ export class Instruction {
     return opNames.get(this.opcode) ?? `opcode ${this.opcode}`;
   }
 
-  get isKnown(): boolean {
-    return signatures[this.opcode] !== undefined;
+  /** Its operands, as `signatures` gives them. Undefined if the grammar does not know the opcode. */
+  get signature(): string | undefined {
+    return signatureTable[this.opcode];
   }
 
   get place(): Place {
@@ -44,7 +51,7 @@ export class Instruction {
 
   /** Undefined also where the grammar does not know the opcode. */
   get result(): Id | undefined {
-    const position = signatures[this.opcode]?.indexOf("r") ?? -1;
+    const position = this.signature?.indexOf("r") ?? -1;
     return position < 0 ? undefined : this.word(position + 1);
   }
 
@@ -78,7 +85,7 @@ export class Instruction {
 
   /** Visits the ids that the instruction uses, as far as the grammar can tell them from literals. */
   forEachUse(visit: (id: Id) => void): void {
-    const signature = signatures[this.opcode] ?? "";
+    const signature = this.signature ?? "";
     for (let letter = 0, position = 1; letter < signature.length && position < this.length; ) {
       const kind = signature[letter];
       if (kind === "x") return;
@@ -105,7 +112,8 @@ export class SpirvModule {
     /** Everything before the first function. */
     readonly globals: readonly Instruction[],
     readonly functions: ReadonlyMap<Id, SpirvFunction>,
-    private readonly definitions: ReadonlyMap<Id, Instruction>,
+    /** By id, the index of the instruction that defines it, or -1. */
+    private readonly definitions: Int32Array,
   ) {}
 
   get version(): number {
@@ -117,12 +125,13 @@ export class SpirvModule {
   }
 
   definition(id: Id): Instruction | undefined {
-    return this.definitions.get(id);
+    const index = this.definitions[id] ?? -1;
+    return index < 0 ? undefined : this.instructions[index];
   }
 
   /** The definition of an id that `user` needs to be one of `opcodes`. */
   expect(id: Id, user: Instruction, ...opcodes: number[]): Instruction {
-    const found = this.definitions.get(id);
+    const found = this.definition(id);
     if (found && opcodes.includes(found.opcode)) return found;
     const wanted = opcodes.map((opcode) => opNames.get(opcode)).join(" or ");
     throw malformed(`${user.name} needs %${id} to be an ${wanted}`, user.place);
@@ -140,7 +149,7 @@ export class SpirvModule {
 
   /** The value of a 32-bit `OpConstant`. */
   constant(id: Id): number | undefined {
-    const found = this.definitions.get(id);
+    const found = this.definition(id);
     return found?.opcode === Op.Constant && found.length === 4 ? found.word(3) : undefined;
   }
 

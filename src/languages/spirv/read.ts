@@ -87,26 +87,26 @@ function splitInstructions(words: Uint32Array): Instruction[] {
   return instructions;
 }
 
-function indexDefinitions(instructions: readonly Instruction[], bound: number): Map<Id, Instruction> {
-  const definitions = new Map<Id, Instruction>();
+function indexDefinitions(instructions: readonly Instruction[], bound: number): Int32Array {
+  const definitions = new Int32Array(bound).fill(-1);
   for (const instruction of instructions) {
     const id = instruction.result;
     if (id === undefined) continue;
     if (id === 0 || id >= bound) throw malformed(`%${id} is outside the id bound`, instruction.place);
-    if (definitions.has(id)) throw malformed(`%${id} is defined twice`, instruction.place);
-    definitions.set(id, instruction);
+    if (definitions[id] >= 0) throw malformed(`%${id} is defined twice`, instruction.place);
+    definitions[id] = instruction.index;
   }
   return definitions;
 }
 
-function checkUses(instructions: readonly Instruction[], definitions: ReadonlyMap<Id, Instruction>): void {
+function checkUses(instructions: readonly Instruction[], definitions: Int32Array): void {
   // An unknown instruction may define any id.
-  if (instructions.some(({ opcode }) => signatures[opcode] === undefined)) return;
+  if (instructions.some(({ signature }) => signature === undefined)) return;
   for (const instruction of instructions) {
     // The operands of an extended instruction follow a grammar of their own, which may have literals.
     if (instruction.opcode === Op.ExtInst) continue;
     instruction.forEachUse((id) => {
-      if (definitions.has(id)) return;
+      if (definitions[id] >= 0) return;
       throw malformed(`${instruction.name} uses %${id}, which is never defined`, instruction.place);
     });
   }
