@@ -1,7 +1,7 @@
 /** What the capture needs from an API. Everything else about a recording is the same for all of them. */
 
 import type { Device } from "../clocks/clock.js";
-import type { Timed } from "../probes/plan.js";
+import type { PlannedSites } from "../probes/plan.js";
 import type { ProbeSettings } from "../probes/settings.js";
 import type { Source } from "../probes/source.js";
 import type { FieldReader } from "./protocol.js";
@@ -42,5 +42,5 @@ export interface ShimKernel {
   instrument(
     settings: ProbeSettings,
     buffer: { kernel: number; ringSlots: number },
-  ): Timed & { code: Uint8Array; sources: Source[] };
+  ): PlannedSites & { code: Uint8Array; sources: Source[] };
 }

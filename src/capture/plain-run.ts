@@ -1,16 +1,53 @@
-/** A shim's connection in the second run of `--measure-overhead`: nothing gets probes, and launches are only timed. */
+/** The second run of `--measure-overhead`: nothing gets probes, and launches are only timed. */
 
+import { KclockError } from "../diagnostic.js";
 import type { Backend, ShimDevice, ShimKernel } from "./backend.js";
+import type { Session } from "./conversation.js";
 import { KernelTable, readDevice, readKernel, readLaunch, readSelect, readUse } from "./messages.js";
 import type { LaunchLog, Overhead } from "./overhead.js";
+import type { Ending } from "./program.js";
 import { Choice, type Field, type FieldReader, MessageKind, Treatment } from "./protocol.js";
-import type { Selection } from "./selection.js";
-import type { Link } from "./server.js";
+import { Selection } from "./selection.js";
+import { type Link, type Service, serveShims } from "./server.js";
 
 /** A shim without a ring records nothing, not even times. */
 const smallestRing = 4;
 
-export class PlainLink implements Link {
+/** Whatever goes wrong here costs the slowdown, and neither the trace nor the program's status. */
+export async function measureOverhead(
+  { backends, options, recording }: Session,
+  overhead: Overhead,
+  first: Ending,
+  repeat: (socketPath: string) => Promise<Ending | undefined>,
+): Promise<void> {
+  const warn = (message: string) => recording.addNote({ code: "overhead-unknown", message });
+  const selection = new Selection(options);
+  const service: Service = {
+    recording,
+    connect: (fields) => new PlainLink(backends, selection, overhead, fields),
+  };
+  try {
+    options.onProgress?.("Running the program again, without probes");
+    const second = first.signal || recording.stop ? undefined : await serveShims(service, repeat);
+    if (!second) return warn("the program was interrupted, so it was not run again and no slowdown is known");
+    if (second.exitStatus !== first.exitStatus) {
+      return warn(
+        `the second run ended with status ${second.exitStatus} and the first with ${first.exitStatus}, so no slowdown is known; ` +
+          "the program must be able to run twice, and gets its input again only from a file",
+      );
+    }
+    const { comparisons, gaps } = overhead.compare();
+    for (const comparison of comparisons) recording.addComparison(comparison);
+    for (const gap of gaps) warn(gap);
+  } catch (error) {
+    if (!(error instanceof KclockError)) throw error;
+    warn(`the second run failed, so no slowdown is known: ${error.message}`);
+  } finally {
+    options.onProgress?.(null);
+  }
+}
+
+class PlainLink implements Link {
   private readonly device: ShimDevice;
   private readonly kernels = new KernelTable<
     Pick<ShimKernel, "id" | "name"> & { log?: LaunchLog | undefined }

@@ -8,7 +8,7 @@ import type { Backend, Environment } from "./backend.js";
 import { DeviceLink, type Session } from "./conversation.js";
 import { type CaptureOptions, checkCaptureOptions, defaultTrace } from "./options.js";
 import { Overhead } from "./overhead.js";
-import { PlainLink } from "./plain-run.js";
+import { measureOverhead } from "./plain-run.js";
 import { type Ending, repeatProgram, startProgram } from "./program.js";
 import { socketVariable } from "./protocol.js";
 import { Recording } from "./recording.js";
@@ -90,50 +90,14 @@ export async function capture(
       const message = `the program was ended by ${ending.signal}`;
       recording.addNote({ code: "program-killed", message });
     }
+    const repeat = async (socketPath: string) => about.repeat?.(envWith(socketPath));
     if (recording.launches === 0) recording.addNote(nothingCaptured(session));
-    else if (overhead)
-      await measureOverhead(session, overhead, ending, async (socketPath) =>
-        about.repeat?.(envWith(socketPath)),
-      );
+    else if (overhead) await measureOverhead(session, overhead, ending, repeat);
     recording.finish();
     const writeFailure = recording.stop?.code === "write-failed" ? recording.stop.message : null;
     return { ...ending, trace: writer.file, writeFailure };
   } finally {
     writer.close();
-  }
-}
-
-/** Whatever goes wrong here costs the slowdown, and neither the trace nor the program's status. */
-async function measureOverhead(
-  { options, recording }: Session,
-  overhead: Overhead,
-  first: Ending,
-  repeat: (socketPath: string) => Promise<Ending | undefined>,
-): Promise<void> {
-  const warn = (message: string) => recording.addNote({ code: "overhead-unknown", message });
-  const selection = new Selection(options);
-  const service: Service = {
-    recording,
-    connect: (fields) => new PlainLink(backends, selection, overhead, fields),
-  };
-  try {
-    options.onProgress?.("Running the program again, without probes");
-    const second = first.signal || recording.stop ? undefined : await serveShims(service, repeat);
-    if (!second) return warn("the program was interrupted, so it was not run again and no slowdown is known");
-    if (second.exitStatus !== first.exitStatus) {
-      return warn(
-        `the second run ended with status ${second.exitStatus} and the first with ${first.exitStatus}, so no slowdown is known; ` +
-          "the program must be able to run twice, and gets its input again only from a file",
-      );
-    }
-    const { comparisons, gaps } = overhead.compare();
-    for (const comparison of comparisons) recording.addComparison(comparison);
-    for (const gap of gaps) warn(gap);
-  } catch (error) {
-    if (!(error instanceof KclockError)) throw error;
-    warn(`the second run failed, so no slowdown is known: ${error.message}`);
-  } finally {
-    options.onProgress?.(null);
   }
 }
 

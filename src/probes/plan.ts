@@ -13,7 +13,7 @@ import { type Probe, probesOf } from "./timers.js";
 import type { ZoneNode } from "./tree.js";
 
 /** What a kernel's probes time. The trace holds it. */
-export interface Timed {
+export interface PlannedSites {
   readonly sites: Site[];
   readonly nodes: ZoneNode[];
   /** Faults in the user's markers, for which zones are not timed. */
@@ -22,7 +22,7 @@ export interface Timed {
   readonly notes: Diagnostic[];
 }
 
-export interface Plan<At> extends Timed {
+export interface Plan<At> extends PlannedSites {
   /** Those at one place must run in this order. */
   readonly probes: Probe<At>[];
 }

@@ -6,7 +6,7 @@
 import type { Diagnostic } from "../../diagnostic.js";
 import { siteChoiceOf } from "../../probes/choice.js";
 import { type FlowFunction, markersOf, reachableFunctions } from "../../probes/graph.js";
-import { type Plan, planProbes, type Timed } from "../../probes/plan.js";
+import { type Plan, type PlannedSites, planProbes } from "../../probes/plan.js";
 import type { ProbeSettings } from "../../probes/settings.js";
 import { describeSources, type Source } from "../../probes/source.js";
 import { takesWay } from "./branches.js";
@@ -31,7 +31,7 @@ export interface SpirvOptions extends ProbeSettings {
   readonly zones?: boolean | undefined;
 }
 
-export interface Instrumented extends Timed {
+export interface Instrumented extends PlannedSites {
   readonly code: Uint8Array;
   /** The text of the files that have sites, as far as the module holds it. */
   readonly sources: Source[];
