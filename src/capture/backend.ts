@@ -2,7 +2,7 @@
 
 import type { Device } from "../clocks/clock.js";
 import { KclockError } from "../diagnostic.js";
-import type { Timed } from "../probes/plan.js";
+import type { PlannedSites } from "../probes/plan.js";
 import type { ProbeSettings } from "../probes/settings.js";
 import type { Source } from "../probes/source.js";
 import type { Field, FieldReader } from "./protocol.js";
@@ -51,7 +51,7 @@ export interface ShimKernel {
   instrument(
     settings: ProbeSettings,
     buffer: { kernel: number; ringSlots: number },
-  ): Timed & { code: Uint8Array; sources: Source[] };
+  ): PlannedSites & { code: Uint8Array; sources: Source[] };
 }
 
 /** Why a kernel gets no probes. Even a fault of ours must not keep the program from running. */

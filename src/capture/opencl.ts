@@ -3,7 +3,7 @@
 import { basename } from "node:path";
 import { cachedCalibration } from "../clocks/cache.js";
 import { includeDirectory } from "../files.js";
-import { buildOptionsOf } from "../languages/kernel-file.js";
+import { buildOptionsOf } from "../languages/compile-options.js";
 import { loaderVariable } from "../launchers/opencl/api.js";
 import { calibrateOpencl, clockSourceOf } from "../launchers/opencl/client.js";
 import { type ClockSource, extensionText } from "../launchers/opencl/clock-source.js";

@@ -7,7 +7,7 @@ export const instrumentCommand = withSiteOptions(
     .description("write a kernel as record would load it; needs no device")
     .argument("<file>", "a GLSL compute shader (.comp), OpenCL C (.cl) or a SPIR-V module (.spv)"),
 )
-  .requiredOption("-o, --output <file>", "the instrumented SPIR-V module")
+  .requiredOption("-o, --output <file>", "the instrumented SPIR-V module, or OpenCL C")
   .option("--timeline", "keep every zone, and not only the totals")
   .option("--entry <name>", "keep only this entry point")
   .option("-D, --define <name=value>", "a macro for the compiler", each(String))

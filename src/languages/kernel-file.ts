@@ -1,22 +1,18 @@
 /** Kernel files as users give them to `run` and `instrument`. */
 
 import { extname } from "node:path";
-import { type Diagnostic, inFile, KclockError } from "../diagnostic.js";
+import { inFile, KclockError } from "../diagnostic.js";
 import { isSameFile, readInput, writeOutput } from "../files.js";
-import { type SiteOptions, siteChoiceOf } from "../probes/choice.js";
-import { zoneBits } from "../probes/layout.js";
-import type { Site } from "../probes/sites.js";
+import { siteChoiceOf } from "../probes/choice.js";
+import { refuseCompileOptions } from "./compile-options.js";
 import { type CompileOptions, compileGlsl } from "./glsl/compile.js";
+import { type InstrumentOptions, type Offline, offlineSettings } from "./offline.js";
 import { ExecutionModel, Op } from "./spirv/grammar.generated.js";
 import { type Instrumented, instrumentSpirv } from "./spirv/instrument.js";
 import type { SpirvModule } from "./spirv/module.js";
 import { isSpirv, readSpirv } from "./spirv/read.js";
 
-export interface InstrumentOptions extends SiteOptions {
-  /** Keep only this entry point. By default all stay, and every compute one gets probes. */
-  readonly entry?: string | undefined;
-  readonly timeline?: boolean | undefined;
-}
+export type { InstrumentOptions };
 
 /** OpenCL C, or SPIR-V of the kernel model. */
 export function isOpenclKernel(file: string): boolean {
@@ -24,27 +20,6 @@ export function isOpenclKernel(file: string): boolean {
   if (!isSpirv(bytes)) return extname(file).toLowerCase() === ".cl";
   const entries = inFile(file, () => readSpirv(bytes).all(Op.EntryPoint));
   return entries.some((entry) => entry.word(1) === ExecutionModel.Kernel);
-}
-
-/** Drivers split their options at blanks, unless those are quoted. */
-export function buildOptionsOf({ defines = [], includeDirectories = [] }: CompileOptions): string {
-  const option = (flag: string, value: string) =>
-    /\s/.test(value) ? `${flag} "${value}"` : `${flag}${value}`;
-  return [
-    ...defines.map((define) => option("-D", define)),
-    ...includeDirectories.map((directory) => option("-I", directory)),
-  ].join(" ");
-}
-
-export function refuseCompileOptions(file: string, { defines, includeDirectories }: CompileOptions): void {
-  if (!defines?.length && !includeDirectories?.length) return;
-  const help = "leave them out, or give the source; --spec sets a compiled kernel's constants";
-  throw new KclockError({
-    code: "usage",
-    message: "-D and -I do nothing to compiled SPIR-V",
-    place: { file },
-    help,
-  });
 }
 
 export async function loadKernel(file: string, options: CompileOptions): Promise<SpirvModule> {
@@ -63,38 +38,27 @@ export async function loadKernel(file: string, options: CompileOptions): Promise
   });
 }
 
-/** With no device to ask, it reads both of Vulkan's clocks. A zone that does not pair up is an error. */
+/** A zone that does not pair up is an error. */
 export function instrumentOffline(module: SpirvModule, options: InstrumentOptions): Instrumented {
-  const { entry, timeline = false } = options;
-  const clocks = { cycle: "sub_group", steady: "device" } as const;
-  const choice = siteChoiceOf(options);
-  const result = instrumentSpirv(module, {
-    entry,
-    timeline,
-    choice,
-    everyGroup: 1,
-    clocks,
-    cycleBits: zoneBits,
-  });
+  const result = instrumentSpirv(module, { ...offlineSettings(options), entry: options.entry });
   if (result.problems.length > 0) throw new KclockError(result.problems[0]);
   return result;
 }
 
-/** Gives the module as `record` would load it, but with no buffer: it runs, and records nothing. `notes` say what is left out. */
-export function instrument(
-  spirv: Uint8Array,
-  options: InstrumentOptions = {},
-): { code: Uint8Array; sites: Site[]; notes: Diagnostic[] } {
+/** Gives the module as `record` would load it, but with no buffer: it runs, and records nothing. */
+export function instrument(spirv: Uint8Array, options: InstrumentOptions = {}): Offline {
   const { code, sites, notes } = instrumentOffline(readSpirv(spirv), options);
   return { code, sites, notes };
 }
 
-/** Like `instrument`, from a `.comp` or `.spv` file to a `.spv` file. A failure leaves no output. */
+/** Like `instrument`, from file to file. OpenCL C stays OpenCL C, and the rest becomes SPIR-V. A failure leaves no output. */
 export async function instrumentFile(
   file: string,
   output: string,
   options: InstrumentOptions & CompileOptions = {},
-): Promise<{ sites: Site[]; notes: Diagnostic[] }> {
+): Promise<Omit<Offline, "code">> {
+  // A slip in the options is no fault of the file.
+  siteChoiceOf(options);
   if (isSameFile(file, output)) {
     const help = "choose another file with -o";
     throw new KclockError({
@@ -104,8 +68,11 @@ export async function instrumentFile(
       help,
     });
   }
-  const module = await loadKernel(file, options);
-  const { code, sites, notes } = inFile(file, () => instrumentOffline(module, options));
+  const { code, sites, notes } = isOpenclKernel(file)
+    ? await (await import("./opencl-file.js")).instrumentOpenclFile(file, options)
+    : await loadKernel(file, options).then((module) =>
+        inFile(file, () => instrumentOffline(module, options)),
+      );
   writeOutput(output, code);
   return { sites, notes };
 }

@@ -4,7 +4,7 @@
  * that `probes/launch-buffer.ts` describes.
  */
 
-import type { Timed } from "../probes/plan.js";
+import type { PlannedSites } from "../probes/plan.js";
 import type { ProbeSettings } from "../probes/settings.js";
 import type { Source } from "../probes/source.js";
 
@@ -17,7 +17,7 @@ export interface ProgramSettings extends ProbeSettings {
   readonly stream: "work_group" | "sub_group";
 }
 
-export interface InstrumentedKernel extends Timed {
+export interface InstrumentedKernel extends PlannedSites {
   /** Its name in the instrumented program. */
   readonly entry: string;
   readonly sources: Source[];

@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { withClockSupplied } from "../../capture/clock-only.js";
 import { inFile, KclockError } from "../../diagnostic.js";
 import { digest, readInput } from "../../files.js";
-import { buildOptionsOf, refuseCompileOptions } from "../../languages/kernel-file.js";
+import { buildOptionsOf, refuseCompileOptions } from "../../languages/compile-options.js";
 import { isSpirv, readSpirv } from "../../languages/spirv/read.js";
 import { type Argument, badArgument } from "../arguments.js";
 import { chooseDevice } from "../devices.js";

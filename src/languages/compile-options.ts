@@ -1,0 +1,25 @@
+/** `-D` and `-I`. */
+
+import { KclockError } from "../diagnostic.js";
+import type { CompileOptions } from "./glsl/compile.js";
+
+/** For an OpenCL driver, which splits its options at blanks, unless those are quoted. */
+export function buildOptionsOf({ defines = [], includeDirectories = [] }: CompileOptions): string {
+  const option = (flag: string, value: string) =>
+    /\s/.test(value) ? `${flag} "${value}"` : `${flag}${value}`;
+  return [
+    ...defines.map((define) => option("-D", define)),
+    ...includeDirectories.map((directory) => option("-I", directory)),
+  ].join(" ");
+}
+
+export function refuseCompileOptions(file: string, { defines, includeDirectories }: CompileOptions): void {
+  if (!defines?.length && !includeDirectories?.length) return;
+  const help = "leave them out, or give the source; --spec sets a compiled kernel's constants";
+  throw new KclockError({
+    code: "usage",
+    message: "-D and -I do nothing to compiled SPIR-V",
+    place: { file },
+    help,
+  });
+}

@@ -1,0 +1,32 @@
+/** Instrumenting with no device to ask. */
+
+import type { Diagnostic } from "../diagnostic.js";
+import { type SiteOptions, siteChoiceOf } from "../probes/choice.js";
+import { zoneBits } from "../probes/layout.js";
+import type { ProbeSettings } from "../probes/settings.js";
+import type { Site } from "../probes/sites.js";
+
+export interface InstrumentOptions extends SiteOptions {
+  /** Keep only this entry point. By default all stay, and every compute one gets probes. */
+  readonly entry?: string | undefined;
+  readonly timeline?: boolean | undefined;
+}
+
+export interface Offline {
+  readonly code: Uint8Array;
+  readonly sites: Site[];
+  /** What is left out. */
+  readonly notes: Diagnostic[];
+}
+
+/** Probes read the two clocks that most GPUs have. */
+export function offlineSettings(options: InstrumentOptions): ProbeSettings {
+  const clocks = { cycle: "sub_group", steady: "device" } as const;
+  return {
+    clocks,
+    cycleBits: zoneBits,
+    timeline: options.timeline ?? false,
+    everyGroup: 1,
+    choice: siteChoiceOf(options),
+  };
+}

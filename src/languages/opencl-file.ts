@@ -1,0 +1,66 @@
+/** `kclock instrument` for OpenCL's languages. With no device to ask, it is a GPU with `cl_khr_kernel_clock`. */
+
+import { inFile, KclockError } from "../diagnostic.js";
+import { includeDirectory, readInput } from "../files.js";
+import { type ClockSource, probeText } from "../launchers/opencl/clock-source.js";
+import { buildOptionsOf, refuseCompileOptions } from "./compile-options.js";
+import type { CompileOptions } from "./glsl/compile.js";
+import { type InstrumentOptions, type Offline, offlineSettings } from "./offline.js";
+import { instrumentOpenclC } from "./opencl-c/instrument.js";
+import type { InstrumentedKernel, InstrumentedProgram } from "./program.js";
+import { instrumentKernelModel } from "./spirv/kernel-model/instrument.js";
+import { isSpirv, readSpirv } from "./spirv/read.js";
+
+const clock: ClockSource = { from: "extension", scopes: ["device", "sub_group"], readsUnit: false };
+const narrowestSubGroup = 4;
+const macros = new Map([
+  ["__OPENCL_VERSION__", "300"],
+  ["__OPENCL_C_VERSION__", "120"],
+]);
+
+/** A kernel that can take no probes, and a zone that does not pair up, are errors. */
+export async function instrumentOpenclFile(
+  file: string,
+  options: InstrumentOptions & CompileOptions,
+): Promise<Offline> {
+  if (options.entry !== undefined) {
+    const help = "leave it out: every kernel of the file gets probes";
+    throw new KclockError({ code: "usage", message: "--entry is for Vulkan's modules", help });
+  }
+  const { code, kernels } = await instrumentProgram(file, options);
+  const timed: InstrumentedKernel[] = [];
+  for (const [name, kernel] of kernels) {
+    if ("refusal" in kernel)
+      throw new KclockError({ code: "no-probes", message: `${name}: ${kernel.refusal}`, place: { file } });
+    if (kernel.problems.length > 0) throw new KclockError(kernel.problems[0]);
+    timed.push(kernel);
+  }
+  return { code, sites: timed.flatMap(({ sites }) => sites), notes: timed.flatMap(({ notes }) => notes) };
+}
+
+async function instrumentProgram(
+  file: string,
+  options: InstrumentOptions & CompileOptions,
+): Promise<InstrumentedProgram> {
+  const code = readInput(file);
+  const settings = { ...offlineSettings(options), stream: "sub_group" } as const;
+  if (isSpirv(code)) {
+    refuseCompileOptions(file, options);
+    return inFile(file, () =>
+      instrumentKernelModel(readSpirv(code), { ...settings, clockForm: "instruction", readsCore: false }),
+    );
+  }
+  const includeDirectories = [...(options.includeDirectories ?? []), includeDirectory];
+  return instrumentOpenclC(
+    {
+      code,
+      file,
+      options: buildOptionsOf({ ...options, includeDirectories }),
+      directory: process.cwd(),
+      headers: [],
+      isUnit: false,
+    },
+    { macros: async () => macros, prelude: probeText(clock, settings.clocks, narrowestSubGroup) },
+    settings,
+  );
+}

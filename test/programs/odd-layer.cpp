@@ -1,0 +1,47 @@
+// An OpenCL layer for below kclock's, which makes the driver treat instrumented kernels oddly. ODDITY is
+// `memory`, for more local memory than they should have, or `launch`, for a refusal to launch them.
+
+#define CL_TARGET_OPENCL_VERSION 300
+#include <CL/cl_layer.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+namespace {
+
+cl_icd_dispatch next, table;
+
+bool isOdd(const char* oddity, cl_kernel kernel) {
+  char name[256] = "";
+  next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, nullptr);
+  return std::strstr(name, "kclock") && std::strcmp(std::getenv("ODDITY"), oddity) == 0;
+}
+
+}  // namespace
+
+cl_int clGetLayerInfo(cl_layer_info name, size_t, void* value, size_t* size) {
+  if (name != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
+  if (value) *static_cast<cl_layer_api_version*>(value) = CL_LAYER_API_VERSION_100;
+  if (size) *size = sizeof(cl_layer_api_version);
+  return CL_SUCCESS;
+}
+
+cl_int clInitLayer(cl_uint count, const cl_icd_dispatch* below, cl_uint* ownCount,
+                   const cl_icd_dispatch** own) {
+  *ownCount = std::min<cl_uint>(count, sizeof table / sizeof(void*));
+  std::memcpy(&next, below, *ownCount * sizeof(void*));
+  table = next;
+  table.clGetKernelWorkGroupInfo = [](cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name,
+                                      size_t capacity, void* value, size_t* size) {
+    const cl_int status = next.clGetKernelWorkGroupInfo(kernel, device, name, capacity, value, size);
+    if (name == CL_KERNEL_LOCAL_MEM_SIZE && isOdd("memory", kernel)) *static_cast<cl_ulong*>(value) += 4;
+    return status;
+  };
+  table.clEnqueueNDRangeKernel = [](cl_command_queue queue, cl_kernel kernel, auto... rest) {
+    return isOdd("launch", kernel) ? CL_OUT_OF_RESOURCES
+                                   : next.clEnqueueNDRangeKernel(queue, kernel, rest...);
+  };
+  *own = &table;
+  return CL_SUCCESS;
+}

@@ -1,0 +1,327 @@
+// `opencl-scenes SCENE [NUMBER]`: one scene for each way of using OpenCL. Each prints what it saw, which must
+// be the same with and without kclock. It ends with 77 where the driver cannot play the scene.
+
+#define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#include <CL/cl.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <cstring>
+#include <iostream>
+#include <map>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace {
+
+constexpr size_t words = 4096;
+constexpr char tallySource[] = R"(
+kernel void tally(global uint* out, uint step) {
+  const size_t row = get_global_id(2) * 16 + get_global_id(1);
+  atomic_add(&out[(row * 64 + get_global_id(0)) % 4096], step + get_local_size(0));
+}
+kernel void twice(global uint* out, uint step) { out[get_global_id(0)] = out[get_global_id(0)] * 2 + step; }
+)";
+
+cl_device_id device;
+cl_context context;
+cl_command_queue queue;
+cl_mem buffer;
+
+void require(cl_int status) {
+  if (status == CL_SUCCESS) return;
+  std::cout << "failed with " << status << std::endl;
+  std::exit(1);
+}
+
+template <typename Function, typename... Leading>
+std::string bytesOf(Function function, Leading... leading) {
+  size_t size = 0;
+  if (function(leading..., 0, nullptr, &size) != CL_SUCCESS) return "none";
+  std::string bytes(size, '\0');
+  require(function(leading..., size, bytes.data(), nullptr));
+  return bytes;
+}
+
+template <typename Function, typename... Leading>
+void show(const char* name, Function function, Leading... leading) {
+  std::cout << name << ':';
+  for (const unsigned char byte : bytesOf(function, leading...)) std::cout << ' ' << +byte;
+  std::cout << '\n';
+}
+
+cl_program fromSource(const char* source) {
+  return clCreateProgramWithSource(context, 1, &source, nullptr, nullptr);
+}
+
+cl_program build(const char* source, const char* options = nullptr) {
+  const cl_program program = fromSource(source);
+  require(clBuildProgram(program, 0, nullptr, options, nullptr, nullptr));
+  return program;
+}
+
+cl_kernel withArguments(cl_kernel kernel, cl_uint step = 1) {
+  require(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+  require(clSetKernelArg(kernel, 1, sizeof step, &step));
+  return kernel;
+}
+
+cl_kernel kernelOf(cl_program program, const char* name = "tally") {
+  return withArguments(clCreateKernel(program, name, nullptr));
+}
+
+cl_event launch(cl_kernel kernel, size_t groups, cl_command_queue on = queue, cl_event after = nullptr) {
+  const size_t local = 8, global = groups * local;
+  cl_event event;
+  require(clEnqueueNDRangeKernel(on, kernel, 1, nullptr, &global, &local, after ? 1 : 0,
+                                 after ? &after : nullptr, &event));
+  return event;
+}
+
+void showBuffer() {
+  std::vector<cl_uint> values(words);
+  require(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, words * 4, values.data(), 0, nullptr, nullptr));
+  cl_ulong hash = 0;
+  for (const cl_uint value : values) hash = hash * 31 + value;
+  std::cout << "buffer " << hash << std::endl;
+}
+
+std::string binaryOf(cl_program program) {
+  size_t size = 0;
+  require(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr));
+  std::string binary(size, '\0');
+  char* start = binary.data();
+  require(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof start, &start, nullptr));
+  return binary;
+}
+
+void looks(int) {
+  const std::string source = std::string("// no clock_read here\n") + tallySource;
+  const cl_program program = build(source.c_str(), "-cl-kernel-arg-info -DUNUSED=1");
+  const cl_kernel kernel = kernelOf(program);
+  const cl_event event = launch(kernel, 4);
+  require(clWaitForEvents(1, &event));
+  show("source", clGetProgramInfo, program, CL_PROGRAM_SOURCE);
+  show("kernels", clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES);
+  show("options", clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_OPTIONS);
+  show("name", clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME);
+  show("arguments", clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
+  show("hidden", clGetKernelArgInfo, kernel, 2, CL_KERNEL_ARG_NAME);
+  show("flags", clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES);
+  show("properties", clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES_ARRAY);
+  show("start", clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_START);
+  show("command", clGetEventInfo, event, CL_EVENT_COMMAND_TYPE);
+  std::cout << "extra " << clSetKernelArg(kernel, 2, sizeof buffer, &buffer) << '\n';
+  const size_t global = 9, local = 1 << 20;
+  std::cout << "oversized "
+            << clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &global, &local, 0, nullptr, nullptr)
+            << '\n';
+  std::cout << "probes in binary " << (binaryOf(program).find("kclock_steady") != std::string::npos) << '\n';
+}
+
+void shapes(int) {
+  const cl_kernel kernel = kernelOf(build(tallySource));
+  const size_t offset[] = {3, 2, 1}, global[] = {16, 6, 4}, local[] = {4, 2, 2}, line = 4096;
+  require(clEnqueueNDRangeKernel(queue, kernel, 3, offset, global, local, 0, nullptr, nullptr));
+  require(clEnqueueTask(queue, kernel, 0, nullptr, nullptr));
+  require(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &line, nullptr, 0, nullptr, nullptr));
+}
+
+// The program is released first, and a clone keeps the arguments that it was made with.
+void copies(int) {
+  const cl_program program = build(tallySource);
+  cl_kernel kernels[2];
+  require(clCreateKernelsInProgram(program, 2, kernels, nullptr));
+  clReleaseProgram(program);
+  for (const cl_kernel kernel : kernels) {
+    launch(withArguments(kernel, 3), 1);
+    const cl_kernel clone = clCloneKernel(kernel, nullptr);
+    launch(withArguments(kernel, 5), 2);
+    clReleaseKernel(kernel);
+    launch(clone, 3);
+    clReleaseKernel(clone);
+  }
+}
+
+void linkWith(const char* other) {
+  const char* name = "step.h";
+  const cl_program header = fromSource("#define FACTOR 3\nuint scaled(uint step);");
+  const cl_program units[] = {fromSource("#include \"step.h\"\nkernel void first(global uint* out, uint "
+                                         "step) { out[get_global_id(0)] += scaled(step); }"),
+                              fromSource(other)};
+  for (const cl_program unit : units)
+    require(clCompileProgram(unit, 0, nullptr, "", 1, &header, &name, nullptr, nullptr));
+  const cl_program program = clLinkProgram(context, 0, nullptr, "", 2, units, nullptr, nullptr, nullptr);
+  for (const cl_program unit : units) clReleaseProgram(unit);
+  launch(kernelOf(program, "first"), 2);
+  launch(kernelOf(program, "second"), 3);
+}
+
+void link(int) {
+  linkWith(
+      "#include \"step.h\"\nuint scaled(uint step) { return FACTOR * step; }\n"
+      "kernel void second(global uint* out, uint step) { out[get_global_id(0)] *= scaled(step); }");
+}
+
+void linkedCall(int) {
+  linkWith(
+      "uint scaled(uint step) { return step; }\nkernel void first(global uint* out, uint step);\n"
+      "kernel void second(global uint* out, uint step) { first(out, step + 6); }");
+}
+
+// One kernel object, launched from four threads into queues that are out of order where the driver has that.
+void threads(int) {
+  const cl_kernel kernel = kernelOf(build(tallySource));
+  std::vector<std::thread> all;
+  for (size_t groups = 1; groups <= 4; groups++) {
+    all.emplace_back([=] {
+      cl_command_queue own =
+          clCreateCommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, nullptr);
+      if (!own) own = clCreateCommandQueue(context, device, 0, nullptr);
+      for (int round = 0; round < 25; round++) launch(kernel, groups, own);
+      require(clFinish(own));
+      clReleaseCommandQueue(own);
+    });
+  }
+  for (std::thread& thread : all) thread.join();
+}
+
+// A layer that waits for a launch, or makes one wait for another, never gets as far as opening the gate.
+void gate(int) {
+  const cl_program program = build(tallySource);
+  const cl_event opened = clCreateUserEvent(context, nullptr);
+  const cl_command_queue held = clCreateCommandQueue(context, device, 0, nullptr);
+  const cl_kernel kernel = kernelOf(program);
+  launch(kernel, 1, held, opened);
+  clFlush(held);
+  const cl_mem other = clCreateBuffer(context, 0, words * 4, nullptr, nullptr);
+  require(clSetKernelArg(kernel, 0, sizeof other, &other));
+  launch(kernel, 2);
+  require(clFinish(queue));
+  clSetUserEventStatus(opened, CL_COMPLETE);
+  require(clFinish(held));
+}
+
+void broken(int) {
+  const cl_program program =
+      fromSource("// no clock_read here\n\nkernel void tally(global uint* out) { out[0] = missing; }");
+  std::cout << "status " << clBuildProgram(program, 0, nullptr, nullptr, nullptr, nullptr) << '\n';
+  const std::string log = bytesOf(clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG);
+  std::cout << "on its line " << (log.find(":3:48:") != std::string::npos) << '\n';
+}
+
+// It has a name that the probes use too.
+void clashing(int) {
+  launch(kernelOf(build((std::string("constant uint kclock_steady = 1;") + tallySource).c_str())), 2);
+}
+
+void binary(int) {
+  const std::string code = binaryOf(build(tallySource));
+  const auto* start = reinterpret_cast<const unsigned char*>(code.data());
+  const size_t size = code.size();
+  const cl_program program = clCreateProgramWithBinary(context, 1, &device, &size, &start, nullptr, nullptr);
+  require(clBuildProgram(program, 0, nullptr, nullptr, nullptr, nullptr));
+  launch(kernelOf(program), 2);
+}
+
+void state(int) {
+  if (bytesOf(clGetDeviceInfo, device, CL_DEVICE_OPENCL_C_FEATURES).find("program_scope_global") ==
+      std::string::npos)
+    std::exit(77);
+  const cl_program program = build(R"(
+    global uint total = 10;
+    kernel void add(global uint* out, uint step) { atomic_add(&total, step); }
+    kernel void get(global uint* out, uint step) { out[0] += total; })",
+                                   "-cl-std=CL3.0");
+  for (const char* name : {"add", "get", "add", "get"}) launch(kernelOf(program, name), 1);
+}
+
+void crash(int) {
+  launch(kernelOf(build(tallySource)), 2);
+  showBuffer();
+  std::abort();
+}
+
+// Launch n has n + 1 work-groups.
+void growing(int count) {
+  const cl_kernel kernel = kernelOf(build(tallySource));
+  for (int index = 0; index < count; index++) launch(kernel, index + 1);
+}
+
+// For the benchmark: the microseconds that a launch takes, with the wait for it.
+void rapid(int count) {
+  const cl_kernel kernel = kernelOf(build(tallySource));
+  auto start = std::chrono::steady_clock::now();
+  for (int index = -1; index < count; index++) {
+    if (index == 0) start = std::chrono::steady_clock::now();
+    clReleaseEvent(launch(kernel, 1));
+    require(clFinish(queue));
+  }
+  std::cout << std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() /
+                   count
+            << '\n';
+}
+
+// Written to cl_khr_kernel_clock alone. The number is the version of OpenCL C, and the program is the last of
+// many.
+void standardClock(int version) {
+  cl_bitfield scopes = 0;
+  clGetDeviceInfo(device, 0x1076, sizeof scopes, &scopes, nullptr);
+  for (const cl_device_info list : {CL_DEVICE_EXTENSIONS, CL_DEVICE_EXTENSIONS_WITH_VERSION}) {
+    if (bytesOf(clGetDeviceInfo, device, list).find("cl_khr_kernel_clock") == std::string::npos ||
+        scopes != 7)
+      require(CL_INVALID_DEVICE);
+  }
+  growing(100);
+  require(clFinish(queue));
+  const std::string options =
+      "-Werror -cl-std=CL" + std::to_string(version / 10) + "." + std::to_string(version % 10);
+  launch(kernelOf(build("\xef\xbb\xbf"
+                        R"(#pragma OPENCL EXTENSION cl_khr_kernel_clock : enable
+    #if cl_khr_kernel_clock && __opencl_c_kernel_clock_scope_device && __opencl_c_kernel_clock_scope_work_group && __opencl_c_kernel_clock_scope_sub_group
+    ulong joined(uint2 words) { return upsample(words.y, words.x); }
+    kernel void tally(volatile global uint* out, uint step) {
+      const ulong first[] = {clock_read_device(), clock_read_work_group(), clock_read_sub_group()};
+      for (int turn = 0; turn < 1000; turn++) out[9 + get_global_id(0)] = 0;
+      const ulong last[] = {joined(clock_read_hilo_device()), joined(clock_read_hilo_work_group()), joined(clock_read_hilo_sub_group())};
+      for (int scope = 0; scope < 3; scope++) out[scope] = first[scope] > 0 && last[scope] > first[scope] && __LINE__ == 8;
+    }
+    #endif)",
+                        options.c_str())),
+         1);
+  cl_uint moves[3];
+  require(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof moves, moves, 0, nullptr, nullptr));
+  std::cout << "moves " << moves[0] << moves[1] << moves[2] << '\n';
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  const std::map<std::string, void (*)(int)> scenes = {{"looks", looks},
+                                                       {"shapes", shapes},
+                                                       {"copies", copies},
+                                                       {"link", link},
+                                                       {"linked-call", linkedCall},
+                                                       {"threads", threads},
+                                                       {"gate", gate},
+                                                       {"broken", broken},
+                                                       {"clashing", clashing},
+                                                       {"binary", binary},
+                                                       {"state", state},
+                                                       {"crash", crash},
+                                                       {"growing", growing},
+                                                       {"rapid", rapid},
+                                                       {"clock", standardClock}};
+  cl_platform_id platform;
+  require(clGetPlatformIDs(1, &platform, nullptr));
+  require(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, nullptr));
+  context = clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr);
+  const cl_queue_properties none[] = {CL_QUEUE_PROPERTIES, 0, 0};
+  queue = clCreateCommandQueueWithProperties(context, device, none, nullptr);
+  std::vector<cl_uint> zeros(words);
+  buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, words * 4, zeros.data(), nullptr);
+  scenes.at(arguments[1])(count > 2 ? std::atoi(arguments[2]) : 0);
+  showBuffer();
+}

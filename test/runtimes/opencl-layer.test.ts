@@ -1,0 +1,217 @@
+/** `kclock record` on OpenCL programs: each does just what it does alone, and its launches are in the trace. */
+
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { beforeEach, describe, expect, test } from "vitest";
+import { launchesIn } from "../support/drivers.ts";
+import { intelCpu, openclRuntimes, pocl3, pocl7 } from "../support/opencl.ts";
+import {
+  built,
+  execute,
+  kclock,
+  missingCommand,
+  need,
+  reportOf,
+  scratch,
+  scratchFile,
+} from "../support/tools.ts";
+
+const scene = (...words) => [built("opencl-scenes", "-lOpenCL"), ...words];
+const summaryOf = ({ kernels }) =>
+  Object.fromEntries(kernels.map(({ name, launches, groups }) => [name, [launches, groups]]));
+const reasonsOf = ({ skipped }) => skipped.map(({ kernel, reason }) => `${kernel}: ${reason}`).sort();
+
+function record({ env }, command, ...options) {
+  const trace = scratchFile("trace.kct");
+  const result = kclock(["record", "-o", trace, ...options, "--", ...command], { env, timeout: 600_000 });
+  return { ...result, trace, report: reportOf(trace) };
+}
+
+function play(context, runtime, command, ...options) {
+  const alone = execute(command, { env: runtime.env });
+  if (alone.status === 77) context.skip(`${runtime.name} cannot play this`);
+  expect(alone.status, alone.stdout + alone.stderr).toBe(0);
+  const recorded = record(runtime, command, ...options);
+  expect([recorded.status, recorded.stdout], recorded.stderr).toEqual([0, alone.stdout]);
+  expect(recorded.report.defects).toEqual({ dropped: 0, unmatched: 0, truncatedBytes: 0 });
+  return recorded;
+}
+
+describe.for(openclRuntimes)("on $name", (runtime) => {
+  beforeEach((context) => need(context, runtime.missing));
+
+  test("the program cannot tell, and its binary has no probes", (context) => {
+    const { report, stdout } = play(context, runtime, scene("looks"));
+    expect(stdout).toContain("start: 110 111 110 101\n");
+    expect(summaryOf(report)).toEqual({ tally: [1, 4] });
+    expect(report.kernels[0].api).toBe("opencl");
+    expect(report.kernels[0].groupNs.min).toBeGreaterThan(0);
+  });
+
+  test("offsets, three axes, a task and a null local size all have every work-group", (context) => {
+    const launches = launchesIn(play(context, runtime, scene("shapes")).trace);
+    expect(launches.slice(0, 2).map(({ grid }) => grid)).toEqual([
+      [4, 3, 2],
+      [1, 1, 1],
+    ]);
+    expect(launches).toHaveLength(3);
+    for (const { grid, groups } of launches) expect(groups).toBe(grid[0] * grid[1] * grid[2]);
+  });
+
+  test("kernels made all at once, and their clones", (context) => {
+    expect(summaryOf(play(context, runtime, scene("copies")).report)).toEqual({
+      tally: [3, 6],
+      twice: [3, 6],
+    });
+  });
+
+  test("units that are compiled and then linked", (context) => {
+    expect(summaryOf(play(context, runtime, scene("link")).report)).toEqual({
+      first: [1, 2],
+      second: [1, 3],
+    });
+  });
+
+  test("a kernel that another unit calls leaves the program as it was, with the reason", (context) => {
+    expect(reasonsOf(play(context, runtime, scene("linked-call")).report)).toEqual([
+      expect.stringMatching(/^first: /),
+      expect.stringMatching(/^second: /),
+    ]);
+  });
+
+  test("threads and out-of-order queues keep each launch's records apart", (context) => {
+    const launches = launchesIn(play(context, runtime, scene("threads")).trace);
+    expect(launches).toHaveLength(100);
+    for (const { grid, groups, streams, ambiguous } of launches)
+      expect([groups, streams, ambiguous]).toEqual([grid[0], grid[0], false]);
+  });
+
+  test("nothing waits for a launch that the program holds back", (context) => {
+    expect(launchesIn(play(context, runtime, scene("gate")).trace).map(({ groups }) => groups)).toEqual([
+      2, 1,
+    ]);
+  });
+
+  test("a kernel that does not compile gets the driver's error, on its own line", (context) => {
+    expect(play(context, runtime, scene("broken")).stdout).toContain("status -11\non its line 1\n");
+  });
+
+  test("a twin that does not build costs only the probes", (context) => {
+    expect(reasonsOf(play(context, runtime, scene("clashing")).report)).toEqual([
+      expect.stringMatching(/^tally: .*(refused|kclock_)/),
+    ]);
+  });
+
+  test("a binary runs unprofiled, with advice", (context) => {
+    expect(reasonsOf(play(context, runtime, scene("binary")).report)).toEqual([
+      expect.stringMatching(/^tally: .*binary.*cache/),
+    ]);
+  });
+
+  test("kernels that are not recorded see the same variables as those that are", (context) => {
+    expect(summaryOf(play(context, runtime, scene("state"), "-k", "get", "-c", "1").report)).toEqual({
+      get: [1, 1],
+    });
+  });
+
+  test("a launch that was waited for survives a crash", { retry: 2 }, () => {
+    const { status, report } = record(runtime, scene("crash"));
+    expect([status, summaryOf(report)]).toEqual([134, { tally: [1, 2] }]);
+  });
+
+  test("-s and -c count launches, and --measure-overhead gives a slowdown", (context) => {
+    const { trace, report } = play(
+      context,
+      runtime,
+      scene("growing", 9),
+      "-s",
+      "2",
+      "-c",
+      "5",
+      "--measure-overhead",
+    );
+    expect(launchesIn(trace).map(({ groups }) => groups)).toEqual([3, 4, 5, 6, 7]);
+    expect(report.kernels[0].slowdown).toBeGreaterThan(0);
+  });
+
+  test("a full buffer drops records, and counts them exactly", () => {
+    // Its eight slots hold two records.
+    const { trace } = record(runtime, scene("growing", 20), "--buffer", "128");
+    expect(launchesIn(trace).map(({ streams, dropped }) => [streams, dropped])).toEqual(
+      Array.from({ length: 20 }, (_, index) => [Math.min(index + 1, 2), Math.max(index - 1, 0)]),
+    );
+  });
+});
+
+describe.for([pocl3, pocl7])("cl_khr_kernel_clock on $name", (runtime) => {
+  beforeEach((context) => need(context, runtime.missing));
+
+  test("is missing without kclock", () => {
+    expect(execute(scene("clock", 12), { env: runtime.env })).toMatchObject({
+      status: 1,
+      stdout: "failed with -33\n",
+    });
+  });
+
+  test.for([11, 12, 30])(
+    "works under --clock-only in OpenCL C version %d, and leaves no trace",
+    (version) => {
+      const cwd = scratch();
+      const { status, stdout, stderr } = kclock(
+        ["record", "--clock-only", "--", ...scene("clock", version)],
+        { env: runtime.env, cwd },
+      );
+      expect([status, stdout, stderr]).toEqual([0, expect.stringContaining("moves 111"), ""]);
+      expect(existsSync(join(cwd, "trace.kct"))).toBe(false);
+    },
+  );
+
+  test("works beside probes, and after the recording has stopped", () => {
+    const whole = record(runtime, scene("clock", 12));
+    expect([whole.stdout, whole.report.kernels.length]).toEqual([expect.stringContaining("moves 111"), 2]);
+    const cut = record(runtime, scene("clock", 12), "--max-size", "8K");
+    expect([cut.stdout, cut.stderr]).toEqual([
+      expect.stringContaining("moves 111"),
+      expect.stringContaining("--max-size"),
+    ]);
+  });
+});
+
+test.for([
+  ["memory", "other arguments, local memory or limits"],
+  ["launch", "would not launch it with probes"],
+])("a driver that treats the twin oddly (%s) gets the original", ([ODDITY, reason], context) => {
+  need(context, pocl3.missing);
+  const below = [
+    "sh",
+    "-c",
+    'OPENCL_LAYERS="$0:$OPENCL_LAYERS" exec "$@"',
+    built("odd-layer", "-shared", "-fPIC"),
+  ];
+  const { report } = play(context, { env: { ...pocl3.env, ODDITY } }, [...below, ...scene("growing", 3)]);
+  expect([report.kernels, reasonsOf(report)]).toEqual([[], [expect.stringContaining(reason)]]);
+});
+
+test("SYCL on another back end is pointed to OpenCL or the header", () => {
+  const adviceFor = (selector) =>
+    record({ env: { ONEAPI_DEVICE_SELECTOR: selector } }, ["true"]).stderr.replace(/\s+/g, " ");
+  expect(adviceFor("level_zero:gpu")).toMatch(/on Level Zero.*ONEAPI_DEVICE_SELECTOR='opencl:\*'.*kclock\.h/);
+  expect(adviceFor("hip:*")).toContain("on HIP");
+  expect(adviceFor("opencl:*;!level_zero:*")).not.toContain("Level Zero");
+});
+
+describe("real programs", () => {
+  test.for([
+    [pocl3, []],
+    [intelCpu, ["--probes", "all"]],
+  ])(
+    "CLBlast's test of its dot product passes as it does alone: %#",
+    { timeout: 600_000 },
+    ([runtime, options], context) => {
+      need(context, runtime.missing || missingCommand("clblast_test_xdot"));
+      const { report } = play(context, runtime, ["clblast_test_xdot", "-q"], ...options);
+      expect(report.skipped).toEqual([]);
+      expect(new Set(report.kernels.map(({ name }) => name))).toEqual(new Set(["Xdot", "XdotEpilogue"]));
+    },
+  );
+});
