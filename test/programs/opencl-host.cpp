@@ -1,8 +1,10 @@
 // `opencl-host FILE KERNEL OPTIONS COUNT GLOBAL LOCAL [NUMBER...]` builds OpenCL C or SPIR-V on the first
 // device, runs one kernel, and prints its buffer, a value a line. It knows nothing of kclock.
 //
-// The kernel takes a buffer of COUNT ulongs, all zero at first, and then a uint for each NUMBER. GLOBAL and
-// LOCAL are X, X,Y or X,Y,Z. The status is 1 if the runtime refuses the program, and 2 for any other failure.
+// The kernel takes a buffer of COUNT ulongs, all zero at first, and then a uint for each NUMBER. In place of
+// a number, @FILE is a buffer that is read from the file and written back; an empty file is a null pointer.
+// GLOBAL and LOCAL are X, X,Y or X,Y,Z. The status is 1 if the runtime refuses the program, and 2 for any
+// other failure.
 
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
@@ -81,6 +83,26 @@ void requireCompletion(cl_event launch) {
   require(status, "the launch");
 }
 
+struct FileBuffer {
+  std::string path;
+  std::string bytes;
+  cl_mem memory = nullptr;
+
+  FileBuffer(cl_context context, const std::string& file) : path(file), bytes(readFile(file)) {
+    if (bytes.empty()) return;
+    cl_int error;
+    memory = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, bytes.size(), bytes.data(), &error);
+    require(error, "clCreateBuffer");
+  }
+
+  void save(cl_command_queue queue) {
+    if (!memory) return;
+    require(clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, bytes.size(), bytes.data(), 0, nullptr, nullptr),
+            "clEnqueueReadBuffer");
+    std::ofstream(path, std::ios::binary) << bytes;
+  }
+};
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -102,9 +124,16 @@ int main(int argc, char** argv) {
   cl_mem buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, bytes, values.data(), &error);
   require(error, "clCreateBuffer");
   require(clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer), "clSetKernelArg");
+  std::vector<FileBuffer> files;
   for (int index = firstNumber; index < argc; index++) {
-    const cl_uint number = std::stoul(argv[index]);
-    require(clSetKernelArg(kernel, 1 + index - firstNumber, sizeof number, &number), "clSetKernelArg");
+    const cl_uint position = 1 + index - firstNumber;
+    if (argv[index][0] == '@') {
+      const cl_mem memory = files.emplace_back(context, argv[index] + 1).memory;
+      require(clSetKernelArg(kernel, position, sizeof(cl_mem), &memory), "clSetKernelArg");
+    } else {
+      const cl_uint number = std::stoul(argv[index]);
+      require(clSetKernelArg(kernel, position, sizeof number, &number), "clSetKernelArg");
+    }
   }
 
   cl_command_queue queue = clCreateCommandQueueWithProperties(context, device, nullptr, &error);
@@ -116,6 +145,7 @@ int main(int argc, char** argv) {
   requireCompletion(launch);
   require(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, bytes, values.data(), 0, nullptr, nullptr),
           "clEnqueueReadBuffer");
+  for (FileBuffer& file : files) file.save(queue);
   for (cl_ulong value : values) std::cout << value << '\n';
 
   clReleaseCommandQueue(queue);

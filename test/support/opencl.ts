@@ -23,8 +23,8 @@ export interface Launch {
   readonly local?: readonly number[];
   /** For `clBuildProgram`. */
   readonly options?: string;
-  /** The kernel's further arguments, each a `uint`. */
-  readonly numbers?: readonly number[];
+  /** The kernel's further arguments, each a `uint`, or `@FILE` for a buffer that is kept in a file. */
+  readonly numbers?: readonly (number | `@${string}`)[];
 }
 
 const missingLoader =

@@ -6,6 +6,8 @@ interface Launch {
   readonly input: Uint32Array;
   readonly groupSize: number;
   readonly subGroupSize: number;
+  /** A visit counts only if the sub-group's first lane is among those that make it. */
+  readonly leadersOnly?: boolean;
   readonly rounds: number;
   /** What a statement is called in a path, or nothing if it is not timed. */
   readonly labelOf: (statement: Statement) => string | undefined;
@@ -14,7 +16,7 @@ interface Launch {
 /** Gives the buffer after the launch, and the visits to each path of sites, such as `/z0/loop:12`. */
 export function simulate(
   routines: readonly Routine[],
-  { input, groupSize, subGroupSize, rounds, labelOf }: Launch,
+  { input, groupSize, subGroupSize, leadersOnly, rounds, labelOf }: Launch,
 ) {
   const values = { x: input.slice(), u: input.map((_, lane) => lane / groupSize) };
   const visits: Record<string, number> = {};
@@ -36,7 +38,9 @@ export function simulate(
     const label = labelOf(statement);
     if (!label) return outer;
     const path = `${outer}/${label}`;
-    visits[path] = (visits[path] ?? 0) + new Set(lanes.map((lane) => Math.floor(lane / subGroupSize))).size;
+    const seen = leadersOnly ? lanes.filter((lane) => lane % subGroupSize === 0) : lanes;
+    const count = new Set(seen.map((lane) => Math.floor(lane / subGroupSize))).size;
+    if (count > 0) visits[path] = (visits[path] ?? 0) + count;
     return path;
   }
 

@@ -1,0 +1,100 @@
+/** Random OpenCL C with every probe in, against a simulation. `KCLOCK_TEST_SEEDS=100` tries more of it. */
+
+import { describe, expect, test } from "vitest";
+import { intelCpu, openclRuntimes, runKernel } from "../support/opencl.ts";
+import { allSites, edit, includeFlag, kernelIn, labelOfSite, runEdited } from "../support/opencl-c.ts";
+import { randomKernel, type Statement } from "../support/random-kernel.ts";
+import { writeOpenclC } from "../support/random-opencl.ts";
+import { simulate } from "../support/simulate.ts";
+import { need, scratchFile } from "../support/tools.ts";
+
+const seeds = Array.from({ length: Number(process.env.KCLOCK_TEST_SEEDS ?? 4) }, (_, seed) => seed);
+const [groups, groupSize, rounds] = [12, 16, 3];
+const input = Uint32Array.from({ length: groups * groupSize }, (_, index) => index);
+const launch = {
+  kernel: "outer",
+  count: input.length,
+  global: [input.length],
+  local: [groupSize],
+  numbers: [rounds],
+  options: `${includeFlag} -cl-std=CL3.0`,
+};
+
+/** The sites among some statements that no decision of a single work-item leads to. */
+function uniformSites(block: readonly Statement[]): Statement[] {
+  return block.flatMap((statement) => {
+    if (statement.kind === "zone") return [statement, ...uniformSites(statement.body)];
+    if (statement.kind === "loop")
+      return [statement, ...(statement.on === "u" ? uniformSites(statement.body) : [])];
+    if ("cases" in statement) return statement.on === "u" ? statement.cases.flatMap(uniformSites) : [];
+    return statement.kind === "call" || statement.kind === "barrier" ? [statement] : [];
+  });
+}
+
+async function prepare(seed: number, stream: "work_group" | "sub_group") {
+  const routines = randomKernel(seed);
+  const { code, lines } = writeOpenclC(routines, groupSize, seed);
+  const program = await edit(code, {
+    stream,
+    choice: allSites,
+    timeline: seed % 4 >= 2,
+    options: launch.options,
+  });
+  const { sites, problems, notes } = kernelIn(program, "outer");
+  expect(problems).toEqual([]);
+  const labelOf = (statement) => {
+    const label = lines.has(statement) ? `${statement.kind}:${lines.get(statement)}` : statement.name;
+    return sites.some((site) => labelOfSite(site) === label) ? label : undefined;
+  };
+  const predict = (subGroupSize: number) => {
+    const { output, visits } = simulate(routines, {
+      input,
+      groupSize,
+      subGroupSize,
+      leadersOnly: true,
+      rounds,
+      labelOf,
+    });
+    return { output: [...output].map(BigInt), visits };
+  };
+  return { routines, code, program, notes, labelOf, predict };
+}
+
+const sum = (counts: Record<string, number>) => Object.values(counts).reduce((a, b) => a + b, 0);
+
+describe.for(openclRuntimes)("work-groups on $name", (runtime) => {
+  test.for(seeds)("random kernel %i computes and counts as predicted", async (seed, context) => {
+    need(context, runtime.missing);
+    const { code, program, predict } = await prepare(seed, "work_group");
+    const predicted = predict(groupSize);
+    expect(runKernel(runtime, scratchFile("plain.cl", code), launch), "without probes").toEqual(
+      predicted.output,
+    );
+    const { output, visits, streams, zones } = runEdited(runtime, program, launch);
+    expect({ output, visits }).toEqual(predicted);
+    expect([streams.length, zones.length]).toEqual([groups, seed % 4 >= 2 ? sum(visits) : 0]);
+  });
+});
+
+test.for(seeds)("sub-groups of random kernel %i compute and count as predicted", async (seed, context) => {
+  need(context, intelCpu.missing);
+  const { program, notes, predict } = await prepare(seed, "sub_group");
+  expect(notes).toEqual([]);
+  const { output, visits, streams } = runEdited(intelCpu, program, launch);
+  expect({ output, visits }).toEqual(predict(input.length / streams.length));
+});
+
+test("in many random kernels, what is timed is what whole work-groups do", async () => {
+  for (let seed = 0; seed < 10 * seeds.length; seed++) {
+    const { routines, labelOf, predict } = await prepare(seed, "work_group");
+    const byGroups = Object.entries(predict(groupSize).visits).map(([path, count]) => [
+      path,
+      count * groupSize,
+    ]);
+    expect(predict(1).visits, `seed ${seed}`).toEqual(Object.fromEntries(byGroups));
+    expect(
+      uniformSites(routines[1].body).filter((site) => !labelOf(site)),
+      `seed ${seed}`,
+    ).toEqual([]);
+  }
+});
