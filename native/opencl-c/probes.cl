@@ -66,6 +66,24 @@ KCLOCK_FUNCTION uint kclock_place_in_group(void) {
 
 #endif
 
+#if KCLOCK_WHOLE_GROUP && defined(POCL_DEVICE_ADDRESS_BITS) && __clang_major__ >= 16
+
+// PoCL 7's usual compiler repeats a load after a barrier, even if the memory has changed since. A probe
+// between the two would so change the results. A loop with a barrier and two ways out makes it take its other
+// compiler.
+KCLOCK_FUNCTION void kclock_allow_inner_barriers(void) {
+  for (volatile int turns = 0; turns == 0;) {
+    kclock_gather();
+    if (turns++ == 0) break;
+  }
+}
+
+#else
+
+KCLOCK_FUNCTION void kclock_allow_inner_barriers(void) {}
+
+#endif
+
 // Looking first keeps failed claims from carrying the cursor round to a position that seems free.
 KCLOCK_FUNCTION bool kclock_claim(volatile global uint* buffer, uint slots, private uint* position) {
   const uint limit = buffer[KCLOCK_BUFFER_LIMIT];
@@ -111,6 +129,7 @@ KCLOCK_FUNCTION void kclock_enter(private kclock_stream* stream, global uint* bu
   stream->slots = slots;
   stream->node_count = node_count;
   stream->node = KCLOCK_KERNEL_NODE;
+  if (node_count > 0) kclock_allow_inner_barriers();
   if (kclock_leads()) {
     // Zones refer to their stream's record, so it is claimed first. Without them, nothing waits on memory.
     if (node_count > 0) kclock_claim_stream(stream);

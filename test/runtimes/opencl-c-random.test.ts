@@ -2,7 +2,15 @@
 
 import { describe, expect, test } from "vitest";
 import { intelCpu, openclRuntimes, runKernel } from "../support/opencl.ts";
-import { allSites, edit, includeFlag, kernelIn, labelOfSite, runEdited } from "../support/opencl-c.ts";
+import {
+  allSites,
+  edit,
+  includeFlag,
+  kernelIn,
+  labelOfSite,
+  macrosOn,
+  runEdited,
+} from "../support/opencl-c.ts";
 import { randomKernel, type Statement } from "../support/random-kernel.ts";
 import { writeOpenclC } from "../support/random-opencl.ts";
 import { simulate } from "../support/simulate.ts";
@@ -31,11 +39,12 @@ function uniformSites(block: readonly Statement[]): Statement[] {
   });
 }
 
-async function prepare(seed: number, stream: "work_group" | "sub_group") {
+async function prepare(seed: number, stream: "work_group" | "sub_group", macros = {}) {
   const routines = randomKernel(seed);
   const { code, lines } = writeOpenclC(routines, groupSize, seed);
   const program = await edit(code, {
     stream,
+    macros,
     choice: allSites,
     timeline: seed % 4 >= 2,
     options: launch.options,
@@ -65,9 +74,11 @@ const sum = (counts: Record<string, number>) => Object.values(counts).reduce((a,
 describe.for(openclRuntimes)("work-groups on $name", (runtime) => {
   test.for(seeds)("random kernel %i computes and counts as predicted", async (seed, context) => {
     need(context, runtime.missing);
-    const { code, program, predict } = await prepare(seed, "work_group");
+    const { code, program, predict } = await prepare(seed, "work_group", macrosOn(runtime));
     const predicted = predict(groupSize);
-    expect(runKernel(runtime, scratchFile("plain.cl", code), launch), "without probes").toEqual(
+    // Otherwise PoCL 7.1 miscompiles some of these kernels as they are. With probes, it needs no such help.
+    const careful = { ...runtime, env: { ...runtime.env, POCL_PREGION_VALUE_REMAT: "0" } };
+    expect(runKernel(careful, scratchFile("plain.cl", code), launch), "without probes").toEqual(
       predicted.output,
     );
     const { output, visits, streams, zones } = runEdited(runtime, program, launch);

@@ -11,7 +11,7 @@ import type {
 import { siteChoiceOf } from "../../src/probes/choice.ts";
 import { LaunchBuffer } from "../../src/probes/launch-buffer.ts";
 import { kindOf, RecordKind, recordSlots, Stream, slotWords } from "../../src/probes/layout.ts";
-import { type Launch, type OpenclRuntime, runKernel } from "./opencl.ts";
+import { type Launch, type OpenclRuntime, pocl3, runKernel } from "./opencl.ts";
 import { scratch, scratchFile } from "./tools.ts";
 
 export const includeFlag = `-I ${root}include`;
@@ -28,6 +28,10 @@ const prelude = (stream: ProgramSettings["stream"]) => `
   static inline uint kclock_sub_group(void) { return get_sub_group_id(); }
   static inline uint kclock_sub_groups(void) { return get_num_sub_groups(); }
 #endif`;
+
+/** Those by which the editor knows a runtime. */
+export const macrosOn = (runtime: OpenclRuntime): Record<string, string> =>
+  runtime === pocl3 ? { POCL_DEVICE_ADDRESS_BITS: "64", __clang_major__: "15" } : {};
 
 export interface EditOptions extends Partial<OpenclSource>, Partial<ProgramSettings> {
   /** The device's. */
@@ -82,7 +86,7 @@ export function runEdited(
   const output = runKernel(runtime, scratchFile("edited.cl", program.code), {
     ...launch,
     kernel: kernel.entry,
-    numbers: [...(launch.numbers ?? []), `@${file}`],
+    bufferFile: file,
   });
 
   const words = new Uint32Array(new Uint8Array(readFileSync(file)).buffer);

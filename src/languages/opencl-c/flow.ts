@@ -41,6 +41,14 @@ export class ProgramFlow {
   }
 }
 
+/** The operands that are evaluated only if another says so. */
+function guardedParts(node: Syntax): Syntax[] {
+  return node
+    .all("conditional_expression", "binary_expression")
+    .filter((inner) => ["&&", "||", undefined].includes(inner.child("operator")?.type))
+    .flatMap(({ children }) => children.slice(1));
+}
+
 /** Where the jumps of a statement lead. */
 interface Targets {
   readonly break?: Block;
@@ -174,6 +182,7 @@ class Builder {
     this.openLoop(node, header, after);
     // It runs once, but after the loop's first probe.
     if (initializer) this.addSteps(initializer);
+    header.isLoopTest = true;
     if (condition) this.branch(condition, body, after);
     else header.successors.push(body);
     this.body(node.part("body"), body, step, { break: after, continue: step });
@@ -188,7 +197,7 @@ class Builder {
     this.openLoop(node, header, after);
     header.successors.push(body);
     this.body(node.part("body"), body, test, { break: after, continue: test });
-    this.enter(test);
+    this.enter(test).isLoopTest = true;
     this.branch(node.part("condition"), header, after);
     this.enter(after, node.end);
   }
@@ -249,7 +258,8 @@ class Builder {
       const callee = this.flows.calleeNamed(name);
       const kind = markerKind(name);
       if (callee) {
-        const [at, after] = [0, 1].map(() => this.current.spot({ kind: "call", call }));
+        const isGuarded = guardedParts(node).some(({ start, end }) => start <= call.start && call.end <= end);
+        const [at, after] = [0, 1].map(() => this.current.spot({ kind: "call", call, isGuarded }));
         steps.push({ kind: "call", callee, place, at, after });
         this.flow.calls.set(call, callee);
       } else if (barrierFunction.test(name)) {

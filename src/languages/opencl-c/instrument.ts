@@ -8,6 +8,7 @@ import { assemble } from "./assemble.js";
 import { KernelCopies } from "./copies.js";
 import { ProgramFlow } from "./flow.js";
 import { decodeBytes, decodeText } from "./literals.js";
+import { BranchBudget, isOldPocl } from "./old-pocl.js";
 import { type DeviceMacros, type OpenclSource, type Preprocessed, preprocess } from "./preprocess.js";
 import { KernelProbes, probeLibrary } from "./probes.js";
 import { hasStaticVariables, reachOf } from "./reach.js";
@@ -40,7 +41,7 @@ export async function instrumentOpenclC(
   device: OpenclDevice,
   settings: ProgramSettings,
 ): Promise<InstrumentedProgram> {
-  const { output, files, preamble } = await preprocess(source, (names) => device.macros(names));
+  const { output, files, preamble, macros } = await preprocess(source, (names) => device.macros(names));
   const program = await readProgram(output, source.isUnit);
   const flows = new ProgramFlow(program);
   const kernels = new Map<string, InstrumentedKernel | { refusal: string }>();
@@ -48,7 +49,7 @@ export async function instrumentOpenclC(
 
   for (const routine of program.routines.filter(({ isKernel }) => isKernel)) {
     const name = decodeBytes(routine.name);
-    const outcome = planKernel(flows, routine, settings);
+    const outcome = planKernel(flows, routine, settings, isOldPocl(macros));
     if (typeof outcome === "string") {
       kernels.set(name, { refusal: outcome });
       continue;
@@ -81,6 +82,7 @@ function planKernel(
   flows: ProgramFlow,
   routine: Routine,
   { stream, choice = siteChoiceOf({}) }: ProgramSettings,
+  hasBranchBudget: boolean,
 ) {
   const { program } = flows;
   if ("fault" in routine.reading) return routine.reading.fault;
@@ -98,7 +100,11 @@ function planKernel(
     (spot.kind === "nowhere"
       ? "it begins or ends where C has no room for a probe, as on the way into a case"
       : undefined);
-  const plan = planProbes([flow], choice, new Map(), ({ at }) => obstacleAt(at));
+  const budget =
+    uniformity && hasBranchBudget
+      ? new BranchBudget(flow, uniformity, (spot) => !obstacleAt(spot))
+      : undefined;
+  const plan = planProbes([flow], choice, new Map(), ({ at }) => obstacleAt(at) ?? budget?.spend(at));
   return { ...plan, flow, problems: [...problems, ...plan.problems], notes: [...plan.notes, ...notes] };
 }
 

@@ -12,6 +12,7 @@ import { KclockError } from "../../diagnostic.js";
 import { accessing, includeDirectory, readInput, withScratch, writeOutput } from "../../files.js";
 import { type ClangResult, runPreprocessor } from "./clang.js";
 import { lineDirective, parseLineDirective } from "./literals.js";
+import { poclMacros } from "./old-pocl.js";
 import { type BuildOptions, parseOptions } from "./options.js";
 
 export interface OpenclSource {
@@ -38,6 +39,8 @@ export interface Preprocessed {
   readonly files: ReadonlyMap<string, Uint8Array>;
   /** Directives that must stand first, since the driver gets the same build options again. */
   readonly preamble: string;
+  /** The device's, as far as they were asked for. */
+  readonly macros: ReadonlyMap<string, string>;
 }
 
 const unnamed = "program.cl";
@@ -72,7 +75,12 @@ export function preprocess(source: OpenclSource, macros: DeviceMacros): Promise<
       if (!result.succeeded) throw preprocessorError(name, result.messages);
       const undefinitions = options.definitions.map((definition) => `#undef ${definition.name}\n`);
       const checks = await featureChecks(files, (code) => run(code, []));
-      return { output: result.output, files, preamble: [...undefinitions, ...checks].join("") };
+      return {
+        output: result.output,
+        files,
+        macros: answers,
+        preamble: [...undefinitions, ...checks].join(""),
+      };
     }
   });
 }
@@ -149,7 +157,7 @@ const isBuiltIn =
   /^(defined|__has_\w+|__is_\w+|__(FILE|LINE|COUNTER|DATE|TIME|VA_ARGS)__|_Pragma|KC_DETAIL_\w+)$/;
 
 function namesToAsk(options: BuildOptions, files: Map<string, Uint8Array>, result: ClangResult): string[] {
-  const names = ["__OPENCL_VERSION__", "__OPENCL_C_VERSION__"];
+  const names = ["__OPENCL_VERSION__", "__OPENCL_C_VERSION__", ...poclMacros];
   for (const directive of directivesOf(files.values())) {
     const condition = /^\s*#\s*(?:el)?if(?:n?def)?\b(.*)/.exec(directive)?.[1];
     const tested = condition === undefined ? /(?<=\bdefined\b[\s(]*)[A-Za-z_]\w*/g : /\b[A-Za-z_]\w*/g;

@@ -25,8 +25,8 @@ export type Position =
   | { readonly kind: "condition"; readonly range: Range }
   /** After the value is known, and before the function is left. */
   | { readonly kind: "return"; readonly statement: Syntax }
-  /** After the arguments are known, or before the result is used. */
-  | { readonly kind: "call"; readonly call: Syntax }
+  /** After the arguments are known, or before the result is used. `?:`, `&&` or `||` may guard it. */
+  | { readonly kind: "call"; readonly call: Syntax; readonly isGuarded: boolean }
   /** C has no room for code here, as between a `switch` and its case. */
   | { readonly kind: "nowhere" };
 
@@ -44,6 +44,8 @@ export class Block implements FlowBlock<Spot> {
   readonly work: Syntax[] = [];
   /** What chooses among its successors, or what it returns. */
   outcome: Syntax | undefined;
+  /** It ends in the condition of a `for`, `while` or `do`. */
+  isLoopTest = false;
 
   constructor(readonly flow: Flow) {}
 

@@ -39,7 +39,7 @@ export class Uniformity implements Surroundings {
 
   /**
    * Why the kernel may not end in a barrier. If some work-items return while others go on to a barrier, the
-   * program is outside the specification, and what a runtime makes of that changes with a further barrier.
+   * program is outside the specification, and what a runtime makes of that may change with a further barrier.
    */
   get obstacleToLastBarrier(): string | undefined {
     for (const [branch, doubt] of this.kernel.branches) {

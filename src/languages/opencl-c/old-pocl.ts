@@ -1,0 +1,98 @@
+/**
+ * What PoCL can take in the way of added barriers, where it has only its older compiler.
+ *
+ * That copies the rest of the kernel for each way past a conditional barrier, so its time doubles with every
+ * branch that leads to one. It also miscompiles conditional barriers in loops (PoCL's bugs 205 and 553).
+ */
+
+import { markersOf, reachableFunctions } from "../../probes/graph.js";
+import type { Block, Flow, Spot } from "./spots.js";
+import type { Uniformity } from "./uniformity.js";
+
+/** PoCL has no macro for its version. `probes.cl` makes the same test. */
+export const poclMacros = ["POCL_DEVICE_ADDRESS_BITS", "__clang_major__"] as const;
+
+export function isOldPocl(macros: ReadonlyMap<string, string>): boolean {
+  const [isPocl, clang] = poclMacros;
+  return macros.has(isPocl) && Number(macros.get(clang)) < 16;
+}
+
+/** Up to 16 copies of the kernel's end. */
+const maxBranches = 4;
+
+/** The branches on which a place depends, once all calls are inlined. */
+interface Controls {
+  /** Each as the offsets of the calls that lead to it, and its own number. */
+  readonly branches: readonly string[];
+  readonly isInLoop: boolean;
+  /** One of them is inside a loop, and is not that loop's own test. */
+  readonly forksInLoop: boolean;
+}
+
+type Chain = Controls & { readonly calls: string };
+
+export class BranchBudget {
+  private readonly spent = new Set<string>();
+  private readonly chains = new Map<Flow, Chain[]>();
+  private readonly flows: Flow[];
+
+  /** The kernel's own barriers come first, and then its named zones. `canTime` is false under recursion. */
+  constructor(
+    private readonly kernel: Flow,
+    private readonly uniformity: Uniformity,
+    canTime: (spot: Spot) => boolean,
+  ) {
+    this.flows = reachableFunctions([kernel]) as Flow[];
+    for (const step of this.flows.flatMap(({ blocks }) => blocks.flatMap(({ steps }) => steps))) {
+      if (step.kind !== "barrier" || !canTime(step.at)) continue;
+      for (const { branches } of this.controlsOf(step.at))
+        for (const branch of branches) this.spent.add(branch);
+    }
+    for (const { at } of this.flows.flatMap(markersOf)) if (canTime(at)) this.spend(at);
+  }
+
+  /** Admits a probe, or says why not. */
+  spend(spot: Spot): string | undefined {
+    const controls = this.controlsOf(spot);
+    const remedy = "PoCL 7 or another runtime can time it";
+    if (controls.some(({ forksInLoop }) => forksInLoop))
+      return `this PoCL may miscompile a probe that depends on a branch inside a loop; ${remedy}`;
+    const branches = controls.flatMap((control) => control.branches);
+    if (branches.length > 0 && new Set([...this.spent, ...branches]).size > maxBranches)
+      return `this PoCL's time to compile doubles with each branch that leads to a probe or a barrier, and there are over ${maxBranches}; ${remedy}`;
+    for (const branch of branches) this.spent.add(branch);
+    return undefined;
+  }
+
+  /** One for each chain of calls that leads there. */
+  private controlsOf(spot: Spot): Chain[] {
+    const { block } = spot;
+    const regions = [...this.uniformity.regionsOf(block.flow)];
+    const isInLoop = (inner: Block) =>
+      regions.some(([branch, region]) => region.has(branch) && region.has(inner));
+    const own = regions
+      .filter(([branch, region]) => region.has(block) || (spot.kind === "condition" && branch === block))
+      .map(([branch]) => ({ id: `${branch.outcome?.start}`, block: branch, isFork: !branch.isLoopTest }));
+    if (spot.kind === "call" && spot.isGuarded) own.push({ id: `?${spot.call.start}`, block, isFork: true });
+    if (spot.kind === "condition" && block.isLoopTest)
+      own.push({ id: `?${spot.range.start}`, block, isFork: true });
+    return this.chainsTo(block.flow).map((outer) => ({
+      calls: spot.kind === "call" ? `${outer.calls}${spot.call.start}/` : outer.calls,
+      branches: [...outer.branches, ...own.map(({ id }) => outer.calls + id)],
+      isInLoop: outer.isInLoop || isInLoop(block),
+      forksInLoop:
+        outer.forksInLoop || own.some(({ block, isFork }) => isFork && (outer.isInLoop || isInLoop(block))),
+    }));
+  }
+
+  private chainsTo(flow: Flow): Chain[] {
+    if (flow === this.kernel) return [{ calls: "", branches: [], isInLoop: false, forksInLoop: false }];
+    const chains =
+      this.chains.get(flow) ??
+      this.flows
+        .flatMap(({ blocks }) => blocks.flatMap(({ steps }) => steps))
+        .flatMap((step) => (step.kind === "call" && step.callee === flow ? this.controlsOf(step.at) : []));
+    this.chains.set(flow, chains);
+    return chains;
+  }
+}
