@@ -17,7 +17,8 @@ const leadingSections: readonly (readonly number[])[] = [
   [Op.ExtInstImport, Op.MemoryModel],
   [Op.EntryPoint],
   [Op.ExecutionMode, Op.ExecutionModeId],
-  [Op.String, Op.SourceExtension, Op.Source, Op.SourceContinued, Op.Name, Op.MemberName, Op.ModuleProcessed],
+  [Op.String, Op.SourceExtension, Op.Source, Op.SourceContinued, Op.Name, Op.MemberName],
+  [Op.ModuleProcessed],
   [
     Op.Decorate,
     Op.MemberDecorate,
