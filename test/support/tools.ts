@@ -74,6 +74,7 @@ function toolchain(name, directory, missing) {
   return {
     name,
     missing,
+    tool,
     compile: (file, ...flags) =>
       produce("glslangValidator", ["-V", `-I${join(root, "include")}`, ...flags, file]),
     optimise: (file) => produce("spirv-opt", ["-O", file]),

@@ -26,5 +26,7 @@ function load(): void {
 export function demangle(symbol: string): string {
   if (!symbol.startsWith("_Z")) return symbol;
   if (!isLoaded) load();
-  return bindings.demangle_any(symbol);
+  const demangled: string = bindings.demangle_any(symbol);
+  // What it cannot read, it gives back without the underscore.
+  return demangled === symbol.slice(1) ? symbol : demangled;
 }

@@ -18,6 +18,9 @@ const noise = [
   // The type of a template's value argument, as in `<(unsigned long)4>`.
   /(?<=[< ])\([\w: ]+\)(?=-?\d)/g,
   /\b__sycl_kernel_/g,
+  / \[clone [^\]]*\]/g,
+  // The demangler misplaces the parameters of a lambda's call operator, and leaves this.
+  /(?<=\}::operator\(\)) const/g,
 ];
 
 /** A name that is not mangled stays as it is. */
@@ -40,7 +43,8 @@ function shorten(text: string, depth: number): string {
   const last = scopes[scopes.length - 1];
   if (wrappers.test(last.name) && last.types) return shorten(last.types[last.types.length - 1], depth);
   // A class that is declared as a kernel's name needs no more, unless a template around it has several.
-  const isNamed = scopes.length > 1 && !last.lambda && !last.isFunction;
+  const isNamed =
+    scopes.length > 1 && !last.lambda && !last.isFunction && !/^(\$_|operator\b)/.test(last.name);
   const kept = scopes.filter((scope, index) => {
     if (scope.name === "operator()" && scopes[index - 1]?.lambda) return false;
     return !isNamed || !(scope.lambda || scope.name === "main");

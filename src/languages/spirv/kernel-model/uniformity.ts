@@ -64,12 +64,20 @@ const isIn = (ranges: readonly Range[], value: number) => ranges.some(([a, b]) =
 /** What holds for all the kernels of a module. */
 export class ModuleFacts {
   readonly builtIns: ReadonlyMap<Id, number>;
+  /** Old translators put the ids of work-items in constant memory, which is then not the same for all. */
+  readonly hasConstantBuiltIns: boolean;
   readonly debugSets: ReadonlySet<Id>;
   readonly openclSets: ReadonlySet<Id>;
   private readonly graphs = new Map<SpirvFunction, { blocks: RawBlock[]; partings: Partings }>();
 
   constructor(readonly module: SpirvModule) {
     this.builtIns = module.decorated(Decoration.BuiltIn);
+    this.hasConstantBuiltIns = module
+      .all(Op.Variable)
+      .some(
+        (variable) =>
+          this.builtIns.has(variable.word(2)) && variable.word(3) === StorageClass.UniformConstant,
+      );
     this.debugSets = debugSets(module);
     this.openclSets = module.imports("OpenCL.std");
   }
@@ -202,10 +210,7 @@ export class Uniformity {
     const root = this.rootOf(pointer);
     if (this.facts.builtIns.has(root)) return uniformBuiltIns.includes(this.facts.builtIns.get(root));
     if (this.privates.has(root)) return !this.varying.has(root);
-    const isArgumentOrVariable = [Op.FunctionParameter, Op.Variable].some(
-      (opcode) => this.module.definition(root)?.opcode === opcode,
-    );
-    return isArgumentOrVariable && this.storageOf(root) === StorageClass.UniformConstant;
+    return this.storageOf(pointer) === StorageClass.UniformConstant && !this.facts.hasConstantBuiltIns;
   }
 
   /** Gives up on the private variable that `id` points into, if there is one. */
