@@ -5,16 +5,7 @@ import { beforeEach, describe, expect, test } from "vitest";
 import { Op } from "../../src/languages/spirv/grammar.generated.ts";
 import { shortKernelName } from "../../src/languages/spirv/kernel-model/names.ts";
 import { readSpirv } from "../../src/languages/spirv/read.ts";
-import {
-  clangIr,
-  clockModule,
-  count,
-  missingLlvm,
-  produce,
-  spirv,
-  spirvWithImports,
-  testModule,
-} from "../support/lowering.ts";
+import { clockModule, count, missingLlvm, spirv, testModule } from "../support/lowering.ts";
 import { need, scratchFile } from "../support/tools.ts";
 import { fromLlc, probed, translated } from "../support/twins.ts";
 

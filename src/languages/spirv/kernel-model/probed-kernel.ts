@@ -15,10 +15,14 @@ import type { Runtime } from "./runtime.js";
 import { type Context, newVariable, StreamProbes } from "./stream-probes.js";
 import { type Running, ZoneProbes } from "./zone-probes.js";
 
+const waitsForGroup = ({ instructions }: SpirvFunction) =>
+  instructions.some(({ opcode, name }) => opcode === Op.ControlBarrier || name.startsWith("OpGroup"));
+
 export class ProbedKernel {
   private readonly declare: Declarations;
   private readonly zones: ZoneProbes;
   private readonly probesAt = new Map<Instruction, Probe<Instruction>[]>();
+  private readonly reached = new Set<SpirvFunction>();
   /** The functions that have probes or lead to some, each with the id of its copy. */
   private readonly copies = new Map<SpirvFunction, Id>();
 
@@ -58,14 +62,17 @@ export class ProbedKernel {
     const context = this.newContext();
     const changes = this.changesTo(kernel.body, context);
     const stream = new StreamProbes(declare, runtime, this.settings, this.plan.nodes.length);
+    const turns = newVariable(declare);
+    const hasInnerBarriers = this.plan.probes.length > 0 || [...this.reached].some(waitsForGroup);
     copier.copy(kernel.body, {
       ...changes,
       id,
       name,
       parameters: [context.buffer],
-      variables: [...changes.variables, ...stream.variables],
+      variables: [...changes.variables, ...stream.variables, turns],
       stub: functionOf(editor.module, kernel.functionId, kernel.instruction),
       prologue(code) {
+        if (hasInnerBarriers) runtime.allowInnerBarriers(code, turns);
         changes.prologue(code);
         context.position = stream.enter(code, context.buffer);
       },
@@ -79,7 +86,7 @@ export class ProbedKernel {
 
   private leadingToProbes(): Set<SpirvFunction> {
     const { module } = this.declare.editor;
-    const reached = new Set([this.kernel.body]);
+    const reached = this.reached.add(this.kernel.body);
     const calls: [SpirvFunction, SpirvFunction][] = [];
     for (const caller of reached) {
       for (const call of caller.instructions.filter(({ opcode }) => opcode === Op.FunctionCall)) {

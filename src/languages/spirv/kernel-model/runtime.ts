@@ -10,6 +10,7 @@ import {
   BuiltIn,
   Capability,
   Decoration,
+  MemoryAccess,
   Op,
   Scope,
   StorageClass,
@@ -112,6 +113,29 @@ export class Runtime {
     if (this.settings.stream !== "work_group") return;
     const operands = [Scope.Workgroup, Scope.Workgroup, localFence];
     code.emit(Op.ControlBarrier, ...operands.map((operand) => this.declare.value(operand).id));
+  }
+
+  /**
+   * PoCL 7's usual compiler repeats a load after a barrier, even if the memory has changed since, so that any
+   * change to a kernel's barriers may change its results. A loop with a barrier and two ways out makes it take its other
+   * compiler. This one goes round once, which the volatile counter hides.
+   */
+  allowInnerBarriers(code: Code, counter: Variable): void {
+    if (this.settings.stream !== "work_group" || this.settings.clockForm !== "cycle-counter") return;
+    const [test, body, end] = [0, 1, 2].map(() => this.declare.editor.newId());
+    const load = () => code.result(Op.Load, counter.holds, counter.id, MemoryAccess.Volatile);
+    const store = (value: Operand) =>
+      code.emit(Op.Store, counter.id, this.declare.value(value).id, MemoryAccess.Volatile);
+    store(0);
+    code.emit(Op.Branch, test);
+    code.emit(Op.Label, test);
+    code.emit(Op.BranchConditional, code.equal(load(), 0).id, body, end);
+    code.emit(Op.Label, body);
+    this.gather(code);
+    const turns = load();
+    store(code.add(turns, 1));
+    code.emit(Op.BranchConditional, code.equal(turns, 0).id, end, test);
+    code.emit(Op.Label, end);
   }
 
   private get ulong(): Id {

@@ -19,6 +19,7 @@ import { type Context, NoRecord } from "./stream-probes.js";
 /** One timer's variables, in the function that it times. */
 export interface Running {
   readonly start: Variable;
+  /** For `begin-once`. A single work-item passes one end for each begin, so an end need not look. */
   readonly isOpen: Variable;
 }
 
@@ -67,15 +68,16 @@ export class ZoneProbes {
     const [start, isOpen] = variables.map(({ id }) => ({ id, holds: uint }));
     const buffer = new BufferAccess(code, this.runtime, pointer);
     code.emit(Op.Label, editor.newId());
-    const isDue =
-      action === "begin" ? declare.boolean(true) : code.equal(code.load(isOpen), Number(action === "end"));
-    code.store(isOpen, Number(action !== "end"));
-    code.when(code.and(isDue, code.less(position, NoRecord.wanted)), () => {
+    // Only the leader touches the variables: PoCL shares one that all work-items write alike, and loses writes.
+    code.when(code.less(position, NoRecord.wanted), () => {
+      const begin = () => this.begin(code, buffer, position, timer, start);
       if (action === "end") this.end(code, buffer, position, timer, start);
-      else this.begin(code, buffer, position, timer, start);
+      else if (action === "begin") begin();
+      else code.when(code.equal(code.load(isOpen), 0), begin);
+      code.store(isOpen, Number(action !== "end"));
     });
     if (action === "end" && this.settings.timeline) {
-      code.when(code.and(isDue, code.equal(position, NoRecord.wanted)), () => buffer.countDropped());
+      code.when(code.equal(position, NoRecord.wanted), () => buffer.countDropped());
     }
     code.emit(Op.Return);
     code.emit(Op.FunctionEnd);

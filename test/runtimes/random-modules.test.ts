@@ -1,0 +1,65 @@
+/** Random kernels as SPIR-V with every probe in, against a simulation. `KCLOCK_TEST_SEEDS=100` tries more. */
+
+import { beforeEach, describe, expect, test } from "vitest";
+import { missingLlvm, spirv } from "../support/lowering.ts";
+import { intelCpu, pocl7, runKernel } from "../support/opencl.ts";
+import { randomKernel } from "../support/random-kernel.ts";
+import { writeModule } from "../support/random-module.ts";
+import { simulate } from "../support/simulate.ts";
+import { need } from "../support/tools.ts";
+import { probed, runTwin, translated } from "../support/twins.ts";
+
+const seeds = Array.from({ length: Number(process.env.KCLOCK_TEST_SEEDS ?? 2) }, (_, seed) => seed);
+const [groups, groupSize, rounds] = [12, 16, 3];
+const input = Uint32Array.from({ length: groups * groupSize }, (_, index) => index);
+const launch = {
+  kernel: "random",
+  count: input.length,
+  global: [input.length],
+  local: [groupSize],
+  numbers: [rounds],
+};
+
+describe.for([pocl7, intelCpu])("on $name", (runtime) => {
+  beforeEach((context) => need(context, missingLlvm || spirv.missing || runtime.missing));
+
+  test.for(seeds.flatMap((seed) => ["-O0", "-O2"].map((level) => [seed, level])))(
+    "random kernel %i at %s",
+    ([seed, level]) => {
+      const routines = randomKernel(seed);
+      const { file, lines } = writeModule(routines, groupSize);
+      const labelOf = (statement) => lines.has(statement) && `${statement.kind}:${lines.get(statement)}`;
+      const { output, visits } = simulate(routines, {
+        input,
+        groupSize,
+        subGroupSize: groupSize,
+        rounds,
+        labelOf,
+      });
+      const module = translated(file, level, "-gline-tables-only");
+      const expected = [...output].map(BigInt);
+      expect.soft(runKernel(runtime, module, launch), "PLAIN").toEqual(expected);
+      expect.soft(runTwin(runtime, probed(module), launch).output, "LIFE").toEqual(expected);
+      const twin = runTwin(
+        runtime,
+        probed(module, { probes: ["all"], maxSites: 256, timeline: true }),
+        launch,
+      );
+      expect(twin.output, "ALL").toEqual(expected);
+      expect(twin.zones).toHaveLength(twin.nodes.reduce((sum, { count }) => sum + count, 0));
+      expect(twin.nodes).toContainEqual(
+        expect.objectContaining({ path: "/together() in random", count: groups }),
+      );
+      // An optimiser skips the loops that have no turns, and moves code among lines.
+      if (level !== "-O0") return;
+      for (const [statement, line] of lines) {
+        const timed = twin.nodes.filter((node) => node.kind === statement.kind && node.line === line);
+        const paths = Object.keys(visits).filter((path) => path.endsWith(`/${labelOf(statement)}`));
+        const [counted, predicted] = [timed.map(({ count }) => count), paths.map((path) => visits[path])].map(
+          (counts) => counts.reduce((a, b) => a + b, 0),
+        );
+        if (timed.length > 0) expect(counted, labelOf(statement)).toBe(predicted);
+      }
+    },
+  );
+});
