@@ -22,7 +22,6 @@ import { readClock, type ScopeOperand } from "./counters.js";
 import type { Call, IrFunction, IrModule } from "./module.js";
 import { withdrawPromises } from "./promises.js";
 import { defineRetired, retiredIntrinsicOf } from "./retired-ptx.js";
-import { reviewProcessor, reviewTriple } from "./triple.js";
 import { IrEditor } from "./write.js";
 
 export function lowerIr(
@@ -34,8 +33,6 @@ export function lowerIr(
   const use = findClockCalls(module);
   const calls = use.calls.filter(({ call }) => !isBuiltinCounter(call.symbol));
   reviewIrCalls(module, use, review);
-  reviewProcessor(module, calls, review);
-  if (calls.length > 0 || review.reads.length > 0) reviewTriple(module, review);
   review.throwFirstError();
   if (calls.length > 0) refuseSpirvForms(calls[0], target, allowsExtension);
 
@@ -48,8 +45,13 @@ export function lowerIr(
       bodies.set(declaration.symbol, defineClock(new Code(editor, callees), declaration, clock, target));
   }
   replaceDeclarations(editor, use.declarations, bodies, callees, calls.at(-1)?.caller);
-  const changed = [...calls.map(({ caller }) => caller.symbol), ...bodies.keys()];
-  withdrawPromises(editor, changed, new Set(calls.map(({ call }) => call)));
+  const barriers = calls.filter(({ call }) => retiredIntrinsicOf(call.symbol)?.kind === "barrier");
+  withdrawPromises(editor, {
+    changed: [...calls.map(({ caller }) => caller.symbol), ...bodies.keys()],
+    synchronising: barriers.map(({ caller }) => caller.symbol),
+    replaced: new Set(calls.map(({ call }) => call)),
+  });
+  if (calls.length + use.declarations.length > 0) for (const span of module.derived) editor.removeLine(span);
   return { code: editor.write(), rewritten: calls.length + bodies.size };
 }
 
