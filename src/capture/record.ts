@@ -3,7 +3,7 @@
 import { packageVersion } from "../files.js";
 import { encodeChunk, TraceWriter } from "../trace/writer.js";
 import type { Environment } from "./backend.js";
-import { DeviceLink, type Session } from "./conversation.js";
+import { DeviceLink } from "./conversation.js";
 import { type CaptureOptions, checkCaptureOptions, defaultTrace } from "./options.js";
 import { Overhead } from "./overhead.js";
 import { measureOverhead } from "./plain-run.js";

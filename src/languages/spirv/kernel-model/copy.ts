@@ -65,7 +65,7 @@ export class Copier {
   /** Ids cannot be told from literals in an instruction whose grammar is unknown. */
   obstacleIn({ instructions }: SpirvFunction): string | undefined {
     for (const instruction of instructions) {
-      if (!instruction.isKnown) return `kclock does not know the SPIR-V ${instruction.name}`;
+      if (instruction.signature === undefined) return `kclock does not know the SPIR-V ${instruction.name}`;
       const set = instruction.opcode === Op.ExtInst ? instruction.word(3) : undefined;
       if (set && ![this.debugSets, this.openclSets, this.nonSemanticSets].some((sets) => sets.has(set))) {
         const name = this.module.expect(set, instruction, Op.ExtInstImport).string(2);

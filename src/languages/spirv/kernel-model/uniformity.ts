@@ -238,7 +238,7 @@ export class Uniformity {
 /** The operands through which, if they point at a variable, it may be reached out of sight. */
 function escapingOperands(instruction: Instruction): Id[] {
   const { opcode } = instruction;
-  if (!instruction.isKnown) return [...instruction.words(1)];
+  if (instruction.signature === undefined) return [...instruction.words(1)];
   if (opcode === Op.Store) return [instruction.word(2)];
   const harmless = [Op.Load, Op.CopyMemory, Op.CopyMemorySized, Op.LifetimeStart, Op.LifetimeStop];
   if (harmless.some((each) => each === opcode)) return [];
