@@ -1,5 +1,6 @@
 /** Source files, lines, text and function names, from the core instructions and `NonSemantic.Shader.DebugInfo`. */
 
+import type { Place } from "../../diagnostic.js";
 import type { DebugFlags, Source } from "../../probes/source.js";
 import { embeddedText } from "./embedded-text.js";
 import { DebugInfoOp, Op } from "./grammar.generated.js";
@@ -32,6 +33,15 @@ export class DebugInfo {
       if (this.is(instruction, DebugInfoOp.DebugCompilationUnit)) return this.fileOf(instruction.word(7));
     }
     return undefined;
+  }
+
+  /** Where one instruction inside a function came from. To place many, follow `setsLine` forwards instead. */
+  placeOf(instruction: Instruction): Place {
+    const { instructions } = this.module;
+    let index = instruction.index;
+    while (index > 0 && instructions[index].opcode !== Op.Label && !this.setsLine(instructions[index]))
+      index--;
+    return { ...instruction.place, ...this.lineOf(instructions[index]) };
   }
 
   /** Whether the instruction says where those after it in its block came from. */
