@@ -6,18 +6,20 @@ export type {
   Defects,
   Finding,
   KernelReport,
+  LineReport,
   Report,
   SlowGroup,
   Spread,
   ZoneReport,
   ZoneTreeRow,
 } from "./analysis/report.js";
-export { type Recorded, type RecordOptions, record } from "./capture/record.js";
-export type { Clock, ClockScope, Device } from "./clocks/clock.js";
+export { type ProgramOptions, type Recorded, type RecordOptions, record } from "./capture/record.js";
+export type { Clock, ClockScope, Device, ProbeCost } from "./clocks/clock.js";
 export { type Diagnostic, KclockError, type Place } from "./diagnostic.js";
 export { includeDirectory } from "./files.js";
 export { type InstrumentOptions, instrument, instrumentFile } from "./languages/kernel-file.js";
 export { calibrate, type DeviceOptions, type ListedDevice, listDevices } from "./launchers/devices.js";
 export { type FormatOptions, formatReport } from "./present/report.js";
-export type { Site } from "./probes/plan.js";
+export type { ProbeWord, SiteOptions } from "./probes/choice.js";
+export type { Site } from "./probes/sites.js";
 export { type RunOptions, run } from "./run.js";
