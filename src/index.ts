@@ -15,8 +15,20 @@ export type {
 } from "./analysis/report.js";
 export { type ProgramOptions, type Recorded, type RecordOptions, record } from "./capture/record.js";
 export type { Clock, ClockScope, Device, ProbeCost } from "./clocks/clock.js";
+export type { HardwareCounter } from "./clocks/targets.js";
 export { type Diagnostic, KclockError, type Place } from "./diagnostic.js";
 export { includeDirectory } from "./files.js";
+export {
+  type Checked,
+  type CheckOptions,
+  check,
+  checkFile,
+  type Lowered,
+  type LowerOptions,
+  lower,
+  lowerFile,
+} from "./languages/clock-file.js";
+export type { CheckedRead } from "./languages/clock-review.js";
 export { type InstrumentOptions, instrument, instrumentFile } from "./languages/kernel-file.js";
 export { calibrate, type DeviceOptions, type ListedDevice, listDevices } from "./launchers/devices.js";
 export { type FormatOptions, formatReport } from "./present/report.js";

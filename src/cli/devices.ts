@@ -6,9 +6,13 @@ export async function printDevices(
   json: boolean | undefined,
 ): Promise<void> {
   const { formatDevice } = await import("../present/devices.js");
+  const { formatProbeCost } = await import("../present/probe-cost.js");
   const { formatJson } = await import("../present/text.js");
   const { coloursOf } = await import("./terminal.js");
-  const text = devices.map((device) => `${formatDevice(device, coloursOf(process.stdout)).join("\n")}\n`);
+  const colours = coloursOf(process.stdout);
+  const text = devices.map(
+    (device) => `${[...formatDevice(device, colours), ...formatProbeCost(device, colours)].join("\n")}\n`,
+  );
   process.stdout.write(json ? formatJson({ devices }) : text.join("\n"));
 }
 

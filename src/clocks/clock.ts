@@ -14,9 +14,10 @@ const ClockSchema = v.object({
   widthBits: v.nullable(v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(64))),
   /**
    * `wrap`: it was seen to wrap there. `high-word`: its high word is in use, and no wrap is near enough to
-   * wait for. `guarantee`: neither was seen, so only the 32 bits that every API promises are used.
+   * wait for. `guarantee`: neither was seen, so only the 32 bits that every API promises are used. `table`: it is
+   * the width that the table of targets gives the processor.
    */
-  widthFrom: v.nullable(v.picklist(["wrap", "high-word", "guarantee"])),
+  widthFrom: v.nullable(v.picklist(["wrap", "high-word", "guarantee", "table"])),
   hertz: positive,
   hertzFrom: v.nullable(v.picklist(["measured", "queried"])),
   /** The smallest amount by which a reading changes. */

@@ -15,7 +15,7 @@ function clocksOf({ processor, hertz }: HsaGpu): Clock[] {
     const counter = target && counterFor(target, scope);
     if (!counter) return [];
     const rate = counter.rate === "amdRuntime" && hertz ? ({ hertz, hertzFrom: "queried" } as const) : {};
-    return { ...claimedClock(scope), widthBits: counter.widthBits, ...rate };
+    return { ...claimedClock(scope), widthBits: counter.widthBits, widthFrom: "table", ...rate };
   });
 }
 
