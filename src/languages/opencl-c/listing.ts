@@ -134,7 +134,8 @@ function withMacros(pragma: string, definitions: ReadonlyMap<string, string>, ne
   const macrosIn = (text = "") => text.match(/[\w$]+/g)?.filter((name) => definitions.has(name)) ?? [];
   const used = new Set(/^#pragma OPENCL\b/.test(pragma) ? [] : macrosIn(pragma.replace(/^#pragma +\w+/, "")));
   for (const name of used) for (const inner of macrosIn(definitions.get(name))) used.add(inner);
-  if (used.size === 0) return [pragma];
+  // Code may be inserted after such a pragma, and must not land on the line of another directive.
+  if (used.size === 0) return `${pragma}\n`.match(blockPragma) ? [pragma, "", lineDirective(next)] : [pragma];
   return [
     ...[...used].flatMap((name) => [`#pragma push_macro("${name}")`, definitions.get(name) ?? ""]),
     pragma,

@@ -1,0 +1,81 @@
+/** Edited OpenCL C on the real runtimes: what its probes write, and what they measure. */
+
+import { join } from "node:path";
+import { beforeEach, describe, expect, test } from "vitest";
+import { root } from "../../scripts/tools.js";
+import { Stream, Zone } from "../../src/probes/layout.ts";
+import { openclRuntimes } from "../support/opencl.ts";
+import { edit, macrosOn, runEdited } from "../support/opencl-c.ts";
+import { built, kclock, need, reportOf, scratchFile } from "../support/tools.ts";
+
+/** A value is live across the zone's end, while the memory from which it came has changed. */
+const swap = `#include <kclock/kclock.h>
+  kernel void swap(global ulong* out, uint turns) {
+    const size_t at = get_global_id(0) + 4 * (get_global_id(1) + 6 * get_global_id(2));
+    out[at] = at;
+    KC_BEGIN("all");
+    const ulong before = out[at];
+    out[at] = 1000;
+    KC_END("all");
+    out[at] += before;
+    for (uint turn = 0; turn < turns; turn++) { KC_BEGIN("turn"); KC_END("turn"); }
+  }`;
+const launch = { kernel: "swap", count: 48, global: [4, 6, 2], local: [2, 2, 1], numbers: [3] };
+const output = Array.from({ length: launch.count }, (_, at) => BigInt(1000 + at));
+const [groups, zonesPerGroup] = [12, 4];
+
+describe.for(openclRuntimes)("on $name", (runtime) => {
+  beforeEach((context) => need(context, runtime.missing));
+
+  test("every record is written or counted as dropped, whatever the room", async () => {
+    const program = await edit(swap, { timeline: true, macros: macrosOn(runtime) });
+    expect(runEdited(runtime, program, launch, null).output).toEqual(output);
+    // A work-group claims 5 slots for itself, and then 2 and 4 for its zones.
+    for (const slots of [4, 60, 131, 132]) {
+      const run = runEdited(runtime, program, launch, slots);
+      expect(run).toMatchObject({ output, grid: [2, 3, 2], isGuardIntact: true });
+      expect(run.streams.length + run.zones.length + run.dropped).toBe(groups * (1 + zonesPerGroup));
+      expect(run.dropped === 0).toBe(slots === 132);
+      for (const zone of run.zones) {
+        const stream = run.streams.find((words) => words[Stream.id] === zone[Zone.stream]);
+        expect(zone[Zone.begin] <= zone[Zone.end] && zone[Zone.end] <= stream[Stream.cycles]).toBe(true);
+      }
+    }
+  });
+
+  test("only every fifth work-group is recorded, in OpenCL C 1.1 with warnings as errors", async () => {
+    const options = "-cl-std=CL1.1 -Werror";
+    const program = await edit(swap, { everyGroup: 5, options, macros: macrosOn(runtime) });
+    const { streams, visits } = runEdited(runtime, program, { ...launch, options });
+    expect(streams.map((words) => words.subarray(Stream.group, Stream.group + 3).join()).sort()).toEqual([
+      "0,0,0",
+      "0,2,1",
+      "1,2,0",
+    ]);
+    expect(visits).toEqual({ "/all": 3, "/turn": 9 });
+  });
+
+  test("zones of 1 : 2 : 4 measure so, and work-groups fill the launch", { retry: 2 }, () => {
+    const trace = scratchFile("trace.kct");
+    const program = [
+      built("opencl-host", "-lOpenCL"),
+      join(root, "test/kernels/ratio.cl"),
+      "ratio",
+      "",
+      8192,
+      8192,
+      32,
+      2000,
+    ];
+    const { status, stderr } = kclock(["record", "--timeline", "-o", trace, "--", ...program], {
+      env: runtime.env,
+    });
+    expect(status, stderr).toBe(0);
+    const [kernel] = reportOf(trace).kernels;
+    const [one, two, four] = ["one", "two", "four"].map(
+      (name) => kernel.zones.find((zone) => zone.name === name).medianNs,
+    );
+    for (const ratio of [two / one / 2, four / one / 4, (one + two + four) / kernel.groupNs.median])
+      expect(Math.abs(ratio - 1)).toBeLessThan(0.05);
+  });
+});
