@@ -90,6 +90,7 @@ const toTest = [
     debian: "vulkan-validationlayers",
     isPresent: () => vulkanManifests("explicit_layer.d").some((file) => file.includes("khronos_validation")),
   },
+  program("CLBlast's tests", "clblast-tests", "clblast_test_xdot"),
   ...toCompileClocks,
 ];
 
