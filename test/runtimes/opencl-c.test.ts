@@ -24,6 +24,8 @@ const launch = { kernel: "swap", count: 48, global: [4, 6, 2], local: [2, 2, 1],
 const output = Array.from({ length: launch.count }, (_, at) => BigInt(1000 + at));
 const [groups, zonesPerGroup] = [12, 4];
 
+const oneThread = { POCL_MAX_PTHREAD_COUNT: "1", POCL_CPU_MAX_CU_COUNT: "1", DPCPP_CPU_NUM_CUS: "1" };
+
 describe.for(openclRuntimes)("on $name", (runtime) => {
   beforeEach((context) => need(context, runtime.missing));
 
@@ -68,14 +70,16 @@ describe.for(openclRuntimes)("on $name", (runtime) => {
       2000,
     ];
     const { status, stderr } = kclock(["record", "--timeline", "-o", trace, "--", ...program], {
-      env: runtime.env,
+      env: { ...runtime.env, ...oneThread },
     });
     expect(status, stderr).toBe(0);
     const [kernel] = reportOf(trace).kernels;
     const [one, two, four] = ["one", "two", "four"].map(
-      (name) => kernel.zones.find((zone) => zone.name === name).medianNs,
+      (name) => kernel.zoneTree.find((zone) => zone.name === name).visitNs.median,
     );
     for (const ratio of [two / one / 2, four / one / 4, (one + two + four) / kernel.groupNs.median])
       expect(Math.abs(ratio - 1)).toBeLessThan(0.05);
+    expect(kernel.totalNs / kernel.dispatchNs).toBeGreaterThan(0.9);
+    expect(kernel.totalNs / kernel.dispatchNs).toBeLessThan(1.01);
   });
 });

@@ -134,6 +134,7 @@ test("each kernel has its own sites, and what others may call keeps its signatur
 test.for([
   ["static int calls; calls++;", "", "f() has a static variable"],
   ["local int t[2]; t[0] = 1;", "kernel", "f() is a kernel with local or constant variables"],
+  ['printf("%s", __PRETTY_FUNCTION__);', "", "probes would change the function's name"],
   ["", "__attribute__((overloadable))", "f() is overloaded"],
   [
     "int (^block)(void) = ^{ return 1; }; block();",
@@ -181,6 +182,7 @@ describe("preprocessing", () => {
     ["a byte-order mark", Buffer.from(`\ufeff${clean}`)],
     ["CRLF", Buffer.from(clean.replaceAll("\n", "\r\n"))],
     ["a Latin-1 comment", Buffer.from(clean.replace("cafe", "café"), "latin1")],
+    ["a final NUL", Buffer.from(`${clean}\0`)],
     ["no final newline", Buffer.from(clean.trimEnd())],
   ] as const)("of a source with %s gives what a clean one does", async ([, code]) => {
     const [expected, actual] = [await compiled(clean), await compiled(code)];
@@ -225,7 +227,7 @@ describe("preprocessing", () => {
       { options: "-O0 -Dbase=1 -Dstream=1 -Dbuffer=[ -Dnode=7" },
     );
     expect(ir).toContain('!{!"llvm.loop.unroll.count", i32 6}');
-    expect(ir).toContain("store i32 1234,");
+    expect(ir.match(/ add nsw i32 \S+, 234$/gm)).toHaveLength(1);
     expect(ir).toContain('c"k\\00"');
   });
 

@@ -48,7 +48,7 @@ const unnamed = "program.cl";
 export function preprocess(source: OpenclSource, macros: DeviceMacros): Promise<Preprocessed> {
   const options = parseOptions(source.options);
   const name = source.file ?? unnamed;
-  const main = withoutByteOrderMark(source.code);
+  const main = textOf(source.code);
   if (main.includes(0)) {
     const [message, help] = ["the source is binary, or text in UTF-16", "save it as UTF-8 text"];
     throw new KclockError({ code: "not-opencl-c", message, place: { file: name }, help });
@@ -85,8 +85,10 @@ export function preprocess(source: OpenclSource, macros: DeviceMacros): Promise<
   });
 }
 
-function withoutByteOrderMark(code: Uint8Array): Uint8Array {
-  return code[0] === 0xef && code[1] === 0xbb && code[2] === 0xbf ? code.subarray(3) : code;
+/** Without a byte-order mark, and without the NUL that many programs count into a source's length. */
+function textOf(code: Uint8Array): Uint8Array {
+  const hasMark = code[0] === 0xef && code[1] === 0xbb && code[2] === 0xbf;
+  return code.subarray(hasMark ? 3 : 0, code.findLastIndex((byte) => byte !== 0) + 1);
 }
 
 function afterLineDirective(file: string, code: Uint8Array): Buffer {
@@ -100,7 +102,7 @@ function embed({ name, code }: OpenclSource["headers"][number], scratch: string)
     const message = `the embedded header ${JSON.stringify(name)} lies outside the include path`;
     throw new KclockError({ code: "unsupported", message, help: "give it a relative name without `..`" });
   }
-  const text = withoutByteOrderMark(code);
+  const text = textOf(code);
   accessing(path, "create the directory", () => mkdirSync(dirname(path), { recursive: true }));
   // Of several headers with one name, OpenCL takes the first.
   if (!existsSync(path)) writeOutput(path, afterLineDirective(name, text));
@@ -136,7 +138,7 @@ function addIncluded(files: Map<string, Uint8Array>, output: string, directory: 
     const file = parseLineDirective(directive)?.file;
     if (file === undefined || files.has(file)) continue;
     const path = resolve(directory, file);
-    if (existsSync(path) && statSync(path).isFile()) files.set(file, withoutByteOrderMark(readInput(path)));
+    if (existsSync(path) && statSync(path).isFile()) files.set(file, textOf(readInput(path)));
   }
 }
 
@@ -185,7 +187,7 @@ async function featureChecks(
   const questions = [...new Set(directivesOf(users).join("\n").match(pattern))];
   if (questions.length === 0) return [];
   const { output } = await run(Buffer.from(questions.join("\n")));
-  const answers = output.match(/^\d+/gm) ?? [];
+  const answers = output.match(/^ *\d+/gm) ?? [];
   return questions.map(
     (question, index) =>
       `#if !(${question}) != !${answers[index]}\n#error "the driver and Clang differ on ${question}"\n#endif\n`,

@@ -176,6 +176,11 @@ export class Program {
     if (hidden.length > 0)
       return faultAt(hidden[0].start, "kclock cannot follow a jump inside an expression");
 
+    const signature = this.listing.plain
+      .slice(range.start, range.end)
+      .search(/__PRETTY_FUNCTION__|__builtin_FUNCTION/);
+    if (signature >= 0) return faultAt(range.start + signature, "probes would change the function's name");
+
     this.noteTypes(definition);
     const variables = resolveNames(this.listing, definition, this.globals);
     const parameters = declarator
