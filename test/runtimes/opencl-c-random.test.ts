@@ -45,7 +45,7 @@ function uniformSites(block: readonly Statement[]): Statement[] {
 
 async function prepare(seed: number, stream: "work_group" | "sub_group", macros = {}) {
   const routines = randomKernel(seed);
-  const { code, lines } = writeOpenclC(routines, groupSize, seed);
+  const { code, lines, withGoto } = writeOpenclC(routines, groupSize, seed);
   const program = await edit(code, {
     stream,
     macros,
@@ -70,7 +70,7 @@ async function prepare(seed: number, stream: "work_group" | "sub_group", macros 
     });
     return { output: [...output].map(BigInt), visits };
   };
-  return { routines, code, program, notes, labelOf, predict };
+  return { routines, withGoto, code, program, notes, labelOf, predict };
 }
 
 const sum = (counts: Record<string, number>) => Object.values(counts).reduce((a, b) => a + b, 0);
@@ -101,14 +101,16 @@ test.for(seeds)("sub-groups of random kernel %i compute and count as predicted",
 
 test("in many random kernels, what is timed is what whole work-groups do", async () => {
   for (let seed = 0; seed < 10 * seeds.length; seed++) {
-    const { routines, labelOf, predict } = await prepare(seed, "work_group");
+    const { routines, withGoto, labelOf, predict } = await prepare(seed, "work_group");
     const byGroups = Object.entries(predict(groupSize).visits).map(([path, count]) => [
       path,
       count * groupSize,
     ]);
     expect(predict(1).visits, `seed ${seed}`).toEqual(Object.fromEntries(byGroups));
+    // Work-items that leave a loop by `goto`, each in its own time, do not meet at the loop's end.
+    const isDue = (site) => !(withGoto.has(site) && site.on === "x");
     expect(
-      uniformSites(routines[1].body).filter((site) => !labelOf(site)),
+      uniformSites(routines[1].body).filter((site) => isDue(site) && !labelOf(site)),
       `seed ${seed}`,
     ).toEqual([]);
   }

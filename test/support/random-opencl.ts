@@ -19,6 +19,7 @@ export function writeOpenclC(routines: readonly Routine[], groupSize: number, se
     "#define WAIT barrier(CLK_LOCAL_MEM_FENCE)",
   ];
   const lines = new Map<Statement, number>();
+  const withGoto = new Set<Statement>();
   const site = (statement: Statement, line: string) => lines.set(statement, text.push(line));
   // `u` is passed and returned by value: nothing can be proved of a variable whose address is taken.
   const routineTexts = {
@@ -48,6 +49,7 @@ export function writeOpenclC(routines: readonly Routine[], groupSize: number, se
   function writeLoop(loop: Loop, jumps: Record<string, string>) {
     const id = text.length;
     const usesGoto = (id + seed) % 3 === 0;
+    if (usesGoto) withGoto.add(loop);
     text.push(`uint left${id} = DRAW(${loop.on}) % (rounds + 1);`);
     if (loop.form === "do") text.push("do {");
     else if (loop.form === "for") site(loop, `for (; left${id} > 0; left${id}--) {`);
@@ -111,5 +113,5 @@ export function writeOpenclC(routines: readonly Routine[], groupSize: number, se
     writeAll(body, { return: leave });
     text.push(`${leave}; }`);
   }
-  return { code: `${text.join("\n")}\n`, lines };
+  return { code: `${text.join("\n")}\n`, lines, withGoto };
 }

@@ -27,12 +27,15 @@ export interface OpenclDevice {
   readonly prelude: string;
 }
 
-/** The driver has warned of the user's code already. Under `-Werror`, expanded macros would give it new reasons. */
+/**
+ * The driver has warned of the user's code already, and under `-Werror`, expanded macros would give it new
+ * reasons. OpenCL C 1.1 has no `static`.
+ */
 const compilerSettings = `#ifdef __clang__
 #pragma clang diagnostic ignored "-Weverything"
 #endif
-#if __OPENCL_C_VERSION__ < 120 && defined(cl_clang_storage_class_specifiers)
-#pragma OPENCL EXTENSION cl_clang_storage_class_specifiers : enable
+#if __OPENCL_C_VERSION__ < 120
+#define static
 #endif
 `;
 
