@@ -2,8 +2,13 @@
 // on trial, and puts this in front of a program. Each gives kclock_read_<scope>() for its scopes.
 
 #ifndef KCLOCK_INLINE
-// Not static, which OpenCL C 1.1 lacks.
+// PoCL defines `inline` away, so only `static` keeps linked units apart. OpenCL C 1.1 has neither that nor
+// linking.
+#if __OPENCL_C_VERSION__ >= 120
+#define KCLOCK_INLINE static inline __attribute__((always_inline, unused))
+#else
 #define KCLOCK_INLINE inline __attribute__((always_inline))
+#endif
 
 #define KCLOCK_ASSEMBLY(type, name, text, constraint)  \
   KCLOCK_INLINE type name(void) {                      \

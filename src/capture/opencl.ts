@@ -27,6 +27,8 @@ export const openclBackend: Backend = {
       // These would hand the driver a binary from an earlier run, which can take no probes.
       PYOPENCL_NO_CACHE: environment.PYOPENCL_NO_CACHE ?? "1",
       SYCL_CACHE_PERSISTENT: environment.SYCL_CACHE_PERSISTENT ?? "0",
+      // PoCL 7.1 otherwise repeats loads after a barrier, so one of ours could change what a kernel computes.
+      POCL_PREGION_VALUE_REMAT: "0",
       // The first layer in the list is the nearest to the driver, so the others see only the program's own calls.
       OPENCL_LAYERS: putFirst(library, environment.OPENCL_LAYERS),
       [includeVariable]: buildOptionsOf({ includeDirectories: [includeDirectory] }),
