@@ -28,6 +28,9 @@ kernel void nested(global ulong* values, uint turns) {
   values[place()] = value;
 }
 
+// A runtime compiles all the kernels of a module for each launch, and most tests need only those above.
+#ifdef EVERY_KERNEL
+
 kernel void odd_ones(global ulong* values, uint turns) {
   if (get_local_id(0) % 2 == 1) return;
   values[place()] = churn(place(), turns);
@@ -54,3 +57,5 @@ kernel void guarded(global ulong* values, uint limit) {
   barrier(CLK_LOCAL_MEM_FENCE);
   values[place()] = tile[get_local_id(0) / 2];
 }
+
+#endif

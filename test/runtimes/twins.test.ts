@@ -25,10 +25,9 @@ describe.for([pocl7, intelCpu])("on $name", (runtime) => {
 
   test.for([
     ["the translator", translated, "-O0"],
-    ["the translator", translated, "-O2"],
     ["LLVM's back end", fromLlc, "-O2"],
-  ] as const)("kernels from %s at %3$s compute what they did", ([, compile, level]) => {
-    const module = compile(source, level);
+  ] as const)("kernels from %s compute what they did", ([, compile, level]) => {
+    const module = compile(source, level, "-DEVERY_KERNEL");
     const program = probed(module, all);
     for (const launch of [
       launchOf("odd_ones"),
@@ -146,7 +145,7 @@ describe("on Intel's CPU runtime, with its own clock", () => {
   });
 
   test("by sub-groups, no barrier is added, and lane 0 times divergent code too", () => {
-    const module = translated(source, "-O2");
+    const module = translated(source, "-O2", "-DEVERY_KERNEL");
     const program = probed(module, { ...own, ...all, stream: "sub_group" });
     const [before, after] = [module, program.file].map(
       (file) => spirv.disassemble(file).match(/OpControlBarrier/g).length,

@@ -11,6 +11,7 @@ import { fromLlc, probed, translated } from "../support/twins.ts";
 
 const all = { probes: ["all"] };
 const source = testModule("twins.cl");
+const everyKernel = "-DEVERY_KERNEL";
 const siteNames = ({ kernels }, kernel) => kernels.get(kernel).sites.map(({ name }) => name);
 const assembled = (name) => spirv.assemble(readFileSync(testModule(name)), "--target-env", "spv1.4");
 
@@ -50,9 +51,9 @@ describe("with compilers and the validator", () => {
   beforeEach((context) => need(context, missingLlvm || spirv.missing));
 
   test.for([
-    ["the translator", () => translated(source, "-O0")],
-    ["LLVM's back end", () => fromLlc(source, "-O2")],
-    ["32-bit addresses", () => translated(source, "-O0", "--target=spir")],
+    ["the translator", () => translated(source, "-O0", everyKernel)],
+    ["LLVM's back end", () => fromLlc(source, "-O2", everyKernel)],
+    ["32-bit addresses", () => translated(source, "-O0", everyKernel, "--target=spir")],
     ["assembly", () => assembled("tangles.spvasm")],
   ] as const)(
     "every kind of probe in a module from %s is valid, and all that it had stays",
@@ -93,7 +94,7 @@ describe("with compilers and the validator", () => {
       2, 2, 1,
     ]);
     expect(text).not.toMatch(/ Workgroup\b/);
-    expect(probed(translated(source, "-O0")).hasState).toBe(false);
+    expect(probed(translated(source, "-O0", everyKernel)).hasState).toBe(false);
   });
 
   test("a loop with two ways in is timed, and a cycle that is no loop is listed", () => {
@@ -105,7 +106,7 @@ describe("with compilers and the validator", () => {
   });
 
   test("an unknown instruction costs only the kernel or the sites that hold it", () => {
-    const module = readSpirv(readFileSync(translated(source, "-O0")));
+    const module = readSpirv(readFileSync(translated(source, "-O0", everyKernel)));
     const spoiled = (opcode) => {
       const words = module.words.slice();
       const { offset } = module.instructions.find((instruction) => instruction.opcode === opcode);

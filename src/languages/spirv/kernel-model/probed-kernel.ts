@@ -23,7 +23,7 @@ export class ProbedKernel {
   private readonly zones: ZoneProbes;
   private readonly probesAt = new Map<Instruction, Probe<Instruction>[]>();
   private readonly reached = new Set<SpirvFunction>();
-  /** The functions that have probes or lead to some, each with the id of its copy. */
+  /** The functions that have probes or barriers or lead to some, each with the id of its copy. */
   private readonly copies = new Map<SpirvFunction, Id>();
 
   constructor(
@@ -98,7 +98,13 @@ export class ProbedKernel {
     const probed = [...reached].filter(({ instructions }) =>
       instructions.some((at) => this.probesAt.has(at)),
     );
-    const leading = withCallers(probed, calls);
+    // Intel's CPU runtime adds up the private memory of all functions that share one with a barrier, and that
+    // would lower the largest size of a work-group.
+    const canCopyAll = probed.length > 0 && ![...reached].some((source) => this.copier.obstacleIn(source));
+    const leading = withCallers(
+      [...probed, ...(canCopyAll ? [...reached].filter(waitsForGroup) : [])],
+      calls,
+    );
     leading.delete(this.kernel.body);
     return leading;
   }

@@ -1,0 +1,60 @@
+/** Unmodified SYCL programs under `kclock record`, through DPC++ on Intel's CPU runtime. */
+
+import { join } from "node:path";
+import { beforeEach, expect, test } from "vitest";
+import { conda, root } from "../../scripts/tools.js";
+import { compiled, icpx, strict } from "../support/compilers.ts";
+import { testModule } from "../support/lowering.ts";
+import { intelCpu } from "../support/opencl.ts";
+import { kclock, need, reportOf, scratchFile, succeed } from "../support/tools.ts";
+
+const env = { ...intelCpu.env, LD_LIBRARY_PATH: join(conda.intel.prefix, "lib") };
+
+beforeEach((context) => need(context, intelCpu.missing));
+
+/** Gives the kernels by name, for kernel life alone and then for all probes. The output must not change. */
+function profiles(source: string, ...flags: string[]) {
+  const program = compiled([icpx, "-fsycl", ...strict, ...flags, source], "program");
+  const { stdout } = succeed([program], { env });
+  expect(stdout).toMatch(/^[1-9]\d+ /);
+  return [[], ["--probes", "all"]].map((options) => {
+    const trace = scratchFile("trace.kct");
+    const recorded = kclock(["record", "-o", trace, ...options, "--", program], { env });
+    expect([recorded.status, recorded.stdout], recorded.stderr).toEqual([0, stdout]);
+    const { kernels, skipped, defects } = reportOf(trace);
+    expect({ skipped, defects }).toMatchObject({ skipped: [], defects: { dropped: 0, unmatched: 0 } });
+    return kernels;
+  });
+}
+
+const named = (kernels, name) => kernels.find((kernel) => kernel.name === name);
+
+test("the example, with local memory and a device_global, has each site on its own line", () => {
+  const [life, all] = profiles(join(root, "examples/collatz.cpp"), "-O2", "-g");
+  for (const kernels of [life, all]) {
+    expect(kernels.map(({ name }) => name).sort()).toEqual(["count_steps::collatz", "main::lambda(id<1>)"]);
+    expect(named(kernels, "count_steps::collatz")).toMatchObject({ launches: 1, groups: 64 });
+  }
+  const { zones } = named(all, "count_steps::collatz");
+  for (const { file } of zones) expect(file).toMatch(/collatz\.cpp$/);
+  // Group n makes n + 1 calls, and its sum takes six rounds.
+  expect(zones.map(({ kind, line, count }) => `${kind}:${line} ${count}`).sort()).toEqual([
+    "barrier:40 384",
+    "call:37 2080",
+    "loop:21 2080",
+    "loop:36 64",
+    "loop:39 64",
+  ]);
+});
+
+test.for(["-O2", "-O0 -g"])("kernels of many shapes compute what they did and all appear, at %s", (flags) => {
+  for (const kernels of profiles(testModule("awkward-sycl.cpp"), ...flags.split(" "))) {
+    const groups = ["reverse", "shuffle", "hierarchy"].map((name) => named(kernels, name)?.groups);
+    expect(groups).toEqual([16, 16, 16]);
+    expect(named(kernels, "Fill<unsigned int>")).toMatchObject({ launches: 1 });
+    expect(kernels.reduce((sum, { launches }) => sum + launches, 0)).toBeGreaterThanOrEqual(7);
+    expect(
+      kernels.filter(({ name }) => name === "scale").reduce((sum, { launches }) => sum + launches, 0),
+    ).toBe(2);
+  }
+});
