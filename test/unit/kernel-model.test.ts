@@ -28,6 +28,10 @@ test.for([
     "main::submit#2::lambda(nd_item<2>)",
   ],
   ["_ZTSZ4mainE3$_0", "main::$_0"],
+  [
+    "_ZTSN7library30an_extremely_long_namespace_no30an_extremely_long_namespace_no4ScanE",
+    "library::...::Scan",
+  ],
   ["_ZTSZ4sortIfEvPT_E6kernel", "sort<float>::kernel"],
   [
     "_ZTSN4sycl3_V16detail18RoundedRangeKernelINS0_4itemILi1ELb1EEELi1E4FillIjLi3EEEE",

@@ -5,7 +5,7 @@
 
 import { demangle } from "./demangle.js";
 
-/** Beyond this, the innermost template arguments give way to dots. */
+/** Beyond this, the innermost template arguments give way to dots, and then the middle scopes. */
 const longest = 64;
 
 /** The SYCL runtime's wrappers around a kernel. Each has the user's as its last argument. */
@@ -29,7 +29,12 @@ export function shortKernelName(name: string): string {
   if (demangled === name) return name;
   const text = noise.reduce((rest, pattern) => rest.replace(pattern, ""), demangled);
   const versions = [3, 2, 1, 0].map((depth) => shorten(text, depth));
-  return versions.find((version) => version.length <= longest) ?? versions[3];
+  return versions.find((version) => version.length <= longest) ?? outermostAndLast(versions[3]);
+}
+
+function outermostAndLast(name: string): string {
+  const scopes = splitOutsideBrackets(name, "::");
+  return scopes.length > 2 ? `${scopes[0]}::...::${scopes.at(-1)}` : name;
 }
 
 /** Whether a symbol is of SYCL's own headers or of the standard library. */
