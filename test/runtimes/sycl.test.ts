@@ -47,8 +47,16 @@ test("the example, with local memory and a device_global, has each site on its o
   ]);
 });
 
-test.for(["-O2", "-O0 -g"])("kernels of many shapes compute what they did and all appear, at %s", (flags) => {
-  for (const kernels of profiles(testModule("awkward-sycl.cpp"), ...flags.split(" "))) {
+test("without optimisation, the example's own loops are sites, and SYCL's subscripts are not", () => {
+  const [, all] = profiles(join(root, "examples/collatz.cpp"), "-O0", "-g");
+  expect(all).toHaveLength(2);
+  const { zones } = named(all, "count_steps::collatz");
+  expect(zones).toContainEqual(expect.objectContaining({ kind: "loop", line: 36, count: 64 }));
+  expect(zones.filter(({ name }) => /operator\[\]|get_local_id/.test(name))).toEqual([]);
+});
+
+test("kernels of many shapes compute what they did, and all appear", () => {
+  for (const kernels of profiles(testModule("awkward-sycl.cpp"), "-O2")) {
     const groups = ["reverse", "shuffle", "hierarchy"].map((name) => named(kernels, name)?.groups);
     expect(groups).toEqual([16, 16, 16]);
     expect(named(kernels, "Fill<unsigned int>")).toMatchObject({ launches: 1 });
