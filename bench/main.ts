@@ -11,6 +11,7 @@ import { withScratch, writeOutput } from "../src/files.js";
 import { table } from "../src/present/text.js";
 import { formatCount } from "../src/quantities.js";
 import { cli, execute, type Figure, inTurns, milliseconds, node, reportOf, shader } from "./measure.js";
+import { opencl } from "./opencl.js";
 import { instrumenting, probeCost } from "./sites.js";
 
 const benchmarks: Record<string, (directory: string) => Figure[]> = {
@@ -43,6 +44,8 @@ const benchmarks: Record<string, (directory: string) => Figure[]> = {
   "probe-cost": probeCost,
 
   instrument: instrumenting,
+
+  opencl,
 
   report(directory) {
     const [kernel, trace] = [join(directory, "empty.comp"), join(directory, "large.kct")];

@@ -129,7 +129,6 @@ KCLOCK_FUNCTION void kclock_enter(private kclock_stream* stream, global uint* bu
   stream->slots = slots;
   stream->node_count = node_count;
   stream->node = KCLOCK_KERNEL_NODE;
-  if (node_count > 0) kclock_allow_inner_barriers();
   if (kclock_leads()) {
     // Zones refer to their stream's record, so it is claimed first. Without them, nothing waits on memory.
     if (node_count > 0) kclock_claim_stream(stream);

@@ -1,6 +1,7 @@
 /** Puts probes into an OpenCL C program: preprocess, read, plan each kernel, write. */
 
 import { siteChoiceOf } from "../../probes/choice.js";
+import { reachesBarrier } from "../../probes/graph.js";
 import { planProbes } from "../../probes/plan.js";
 import type { Source } from "../../probes/source.js";
 import type { InstrumentedKernel, InstrumentedProgram, ProgramSettings } from "../program.js";
@@ -63,7 +64,7 @@ export async function instrumentOpenclC(
       flow,
       edited.size,
       probes,
-      new KernelProbes(timed.nodes, probes),
+      new KernelProbes(timed.nodes, probes, reachesBarrier(flow)),
     );
     edited.set(routine, copies);
     kernels.set(name, { ...timed, entry: copies.entry, sources: sourcesOf(timed.sites, files) });

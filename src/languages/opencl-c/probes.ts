@@ -27,6 +27,7 @@ export class KernelProbes {
   constructor(
     readonly nodes: readonly ZoneNode[],
     probes: readonly Probe<unknown>[],
+    private readonly hasOwnBarriers: boolean,
   ) {
     for (const { timer } of probes) this.timers.set(timer, this.timers.get(timer) ?? this.timers.size);
   }
@@ -37,7 +38,8 @@ export class KernelProbes {
 
   get opening(): string {
     const slots = streamWords(this.nodes.length) / slotWords;
-    return `kclock_stream ${state}[1] = {{0}}; kclock_enter(${state}, ${buffer}, ${slots}, ${this.nodes.length});`;
+    const steer = this.nodes.length > 0 || this.hasOwnBarriers ? "kclock_allow_inner_barriers(); " : "";
+    return `kclock_stream ${state}[1] = {{0}}; ${steer}kclock_enter(${state}, ${buffer}, ${slots}, ${this.nodes.length});`;
   }
 
   /** Counters are named one by one: a loop that is not unrolled would move them all to memory. */
