@@ -286,7 +286,7 @@ void standardClock(int version) {
       const ulong first[] = {clock_read_device(), clock_read_work_group(), clock_read_sub_group()};
       for (int turn = 0; turn < 1000; turn++) out[9 + get_global_id(0)] = 0;
       const ulong last[] = {joined(clock_read_hilo_device()), joined(clock_read_hilo_work_group()), joined(clock_read_hilo_sub_group())};
-      for (int scope = 0; scope < 3; scope++) out[scope] = first[scope] > 0 && last[scope] > first[scope] && __LINE__ == 8;
+      for (int scope = 0; scope < 3; scope++) out[scope] = (first[scope] > 0 && last[scope] > first[scope]) * (__LINE__ == 8);
     }
     #endif)",
                         options.c_str())),

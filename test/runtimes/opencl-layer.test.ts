@@ -33,7 +33,7 @@ function play(context, runtime, command, ...options) {
   expect(alone.status, alone.stdout + alone.stderr).toBe(0);
   const recorded = record(runtime, command, ...options);
   expect([recorded.status, recorded.stdout], recorded.stderr).toEqual([0, alone.stdout]);
-  expect(recorded.report.defects).toEqual({ dropped: 0, unmatched: 0, truncatedBytes: 0 });
+  expect(recorded.report.defects).toEqual({ dropped: 0, unmatched: 0, backwards: 0, truncatedBytes: 0 });
   return recorded;
 }
 
