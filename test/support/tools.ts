@@ -76,7 +76,7 @@ function toolchain(name, directory, missing) {
     missing,
     compile: (file, ...flags) =>
       produce("glslangValidator", ["-V", `-I${join(root, "include")}`, ...flags, file]),
-    optimise: (file) => produce("spirv-opt", ["-O", file]),
+    optimise: (file, pass = "-O") => produce("spirv-opt", [pass, file]),
     assemble: (text, ...flags) => produce("spirv-as", [...flags, scratchFile("module.spvasm", text)]),
     disassemble: (file) => succeed([tool("spirv-dis"), file]).stdout,
     validate: (file, environment = "vulkan1.3") =>

@@ -89,6 +89,21 @@ describe.for(toolchains)("with $name", (tools) => {
   });
 });
 
+test("a zone ends before the last return, though spirv-opt has put debug information after that", (context) => {
+  const [, tools] = toolchains;
+  need(context, tools.missing);
+  const source = glsl(`
+    layout(binding = 0) buffer B { uint n; };
+    void main() {
+      KC_BEGIN("search");
+      for (uint i = 0; i < n; i++) if (i == gl_WorkGroupID.x) { KC_END("search"); return; }
+      n = 0;
+    }`);
+  const module = tools.optimise(tools.compile(source, "-gVS"), "--ssa-rewrite");
+  expect(tools.disassemble(module)).toMatch(/OpReturn\n.*DebugNoScope\n\s*OpFunctionEnd/);
+  tools.validate(scratchFile("probed.spv", probed(module).code));
+});
+
 describe("a return inside loops", () => {
   const apartLoops = (file) => {
     const { sites, nodes } = probed(file, { probes: ["loops"] });

@@ -26,9 +26,12 @@ export function splitBlocks({ instructions }: SpirvFunction): RawBlock[] {
   return blocks;
 }
 
+/** Debug information may follow a terminator: `spirv-opt` ends a function with `DebugNoScope`. */
+const trailers: readonly (number | undefined)[] = [Op.Line, Op.NoLine, Op.ExtInst];
+
 /** The terminator is found by its position, so that one which the grammar lacks is still one. */
 function blockOf(label: Instruction, body: Instruction[]): RawBlock {
-  while (body.at(-1)?.opcode === Op.Line || body.at(-1)?.opcode === Op.NoLine) body.pop();
+  while (trailers.includes(body.at(-1)?.opcode)) body.pop();
   const terminator = body.at(-1);
   if (!terminator || terminator.opcode === Op.Phi) throw malformed("a block has no terminator", label.place);
   const phis = body.filter(({ opcode }) => opcode === Op.Phi);
