@@ -75,6 +75,7 @@ class Walk<At> {
   readonly root = new Span<At>();
   private readonly openAtEntry = new Map<FlowBlock<At>, Span<At>>();
   private readonly openAtExit = new Map<FlowBlock<At>, Span<At>>();
+  private readonly loopsWithoutSpan: Loop<At>[] = [];
 
   constructor(
     order: readonly FlowBlock<At>[],
@@ -105,6 +106,7 @@ class Walk<At> {
     const loop = this.nest?.loops.get(block);
     let open = this.openAtEntry.get(block) ?? this.root;
     if (loop && this.hasSpan(loop)) open = open.child(loop);
+    else if (loop) this.loopsWithoutSpan.push(loop);
     this.openAtEntry.set(block, open);
     for (const step of block.steps) {
       if (step.kind === "call" || step.kind === "barrier") {
@@ -116,10 +118,19 @@ class Walk<At> {
         open = open.child(step.name);
         open.begins.push({ marker: step, block });
       } else {
+        if (this.hasLeftLoop(open, block)) open.outlastsLoop = true;
         open = endZone(open, step);
       }
     }
     return open;
+  }
+
+  /** Whether `block` is outside a loop in which the zone began. A loop that has a span would have ended it. */
+  private hasLeftLoop({ begins }: Span<At>, block: FlowBlock<At>): boolean {
+    return this.loopsWithoutSpan.some(
+      (loop) =>
+        !this.nest?.contains(loop, block) && begins.some((begin) => this.nest?.contains(loop, begin.block)),
+    );
   }
 
   private follow(open: Span<At>, destination: FlowBlock<At>): void {

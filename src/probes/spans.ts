@@ -21,6 +21,8 @@ export class Span<At> {
   readonly ends: Marker<At>[] = [];
   /** Where it ends besides its own ends: at a return, or because what is around it ends. */
   readonly escapes: Point<At>[] = [];
+  /** Lanes begin it on different turns of a loop and end it after that, so their times overlap. */
+  outlastsLoop = false;
   readonly depth: number;
   /** As `depth`, but it counts only named zones. */
   readonly zoneDepth: number;

@@ -26,7 +26,7 @@ interface Edges<At> {
 }
 
 export function endsTogether<At>(span: Span<At>): boolean {
-  return span.escapes.length === 0 && edgesOf(span).endsTogether;
+  return span.escapes.length === 0 && !span.outlastsLoop && edgesOf(span).endsTogether;
 }
 
 /** Probes at one place run in the order of this list: inner spans end first, and outer ones begin first. */

@@ -93,6 +93,22 @@ onEachDriver((driver) => {
     expect(findingCodes(kernel)).toContain("no-lines");
   });
 
+  test("a zone that lanes begin on different turns of a loop has the time after it only once", () => {
+    const file = glsl(`
+      layout(local_size_x = 4) in;
+      layout(binding = 0) buffer Values { uint values[]; };
+      void main() {
+        uint lane = gl_LocalInvocationID.x, value = values[lane];
+        for (uint turn = 0; ; turn++) if (turn == lane) { KC_BEGIN("rest"); break; }
+        for (uint step = 0; step < 20000; step++) value = value * value + 1;
+        values[lane] = value;
+        KC_END("rest");
+      }`);
+    const { kernel } = compute(file, ["u32[4]=iota"]);
+    expect(kernel.zones[0].totalNs).toBeGreaterThan(0);
+    expect(kernel.zones[0].totalNs).toBeLessThanOrEqual(kernel.totalNs);
+  });
+
   test("HLSL's zones nest with automatic sites", () => {
     const module = system.compile(shader("zones.hlsl"), "-D", "-S", "comp", "-e", "main", "-g");
     const { kernel, values } = compute(module, ["u32[5]=2"], "--sites", "loop|barrier");
