@@ -2,12 +2,11 @@
 // on trial, and puts this in front of a program. Each gives kclock_read_<scope>() for its scopes.
 
 #ifndef KCLOCK_INLINE
-// PoCL defines `inline` away, so only `static` keeps linked units apart. OpenCL C 1.1 has neither that nor
-// linking.
+// PoCL defines `inline` away, which leaves linked units with rival definitions. OpenCL C 1.1 has no `static`.
 #if __OPENCL_C_VERSION__ >= 120
 #define KCLOCK_INLINE static inline __attribute__((always_inline, unused))
 #else
-#define KCLOCK_INLINE inline __attribute__((always_inline))
+#define KCLOCK_INLINE __attribute__((always_inline, weak))
 #endif
 
 #define KCLOCK_ASSEMBLY(type, name, text, constraint)  \

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <list>
 #include <thread>
+#include <utility>
 
 namespace kclock {
 namespace {
@@ -91,32 +92,30 @@ class Collector {
     Running& running = running_[queue];
     running.isInOrder = !(flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     running.launches.push_back(std::move(launch));
+    if (isOver_) reportLosses();
   }
 
-  // Whether all that had finished were sent in time.
-  bool catchUp(std::chrono::milliseconds limit) {
-    if (getpid() != process_) return false;
+  // Reading would queue up behind a launch that is still running, so then it is left to the thread.
+  void catchUp() {
+    if (getpid() != process_) return;
     std::unique_lock lock(mutex_);
-    if (isOver_) return false;
     findFinished();
-    if (!finished_.empty()) changed_.notify_all();
-    const uint64_t goal = found_;
-    return changed_.wait_for(lock, limit, [&] { return sent_ >= goal; });
+    if (isOver_) {
+      // An exit handler of the program's has come after ours, and the thread is gone.
+      send(std::exchange(finished_, {}));
+      reportLosses();
+    } else if (running_.empty()) {
+      awaitSending(lock, patience);
+    }
   }
 
+  // If the thread is stuck, kclock gets no farewell, and says that launches may be missing.
   void finish() {
-    if (!catchUp(patienceAtExit)) return;
-    std::lock_guard lock(mutex_);
-    isOver_ = true;
-    for (const auto& [queue, running] : running_) {
-      for (const Launch& launch : running.launches) launch.identity->twin->device.unfinished++;
-    }
-    for (Device* device : Device::connected()) {
-      device->channel().tell(Message(MessageKind::closing)
-                                 .word(device->unfinished)
-                                 .word(false)
-                                 .word(device->lackedMemory.load()));
-    }
+    if (getpid() != process_ || isFinishing_.exchange(true)) return;
+    std::unique_lock lock(mutex_);
+    findFinished();
+    isOver_ = awaitSending(lock, patienceAtExit);
+    if (isOver_) reportLosses();
   }
 
  private:
@@ -135,6 +134,24 @@ class Collector {
     pthread_sigmask(SIG_SETMASK, &all, &earlier);
     std::thread([this] { run(); }).detach();
     pthread_sigmask(SIG_SETMASK, &earlier, nullptr);
+  }
+
+  bool awaitSending(std::unique_lock<std::mutex>& lock, std::chrono::milliseconds limit) {
+    if (!finished_.empty()) changed_.notify_all();
+    return changed_.wait_for(lock, limit, [&] { return sent_ == found_; });
+  }
+
+  void reportLosses() {
+    std::map<Device*, uint32_t> stillRunning;
+    for (const auto& [queue, running] : running_) {
+      for (const Launch& launch : running.launches) stillRunning[&launch.identity->twin->device]++;
+    }
+    for (Device* device : Device::connected()) {
+      Message message(MessageKind::closing);
+      device->channel().tell(message.word(device->unfinished + stillRunning[device])
+                                 .word(false)
+                                 .word(device->lackedMemory.load()));
+    }
   }
 
   void findFinished() {
@@ -158,8 +175,7 @@ class Collector {
     while (!isOver_) {
       findFinished();
       if (!finished_.empty()) {
-        std::list<Launch> batch = std::move(finished_);
-        finished_.clear();
+        std::list<Launch> batch = std::exchange(finished_, {});
         const size_t count = batch.size();
         lock.unlock();
         send(std::move(batch));
@@ -189,6 +205,7 @@ class Collector {
   std::map<cl_command_queue, Running> running_;
   std::list<Launch> finished_;
   uint64_t found_ = 0, sent_ = 0;
+  std::atomic<bool> isFinishing_{false};
   bool isStarted_ = false, isOver_ = false;
 };
 
@@ -199,7 +216,7 @@ void collectWhenFinished(cl_command_queue queue, Launch launch) {
 }
 
 void collectFinished() {
-  Collector::instance().catchUp(patience);
+  Collector::instance().catchUp();
 }
 
 void finishCollecting() {

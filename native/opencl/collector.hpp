@@ -20,7 +20,7 @@ struct Launch {
 void collectWhenFinished(cl_command_queue queue, Launch launch);
 
 // For a thread that has just waited for the device: what it has seen finish is then in the trace, even if the
-// program crashes next. It never waits for a launch, and only briefly for the reading.
+// program crashes next. It waits only briefly for the reading, and not at all while other launches run.
 void collectFinished();
 
 // At exit.

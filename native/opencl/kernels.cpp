@@ -48,6 +48,12 @@ cl_kernel CL_API_CALL cloneKernel(cl_kernel source, cl_int* status) {
     if (standIn.handle && standIn.bufferIndex)
       next.clSetKernelArg(standIn.handle.get(), *standIn.bufferIndex, sizeof(cl_mem), nullptr);
     Owned<cl_kernel> clone(standIn.handle ? next.clCloneKernel(standIn.handle.get(), nullptr) : nullptr);
+    if (standIn.handle && !clone && standIn.identity->twin->hasState) {
+      // The program's own kernel has other variables, and an error is better than a wrong result.
+      release(own);
+      if (status) *status = CL_OUT_OF_RESOURCES;
+      return nullptr;
+    }
     kernel->standIns[device] = {standIn.identity, std::move(clone), standIn.bufferIndex};
   }
   Kernels::all().add(own, kernel);

@@ -140,21 +140,43 @@ std::vector<Twin::Unit> unitsFor(Device* device, cl_uint count, const cl_program
   return units;
 }
 
-// The callback is held back until the new program is known, since it may ask for kernels.
+// A link's result, which the program may first hear of through its callback, and ask for kernels there.
+struct Linking {
+  std::shared_ptr<Program> program = std::make_shared<Program>();
+  Notify notify = nullptr;
+  void* data = nullptr;
+  std::once_flag adding;
+
+  void add(cl_program handle) {
+    std::call_once(adding, [&] {
+      if (handle) Programs::all().add(handle, program);
+      program = nullptr;
+    });
+  }
+};
+
+void CL_CALLBACK afterLink(cl_program handle, void* held) {
+  const std::unique_ptr<std::shared_ptr<Linking>> linking(static_cast<std::shared_ptr<Linking>*>(held));
+  (*linking)->add(handle);
+  (*linking)->notify(handle, (*linking)->data);
+}
+
 cl_program CL_API_CALL linkProgram(cl_context context, cl_uint count, const cl_device_id* devices,
                                    const char* options, cl_uint inputCount, const cl_program* inputs,
                                    Notify notify, void* data, cl_int* status) {
-  const cl_program handle = next.clLinkProgram(context, count, devices, options, inputCount, inputs, nullptr,
-                                               notify ? nullptr : data, status);
-  if (!handle) return handle;
-  auto program = std::make_shared<Program>();
+  const auto linking = std::make_shared<Linking>();
+  linking->notify = notify;
+  linking->data = data;
   for (auto& [device, step] :
        stepsByDevice({Step::link, options ? options : "", {}, {}}, context, count, devices)) {
-    program->twins[device] =
-        std::make_shared<Twin>(*device, context, unitsFor(device, inputCount, inputs), std::move(step));
+    auto units = unitsFor(device, inputs ? inputCount : 0, inputs);
+    linking->program->twins[device] =
+        std::make_shared<Twin>(*device, context, std::move(units), std::move(step));
   }
-  Programs::all().add(handle, program);
-  if (notify) notify(handle, data);
+  const cl_program handle =
+      next.clLinkProgram(context, count, devices, options, inputCount, inputs, notify ? afterLink : nullptr,
+                         notify ? new std::shared_ptr<Linking>(linking) : data, status);
+  linking->add(handle);
   return handle;
 }
 

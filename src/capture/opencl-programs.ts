@@ -48,6 +48,13 @@ export function loweredFor({ from }: ClockSource, code: Uint8Array): Uint8Array 
   }
 }
 
+/** Whether a source may want `cl_khr_kernel_clock`. One that defines such a function without asking has its own. */
+export function mayWantClock(code: Uint8Array): boolean {
+  const text = Buffer.from(code).toString("latin1");
+  if (text.includes("kernel_clock")) return true;
+  return /clock_read|#\s*include/.test(text) && !/\bclock_read_\w+\s*\(\s*(void\s*)?\)\s*\{/.test(text);
+}
+
 export class OpenclPrograms {
   private readonly programs = new Map<number, Program>();
   private shorten = (name: string) => name;
@@ -130,7 +137,8 @@ export class OpenclPrograms {
     const settings = { ...probes, stream: facts.isCpu ? "work_group" : "sub_group" } as const;
     const isSupplied = claimedScopes(facts).length === 0;
     if (origin === Origin.source) {
-      const prelude = isSupplied ? extensionText(clock) : "";
+      // Just as the program's own was given it, so that both take the same branches.
+      const prelude = isSupplied && mayWantClock(source.code) ? extensionText(clock) : "";
       const asked = { key: deviceKey(facts), env, options: source.options, prelude };
       const device = {
         macros: (names: readonly string[]) => macrosOf(asked, names),

@@ -11,7 +11,7 @@ import { claimedScopes, claimsOf, deviceKey, type OpenclFacts } from "../launche
 import type { Backend, Environment, ShimDevice } from "./backend.js";
 import { environmentFrom, putFirst } from "./environment.js";
 import { buildShim } from "./native-build.js";
-import { loweredFor, OpenclPrograms } from "./opencl-programs.js";
+import { loweredFor, mayWantClock, OpenclPrograms } from "./opencl-programs.js";
 import { type FieldReader, includeVariable, Origin } from "./protocol.js";
 
 const byteOrderMark = Buffer.from("\ufeff");
@@ -105,7 +105,7 @@ function readFacts(fields: FieldReader): { facts: OpenclFacts; env: Environment 
 
 /** Empty if the code has no use for the clock. */
 function withClock(origin: number, code: Buffer, source: ClockSource): Uint8Array {
-  if (origin === Origin.source && /clock_read|kernel_clock|#\s*include/.test(code.toString("latin1"))) {
+  if (origin === Origin.source && mayWantClock(code)) {
     const text = code.subarray(0, 3).equals(byteOrderMark) ? code.subarray(3) : code;
     return Buffer.concat([Buffer.from(`${extensionText(source)}#line 1\n`), text]);
   }

@@ -5,6 +5,7 @@
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
 
+#include <atomic>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
@@ -204,6 +205,44 @@ void gate(int) {
   require(clFinish(held));
 }
 
+// The callback must come, also for a link that fails.
+void failedLink(int) {
+  static std::atomic<bool> wasCalled;
+  const cl_program unit =
+      fromSource("void missing(void); kernel void tally(global uint* out) { missing(); }");
+  require(clCompileProgram(unit, 0, nullptr, "", 0, nullptr, nullptr, nullptr, nullptr));
+  cl_int status;
+  clLinkProgram(
+      context, 0, nullptr, "", 1, &unit, [](cl_program, void*) { wasCalled = true; }, nullptr, &status);
+  for (int turn = 0; turn < 500 && !wasCalled; turn++)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  std::cout << "status " << status << " called " << wasCalled << '\n';
+}
+
+// Programs that the supplied clock must not disturb: one with a clock of its own, and old units that mention
+// it.
+void bystanders(int) {
+  launch(kernelOf(build("ulong clock_read_device(void) { return 7; }\n"
+                        "kernel void tally(global uint* out, uint step) { out[0] = clock_read_device(); }")),
+         1);
+  const cl_program units[] = {fromSource("// kernel_clock\nuint one(void) { return 1; }"),
+                              fromSource("// kernel_clock\nuint one(void); kernel void tally(global uint* "
+                                         "out, uint step) { out[1] = one(); }")};
+  for (const cl_program unit : units)
+    require(clCompileProgram(unit, 0, nullptr, "-cl-std=CL1.1", 0, nullptr, nullptr, nullptr, nullptr));
+  launch(kernelOf(clLinkProgram(context, 0, nullptr, "", 2, units, nullptr, nullptr, nullptr)), 1);
+}
+
+// Its exit handler is older than the first launch, and so runs after any that the layer adds then.
+void lastWords(int) {
+  static const cl_kernel kernel = kernelOf(build(tallySource));
+  std::atexit([] {
+    launch(kernel, 1);
+    clFinish(queue);
+  });
+  launch(kernel, 1);
+}
+
 void broken(int) {
   const cl_program program =
       fromSource("// no clock_read here\n\nkernel void tally(global uint* out) { out[0] = missing; }");
@@ -300,6 +339,9 @@ void standardClock(int version) {
 
 int main(int count, char** arguments) {
   const std::map<std::string, void (*)(int)> scenes = {{"looks", looks},
+                                                       {"failed-link", failedLink},
+                                                       {"bystanders", bystanders},
+                                                       {"last-words", lastWords},
                                                        {"shapes", shapes},
                                                        {"copies", copies},
                                                        {"link", link},

@@ -96,6 +96,10 @@ describe.for(openclRuntimes)("on $name", (runtime) => {
     expect(play(context, runtime, scene("broken")).stdout).toContain("status -11\non its line 1\n");
   });
 
+  test("a link that fails still calls back", (context) => {
+    expect(play(context, runtime, scene("failed-link")).stdout).toContain("called 1");
+  });
+
   test("a twin that does not build costs only the probes", (context) => {
     expect(reasonsOf(play(context, runtime, scene("clashing")).report)).toEqual([
       expect.stringMatching(/^tally: .*(refused|kclock_)/),
@@ -166,6 +170,10 @@ describe.for([pocl3, pocl7])("cl_khr_kernel_clock on $name", (runtime) => {
     },
   );
 
+  test("leaves alone a program with a clock of its own, and linked units of OpenCL C 1.1", (context) => {
+    play(context, runtime, scene("bystanders"));
+  });
+
   test("works beside probes, and after the recording has stopped", () => {
     const whole = record(runtime, scene("clock", 12));
     expect([whole.stdout, whole.report.kernels.length]).toEqual([expect.stringContaining("moves 111"), 2]);
@@ -190,6 +198,11 @@ test.for([
   ];
   const { report } = play(context, { env: { ...pocl3.env, ODDITY } }, [...below, ...scene("growing", 3)]);
   expect([report.kernels, reasonsOf(report)]).toEqual([[], [expect.stringContaining(reason)]]);
+});
+
+test("a launch from an exit handler is recorded", (context) => {
+  need(context, pocl7.missing);
+  expect(summaryOf(play(context, pocl7, scene("last-words")).report)).toEqual({ tally: [2, 2] });
 });
 
 test("SYCL on another back end is pointed to OpenCL or the header", () => {
