@@ -2,16 +2,17 @@
 
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { kernelFile } from "../support/compilers.ts";
 import { onEachDriver } from "../support/drivers.ts";
 import { expectIds, expectIncreasing, idCount } from "../support/readings.ts";
-import { scratchFile, shader } from "../support/tools.ts";
+import { scratchFile } from "../support/tools.ts";
 
 onEachDriver((driver) => {
   function wordsOf(...flags) {
     const output = scratchFile("words.bin");
     const count = 12 + 48 * 6 * 4 * idCount;
     driver.run(
-      shader("header.comp"),
+      kernelFile("header.comp"),
       "--groups",
       "2,3,2",
       "--arg",

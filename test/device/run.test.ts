@@ -242,7 +242,11 @@ onDriver(systemDriver, (driver) => {
     });
 
     test.runIf(driver.isLavapipe)("a machine without a driver", () => {
-      const env = { VK_ICD_FILENAMES: "/no/such/driver.json", VK_DRIVER_FILES: "/no/such/driver.json" };
+      const env = {
+        VK_ICD_FILENAMES: "/no/such/driver.json",
+        VK_DRIVER_FILES: "/no/such/driver.json",
+        OCL_ICD_VENDORS: "/no/such/vendors",
+      };
       expect(refusal(["run", tally, ...tallyArgs], { env })).toContain("mesa-vulkan-drivers");
       expect(JSON.parse(kclock(["devices", "--json"], { env }).stdout)).toEqual({ devices: [] });
     });

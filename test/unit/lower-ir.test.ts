@@ -274,7 +274,7 @@ describe("the retired PTX intrinsics", () => {
       ptxas("sm_75", ptx);
     });
 
-    test.for(["smid", "warpid", "clock", "clock64", "pm0"])("two reads of %%%s stay two", (register) => {
+    test.for(["smid", "warpid", "clock", "clock64", "pm0"])("two reads of %s stay two", (register) => {
       const ptx = assembly(version, "sm_75", loweredText(reading([register, register]), "sm_75"));
       expect(count(ptx, `%${register};`)).toBe(2);
     });
