@@ -18,7 +18,12 @@ import {
 } from "./tools.ts";
 
 const device = process.env.KCLOCK_TEST_DEVICE;
-const manifestIs = (file) => ({ VK_ICD_FILENAMES: file, VK_DRIVER_FILES: file });
+/** Makes that driver's device the only one, of any API. */
+const manifestIs = (file) => ({
+  VK_ICD_FILENAMES: file,
+  VK_DRIVER_FILES: file,
+  OCL_ICD_VENDORS: "/no/such/vendors",
+});
 const hasValidation = vulkanManifests("explicit_layer.d").some((file) => file.includes("khronos_validation"));
 
 export const validation = {
