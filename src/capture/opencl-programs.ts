@@ -134,6 +134,7 @@ export class OpenclPrograms {
       const asked = { key: deviceKey(facts), env, options: source.options, prelude };
       const device = {
         macros: (names: readonly string[]) => macrosOf(asked, names),
+        checksMacros: true,
         prelude: prelude + probeText(clock, probes.clocks, facts.isCpu ? undefined : leastSubGroup(facts)),
       };
       // Each editor loads a WebAssembly module, which other programs should not wait for.

@@ -36,9 +36,13 @@ export const macrosOn = (runtime: OpenclRuntime): Record<string, string> =>
 export interface EditOptions extends Partial<OpenclSource>, Partial<ProgramSettings> {
   /** The device's. */
   readonly macros?: Readonly<Record<string, string>>;
+  readonly checksMacros?: boolean;
 }
 
-export function edit(code: string | Uint8Array, { macros, ...options }: EditOptions = {}) {
+export function edit(
+  code: string | Uint8Array,
+  { macros, checksMacros = false, ...options }: EditOptions = {},
+) {
   const defined = Object.entries({
     __OPENCL_VERSION__: "300",
     __OPENCL_C_VERSION__: "120",
@@ -51,6 +55,7 @@ export function edit(code: string | Uint8Array, { macros, ...options }: EditOpti
     {
       macros: async (names) => new Map(defined.filter(([name]) => names.includes(name))),
       prelude: prelude(stream),
+      checksMacros,
     },
     {
       clocks: { cycle: "device", steady: "device" },

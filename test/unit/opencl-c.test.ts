@@ -1,8 +1,9 @@
 /** What the OpenCL C editor decides. Clang judges whether its output is a program. */
 
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
+import { macroCacheKey } from "../../src/launchers/opencl/macros.ts";
 import { pocl3 } from "../support/opencl.ts";
 import { allSites, type EditOptions, edit, kernelIn, labelOfSite, macrosOn } from "../support/opencl-c.ts";
 import { execute, missingCommand, need, scratch, scratchFile, succeed } from "../support/tools.ts";
@@ -211,6 +212,80 @@ describe("preprocessing", () => {
       "in/memory.h:2",
     ]);
     expect(sources.map(({ file }) => file).sort()).toEqual(["./disk.h", "in/memory.h", "program.cl"]);
+  });
+
+  test.for(["FAST", "true && !false", "0xFFFFFFFFFFFFFFFF + 1 > 0"])(
+    "holds `#if %s` true, as OpenCL C does",
+    async (condition) => {
+      await compiled(`#define FAST true\n#if ${condition}\nkernel void k(void) {}\n#endif`);
+    },
+  );
+
+  test("leaves OpenCL's predefined macros to the driver", async () => {
+    const { program } = await compiled(
+      "kernel void k(global int* out) { *out = __ENDIAN_LITTLE__ + CL_VERSION_3_0; }",
+    );
+    expect(Buffer.from(program.code).toString()).toContain("__ENDIAN_LITTLE__ + CL_VERSION_3_0");
+  });
+
+  describe("of a name that several headers have", () => {
+    const [one, two] = ["#define V 1\n", "#define V 2\n"];
+    const nested = '#include "v.h"\n';
+    const including = (name: string, files: Record<string, string>, embedded?: string) => {
+      const directory = scratch();
+      for (const [file, text] of Object.entries(files)) {
+        mkdirSync(dirname(join(directory, file)), { recursive: true });
+        writeFileSync(join(directory, file), text);
+      }
+      const headers = embedded ? [{ name: "cfg.h", code: Buffer.from(embedded) }] : [];
+      const code = `#define NAME ${name}\n#include NAME\nkernel void k(global int* out) { *out = V; }`;
+      return compiled(code, { directory, headers, options: "-Ia -Ib" });
+    };
+
+    test.for([
+      ['"cfg.h"', { "cfg.h": two }, one],
+      ['"cfg.h"', { "cfg.h": two, "a/cfg.h": one }, undefined],
+      ["<cfg.h>", { "cfg.h": two, "b/cfg.h": one }, undefined],
+      ["<cfg.h>", { "cfg.h": nested, "a/cfg.h": nested, "v.h": two, "a/v.h": one }, undefined],
+    ] as const)("refuses it if drivers may choose differently (%#)", async ([name, files, embedded]) => {
+      await expect(including(name, files, embedded)).rejects.toThrow(/\.h could be .* or .*, which differ/);
+    });
+
+    test.for([
+      [{ "cfg.h": one }, one],
+      [{ "cfg.h": one, "a/cfg.h": one }, undefined],
+      [{ "a/cfg.h": one, "b/cfg.h": two }, undefined],
+      [{ "a/cfg.h": nested, "a/v.h": one, "v.h": two }, undefined],
+    ] as const)("takes what every driver would (%#)", async ([files, embedded]) => {
+      expect((await including('"cfg.h"', files, embedded)).ir).toContain("store i32 1,");
+    });
+  });
+
+  test("makes a driver refuse the result if its macros are not those that it once told", async () => {
+    const { code } = await edit("#if defined EXTRA || LEVEL > 1 || GIVEN\n#endif\nkernel void k(void) {}", {
+      options: '-DGIVEN="1"',
+      macros: { LEVEL: "1", GIVEN: "1", __OPENCL_C_VERSION__: "200", __clang_major__: "15" },
+      checksMacros: true,
+    });
+    const differences = (...flags: string[]) =>
+      execute(clang(code, ["-D__OPENCL_VERSION__=300", "-DGIVEN", ...flags])).stderr.match(/(?<=error: ).*/g);
+    expect(differences("-DLEVEL=1")).toBeNull();
+    expect(differences("-DLEVEL=1", "-DEXTRA")).toEqual([expect.stringContaining("EXTRA")]);
+    expect(differences("-DLEVEL=2")).toEqual([expect.stringContaining("LEVEL")]);
+    expect(differences()).toEqual([expect.stringContaining("LEVEL")]);
+  });
+
+  test("asks a device again under variables that can change its macros", () => {
+    const keyUnder = (env: NodeJS.ProcessEnv) =>
+      macroCacheKey({ key: "device", env, options: "", prelude: "" });
+    for (const name of [
+      "POCL_EXTRA_BUILD_FLAGS",
+      "CL_CONFIG_CPU_TARGET_ARCH",
+      "AMD_OCL_BUILD_OPTIONS_APPEND",
+    ])
+      expect(keyUnder({ [name]: "1" })).not.toBe(keyUnder({ [name]: "2" }));
+    expect(keyUnder({ POCL_CACHE_DIR: "a", POCL_DEBUG: "1", HOME: "b" })).toBe(keyUnder({}));
+    expect(keyUnder({ POCL_A: "1", POCL_B: "2" })).toBe(keyUnder({ POCL_B: "2", POCL_A: "1" }));
   });
 
   test("expands once, keeps the macros of pragmas, and keeps options away from the probes", async () => {

@@ -8,14 +8,21 @@ import { systemMessage } from "../../files.js";
 
 export interface ClangResult {
   readonly succeeded: boolean;
-  /** One character a byte. It keeps `#define` and `#undef`, and has `#line` where the place jumps. */
+  /** One character a byte. It keeps `#define`, `#undef` and `#include`, and has `#line` where the place jumps. */
   readonly output: string;
   readonly messages: string;
 }
 
-// As OpenCL C, Clang would define the extensions of a device that is not ours. C99 has the same tokens.
+/** `-undef` leaves these, and they are the device's to define. */
+const predefined = [
+  ...["__OPENCL_C_VERSION__", "__ENDIAN_LITTLE__"],
+  ...["1_0", "1_1", "1_2", "2_0", "3_0"].map((version) => `CL_VERSION_${version}`),
+];
+
+// C99 would not do: in a condition of OpenCL C, `true` is 1 and numbers have 128 bits.
 const flags = [
-  ...["-E", "-dD", "-x", "c", "-std=c99", "-undef", "-nostdinc", "-fuse-line-directives"],
+  ...["-E", "-dD", "-dI", "-x", "cl", "-cl-no-stdinc", "-undef", "-nostdinc", "-fuse-line-directives"],
+  ...predefined.map((name) => `-U${name}`),
   ...["-Wno-everything", "-Wundef", "-fno-caret-diagnostics", "-fno-color-diagnostics"],
 ];
 

@@ -10,7 +10,13 @@ import { KernelCopies } from "./copies.js";
 import { ProgramFlow } from "./flow.js";
 import { decodeBytes, decodeText } from "./literals.js";
 import { BranchBudget, isOldPocl } from "./old-pocl.js";
-import { type DeviceMacros, type OpenclSource, type Preprocessed, preprocess } from "./preprocess.js";
+import {
+  type DeviceMacros,
+  macroChecks,
+  type OpenclSource,
+  type Preprocessed,
+  preprocess,
+} from "./preprocess.js";
 import { KernelProbes, probeLibrary } from "./probes.js";
 import { hasStaticVariables, reachOf } from "./reach.js";
 import { type Routine, readProgram } from "./read.js";
@@ -21,6 +27,8 @@ export type { OpenclSource };
 
 export interface OpenclDevice {
   readonly macros: DeviceMacros;
+  /** The macros are those of the driver that will build the result, which is to refuse it if they differ. */
+  readonly checksMacros?: boolean;
   /**
    * OpenCL C that defines `ulong kclock_cycles(void)`, `ulong kclock_steady(void)` and `uint kclock_unit(void)`;
    * for sub-group streams also `kclock_lane`, `kclock_sub_group` and `kclock_sub_groups`. It is not preprocessed.
@@ -45,7 +53,8 @@ export async function instrumentOpenclC(
   device: OpenclDevice,
   settings: ProgramSettings,
 ): Promise<InstrumentedProgram> {
-  const { output, files, preamble, macros } = await preprocess(source, (names) => device.macros(names));
+  const preprocessed = await preprocess(source, (names) => device.macros(names));
+  const { output, files, preamble, macros } = preprocessed;
   const program = await readProgram(output, source.isUnit);
   const flows = new ProgramFlow(program);
   const kernels = new Map<string, InstrumentedKernel | { refusal: string }>();
@@ -74,8 +83,9 @@ export async function instrumentOpenclC(
     settings,
     [...edited.values()].map((copies) => copies.library),
   );
+  const checks = device.checksMacros ? macroChecks(preprocessed, device.prelude) : "";
   const code = Buffer.concat([
-    Buffer.from(`${compilerSettings}${preamble}${device.prelude}\n${library}`),
+    Buffer.from(`${compilerSettings}${checks}${preamble}${device.prelude}\n${library}`),
     Buffer.from(assemble(program, edited), "latin1"),
   ]);
   return { code, kernels, hasState: program.hasState };

@@ -6,11 +6,12 @@
  * in the code for the driver to expand.
  */
 
-import { existsSync, mkdirSync, statSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { dirname, resolve, sep } from "node:path";
 import { KclockError } from "../../diagnostic.js";
 import { accessing, includeDirectory, readInput, withScratch, writeOutput } from "../../files.js";
 import { type ClangResult, runPreprocessor } from "./clang.js";
+import { isFile, refuseAmbiguousHeaders, withoutInclusions } from "./includes.js";
 import { lineDirective, parseLineDirective } from "./literals.js";
 import { poclMacros } from "./old-pocl.js";
 import { type BuildOptions, parseOptions } from "./options.js";
@@ -41,6 +42,8 @@ export interface Preprocessed {
   readonly preamble: string;
   /** The device's, as far as they were asked for. */
   readonly macros: ReadonlyMap<string, string>;
+  /** The names that were asked for, defined or not, without those of the build options. */
+  readonly asked: readonly string[];
 }
 
 const unnamed = "program.cl";
@@ -72,13 +75,20 @@ export function preprocess(source: OpenclSource, macros: DeviceMacros): Promise<
         answers = await macros([...asked].sort());
         continue;
       }
+      refuseAmbiguousHeaders(result.output, {
+        workingDirectory: source.directory,
+        embedded: scratch,
+        directories: [...options.includeDirectories, includeDirectory],
+        read: (path) => (path.startsWith(scratch + sep) ? withoutFirstLine : textOf)(readInput(path)),
+      });
       if (!result.succeeded) throw preprocessorError(name, result.messages);
       const undefinitions = options.definitions.map((definition) => `#undef ${definition.name}\n`);
       const checks = await featureChecks(files, (code) => run(code, []));
       return {
-        output: result.output,
+        output: withoutInclusions(result.output),
         files,
         macros: answers,
+        asked: [...asked].filter((macro) => !options.definitions.some(({ name }) => name === macro)),
         preamble: [...undefinitions, ...checks].join(""),
       };
     }
@@ -94,6 +104,8 @@ function textOf(code: Uint8Array): Uint8Array {
 function afterLineDirective(file: string, code: Uint8Array): Buffer {
   return Buffer.concat([Buffer.from(`${lineDirective({ file, line: 1 })}\n`), code]);
 }
+
+const withoutFirstLine = (code: Uint8Array) => code.subarray(code.indexOf(0x0a) + 1);
 
 /** Puts a header where Clang finds it, under its own name. */
 function embed({ name, code }: OpenclSource["headers"][number], scratch: string): Uint8Array {
@@ -138,7 +150,7 @@ function addIncluded(files: Map<string, Uint8Array>, output: string, directory: 
     const file = parseLineDirective(directive)?.file;
     if (file === undefined || files.has(file)) continue;
     const path = resolve(directory, file);
-    if (existsSync(path) && statSync(path).isFile()) files.set(file, textOf(readInput(path)));
+    if (isFile(path)) files.set(file, textOf(readInput(path)));
   }
 }
 
@@ -192,6 +204,23 @@ async function featureChecks(
     (question, index) =>
       `#if !(${question}) != !${answers[index]}\n#error "the driver and Clang differ on ${question}"\n#endif\n`,
   );
+}
+
+/**
+ * The device's answers may be remembered from another run. These directives make the driver refuse the edited
+ * program if they no longer hold. What the prelude defines is not the driver's, and not yet there.
+ */
+export function macroChecks({ asked, macros }: Preprocessed, prelude: string): string {
+  const supplied = new Set(prelude.match(/(?<=#\s*define\s+)\w+/g));
+  const checks = asked
+    .filter((name) => !supplied.has(name))
+    .map((name) => {
+      const value = macros.get(name);
+      const isOtherNumber = /^(\d+|0x[\da-f]+)[ul]*$/i.test(value ?? "") ? ` || (${name}) != ${value}` : "";
+      const differs = value === undefined ? `defined ${name}` : `!defined ${name}${isOtherNumber}`;
+      return `#if ${differs}\n#error "the driver's ${name} is not what it was when kclock asked"\n#endif\n`;
+    });
+  return checks.join("");
 }
 
 function preprocessorError(file: string, messages: string): KclockError {

@@ -28,11 +28,17 @@ kernel void kclock_text(global char* kclock_out) {
 `;
 }
 
-export async function macrosOf(
-  { key, env, options, prelude }: Asked,
-  names: readonly string[],
-): Promise<Map<string, string>> {
-  const cacheKey = JSON.stringify([key, options, prelude]);
+/** Variables by which drivers take more build options, or another target. */
+const compilerVariable = /^(POCL_(?!CACHE_DIR$|DEBUG$)|CL_CONFIG_|AMD_OCL_BUILD_OPTIONS)/;
+
+export function macroCacheKey({ key, env, options, prelude }: Asked): string {
+  const variables = Object.entries(env).filter(([name]) => compilerVariable.test(name));
+  return JSON.stringify([key, options, prelude, variables.sort()]);
+}
+
+export async function macrosOf(asked: Asked, names: readonly string[]): Promise<Map<string, string>> {
+  const { key, env, options, prelude } = asked;
+  const cacheKey = macroCacheKey(asked);
   const known = new Map(remembered.get(cacheKey));
   const wanted = names.filter((name) => !known.has(name) && name !== "defined");
   if (wanted.length > 0) {

@@ -1,0 +1,64 @@
+/**
+ * Drivers search for a header in different orders: PoCL tries the working directory before those of `-I`, and
+ * Intel's runtime after them. So a program can be edited only if the order makes no difference.
+ */
+
+import { existsSync, statSync } from "node:fs";
+import { dirname, relative, resolve, sep } from "node:path";
+import { KclockError } from "../../diagnostic.js";
+import { parseLineDirective } from "./literals.js";
+
+export interface HeaderSearch {
+  readonly workingDirectory: string;
+  /** Where the embedded headers were put. */
+  readonly embedded: string;
+  /** Those of `-I`, whose order among themselves is certain. */
+  readonly directories: readonly string[];
+  readonly read: (path: string) => Uint8Array;
+}
+
+/** As `-dI` shows one, with its macros expanded. */
+const inclusion = /^#\s*(?:include|import)\w* ([<"])(.*)[>"] \/\* clang -E -dI \*\/$/;
+
+export const isFile = (path: string) => existsSync(path) && statSync(path).isFile();
+
+export function withoutInclusions(output: string): string {
+  return output.replace(new RegExp(inclusion, "gm"), "");
+}
+
+export function refuseAmbiguousHeaders(output: string, search: HeaderSearch): void {
+  const { workingDirectory, embedded, directories, read } = search;
+  const isEmbedded = (path: string) => path.startsWith(embedded + sep);
+  const nameOf = (path: string) => relative(isEmbedded(path) ? embedded : workingDirectory, path);
+  /** For each header, the equal files that a driver may have read in its place. */
+  const copies = new Map<string, string[]>();
+  let file = "";
+  for (const directive of output.match(/^#.*/gm) ?? []) {
+    file = parseLineDirective(directive)?.file ?? file;
+    const [, bracket, bytes] = inclusion.exec(directive) ?? [];
+    if (bytes === undefined) continue;
+    const name = Buffer.from(bytes, "latin1").toString();
+    const firstIn = (places: readonly string[]) =>
+      places
+        .map((place) => resolve(workingDirectory, place, name))
+        .filter(isFile)
+        .slice(0, 1);
+    const onPath = [[embedded], directories, ["."]].flatMap(firstIn);
+    // A name in quotes is first looked for beside the header that includes it.
+    const includers = bracket === '"' ? copies.get(resolve(workingDirectory, file)) : undefined;
+    const found = includers?.flatMap((includer) => firstIn([dirname(includer)]).at(0) ?? onPath) ?? onPath;
+    const paths = [...new Set(found)];
+    const other = paths.slice(1).find((path) => Buffer.compare(read(path), read(paths[0])) !== 0);
+    if (other !== undefined) {
+      const [a, b] = [paths[0], other].map((path) =>
+        isEmbedded(path) ? "the embedded header" : nameOf(path),
+      );
+      throw new KclockError({
+        code: "unsupported",
+        message: `the included ${name} could be ${a} or ${b}, which differ, and drivers search in different orders`,
+        help: "rename one of them, or run the program in another directory",
+      });
+    }
+    for (const path of paths) copies.set(resolve(workingDirectory, nameOf(path)), paths);
+  }
+}
