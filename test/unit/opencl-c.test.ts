@@ -324,6 +324,14 @@ describe("preprocessing", () => {
     expect(stderr).toContain("the driver and Clang differ on __has_builtin(__builtin_ia32_pause)");
   });
 
+  test("makes a driver refuse the result if it has a header that the source looked for in vain", async () => {
+    const code = (name: string) => `#if __has_include(<${name}>)\n#endif\nkernel void k(void) {}`;
+    await compiled(code("absent.h"));
+    await compiled(code("given.h"), { headers: [{ name: "given.h", code: Buffer.alloc(0) }] });
+    const { stderr } = execute(clang((await edit(code("stddef.h"))).code, []));
+    expect(stderr).toContain("the driver and Clang differ on __has_include(<stddef.h>)");
+  });
+
   test.for([
     ['\n#include "absent.h"', {}, "'absent.h' file not found (program.cl:2)"],
     [Buffer.from("kernel", "utf16le"), {}, "text in UTF-16"],

@@ -83,7 +83,7 @@ export function preprocess(source: OpenclSource, macros: DeviceMacros): Promise<
       });
       if (!result.succeeded) throw preprocessorError(name, result.messages);
       const undefinitions = options.definitions.map((definition) => `#undef ${definition.name}\n`);
-      const checks = await featureChecks(files, (code) => run(code, []));
+      const checks = await featureChecks(files, (code) => run(code, paths));
       return {
         output: withoutInclusions(result.output),
         files,
@@ -195,15 +195,19 @@ async function featureChecks(
   run: (code: Uint8Array) => Promise<ClangResult>,
 ): Promise<string[]> {
   const users = [...files].filter(([file]) => !file.startsWith(includeDirectory)).map(([, code]) => code);
-  const pattern = /\b__has_(?:builtin|attribute|feature|extension)\s*\(\s*\w+\s*\)/g;
+  const pattern =
+    /\b__has_(?:builtin|attribute|feature|extension)\s*\(\s*\w+\s*\)|\b__has_include\s*\(\s*<[^<>]+>\s*\)/g;
   const questions = [...new Set(directivesOf(users).join("\n").match(pattern))];
   if (questions.length === 0) return [];
-  const { output } = await run(Buffer.from(questions.join("\n")));
-  const answers = output.match(/^ *\d+/gm) ?? [];
-  return questions.map(
-    (question, index) =>
-      `#if !(${question}) != !${answers[index]}\n#error "the driver and Clang differ on ${question}"\n#endif\n`,
-  );
+  const tests = questions.map((question, index) => `#if ${question}\nkclock_yes_${index}\n#endif\n`);
+  const { output } = await run(Buffer.from(tests.join("")));
+  const affirmed = new Set(output.match(/\bkclock_yes_\d+/g));
+  return questions.flatMap((question, index) => {
+    const isTrue = affirmed.has(`kclock_yes_${index}`);
+    // A header that we found may be an embedded one, which the edited program no longer needs.
+    if (isTrue && question.startsWith("__has_include")) return [];
+    return `#if ${isTrue ? "!" : ""}${question}\n#error "the driver and Clang differ on ${question}"\n#endif\n`;
+  });
 }
 
 /**
