@@ -138,7 +138,11 @@ export const tasks = {
   start: { needs: toProfile, unpacked: [], environments: [] },
   test: { needs: toTest, unpacked: [gccOffload], environments: Object.values(conda) },
   lint: {
-    needs: [...toProfile, program("clang-format 14", "clang-format-14", "clang-format-14")],
+    needs: [
+      ...toProfile,
+      file("the OpenCL headers", "opencl-c-headers", "/usr/include/CL/cl_layer.h"),
+      program("clang-format 14", "clang-format-14", "clang-format-14"),
+    ],
     unpacked: [],
     environments: [conda.vulkan],
   },
