@@ -19,6 +19,7 @@ export interface Caveats {
   serialised: number;
   firstSerialised: number[];
   ambiguous: number;
+  inferred: number;
   /** Launches with fewer work-groups than their grid, for no known reason. */
   incomplete: number;
   /** Launches that lost work-groups to a full buffer. */
@@ -66,6 +67,9 @@ export function findingsOf(
       caveats.ambiguous > 0 &&
       `${some(caveats.ambiguous)} overlapped another of this kernel on a second queue and cannot be told apart; ` +
         "work-group times hold, but launch numbers and launch times may be mixed",
+    "launches-inferred":
+      caveats.inferred > 0 &&
+      `${some(caveats.inferred)} were inferred from their records; KC_LAUNCH() after each makes them exact`,
     serialised:
       caveats.serialised > 0 &&
       `${some(caveats.serialised)} (${caveats.firstSerialised.join(", ")}${more}) had no barrier after the dispatch before; ` +

@@ -26,6 +26,7 @@ export class KernelStatistics {
     serialised: 0,
     firstSerialised: [],
     ambiguous: 0,
+    inferred: 0,
     incomplete: 0,
     cutShort: 0,
     comparesFirstLaunches: false,
@@ -184,6 +185,7 @@ export class KernelStatistics {
     caveats.backwards += times.backwards;
     caveats.overlongStreams += times.overlongStreams;
     if (launch.ambiguous) caveats.ambiguous++;
+    if (launch.inferred) caveats.inferred++;
     if (launch.serialised && caveats.serialised++ < 5) caveats.firstSerialised.push(index);
     // Zone records come in chunks that can be half empty. A dropped record may have been of either kind.
     const needed =

@@ -70,7 +70,8 @@ export class ZoneStatistics {
       ...sites[site],
       count: sums.count,
       ...timesOf(sums),
-      belowResolution: sums.total < sums.count * whole.stepCycles * whole.perCycle,
+      belowResolution:
+        sites[site].kind !== "mark" && sums.total < sums.count * whole.stepCycles * whole.perCycle,
       mostlyProbe: isCorrected ? sums.netTotal < sums.total / 2 : null,
     });
 
@@ -106,7 +107,9 @@ export class ZoneStatistics {
     for (let node = this.sums.length - 1; node >= kernelNode; node--) {
       const own = node === kernelNode ? { count: 0, total: total ?? 0 } : this.sums[node];
       const inner = (field: keyof Sums) =>
-        this.childrenOf(node).reduce((sum, child) => sum + byNode(child)[field], 0);
+        this.childrenOf(node)
+          .filter((child) => !this.kernel.nodes[child].overlaps)
+          .reduce((sum, child) => sum + byNode(child)[field], 0);
       // Zones on the two sides of a branch can overlap, since the lanes of one wait inside it for the other.
       const self = Math.max(own.total - inner("total"), 0);
       const netSelf = Math.max(self - (probeCycles?.get(node) ?? 0) * perCycle, 0);

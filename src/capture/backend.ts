@@ -47,6 +47,8 @@ export interface ShimKernel {
   /** The best name that the code itself offers. */
   readonly name: string;
   readonly specialisation: Record<string, string>;
+  /** It has the header's `KC_KERNEL`, or is one of `KC_SESSION`'s own, so a shim must not count it too. */
+  readonly isHeaders?: boolean;
   /** Throws a `KclockError` that says why, if the kernel cannot take probes. */
   instrument(
     settings: ProbeSettings,

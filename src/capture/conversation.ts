@@ -27,10 +27,11 @@ export interface Session {
   /** Present if a second run is to follow. */
   readonly overhead: Overhead | undefined;
   /** How far programs got, to explain a trace with no launches. */
-  readonly seen: { api: boolean; device: boolean; kernel: boolean; dispatch: boolean };
+  readonly seen: { api: boolean; device: boolean; kernel: boolean; dispatch: boolean; headerKernel: boolean };
 }
 
 interface LiveKernel extends Pick<ShimKernel, "id" | "specialisation"> {
+  readonly isHeaders: boolean;
   readonly ownName: string;
   name: string;
   treatment: Treatment;
@@ -111,14 +112,15 @@ export class DeviceLink implements Link {
   private async addKernel(fields: FieldReader): Promise<Uint8Array> {
     this.session.seen.kernel = true;
     const { number, obstacle, source } = readKernel(fields, this.device);
-    const refusal = this.device.refusal ?? obstacle;
+    const { id, name, specialisation, isHeaders = false } = source;
+    const refusal = isHeaders ? "the header records it" : (this.device.refusal ?? obstacle);
     const { code, probes } = refusal ? refuse(refusal) : await this.instrument(source, number);
-    const { id, name, specialisation } = source;
     const counts = { submitted: 0, finished: 0, queues: new Set<bigint>(), droppedSoFar: 0n };
     this.kernels.set(number, {
       id,
       name,
       ownName: name,
+      isHeaders,
       specialisation,
       treatment: Treatment.leave,
       probes,
@@ -178,6 +180,8 @@ export class DeviceLink implements Link {
     seen.dispatch = true;
     const { number, obstacle, givenName } = readUse(fields);
     const kernel = this.kernels.named(number);
+    seen.headerKernel ||= kernel.isHeaders && !kernel.ownName.includes("kc_detail");
+    if (kernel.isHeaders) return Treatment.leave;
     const { name, treatment } = selection.treat(givenName || kernel.ownName, kernel.id);
     const reason = "refusal" in kernel.probes ? kernel.probes.refusal : obstacle;
     kernel.name = name;

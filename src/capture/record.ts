@@ -63,7 +63,7 @@ export async function capture(
     writer.write(encodeChunk("PROG", { kclock: packageVersion(), command: [...about.title] }));
     const recording = new Recording(writer, options.maxTraceBytes);
     const selection = new Selection(options, about.launcher);
-    const seen = { api: false, device: false, kernel: false, dispatch: false };
+    const seen = { api: false, device: false, kernel: false, dispatch: false, headerKernel: false };
     const overhead = about.repeat && new Overhead();
     const session = { backends, options, selection, recording, overhead, seen };
     const libraries = new Set<string>();

@@ -54,6 +54,10 @@ export function streamWords(nodeCount: number): number {
 /** Word offsets in the record of one zone. Times are cycles since the stream's entry. */
 export const Zone = { tag: 0, stream: 1, begin: 2, end: 3, words: slotWords } as const;
 
+/** A visit's payload is in the slot after its record. The tag is of no kind, so what looks for zones passes it by. */
+export const Payload = { tag: 0, value: 1 } as const;
+export const payloadTag = tagOf(RecordKind.free, 0, 1);
+
 /** Zones are timed in one word, however wide the counter: that halves the registers that they take. */
 export const zoneBits = 32;
 

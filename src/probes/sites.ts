@@ -10,7 +10,7 @@ import type { Construct } from "./spans.js";
 
 export interface Site {
   readonly name: string;
-  readonly kind: "zone" | AutomaticKind;
+  readonly kind: "zone" | "mark" | AutomaticKind;
   readonly file: string | null;
   readonly line: number | null;
 }

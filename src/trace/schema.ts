@@ -25,7 +25,7 @@ const KernelSchema = v.pipe(
     sites: v.array(
       v.object({
         name: v.string(),
-        kind: v.picklist(["zone", "call", "loop", "barrier"]),
+        kind: v.picklist(["zone", "mark", "call", "loop", "barrier"]),
         file: v.nullable(v.string()),
         line: v.nullable(count),
       }),
@@ -35,10 +35,14 @@ const KernelSchema = v.pipe(
         site: count,
         parent: v.pipe(v.number(), v.integer(), v.minValue(-1)),
         endsApart: v.optional(v.boolean()),
+        /** It runs beside the zones around it and not inside one, so it is part of no other's time. */
+        overlaps: v.optional(v.boolean()),
       }),
     ),
     sources: v.optional(v.array(v.object({ file: v.string(), text: v.string() }))),
     notes: v.array(NoteSchema),
+    /** Its zones are found as it runs. A later chunk with this number is the same kernel, with more of them. */
+    series: v.optional(count),
   }),
   v.check(
     ({ sites, nodes }) => nodes.every(({ site, parent }, index) => site < sites.length && parent < index),
@@ -54,6 +58,8 @@ const LaunchSchema = v.object({
   anchors: v.nullable(v.object({ start: reading, end: reading, bits: v.pipe(count, v.maxValue(64)) })),
   serialised: v.boolean(),
   ambiguous: v.boolean(),
+  /** Nobody saw it start, so its records were told from those of other launches by their content. */
+  inferred: v.optional(v.boolean()),
   dropped: count,
   streams: count,
   zones: count,
