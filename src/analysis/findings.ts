@@ -102,7 +102,16 @@ export function findingsOf(
         "at the calibrated clock rate",
   };
   const own = Object.entries(candidates).flatMap(([code, message]) => (message ? [{ code, message }] : []));
-  return [...own, ...kernel.notes].map((note) => ({ ...note, lostNs: null }));
+  return [...own, ...kernel.notes].map((note) => ({
+    ...note,
+    kind: "caveat",
+    lostNs: null,
+    share: null,
+    advice: null,
+    confirmed: true,
+    upperBound: false,
+    evidence: {},
+  }));
 }
 
 function describeDrops(

@@ -70,9 +70,43 @@ export type LineReport = {
 /** A zone under one chain of enclosing zones. Only `--timeline` knows the single visits. */
 export type ZoneTreeRow = ZoneReport & { readonly depth: number } & Timed<"visit", Spread>;
 
-export interface Finding extends Note {
-  readonly lostNs: number | null;
+/** What a finding rests on. Each code fills the fields that concern it. */
+export interface Evidence {
+  /** A launch that shows it well, numbered as in `SlowGroup`. */
+  readonly launch?: number;
+  /** The part of that launch in which time is lost, as fractions of its span. */
+  readonly during?: readonly [from: number, to: number];
+  /** The first few of the work-groups responsible, slowest first, with their times in that launch. */
+  readonly groups?: readonly SlowGroup[];
+  /** How many there are in all. */
+  readonly groupCount?: number;
+  /** How many work-groups the device ran at once. */
+  readonly slots?: number;
+  /** The sites concerned, the chief one first. */
+  readonly sites?: readonly Site[];
+  /** The sub-groups that the others wait for, and those that wait. */
+  readonly lateSubGroups?: readonly number[];
+  readonly waitingSubGroups?: readonly number[];
+  /** The slowest rank, and its time over the mean of all ranks. */
+  readonly rank?: number;
+  readonly ratio?: number;
 }
+
+/** `lost` is what the kernel's recorded launches would gain, in sum. The gains of several findings overlap. */
+export type Finding = Note &
+  Timed<"lost"> & {
+    /** A `cost` says why the kernel is slow, and a `caveat` says how far its numbers can be trusted. */
+    readonly kind: "cost" | "caveat";
+    /** The loss as a fraction of the kernel's time. */
+    readonly share: number | null;
+    /** What to try. */
+    readonly advice: string | null;
+    /** False if there were too few launches to tell it from noise. */
+    readonly confirmed: boolean;
+    /** The true gain may be smaller, and cannot be larger. */
+    readonly upperBound: boolean;
+    readonly evidence: Evidence;
+  };
 
 /** How many work-groups were running, on average, in each of equal parts of one launch. */
 export interface Concurrency {
@@ -117,6 +151,7 @@ export type KernelReport = {
   readonly zoneTree: ZoneTreeRow[];
   /** The hottest first. */
   readonly lines: LineReport[];
+  /** Costs first, the largest leading; then caveats. */
   readonly findings: Finding[];
 } & Timed<"span"> &
   Timed<"launch", Spread> &
