@@ -15,12 +15,13 @@ import {
   type Kernel,
   type Launch,
   type Note,
+  type Program,
   type Records,
   type Skipped,
 } from "./schema.js";
 
 export type TraceEvent =
-  | { type: "program"; command: string[] }
+  | ({ type: "program" } & Program)
   | { type: "device"; device: Device }
   /** The records are valid until the next event is asked for. */
   | { type: "launch"; device: Device; kernel: Kernel; launch: Launch; records: Records; endByte: number }
@@ -68,7 +69,7 @@ class Interpreter {
   eventOf(chunk: Chunk): TraceEvent | undefined {
     switch (chunk.type) {
       case "PROG":
-        return { type: "program", command: this.parse("PROG", chunk).command };
+        return { type: "program", ...this.parse("PROG", chunk) };
       case "DEVC": {
         const device = this.parse("DEVC", chunk);
         this.devices.push(device);

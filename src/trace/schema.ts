@@ -9,6 +9,16 @@ const triple = v.tuple([count, count, count]);
 /** 64 bits do not survive as a JSON number. */
 const reading = v.pipe(v.string(), v.regex(/^\d{1,20}$/));
 
+const ProgramSchema = v.object({
+  kclock: v.string(),
+  command: v.array(v.string()),
+  /** Only under a launcher of clusters. */
+  rank: v.optional(count),
+  host: v.optional(v.string()),
+  /** Of the process that recorded. */
+  pid: v.optional(count),
+});
+
 const NoteSchema = v.object({ code: v.string(), message: v.string() });
 
 const KernelSchema = v.pipe(
@@ -77,7 +87,7 @@ const ComparisonSchema = v.object({
 
 /** By the four letters that name the chunk. */
 export const chunkSchemas = {
-  PROG: v.object({ kclock: v.string(), command: v.array(v.string()) }),
+  PROG: ProgramSchema,
   DEVC: DeviceSchema,
   KERN: KernelSchema,
   LNCH: LaunchSchema,
@@ -90,6 +100,7 @@ export const chunkSchemas = {
 export type ChunkType = keyof typeof chunkSchemas;
 export type ChunkContent<Type extends ChunkType> = v.InferOutput<(typeof chunkSchemas)[Type]>;
 
+export type Program = ChunkContent<"PROG">;
 export type Kernel = ChunkContent<"KERN">;
 export type Launch = ChunkContent<"LNCH">;
 export type Comparison = ChunkContent<"PAIR">;
