@@ -5,6 +5,7 @@ import { digest } from "../files.js";
 import { lower } from "../languages/clock-file.js";
 import type { OpenclSource } from "../languages/opencl-c/instrument.js";
 import type { InstrumentedProgram } from "../languages/program.js";
+import { headerKernelsOf, headerMark } from "../languages/spirv/kernel-model/header-kernels.js";
 import { readSpirv } from "../languages/spirv/read.js";
 import { clockSourceOf } from "../launchers/opencl/client.js";
 import {
@@ -25,6 +26,8 @@ interface Program {
   readonly id: string;
   readonly specialisation: Record<string, string>;
   readonly kernels: InstrumentedProgram["kernels"];
+  /** Those of its kernels that `<kclock/kclock.h>` records or launches. */
+  readonly ofHeader: ReadonlySet<string>;
   /** Why none of its kernels has probes. */
   readonly refusal?: string;
 }
@@ -34,6 +37,16 @@ const binaryAdvice =
 
 function refused(message: string): KclockError {
   return new KclockError({ code: "no-probes", message });
+}
+
+function headerKernelsIn(code: Uint8Array): ReadonlySet<string> {
+  try {
+    return Buffer.from(code).includes(headerMark) ? headerKernelsOf(readSpirv(code)) : new Set();
+  } catch (error) {
+    // Instrumenting it fails alike, and gives the reason.
+    if (error instanceof KclockError) return new Set();
+    throw error;
+  }
 }
 
 /** SPIR-V whose clock reads a CPU runtime without the extension can run. Undefined if it has none, or is faulty. */
@@ -85,7 +98,8 @@ export class OpenclPrograms {
       ...source.headers.map(({ code }) => code),
       ...constants.flat(),
     );
-    const noted = { id, specialisation: Object.fromEntries(constants), kernels: new Map() };
+    const ofHeader = origin === Origin.il ? headerKernelsIn(source.code) : new Set<string>();
+    const noted = { id, specialisation: Object.fromEntries(constants), kernels: new Map(), ofHeader };
     this.programs.set(number, noted);
     // Only these can be C++.
     if (origin !== Origin.source)
@@ -97,6 +111,7 @@ export class OpenclPrograms {
       const renamed = [...kernels].flatMap(([name, kernel]) =>
         "entry" in kernel ? [[name, kernel.entry]] : [],
       );
+      if (origin === Origin.il && renamed.length === 0) return [];
       return [code, Number(hasState), renamed.length, ...renamed.flat().map((name) => Buffer.from(name))];
     } catch (error) {
       this.programs.set(number, { ...noted, refusal: reasonOf(error) });
@@ -108,9 +123,11 @@ export class OpenclPrograms {
   readKernel(fields: FieldReader): ShimKernel {
     const name = fields.text();
     const units = fields.list(() => fields.word()).flatMap((number) => this.programs.get(number) ?? []);
+    const isSessions = name.includes(headerMark);
     return {
       id: digest(name, ...units.map(({ id }) => id)),
-      name: this.shorten(name),
+      name: isSessions ? name : this.shorten(name),
+      isHeaders: isSessions || units.some(({ ofHeader }) => ofHeader.has(name)),
       specialisation: Object.assign({}, ...units.map(({ specialisation }) => specialisation)),
       instrument: ({ timeline }) => {
         const kernel = units.find(({ kernels }) => kernels.has(name))?.kernels.get(name);

@@ -127,6 +127,25 @@ describe("with compilers and the validator", () => {
     );
   });
 
+  test.for(["-O0", "-O2"])("at %s, a kernel that the header records or launches gets no twin", (level) => {
+    const file = scratchFile(
+      "header.cl",
+      `global uint kc_detail_recorder[4], other;
+       __attribute__((noinline)) void record(void) { ((uint*)kc_detail_recorder)[2]++; }
+       kernel void direct(void) { kc_detail_recorder[0]++; }
+       kernel void indirect(void) { record(); }
+       kernel void kc_detail_drain(global uint* to) { *to = 1; }
+       kernel void plain(void) { other++; }`,
+    );
+    const refused = { refusal: "the header records it" };
+    expect(Object.fromEntries(probed(translated(file, level)).kernels)).toEqual({
+      direct: refused,
+      indirect: refused,
+      kc_detail_drain: refused,
+      plain: expect.objectContaining({ entry: "kclock_plain" }),
+    });
+  });
+
   test("a shader is refused", () => {
     expect(() => probed(clockModule({ isShader: true }))).toThrow(
       /the module is a shader.*run it on a Vulkan device/,

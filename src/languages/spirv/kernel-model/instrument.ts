@@ -14,6 +14,7 @@ import type { SpirvModule } from "../module.js";
 import { ModuleEditor } from "../write.js";
 import { Copier } from "./copy.js";
 import { debugFlags } from "./debug-info.js";
+import { headerKernelsOf } from "./header-kernels.js";
 import { type Kernel, kernelsOf, symbolsOf } from "./kernels.js";
 import { ProbedKernel } from "./probed-kernel.js";
 import { Runtime } from "./runtime.js";
@@ -31,6 +32,7 @@ export function instrumentKernelModel(
   settings: KernelModelSettings,
 ): InstrumentedProgram {
   const all = kernelsOf(module);
+  const ofHeader = headerKernelsOf(module);
   const declare = new Declarations(new ModuleEditor(module));
   const runtime = new Runtime(declare, settings);
   const copier = new Copier(declare);
@@ -51,7 +53,9 @@ export function instrumentKernelModel(
   };
   const kernels = new Map(
     all.map((kernel) => {
-      const refusal = refusalOf(module, kernel) ?? copier.obstacleIn(kernel.body);
+      const refusal = ofHeader.has(kernel.name)
+        ? "the header records it"
+        : (refusalOf(module, kernel) ?? copier.obstacleIn(kernel.body));
       return [kernel.name, refusal ? { refusal } : instrument(kernel)];
     }),
   );

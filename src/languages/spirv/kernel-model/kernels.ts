@@ -44,6 +44,20 @@ export function functionOf(module: SpirvModule, id: Id, user: Instruction): Spir
   return module.functions.get(id) as SpirvFunction;
 }
 
+/** `root` and all the functions that it leads to, with each call between two of them. */
+export function callTree(module: SpirvModule, root: SpirvFunction) {
+  const functions = new Set([root]);
+  const calls: [caller: SpirvFunction, callee: SpirvFunction][] = [];
+  for (const caller of functions) {
+    for (const call of caller.instructions.filter(({ opcode }) => opcode === Op.FunctionCall)) {
+      const callee = functionOf(module, call.word(3), call);
+      functions.add(callee);
+      calls.push([caller, callee]);
+    }
+  }
+  return { functions, calls };
+}
+
 export function parametersOf({ instructions }: SpirvFunction): Instruction[] {
   return instructions.filter(({ opcode }) => opcode === Op.FunctionParameter);
 }

@@ -10,7 +10,7 @@ import { ExecutionModel, Op, StorageClass } from "../grammar.generated.js";
 import { encodeString, type Id, type Instruction, type SpirvFunction } from "../module.js";
 import type { Addition, Changes, Copier } from "./copy.js";
 import type { KernelModelSettings } from "./instrument.js";
-import { functionOf, type Kernel } from "./kernels.js";
+import { callTree, functionOf, type Kernel } from "./kernels.js";
 import type { Runtime } from "./runtime.js";
 import { type Context, newVariable, StreamProbes } from "./stream-probes.js";
 import { type Running, ZoneProbes } from "./zone-probes.js";
@@ -22,7 +22,7 @@ export class ProbedKernel {
   private readonly declare: Declarations;
   private readonly zones: ZoneProbes;
   private readonly probesAt = new Map<Instruction, Probe<Instruction>[]>();
-  private readonly reached = new Set<SpirvFunction>();
+  private readonly tree: ReturnType<typeof callTree>;
   /** The functions that have probes or barriers or lead to some, each with the id of its copy. */
   private readonly copies = new Map<SpirvFunction, Id>();
 
@@ -34,6 +34,7 @@ export class ProbedKernel {
     private readonly plan: Plan<Instruction>,
   ) {
     this.declare = copier.declare;
+    this.tree = callTree(this.declare.editor.module, kernel.body);
     this.zones = new ZoneProbes(this.declare, runtime, settings, plan.nodes, plan.probes);
     for (const probe of plan.probes)
       this.probesAt.set(probe.at, [...(this.probesAt.get(probe.at) ?? []), probe]);
@@ -63,7 +64,7 @@ export class ProbedKernel {
     const changes = this.changesTo(kernel.body, context);
     const stream = new StreamProbes(declare, runtime, this.settings, this.plan.nodes.length);
     const turns = newVariable(declare);
-    const hasInnerBarriers = this.plan.probes.length > 0 || [...this.reached].some(waitsForGroup);
+    const hasInnerBarriers = this.plan.probes.length > 0 || [...this.tree.functions].some(waitsForGroup);
     copier.copy(kernel.body, {
       ...changes,
       id,
@@ -85,16 +86,7 @@ export class ProbedKernel {
   }
 
   private leadingToProbes(): Set<SpirvFunction> {
-    const { module } = this.declare.editor;
-    const reached = this.reached.add(this.kernel.body);
-    const calls: [SpirvFunction, SpirvFunction][] = [];
-    for (const caller of reached) {
-      for (const call of caller.instructions.filter(({ opcode }) => opcode === Op.FunctionCall)) {
-        const callee = functionOf(module, call.word(3), call);
-        reached.add(callee);
-        calls.push([caller, callee]);
-      }
-    }
+    const { functions: reached, calls } = this.tree;
     const probed = [...reached].filter(({ instructions }) =>
       instructions.some((at) => this.probesAt.has(at)),
     );
