@@ -195,7 +195,12 @@ export class KernelStatistics {
 }
 
 /** How many streams a work-group must have to count as whole. */
-function leastStreams(launch: Launch, { streams }: Records, times: LaunchTimes, groups: GroupTable): number {
+export function leastStreams(
+  launch: Launch,
+  { streams }: Records,
+  times: LaunchTimes,
+  groups: GroupTable,
+): number {
   if (launch.dropped === 0 && !launch.ambiguous && times.backwards === 0) return 1;
   // Lavapipe 22 claims too few sub-groups for some shapes of work-group.
   return Math.max(streams[Stream.subGroup] >>> 16, groups.mostStreams(), 1);

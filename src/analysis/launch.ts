@@ -8,7 +8,7 @@
 
 import type { Launch } from "../trace/schema.js";
 import type { GroupTable } from "./groups.js";
-import { Scan } from "./scan.js";
+import { Scan, type StreamPlaces } from "./scan.js";
 import type { Timebase } from "./timebase.js";
 
 /** Times are in the timebase's unit. */
@@ -22,20 +22,23 @@ export interface LaunchTimes {
   readonly extentTicks: readonly [number, number] | undefined;
   /** The length of a cycle, over the whole launch. */
   readonly perCycle: number;
+  /** The length of a cycle in the short streams. */
+  readonly shortPerCycle: number;
   /** By node. */
   readonly zoneCounts: Float64Array;
   readonly zoneTotals: Float64Array;
 }
 
-/** Also fills `groups`. */
+/** Also fills `groups`, and `places` if it is given. */
 export function timeLaunch(
   timebase: Timebase,
   nodeCount: number,
   launch: Launch,
   records: Uint32Array,
   groups: GroupTable,
+  places?: StreamPlaces,
 ): LaunchTimes {
-  const scan = new Scan(timebase, nodeCount, launch, records, groups);
+  const scan = new Scan(timebase, nodeCount, launch, records, groups, places);
   const { backwards, overlongStreams, first, last, all, short } = scan;
   const { steady, leading, cycle } = timebase;
   const shortPerCycle = sharedCycleLength(timebase, scan);
@@ -47,6 +50,7 @@ export function timeLaunch(
     total,
     extentTicks: steady && first <= last ? [first, last] : undefined,
     perCycle: total > 0 ? total / all.cycles : cycle.perTick,
+    shortPerCycle,
     zoneCounts: scan.zoneCounts,
     zoneTotals: scan.longZoneTicks.map(
       (ticks, node) => ticks * leading.perTick + scan.shortZoneCycles[node] * shortPerCycle,

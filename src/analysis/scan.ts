@@ -59,6 +59,17 @@ function anchorOf({ anchors }: Launch, { period, lowMask, highMask }: Counter, r
     : undefined;
 }
 
+/** What the scan found for each record, for those who show single streams. */
+export interface StreamPlaces {
+  /** In the group table. It is −1 for a stream that is left out. */
+  readonly row: Int32Array;
+  /** As the group table counts. */
+  readonly startTicks: Float64Array;
+  readonly cycles: Float64Array;
+  /** 0 for a short stream, whose cycles have the length that the launch shares. */
+  readonly ticksPerCycle: Float64Array;
+}
+
 /** Ticks are the leading clock's. A stream is *short* if its life is too few steps to give a cycle's length. */
 export class Scan {
   backwards = 0;
@@ -78,13 +89,14 @@ export class Scan {
   private readonly origin: Int32Array;
   private position = 0;
 
-  /** Also fills `groups`. */
+  /** Also fills `groups`, and `places` if it is given. */
   constructor(
     private readonly timebase: Timebase,
     nodeCount: number,
     launch: Launch,
     records: Uint32Array,
     private readonly groups: GroupTable,
+    private readonly places?: StreamPlaces,
   ) {
     [this.zoneCounts, this.longZoneTicks, this.shortZoneCycles] = [1, 2, 3].map(
       () => new Float64Array(nodeCount),
@@ -98,14 +110,15 @@ export class Scan {
     this.isAnchored = anchor !== undefined;
     this.origin = anchor ?? firstClaim;
     groups.reset(launch.streams, launch.grid);
+    places?.row.fill(-1, 0, launch.streams);
     const stride = streamWords(nodeCount);
     for (let at = 0; at < words.length; at += blockLength * stride) {
-      this.addBlock(words.subarray(at, at + blockLength * stride), stride | 0);
+      this.addBlock(words.subarray(at, at + blockLength * stride), stride | 0, (at / stride) | 0);
     }
   }
 
-  private addBlock(words: Int32Array, stride: number): void {
-    const { timebase, groups, isAnchored, zoneCounts, longZoneTicks, shortZoneCycles } = this;
+  private addBlock(words: Int32Array, stride: number, firstRecord: number): void {
+    const { timebase, groups, places, isAnchored, zoneCounts, longZoneTicks, shortZoneCycles } = this;
     const { streams, startTicks, endTicks, longestCycles } = groups;
     const { counter } = timebase.leading;
     // The coercions unbox each number once, here, and not on every turn of the loop.
@@ -198,6 +211,12 @@ export class Scan {
       if (isNew || start < startTicks[row]) startTicks[row] = start;
       if (isNew || end > endTicks[row]) endTicks[row] = end;
       if (isNew || cycles > longestCycles[row]) longestCycles[row] = cycles;
+      if (places === undefined) continue;
+      const record = firstRecord + ((at / stride) | 0);
+      places.row[record] = row;
+      places.startTicks[record] = start;
+      places.cycles[record] = cycles;
+      places.ticksPerCycle[record] = isShort ? 0 : life / cycles;
     }
 
     this.origin[0] = originLow;
