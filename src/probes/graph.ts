@@ -27,6 +27,8 @@ export interface Call<At> extends Operation<At> {
 
 export interface Barrier<At> extends Operation<At> {
   readonly kind: "barrier";
+  /** What its site is called, if it waits for something other than the work-group. */
+  readonly label?: string | undefined;
 }
 
 export type Step<At> = Marker<At> | Call<At> | Barrier<At>;

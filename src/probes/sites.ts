@@ -46,7 +46,7 @@ export function findSites<At>(
     if (loop || nest?.tangles.has(block)) add("loop", "loop", (loop ?? block).place, loop);
     for (const step of block.steps) {
       if (step.kind === "call") add("call", `${step.callee.name}()`, step.place, step);
-      else if (step.kind === "barrier") add("barrier", "barrier", step.place, step);
+      else if (step.kind === "barrier") add("barrier", step.label ?? "barrier", step.place, step);
     }
   }
   for (const [label, namesakes] of byLabel) {
