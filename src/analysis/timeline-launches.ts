@@ -1,0 +1,78 @@
+/** Places the launches of one trace against one another, device by device, as far as the clocks allow. */
+
+import type { Device } from "../clocks/clock.js";
+import type { TraceEvent } from "../trace/reader.js";
+import type { Kernel, Launch } from "../trace/schema.js";
+import { Timebase } from "./timebase.js";
+import { type Timeline, TimelineBuilder } from "./timeline.js";
+
+export type LaunchEvent = Extract<TraceEvent, { type: "launch" }>;
+
+export interface PlacedLaunch {
+  /** Valid until the next launch is placed. */
+  readonly timeline: Timeline;
+  /** Where the timeline's 0 lies, from that of the device's first launch in the trace. It can be negative. */
+  readonly start: number;
+  /**
+   * What gave its distance from the launch before. `clock`: the steady clock. `anchors`: the API's timestamps.
+   * `order`: nothing did, so it simply follows, and the gap is not a measurement. The first launch has `first`.
+   */
+  readonly placedBy: "first" | "clock" | "anchors" | "order";
+}
+
+/** What the next launch of a device is placed from. */
+interface Last {
+  readonly start: number;
+  /** Of all launches so far. */
+  readonly end: number;
+  readonly reading: bigint | null;
+  readonly anchors: Launch["anchors"];
+}
+
+/** From this width on, a counter wraps in no less than days. */
+const wideBits = 48;
+
+export class LaunchPlacer {
+  private readonly builder = new TimelineBuilder();
+  private readonly timebases = new WeakMap<Kernel, Timebase>();
+  private readonly lasts = new WeakMap<Device, Last>();
+
+  /** Takes the launches of one trace or several, in their order. Plain ones have nothing to place. */
+  place({ device, kernel, launch, records }: LaunchEvent): PlacedLaunch {
+    const timebase = this.timebases.get(kernel) ?? new Timebase(device, kernel);
+    this.timebases.set(kernel, timebase);
+    const timeline = this.builder.build(timebase, kernel, launch, records);
+    const now = { reading: timeline.originReading, anchors: launch.anchors };
+    const last = this.lasts.get(device);
+    const [start, placedBy] = last ? follow(last, now, timebase, device) : [0, "first" as const];
+    const end = Math.max(start + timeline.extent, last?.end ?? 0);
+    // A launch whose records were all dropped must not break the chain of readings.
+    this.lasts.set(device, last && timeline.streams.length === 0 ? last : { ...now, start, end });
+    return { timeline, start, placedBy };
+  }
+}
+
+function follow(
+  last: Last,
+  { reading, anchors }: Pick<Last, "reading" | "anchors">,
+  { unit, leading }: Timebase,
+  { anchorTickNs }: Device,
+): [number, PlacedLaunch["placedBy"]] {
+  const { widthBits, period } = leading.counter;
+  const byAnchors =
+    anchors && last.anchors && anchorTickNs && unit === "ns"
+      ? signedTicks(BigInt(last.anchors.start), BigInt(anchors.start), anchors.bits) * anchorTickNs
+      : undefined;
+  if (reading !== null && last.reading !== null && (widthBits > wideBits || byAnchors !== undefined)) {
+    const ticks = signedTicks(last.reading, reading, widthBits);
+    // The anchors tell how often a narrow clock has wrapped in between.
+    const wraps =
+      widthBits > wideBits ? 0 : Math.round(((byAnchors ?? 0) / leading.perTick - ticks) / period);
+    return [last.start + (ticks + wraps * period) * leading.perTick, "clock"];
+  }
+  return byAnchors === undefined ? [last.end, "order"] : [last.start + byAnchors, "anchors"];
+}
+
+function signedTicks(from: bigint, to: bigint, widthBits: number): number {
+  return Number(BigInt.asIntN(widthBits, to - from));
+}
