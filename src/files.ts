@@ -4,6 +4,7 @@ import { createHash, randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { isatty } from "node:tty";
 import { fileURLToPath } from "node:url";
 import { getSystemErrorMap } from "node:util";
 import { KclockError } from "./diagnostic.js";
@@ -17,10 +18,14 @@ export function packageVersion(): string {
   return JSON.parse(fs.readFileSync(join(packageRoot, "package.json"), "utf8")).version;
 }
 
+export function cacheRoot(): string {
+  const { KCLOCK_CACHE_DIR, XDG_CACHE_HOME } = process.env;
+  return resolve(KCLOCK_CACHE_DIR || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "kclock"));
+}
+
 /** A directory for things that are slow to make, created on demand. */
 export function cacheDirectory(name: string): string {
-  const { KCLOCK_CACHE_DIR, XDG_CACHE_HOME } = process.env;
-  const path = resolve(KCLOCK_CACHE_DIR || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "kclock"), name);
+  const path = resolve(cacheRoot(), name);
   accessing(path, "create the cache directory", () => fs.mkdirSync(path, { recursive: true }), {
     help: "set KCLOCK_CACHE_DIR to a directory that you can write to",
   });
@@ -60,20 +65,72 @@ export function readInput(file: string): Buffer {
   return accessing(file, "read the file", () => fs.readFileSync(file));
 }
 
+/** As the name of an output. */
+export const standardOutput = "-";
+
+export type Write = (part: string | Uint8Array) => void;
+
 /** Writes all of `content` or nothing, so that a failure never harms what was there. */
 export function writeOutput(file: string, content: string | Uint8Array): void {
+  streamOutput(file, (write) => write(content));
+}
+
+/** As `writeOutput`, for content that `produce` gives part by part. */
+export function streamOutput(file: string, produce: (write: Write) => void): void {
+  const fill = (path: string) => {
+    const descriptor = fs.openSync(path, "w");
+    try {
+      produce((part) => fs.writeFileSync(descriptor, part));
+    } finally {
+      fs.closeSync(descriptor);
+    }
+  };
   accessing(file, "write the file", () => {
+    if (file === standardOutput) return untilReaderLeaves(() => produce(writeStandardOutput));
     const existing = fs.statSync(file, { throwIfNoEntry: false });
-    if (existing && !existing.isFile()) return fs.writeFileSync(file, content);
+    if (existing && !existing.isFile()) return untilReaderLeaves(() => fill(file));
     const target = existing ? fs.realpathSync(file) : file;
     const draft = draftOf(target);
     try {
-      fs.writeFileSync(draft, content);
+      fill(draft);
       fs.renameSync(draft, target);
     } finally {
       fs.rmSync(draft, { force: true });
     }
   });
+}
+
+const codeOf = (error: unknown) => (error as NodeJS.ErrnoException).code;
+
+/** A reader such as `head` may leave early, and that is no error. */
+function untilReaderLeaves(work: () => void): void {
+  try {
+    work();
+  } catch (error) {
+    if (codeOf(error) !== "EPIPE") throw error;
+  }
+}
+
+/** To the descriptor itself: `process.stdout` would queue all that a slow reader has not taken. */
+function writeStandardOutput(part: string | Uint8Array): void {
+  const bytes = typeof part === "string" ? Buffer.from(part) : part;
+  if (isatty(1) && bytes.includes(0)) {
+    const help = "redirect it, or give a file's name in place of -";
+    throw new KclockError({
+      code: "usage",
+      message: "the output is binary, and would go to a terminal",
+      help,
+    });
+  }
+  for (let done = 0; done < bytes.length; ) {
+    try {
+      done += fs.writeSync(1, bytes, done);
+    } catch (error) {
+      // Node makes a pipe non-blocking, so the wait for room is ours.
+      if (codeOf(error) !== "EAGAIN") throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+    }
+  }
 }
 
 /** A fresh name beside `file`, from which a rename is atomic. */
@@ -82,6 +139,7 @@ export function draftOf(file: string): string {
 }
 
 export function isSameFile(a: string, b: string): boolean {
+  if (a === standardOutput || b === standardOutput) return a === b;
   if (!fs.existsSync(a) || !fs.existsSync(b)) return resolve(a) === resolve(b);
   const [first, second] = [fs.statSync(a), fs.statSync(b)];
   return first.dev === second.dev && first.ino === second.ino;

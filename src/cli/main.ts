@@ -16,11 +16,18 @@ import { runCommand } from "./run.js";
 
 const badInput = 2;
 
+/** What commander has to say of bad usage. The errors quote the user's text, so they are held until that is inert. */
+const [usageErrors, usageHelp]: string[][] = [[], []];
+
 const program = new Command("kclock")
   .description("Reads the clock inside GPU kernels and shows where their time goes.")
   .version(require("../../package.json").version)
   .enablePositionalOptions()
   .showHelpAfterError("(add --help to see the options)")
+  .configureOutput({
+    outputError: (message) => usageErrors.push(message),
+    writeErr: (text) => usageHelp.push(text),
+  })
   .exitOverride();
 
 const commands = [
@@ -47,6 +54,7 @@ try {
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) {
+    if (error.exitCode !== 0) (await import("./terminal.js")).printUsage(usageErrors, usageHelp);
     process.exitCode = error.exitCode === 0 ? 0 : badInput;
   } else if (error instanceof KclockError) {
     (await import("./terminal.js")).printError(error);

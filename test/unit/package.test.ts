@@ -68,6 +68,27 @@ test.for([
   expect(refusal(args)).toContain(message);
 });
 
+test.for([
+  [["record", "-k", "(\x1b[2J\nforged", "true"]],
+  [["run", "a.comp", "--sites", "(\x1b[2J\nforged"]],
+  [["report", "--by", "\x1b[2J\nforged"]],
+  [["report", "--\x1b[2J\nforged"]],
+  [["\x1b[2J\nforged"]],
+])("a bad argument is quoted as text: %j", ([args]) => {
+  const said = refusal(args);
+  expect(said).toContain("\\u001b[2J\\u000aforged");
+  expect(said).not.toContain("\x1b");
+});
+
+test("`-o -` is standard output, except for a trace", () => {
+  const cwd = scratch();
+  const ir = "declare i64 @clock_read_device() define void @f() { call i64 @clock_read_device() ret void }";
+  const lowered = kclock(["lower", scratchFile("f.ll", ir), "--target", "sm_90", "-o", "-"], { cwd });
+  expect(lowered.stdout).toContain("globaltimer");
+  expect(refusal(["record", "-o", "-", "true"], { cwd })).toContain("cannot go to standard output");
+  expect(readdirSync(cwd)).toEqual([]);
+});
+
 test("`kclock flags` leads to the header", () => {
   const flag = kclock(["flags"]).stdout;
   expect(flag).toMatch(/^-I.*\n$/);
