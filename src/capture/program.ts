@@ -8,6 +8,7 @@ import { KclockError } from "../diagnostic.js";
 import { systemMessage } from "../files.js";
 import { passSignals } from "../signals.js";
 import type { Environment } from "./backend.js";
+import { launcherDescriptor } from "./ranks.js";
 
 export interface Ending {
   /** As a shell gives it: 128 plus the signal's number, if one ended the program. */
@@ -19,7 +20,7 @@ export interface Ending {
 export async function startProgram(
   [file, ...args]: readonly string[],
   env: Environment,
-  stdio: StdioOptions = "inherit",
+  stdio: StdioOptions = inherited(env),
 ): Promise<{ ended: Promise<Ending>; wasSignalled: () => boolean }> {
   const child = spawn(file, args, { env, stdio });
   const wasSignalled = passSignals(child);
@@ -38,6 +39,23 @@ export async function startProgram(
     });
   });
   return { ended, wasSignalled };
+}
+
+/** Node would close every descriptor but the standard streams, and a rank needs the one to its launcher. */
+function inherited(env: Environment): StdioOptions {
+  const launcher = launcherDescriptor(env);
+  if (launcher === undefined || !isSocket(launcher)) return "inherit";
+  return Array.from({ length: Math.max(launcher + 1, 3) }, (_, at) =>
+    at < 3 || at === launcher ? at : "ignore",
+  );
+}
+
+function isSocket(descriptor: number): boolean {
+  try {
+    return fstatSync(descriptor).isSocket();
+  } catch {
+    return false;
+  }
 }
 
 /** Runs it a second time. Its output is discarded, and it gets its input again only if that is a file. */

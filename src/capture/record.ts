@@ -1,6 +1,7 @@
 /** Runs a program with the shims attached, and writes what they send to a trace. */
 
-import { packageVersion } from "../files.js";
+import { KclockError } from "../diagnostic.js";
+import { packageVersion, standardOutput } from "../files.js";
 import { encodeChunk, TraceWriter } from "../trace/writer.js";
 import type { Environment } from "./backend.js";
 import { DeviceLink } from "./conversation.js";
@@ -9,6 +10,7 @@ import { Overhead } from "./overhead.js";
 import { measureOverhead } from "./plain-run.js";
 import { checkCommand, type Ending, repeatProgram, startProgram } from "./program.js";
 import { socketVariable } from "./protocol.js";
+import { defaultRankTrace, fileOfRank, hasPeers, identityOf, type Rank, rankOf } from "./ranks.js";
 import { Recording } from "./recording.js";
 import { type LauncherHabits, Selection } from "./selection.js";
 import { type Service, serveShims } from "./server.js";
@@ -27,6 +29,8 @@ export interface ProgramOptions extends RecordOptions {
 
 export interface Recorded extends Ending {
   readonly trace: string;
+  /** Where a cluster's launcher started this process. */
+  readonly rank?: Rank | undefined;
   /** Why the trace could not be written to its end. Any other trouble is noted in the trace itself. */
   readonly writeFailure: string | null;
 }
@@ -46,6 +50,24 @@ export async function record(command: readonly string[], options: ProgramOptions
   });
 }
 
+const cannotRepeatRank = {
+  code: "overhead-unknown",
+  message:
+    "a launcher lets each rank join its job only once, so the program was not run again and no slowdown is known; " +
+    "measure it with one rank",
+};
+
+function traceFile(output: string | undefined, rank: Rank | undefined): string {
+  if (output === standardOutput) {
+    throw new KclockError({
+      code: "usage",
+      message: "a trace cannot go to standard output, which has the program's output or the report",
+      help: "give -o a file or a named pipe",
+    });
+  }
+  return fileOfRank(output ?? (rank ? defaultRankTrace : defaultTrace), rank);
+}
+
 /** Runs the program a second time in `env`, unless it should not be. */
 type Repeat = (env: Environment) => Promise<Ending | undefined>;
 
@@ -56,11 +78,15 @@ export async function capture(
   run: (env: Environment, publish: () => void) => Promise<Ending>,
 ): Promise<Recorded> {
   checkCaptureOptions(options);
+  const rank = rankOf(options.env);
+  const file = traceFile(options.output, rank);
   const attached = await attachShims(options.env ?? process.env, about.api, options.onProgress);
   const { env, backends } = attached;
-  const writer = new TraceWriter(options.output ?? defaultTrace);
+  const writer = new TraceWriter(file);
   try {
-    writer.write(encodeChunk("PROG", { kclock: packageVersion(), command: [...about.title] }));
+    writer.write(
+      encodeChunk("PROG", { kclock: packageVersion(), command: [...about.title], ...identityOf(rank) }),
+    );
     const recording = new Recording(writer, options.maxTraceBytes);
     const selection = new Selection(options, about.launcher);
     const seen = { api: false, device: false, kernel: false, dispatch: false, headerKernel: false };
@@ -86,10 +112,11 @@ export async function capture(
     }
     const repeat = async (socketPath: string) => about.repeat?.(envWith(socketPath));
     if (recording.launches === 0) recording.addNote(nothingCaptured(session, attached, [...libraries]));
+    else if (overhead && hasPeers(rank)) recording.addNote(cannotRepeatRank);
     else if (overhead) await measureOverhead(session, overhead, ending, repeat);
     recording.finish();
     const writeFailure = recording.stop?.code === "write-failed" ? recording.stop.message : null;
-    return { ...ending, trace: writer.file, writeFailure };
+    return { ...ending, trace: writer.file, rank, writeFailure };
   } finally {
     writer.close();
   }

@@ -4,6 +4,7 @@ import type { Device } from "../clocks/clock.js";
 import { KclockError } from "../diagnostic.js";
 import type { Comparison, Kernel, Launch, Note, Records, Skipped } from "../trace/schema.js";
 import { type EncodedChunk, encodeChunk, sizeOf, type TraceWriter } from "../trace/writer.js";
+import { hostInterval, hostNow } from "./host-time.js";
 
 /** Kept free under `--max-size` for the chunks that close a trace. */
 const closingBytes = 512;
@@ -16,6 +17,9 @@ export class Recording {
   private readonly devices = new Map<string, number>();
   private readonly kernels = new Map<string, number>();
   private readonly said = new Set<string>();
+  private readonly deviceAt: Device[] = [];
+  private readonly deviceOfKernel: Device[] = [];
+  private readonly began = hostNow();
 
   constructor(
     private readonly writer: TraceWriter,
@@ -27,15 +31,25 @@ export class Recording {
   }
 
   addDevice(device: Device): number {
-    return this.intern(this.devices, device, () => encodeChunk("DEVC", device));
+    const index = this.intern(this.devices, device, () => encodeChunk("DEVC", device));
+    this.deviceAt[index] = device;
+    return index;
   }
 
   addKernel(kernel: Kernel): number {
-    return this.intern(this.kernels, kernel, () => encodeChunk("KERN", kernel));
+    const index = this.intern(this.kernels, kernel, () => encodeChunk("KERN", kernel));
+    this.deviceOfKernel[index] = this.deviceAt[kernel.device];
+    return index;
   }
 
-  addLaunch(launch: Launch, records: Records): void {
-    if (this.append(encodeChunk("LNCH", launch, records)) && !launch.plain) this.launches++;
+  /** The launch has ended. `notBefore` is a `hostNow` from before it began: the later, the better it is placed. */
+  addLaunch(launch: Launch, records: Records, notBefore = this.began): void {
+    const [from, to] = hostInterval(this.deviceOfKernel[launch.kernel], launch.anchors, [
+      notBefore,
+      hostNow(),
+    ]);
+    const chunk = encodeChunk("LNCH", { ...launch, hostNs: [String(from), String(to)] }, records);
+    if (this.append(chunk) && !launch.plain) this.launches++;
   }
 
   addComparison(comparison: Comparison): void {

@@ -62,7 +62,10 @@ export function withSiteOptions<Args extends unknown[]>(command: Command<Args>) 
 
 export function withCaptureOptions<Args extends unknown[]>(command: Command<Args>) {
   return withSiteOptions(command)
-    .option("-o, --output <file>", "the trace; an existing one becomes FILE.old", defaultTrace)
+    .option(
+      "-o, --output <file>",
+      `the trace (default: ${defaultTrace}); %r is the rank, %p the process, %h the host. An existing one becomes FILE.old`,
+    )
     .option("--timeline", "keep every zone, and not only the totals")
     .option("-k, --kernel <regex>", "only kernels whose name matches, or the one shown as #ID", pattern)
     .option("-s, --launch-skip <n>", "pass over this many matching launches", whole)

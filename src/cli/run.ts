@@ -44,6 +44,8 @@ export const runCommand = withCaptureOptions(
   .action(async (file, options) => {
     const { run } = await import("../run.js");
     const { printSummary, showProgress } = await import("./terminal.js");
+    const { fileOfRank, rankOf } = await import("../capture/ranks.js");
+    const save = options.save?.map(({ index, file }) => ({ index, file: fileOfRank(file, rankOf()) }));
     const recorded = await run(file, {
       ...captureOptionsOf(options),
       entry: options.entry,
@@ -56,9 +58,9 @@ export const runCommand = withCaptureOptions(
       repeat: options.repeat,
       device: options.device,
       args: options.arg,
-      save: options.save,
+      save,
       onProgress: showProgress,
     });
     process.exitCode = recorded.writeFailure ? 2 : recorded.exitStatus;
-    await printSummary(process.stdout, recorded);
+    await printSummary(save?.some(({ file }) => file === "-") ? process.stderr : process.stdout, recorded);
   });

@@ -2,6 +2,7 @@
 
 import { statSync } from "node:fs";
 import type { Report } from "../analysis/report.js";
+import { hasPeers, rankOf } from "../capture/ranks.js";
 import type { Recorded } from "../capture/record.js";
 import type { KclockError } from "../diagnostic.js";
 import { formatDiagnostic } from "../present/diagnostic.js";
@@ -26,13 +27,22 @@ export function printError({ diagnostic }: KclockError): void {
   process.stderr.write(formatDiagnostic(diagnostic, coloursOf(process.stderr)));
 }
 
+/** Of the lines in commander's errors, only a suggestion is its own. Any other line break came with an argument. */
+export function printUsage(errors: readonly string[], help: readonly string[]): void {
+  const lines = errors.flatMap((error) => error.trimEnd().split(/\n(?=\(Did you mean [^\n]*$)/));
+  process.stderr.write([...lines.map((line) => `${inert(line)}\n`), ...help].join(""));
+}
+
 export function printWarning(message: string): void {
   process.stderr.write(`${formatNote("warning", { message }, coloursOf(process.stderr)).join("\n")}\n`);
 }
 
+/** The ranks of a job share one terminal, so all but the first say only what goes wrong. */
+const isSpeaker = !rankOf()?.number;
+
 /** One line on a terminal, which the next replaces and `null` removes. */
 export function showProgress(activity: string | null): void {
-  if (!process.stderr.isTTY || process.env.TERM === "dumb") return;
+  if (!isSpeaker || !process.stderr.isTTY || process.env.TERM === "dumb") return;
   const line = activity === null ? "" : `${inert(activity)}…`.slice(0, (process.stderr.columns || 80) - 1);
   process.stderr.write(`\r\x1b[K${line}`);
 }
@@ -53,14 +63,17 @@ export async function analyseWithProgress(files: readonly string[], by?: "grid")
   }
 }
 
-export async function printSummary(stream: Stream, { trace, writeFailure }: Recorded): Promise<void> {
+export async function printSummary(stream: Stream, { trace, rank, writeFailure }: Recorded): Promise<void> {
   const detailed = 3;
   // A pipe or a device cannot be read back.
-  if (statSync(trace, { throwIfNoEntry: false })?.isFile()) {
+  if (isSpeaker && statSync(trace, { throwIfNoEntry: false })?.isFile()) {
     const report = await analyseWithProgress([trace]);
     const rest = report.kernels.length > detailed ? "; `kclock report` shows every kernel in full" : "";
+    const whose = hasPeers(rank)
+      ? ", of rank 0 alone; give `kclock report` every rank's to compare them"
+      : "";
     stream.write(
-      `${formatReport(report, { colour: hasColour(stream), detailed })}Trace: ${inert(trace)}${rest}\n`,
+      `${formatReport(report, { colour: hasColour(stream), detailed })}Trace: ${inert(trace)}${whose || rest}\n`,
     );
   }
   if (writeFailure) printWarning(writeFailure);

@@ -15,11 +15,15 @@ const ProgramSchema = v.object({
   /** Only under a launcher of clusters. */
   rank: v.optional(count),
   host: v.optional(v.string()),
+  /** Linux's `boot_id`. The host's clock starts again with each. */
+  boot: v.optional(v.string()),
   /** Of the process that recorded. */
   pid: v.optional(count),
 });
 
 const NoteSchema = v.object({ code: v.string(), message: v.string() });
+
+const UsageSchema = v.object({ registers: count, spillBytes: count, instructions: count });
 
 const KernelSchema = v.pipe(
   v.object({
@@ -53,6 +57,8 @@ const KernelSchema = v.pipe(
     notes: v.array(NoteSchema),
     /** Its zones are found as it runs. A later chunk with this number is the same kernel, with more of them. */
     series: v.optional(count),
+    /** What the assembler made of the kernel without probes and with them. */
+    footprint: v.optional(v.object({ before: UsageSchema, after: UsageSchema })),
   }),
   v.check(
     ({ sites, nodes }) => nodes.every(({ site, parent }, index) => site < sites.length && parent < index),
@@ -66,6 +72,8 @@ const LaunchSchema = v.object({
   plain: v.boolean(),
   grid: triple,
   anchors: v.nullable(v.object({ start: reading, end: reading, bits: v.pipe(count, v.maxValue(64)) })),
+  /** It ran between these two readings of the host's `CLOCK_MONOTONIC`. */
+  hostNs: v.optional(v.tuple([reading, reading])),
   serialised: v.boolean(),
   ambiguous: v.boolean(),
   /** Nobody saw it start, so its records were told from those of other launches by their content. */
