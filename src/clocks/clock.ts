@@ -50,6 +50,8 @@ export const DeviceSchema = v.object({
   api: v.string(),
   driver: v.string(),
   isCpu: v.boolean(),
+  /** How many SMs, CUs or threads run its work-groups, where that is known. */
+  units: v.nullish(v.pipe(v.number(), v.safeInteger(), v.minValue(1))),
   /** The length of a tick of the API's own timestamps, as the driver states it. */
   anchorTickNs: positive,
   clocks: v.array(ClockSchema),
