@@ -5,20 +5,29 @@ import { each, withSiteOptions } from "./options.js";
 export const instrumentCommand = withSiteOptions(
   new Command("instrument")
     .description("write a kernel as record would load it; needs no device")
-    .argument("<file>", "a GLSL compute shader (.comp), OpenCL C (.cl) or a SPIR-V module (.spv)"),
+    .argument(
+      "<file>",
+      "GLSL (.comp), OpenCL C (.cl), SPIR-V (.spv), or CUDA: .cu, .ptx, a fatbin, a cubin, a program",
+    ),
 )
-  .requiredOption("-o, --output <file>", "the instrumented SPIR-V module, or OpenCL C")
+  .requiredOption("-o, --output <file>", "the instrumented SPIR-V module, OpenCL C or PTX")
   .option("--timeline", "keep every zone, and not only the totals")
-  .option("--entry <name>", "keep only this entry point")
+  .option("--entry <name>", "keep only this entry point; in CUDA, give only this kernel probes")
+  .option("--target <sm_NN>", "CUDA: the device for which PTX is chosen and assembled")
   .option("-D, --define <name=value>", "a macro for the compiler", each(String))
   .option("-I, --include <dir>", "an include directory for the compiler", each(String))
   .action(async (file, { output, define, include, ...options }) => {
     const { instrumentFile } = await import("../languages/kernel-file.js");
     const { printWarning } = await import("./terminal.js");
-    const { notes } = await instrumentFile(file, output, {
+    const { notes, outputs, footprints } = await instrumentFile(file, output, {
       ...options,
       defines: define,
       includeDirectories: include,
     });
     for (const note of notes) printWarning(oneLine(note));
+    const { formatFootprint } = await import("../present/footprint.js");
+    const { inert } = await import("../present/text.js");
+    const lines = footprints.map((footprint) => `${footprint.kernel}: ${formatFootprint(footprint)}`);
+    if (outputs.length > 1) lines.push(`${outputs.length} modules: ${outputs[0]} to ${outputs.at(-1)}`);
+    process.stderr.write(lines.map((line) => `${inert(line)}\n`).join(""));
   });

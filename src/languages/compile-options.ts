@@ -13,12 +13,16 @@ export function buildOptionsOf({ defines = [], includeDirectories = [] }: Compil
   ].join(" ");
 }
 
-export function refuseCompileOptions(file: string, { defines, includeDirectories }: CompileOptions): void {
+export function refuseCompileOptions(
+  file: string,
+  { defines, includeDirectories }: CompileOptions,
+  language: "SPIR-V" | "CUDA code" = "SPIR-V",
+): void {
   if (!defines?.length && !includeDirectories?.length) return;
-  const help = "leave them out, or give the source; --spec sets a compiled kernel's constants";
+  const help = `leave them out, or give the source${language === "SPIR-V" ? "; --spec sets a compiled kernel's constants" : ""}`;
   throw new KclockError({
     code: "usage",
-    message: "-D and -I do nothing to compiled SPIR-V",
+    message: `-D and -I do nothing to compiled ${language}`,
     place: { file },
     help,
   });

@@ -1,12 +1,13 @@
 /** Kernel files as users give them to `run` and `instrument`. */
 
-import { extname } from "node:path";
+import { extname, join, parse } from "node:path";
 import { inFile, KclockError } from "../diagnostic.js";
 import { isSameFile, readInput, writeOutput } from "../files.js";
 import { siteChoiceOf } from "../probes/choice.js";
 import { refuseCompileOptions } from "./compile-options.js";
+import { isImage } from "./cuda/image.js";
 import { type CompileOptions, compileGlsl } from "./glsl/compile.js";
-import { type InstrumentOptions, type Offline, offlineSettings } from "./offline.js";
+import { type InstrumentOptions, type NamedFootprint, type Offline, offlineSettings } from "./offline.js";
 import { ExecutionModel, Op } from "./spirv/grammar.generated.js";
 import { type Instrumented, instrumentSpirv } from "./spirv/instrument.js";
 import type { SpirvModule } from "./spirv/module.js";
@@ -22,6 +23,13 @@ export function isOpenclKernel(file: string): boolean {
   return entries.some((entry) => entry.word(1) === ExecutionModel.Kernel);
 }
 
+/** CUDA C++, PTX, or a binary that may hold PTX. */
+export function isCudaKernel(file: string): boolean {
+  return (
+    [".cu", ".ptx", ".fatbin", ".cubin"].includes(extname(file).toLowerCase()) || isImage(readInput(file))
+  );
+}
+
 export async function loadKernel(file: string, options: CompileOptions): Promise<SpirvModule> {
   const bytes = readInput(file);
   const extension = extname(file).toLowerCase();
@@ -34,7 +42,7 @@ export async function loadKernel(file: string, options: CompileOptions): Promise
     code: "unknown-language",
     message: `kclock cannot read kernels from ${extension ? `${extension} files` : "a file without an extension"}`,
     place: { file },
-    help: "give a GLSL compute shader (.comp), OpenCL C (.cl) or a SPIR-V module (.spv)",
+    help: "give a GLSL compute shader (.comp), OpenCL C (.cl), a SPIR-V module (.spv) or CUDA (.cu, .ptx)",
   });
 }
 
@@ -51,28 +59,54 @@ export function instrument(spirv: Uint8Array, options: InstrumentOptions = {}): 
   return { code, sites, notes };
 }
 
-/** Like `instrument`, from file to file. OpenCL C stays OpenCL C, and the rest becomes SPIR-V. A failure leaves no output. */
+export interface InstrumentedFile extends Omit<Offline, "code"> {
+  /** The files that were written. */
+  readonly outputs: string[];
+  /** For CUDA, where ptxas is installed. */
+  readonly footprints: NamedFootprint[];
+}
+
+/**
+ * Like `instrument`, from file to file. OpenCL C stays OpenCL C, CUDA becomes PTX, and the rest SPIR-V. A program's
+ * further CUDA modules go beside `output`, numbered from 2. A failure leaves no output.
+ */
 export async function instrumentFile(
   file: string,
   output: string,
   options: InstrumentOptions & CompileOptions = {},
-): Promise<Omit<Offline, "code">> {
+): Promise<InstrumentedFile> {
   // A slip in the options is no fault of the file.
   siteChoiceOf(options);
-  if (isSameFile(file, output)) {
-    const help = "choose another file with -o";
-    throw new KclockError({
-      code: "usage",
-      message: "the output would overwrite the input",
-      place: { file },
-      help,
-    });
+  refuseOverwriting(file, output);
+  const { modules, sites, notes, footprints } = isCudaKernel(file)
+    ? await (await import("./cuda-file.js")).instrumentCudaFile(file, options)
+    : await instrumentOther(file, options);
+  const { dir, name, ext } = parse(output);
+  const outputs = modules.map((_, index) => (index === 0 ? output : join(dir, `${name}.${index + 1}${ext}`)));
+  for (const further of outputs.slice(1)) refuseOverwriting(file, further);
+  for (const [index, code] of modules.entries()) writeOutput(outputs[index], code);
+  return { sites, notes, outputs, footprints };
+}
+
+async function instrumentOther(file: string, options: InstrumentOptions & CompileOptions) {
+  if (options.target !== undefined) {
+    const help = "leave it out; `kclock lower` rewrites clock reads for a target";
+    throw new KclockError({ code: "usage", message: "--target is for CUDA", place: { file }, help });
   }
   const { code, sites, notes } = isOpenclKernel(file)
     ? await (await import("./opencl-file.js")).instrumentOpenclFile(file, options)
     : await loadKernel(file, options).then((module) =>
         inFile(file, () => instrumentOffline(module, options)),
       );
-  writeOutput(output, code);
-  return { sites, notes };
+  return { modules: [code], sites, notes, footprints: [] };
+}
+
+function refuseOverwriting(file: string, output: string): void {
+  if (!isSameFile(file, output)) return;
+  throw new KclockError({
+    code: "usage",
+    message: "the output would overwrite the input",
+    place: { file },
+    help: "choose another file with -o",
+  });
 }

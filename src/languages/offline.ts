@@ -2,14 +2,21 @@
 
 import type { Diagnostic } from "../diagnostic.js";
 import { type SiteOptions, siteChoiceOf } from "../probes/choice.js";
+import type { Footprint } from "../probes/footprint.js";
 import { zoneBits } from "../probes/layout.js";
 import type { ProbeSettings } from "../probes/settings.js";
 import type { Site } from "../probes/sites.js";
 
 export interface InstrumentOptions extends SiteOptions {
-  /** Keep only this entry point. By default all stay, and every compute one gets probes. */
+  /** Keep only this entry point. By default all stay, and every compute one gets probes. In CUDA the others stay, without probes. */
   readonly entry?: string | undefined;
   readonly timeline?: boolean | undefined;
+  /** For CUDA: the device whose PTX is taken, such as `sm_90`. By default, the newest. */
+  readonly target?: string | undefined;
+}
+
+export interface NamedFootprint extends Footprint {
+  readonly kernel: string;
 }
 
 export interface Offline {

@@ -1,0 +1,120 @@
+/** `kclock instrument` for CUDA: source, PTX, a fatbin, a cubin, or a program or library with many modules. */
+
+import { extname } from "node:path";
+import { type Diagnostic, inFile, KclockError } from "../diagnostic.js";
+import { readInput } from "../files.js";
+import type { Site } from "../probes/sites.js";
+import { refuseCompileOptions } from "./compile-options.js";
+import { parseArchitecture } from "./cuda/architecture.js";
+import { compileCuda } from "./cuda/compile.js";
+import { fitProbes } from "./cuda/fit.js";
+import { type EmbeddedPtx, imagesOf, isImage, ptxOfImage } from "./cuda/image.js";
+import type { CompileOptions } from "./glsl/compile.js";
+import { type InstrumentOptions, type NamedFootprint, type Offline, offlineSettings } from "./offline.js";
+import { kernelsOf, type PtxKernel } from "./ptx/kernels.js";
+import { readPtx } from "./ptx/read.js";
+
+type Options = InstrumentOptions & CompileOptions;
+
+export interface CudaModules extends Omit<Offline, "code"> {
+  /** The PTX of each module in which a kernel got probes. There is at least one. */
+  readonly modules: Uint8Array[];
+  readonly footprints: NamedFootprint[];
+}
+
+/** A module or a kernel that can take no probes is a warning, as long as another can. */
+export async function instrumentCudaFile(file: string, options: Options): Promise<CudaModules> {
+  const target = options.target === undefined ? undefined : parseArchitecture(options.target);
+  const device = target?.number;
+  const images =
+    extname(file).toLowerCase() === ".cu"
+      ? [await compileCuda(file, { ...options, device, suffix: target?.suffix })]
+      : compiledImagesOf(file, options);
+  const gathered = new Gathered(options, device);
+  for (const [index, image] of images.entries()) {
+    try {
+      // Text that is not PTX is for the parser to explain.
+      await gathered.add(
+        isImage(image) ? ptxOfImage(image, device) : { ptx: image, ptxasOptions: [], notes: [] },
+      );
+    } catch (error) {
+      if (!(error instanceof KclockError)) throw error;
+      const { message, place } = error.diagnostic;
+      // A line of embedded PTX is no line of the file.
+      const where = place?.line === undefined || extname(file) === ".ptx" ? place : undefined;
+      const which = images.length > 1 ? `module ${index + 1}: ` : "";
+      gathered.failures.push({ ...error.diagnostic, message: which + message, place: where });
+    }
+  }
+  return inFile(file, () => gathered.finish());
+}
+
+function compiledImagesOf(file: string, options: Options): Uint8Array[] {
+  refuseCompileOptions(file, options, "CUDA code");
+  return inFile(file, () => imagesOf(readInput(file)));
+}
+
+class Gathered {
+  readonly failures: Diagnostic[] = [];
+  private readonly modules: Uint8Array[] = [];
+  private readonly sites: Site[] = [];
+  private readonly notes: Diagnostic[] = [];
+  private readonly footprints: NamedFootprint[] = [];
+  private readonly names: string[] = [];
+
+  constructor(
+    private readonly options: Options,
+    private readonly device: number | undefined,
+  ) {}
+
+  async add({ ptx, ptxasOptions, notes }: EmbeddedPtx): Promise<void> {
+    const { options, device } = this;
+    const module = readPtx(ptx);
+    const all = kernelsOf(module);
+    this.names.push(...all.map(({ name }) => name));
+    const wanted = all.filter(({ name, symbol }) => [undefined, name, symbol].includes(options.entry));
+    const only = new Set(wanted.map(({ symbol }) => symbol));
+    const { code, kernels, places } = await fitProbes(
+      module,
+      { ...offlineSettings(options), only },
+      { device, ptxasOptions },
+    );
+    for (const kernel of wanted) {
+      const probed = kernels.get(kernel.symbol) ?? {
+        refusal: "it records by itself, through kclock's header",
+      };
+      if ("refusal" in probed) {
+        this.failures.push(about(kernel, { code: "no-probes", message: probed.refusal }));
+        continue;
+      }
+      this.sites.push(...probed.sites);
+      this.notes.push(...probed.notes.map((note) => (note.code === "no-ptxas" ? note : about(kernel, note))));
+      if (probed.footprint) this.footprints.push({ kernel: kernel.name, ...probed.footprint });
+    }
+    if (places === 0) return;
+    this.modules.push(code);
+    this.notes.push(...notes);
+  }
+
+  finish(): CudaModules {
+    const { modules, sites, footprints, failures } = this;
+    if (modules.length === 0) throw new KclockError(this.whyNothing());
+    const notes = new Map([...failures, ...this.notes].map((note) => [note.message, note]));
+    return { modules, sites, footprints, notes: [...notes.values()] };
+  }
+
+  private whyNothing(): Diagnostic {
+    const { names, failures, options } = this;
+    const isMisnamed = names.length > 0 && !failures.some(({ code }) => code === "no-probes");
+    if (isMisnamed) {
+      const help = `give one of: ${names.slice(0, 10).join(", ")}${names.length > 10 ? ", …" : ""}`;
+      return { code: "no-entry", message: `no kernel is named ${JSON.stringify(options.entry)}`, help };
+    }
+    const help = "give the program or the library that was compiled from the kernels' source";
+    return failures[0] ?? { code: "no-kernel", message: "the file holds no CUDA kernel", help };
+  }
+}
+
+function about({ name }: PtxKernel, diagnostic: Diagnostic): Diagnostic {
+  return { ...diagnostic, message: `${name}: ${diagnostic.message}` };
+}

@@ -1,0 +1,135 @@
+/**
+ * The PTX that ptxas keeps in a cubin under `-lineinfo`, which Triton always gives.
+ *
+ * That copy has lost its `.loc` and `.file` lines and its debug data. But one line table leads from machine code to
+ * its lines, and another from machine code to the source, so the two together put `.loc` back.
+ */
+
+import { KclockError, type Place } from "../../diagnostic.js";
+import { shownPlace } from "../ptx/lines.js";
+import type { SourceFile, Statement } from "../ptx/module.js";
+import { readPtx } from "../ptx/read.js";
+import { writeFunction, writePiece, writePtx } from "../ptx/write.js";
+import type { Elf } from "./elf.js";
+import { type Row, readLineTable } from "./line-table.js";
+
+interface Origin {
+  readonly file: SourceFile;
+  readonly line: number;
+}
+
+/** From sm_70 on, an instruction has 16 bytes, and its low 12 bits are the opcode. */
+const [instructionBytes, nop] = [16, 0x918];
+
+/** A cubin that was linked from several has the text of each, and they make no module. */
+export function embeddedPtxOf(cubin: Elf): Uint8Array | undefined {
+  const texts = cubin.sections.filter(({ name }) => name.startsWith(".nv_debug_ptx_txt"));
+  if (texts.length !== 1 || texts[0].name !== ".nv_debug_ptx_txt") return undefined;
+  const module = readPtx(texts[0].content.all.map((byte) => byte || 0x0a));
+  const origins = originsOf(cubin);
+  const numbers = new Map<string, { number: number; file: SourceFile }>();
+  let line = 1;
+  const pass = (text: string) => {
+    line += text.split("\n").length - 1;
+    return text;
+  };
+  const located = ({ kind, text }: Statement) => {
+    const first = line;
+    pass(text);
+    let origin: Origin | undefined;
+    for (let at = line; at > first && kind === "instruction"; at--) origin ??= origins.get(at);
+    if (!origin) return text;
+    const { file } = origin;
+    const { number } = numbers.get(file.path) ?? { number: numbers.size + 1 };
+    numbers.set(file.path, { number, file });
+    return `\n.loc ${number} ${origin.line} 0${text}`;
+  };
+  const code = writePtx(module, (piece, index) => {
+    if (!("body" in piece)) {
+      const text = pass(writePiece(piece));
+      // `.target sm_90, debug` would ask for the data that is gone.
+      return piece.kind === "section" ? "" : index === 1 ? text.replace(/,\s*debug\b/, "") : text;
+    }
+    pass(Object.values(piece.head).join(""));
+    return writeFunction(piece, { statement: located });
+  });
+  const files = [...numbers.values()].map(
+    ({ number, file }) => `.file ${number} "${quoted(file.path)}", 0, ${file.bytes ?? 0}\n`,
+  );
+  return Buffer.concat([code, Buffer.from(`\n${files.join("")}`)]);
+}
+
+/** ptxas takes only ASCII. */
+function quoted(path: string): string {
+  const octal = (character: string) => `\\${character.charCodeAt(0).toString(8).padStart(3, "0")}`;
+  return Buffer.from(path)
+    .toString("latin1")
+    .replace(/[^ -~]|["\\]/g, octal);
+}
+
+/** By the line of the PTX. Damaged tables cost only the lines. */
+function originsOf(cubin: Elf): Map<number, Origin> {
+  const origins = new Map<number, Origin>();
+  try {
+    const sources = sequencesOf(cubin, ".debug_line");
+    for (const [code, ptxRows] of sequencesOf(cubin, ".nv_debug_line_sass")) {
+      const rows = sources.get(code) ?? [];
+      let next = 0;
+      for (const { address, line } of ptxRows) {
+        while (next < rows.length && rows[next].address <= address) next++;
+        const origin = next > 0 ? shownOrigin(rows[next - 1]) : undefined;
+        if (origin && !origins.has(line)) origins.set(line, origin);
+      }
+    }
+  } catch (error) {
+    if (!(error instanceof KclockError)) throw error;
+  }
+  return origins;
+}
+
+function shownOrigin(row: Row): Origin | undefined {
+  const caller = row.caller && shownOrigin(row.caller);
+  if (!row.file || !Number.isSafeInteger(row.line) || row.line <= 0) return caller;
+  const own = { file: row.file, line: row.line };
+  const placeOf = ({ file, line }: Origin): Place => ({ file: file.path, line });
+  const place = placeOf(own);
+  return shownPlace(place, caller && placeOf(caller)) === place ? own : caller;
+}
+
+/** The rows of a line table, by the number of the symbol whose code they describe. */
+function sequencesOf(cubin: Elf, name: string): Map<number, Row[]> {
+  const section = cubin.section(name);
+  const sequences = section ? readLineTable(section) : new Map<number, Row[]>();
+  const bySymbol = new Map<number, Row[]>();
+  for (const [prefix, entryBytes] of [
+    [".rel", 16],
+    [".rela", 24],
+  ] as const) {
+    const relocations = cubin.section(prefix + name);
+    for (let at = 0; relocations && at < relocations.length; at += entryBytes) {
+      const rows = sequences.get(relocations.u64(at));
+      if (rows) bySymbol.set(relocations.u32(at + 12), rows);
+    }
+  }
+  return bySymbol;
+}
+
+/** The command line that made the cubin, where ptxas notes it, as it does since CUDA 12.8. */
+export function commandLineOf(cubin: Elf): string {
+  const strings = cubin.section(".note.nv.tkinfo")?.all.toString("latin1").split("\0") ?? [];
+  return strings.find((text) => /(^| )-arch /.test(text)) ?? "";
+}
+
+/** By kernel. The functions that an optimised kernel calls are part of its code. */
+export function instructionCountsOf(cubin: Elf): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const section of cubin.sections) {
+    if (!section.name.startsWith(".text.")) continue;
+    const { content } = section;
+    let count = 0;
+    for (let at = 0; at < content.length; at += instructionBytes)
+      if ((content.u16(at) & 0xfff) !== nop) count++;
+    counts.set(section.name.slice(".text.".length), count);
+  }
+  return counts;
+}

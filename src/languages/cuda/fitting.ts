@@ -1,0 +1,110 @@
+/** The search for the richest probes that do one kernel no harm. */
+
+import type { Diagnostic } from "../../diagnostic.js";
+import type { Usage } from "../../probes/footprint.js";
+import { listSites } from "../../probes/sites.js";
+import { plural } from "../../quantities.js";
+import type { ProbedKernel, Restraint } from "../ptx/instrument.js";
+import type { Assembled } from "./ptxas.js";
+
+interface Attempt {
+  readonly restraint: Restraint;
+  readonly probed: ProbedKernel;
+  /** Or why ptxas refused it. */
+  readonly result: Assembled | string;
+}
+
+/**
+ * The most registers with which a block can be as large as it can with these. Each quarter of an SM has 512 for
+ * every lane, a warp takes them in eights, and a block has at most eight warps in a quarter.
+ */
+export function registerLimit(registers: number): number {
+  const warps = Math.min(Math.floor(512 / (8 * Math.ceil(registers / 8))), 8);
+  return Math.min(8 * Math.floor(512 / warps / 8), 255);
+}
+
+export class Fitting {
+  /** What to try next, and in the end what was chosen. */
+  restraint: Restraint = {};
+  private readonly attempts: Attempt[] = [];
+  private chosen: Attempt | undefined;
+
+  /** A kernel that `isBounded` states its block's size, and ptxas keeps that possible by itself. */
+  constructor(
+    private readonly before: Assembled,
+    private readonly isBounded: boolean,
+  ) {}
+
+  get isSettled(): boolean {
+    return this.chosen !== undefined || this.restraint.refusal !== undefined;
+  }
+
+  learn(probed: ProbedKernel, result: Assembled | string): void {
+    const { restraint, before } = this;
+    const limit = this.isBounded || restraint.maxRegisters ? Infinity : registerLimit(before.registers);
+    if (typeof result !== "string" && result.registers > limit) {
+      this.restraint = { ...restraint, maxRegisters: limit };
+      return;
+    }
+    this.attempts.push({ restraint, probed, result });
+    if (this.harmOf(result, before) === undefined || probed.nodes.length === 0) this.settle(result);
+    else if (restraint.countsInMemory) this.restraint = { ...restraint, budget: probed.nodes.length >> 1 };
+    else this.restraint = { ...restraint, countsInMemory: true };
+  }
+
+  /** The kernel as it was instrumented under the chosen restraint, with its footprint and what was given up. */
+  describe(probed: ProbedKernel): ProbedKernel {
+    const { chosen, before } = this;
+    if (!chosen || typeof chosen.result === "string") return probed;
+    const [first] = this.attempts;
+    const { maxRegisters } = chosen.restraint;
+    const notes: Diagnostic[] = [...first.probed.notes];
+    if (maxRegisters !== undefined) {
+      const message = `it is held to ${maxRegisters} registers, since with more its largest blocks could not be launched`;
+      notes.push({ code: "registers-capped", message });
+    }
+    if (chosen !== first) notes.push(this.lighterNote(first, chosen));
+    const harm = this.harmOf(chosen.result, before);
+    if (harm)
+      notes.push({ code: "probes-spill", message: `even the lightest probes ${harm}, which may slow it` });
+    return { ...probed, notes, footprint: { before: usageOf(before), after: usageOf(chosen.result) } };
+  }
+
+  /** Where the lightest probes do harm too, richer ones that do no more are as good. */
+  private settle(lightest: Assembled | string): void {
+    if (typeof lightest === "string") {
+      this.restraint = { refusal: `ptxas refuses it with probes: ${lightest}` };
+      return;
+    }
+    const floor = this.harmOf(lightest, this.before) ? lightest : this.before;
+    this.chosen = this.attempts.find(({ result }) => this.harmOf(result, floor) === undefined);
+    this.restraint = this.chosen?.restraint ?? this.restraint;
+  }
+
+  private harmOf(result: Assembled | string, floor: Assembled): string | undefined {
+    if (typeof result === "string") return `are refused by ptxas (${result})`;
+    if (result.serialisesMma && !floor.serialisesMma) return "keep its wgmma instructions from overlapping";
+    const more = result.spillBytes - floor.spillBytes;
+    return more > 0 ? `add ${plural(more, "byte")} of spills` : undefined;
+  }
+
+  private lighterNote(first: Attempt, chosen: Attempt): Diagnostic {
+    const kept = new Set(chosen.probed.sites.map(({ name }) => name));
+    const lost = first.probed.sites.filter(({ name }) => !kept.has(name));
+    const remedy =
+      lost.length > 0
+        ? `lighter ones leave out ${listSites(lost)}`
+        : "lighter ones count in memory, which costs more for each visit";
+    return {
+      code: "lighter-probes",
+      message: `the probes that were asked for ${this.harmOf(first.result, this.before)}, so ${remedy}`,
+      help: "time fewer sites at once with --sites",
+    };
+  }
+}
+
+const usageOf = ({ registers, spillBytes, instructions }: Usage): Usage => ({
+  registers,
+  spillBytes,
+  instructions,
+});

@@ -1,0 +1,238 @@
+/**
+ * A PTX function as the planner sees it.
+ *
+ * PTX says nothing of where lanes rejoin, so loops begin and end on edges. A wait for an mbarrier is a loop
+ * that polls, in whatever shape; it becomes a single block with one barrier.
+ */
+
+import type { Place } from "../../diagnostic.js";
+import type { FlowBlock, FlowFunction, Point, Step } from "../../probes/graph.js";
+import { type Loop, LoopNest } from "../../probes/loops.js";
+import type { Probe } from "../../probes/timers.js";
+import { type Block, type Blocks, blocksOf, type Edge, type Spot } from "./blocks.js";
+import { callPartsOf, isIdle, isMbarrierWait, type Role, roleOf } from "./instructions.js";
+import { type CallGraph, nameOf } from "./kernels.js";
+import { placesOf } from "./lines.js";
+import type { PtxFunction } from "./module.js";
+
+/** What the planner takes for one place may be several spots. */
+export interface At {
+  spots: readonly Spot[];
+  /** At a block's exit: the spot of each way on. */
+  ways?: readonly Spot[];
+  /** At a loop's header: the edges from outside. */
+  entrances?: readonly Spot[];
+  /** A visit that is open here may never end, since a function that is called in it can end the thread. */
+  mayNeverEnd?: boolean;
+}
+
+type MutableBlock = { -readonly [Key in keyof FlowBlock<At>]: FlowBlock<At>[Key] };
+
+/** `mbarrier.test_wait` returns at once, so it is a wait only in a loop. */
+const waits: Partial<Record<Role, string>> = {
+  barrier: "barrier",
+  "copy-wait": "copy wait",
+  "mbarrier-try": "mbarrier wait",
+};
+
+/** Where a probe goes. Each way into a loop can take code, so none has to be passed on every turn. */
+export function spotsOf({
+  at,
+  ways,
+  action,
+}: Point<At> & Partial<Pick<Probe<At>, "action">>): readonly Spot[] {
+  if (action === "begin-once") return at.entrances ?? [];
+  return ways ? ways.flatMap((way) => at.ways?.[way] ?? []) : at.spots;
+}
+
+/** Builds each function's graph once for all of a module's kernels. */
+export class ModuleFlow {
+  private readonly blocks = new Map<PtxFunction, Blocks>();
+  private readonly flows = new Map<PtxFunction, FlowFunction<At>>();
+
+  constructor(readonly calls: CallGraph) {}
+
+  blocksOf(source: PtxFunction): Blocks {
+    const found = this.blocks.get(source) ?? blocksOf(source);
+    this.blocks.set(source, found);
+    return found;
+  }
+
+  /** Whether a spot lies between a branch and an earlier label to which it leads. */
+  isRepeated({ function: source, index }: Spot): boolean {
+    const spansIt = ({ spot, to }: Edge) => to !== undefined && to.start < index && index <= spot.index;
+    return this.blocksOf(source).blocks.some(({ edges }) => edges.some(spansIt));
+  }
+
+  /** The spots before the function's calls that may end the thread. */
+  fatalCallsOf(source: PtxFunction): Spot[] {
+    const steps = this.flowOf(source).blocks.flatMap((block) => block.steps);
+    return steps.flatMap(({ at }) => (at.mayNeverEnd ? at.spots : []));
+  }
+
+  flowOf(source: PtxFunction): FlowFunction<At> {
+    const known = this.flows.get(source);
+    if (known) return known;
+    const flow = { name: nameOf(source.symbol), blocks: [] };
+    this.flows.set(source, flow);
+    new FlowBuilder(this, source, flow).build();
+    return flow;
+  }
+}
+
+class FlowBuilder {
+  private readonly places: Place[];
+  private readonly sources = new Map<FlowBlock<At>, Block>();
+  /** The blocks with a call that may end the thread. */
+  private readonly fatal = new Set<FlowBlock<At>>();
+
+  constructor(
+    private readonly module: ModuleFlow,
+    private readonly source: PtxFunction,
+    private readonly flow: FlowFunction<At>,
+  ) {
+    this.places = placesOf(module.calls.module, source);
+  }
+
+  build(): void {
+    const { flow } = this;
+    const made = new Map(this.module.blocksOf(this.source).blocks.map((block) => [block, this.add(block)]));
+    for (const [{ edges }, block] of made) {
+      for (const { to, spot } of edges) block.successors.push((to && made.get(to)) ?? this.addEnd(spot));
+    }
+    const nest = new LoopNest(flow);
+    const predecessors = new Map(flow.blocks.map((block): [FlowBlock<At>, FlowBlock<At>[]] => [block, []]));
+    for (const from of flow.blocks)
+      for (const to of new Set(from.successors)) predecessors.get(to)?.push(from);
+
+    const polls = [...nest.loops.values()].flatMap((loop) => {
+      const members = new Set([loop.header]);
+      for (const member of members)
+        for (const next of member.successors) if (nest.contains(loop, next)) members.add(next);
+      this.describe(loop, members, predecessors.get(loop.header) ?? []);
+      const wait = this.waitIn(members, nest);
+      return wait === undefined ? [] : [{ header: loop.header, members, wait }];
+    });
+    for (const { header, members, wait } of polls) this.collapse(header, members, this.places[wait]);
+  }
+
+  private add(block: Block): FlowBlock<At> {
+    const { body } = this.source;
+    const { start, end, edges } = block;
+    let first = start;
+    while (first < Math.min(end, body.length - 1) && body[first].kind !== "instruction") first++;
+    const added = this.addBlock([this.gap(first)], this.places[end - 1]);
+    setWays(added, edges);
+    this.sources.set(added, block);
+    for (let index = start; index < end; index++) {
+      const role = roleOf(body[index]);
+      const label = role && waits[role];
+      if (role === "call") added.steps.push(this.callAt(index, block, added));
+      else if (label) added.steps.push({ kind: "barrier", label, ...this.around(index, index, index) });
+    }
+    return added;
+  }
+
+  /** Stands for an edge on which lanes leave the function. */
+  private addEnd(spot: Spot): FlowBlock<At> {
+    return this.addBlock([spot], this.places[spot.index]);
+  }
+
+  private addBlock(spots: Spot[], place: Place): FlowBlock<At> {
+    const successors: FlowBlock<At>[] = [];
+    const block = {
+      steps: [],
+      successors,
+      destinations: successors,
+      entry: { spots },
+      exit: { spots },
+      place,
+    };
+    this.flow.blocks.push(block);
+    return block;
+  }
+
+  /** Nothing may come between a call and the stores of its arguments or the loads of its result. */
+  private callAt(index: number, { start, end }: Block, block: FlowBlock<At>): Step<At> {
+    const { body } = this.source;
+    let [first, last] = [index, index];
+    for (let at = index - 1; at >= start && roleOf(body[at]) === undefined; at--) {
+      if (body[at].name.startsWith("st.param")) first = at;
+      else if (body[at].kind === "brace") break;
+    }
+    for (let at = index + 1; at < end && body[at].kind !== "brace"; at++) {
+      if (body[at].name.startsWith("ld.param")) last = at;
+      else if (body[at].kind === "instruction") break;
+    }
+    const { callee, isIndirect } = callPartsOf(body[index]);
+    const { calls } = this.module;
+    const defined = isIndirect ? undefined : calls.module.bySymbol.get(callee);
+    const operation = this.around(index, first, last);
+    if (defined && calls.mayExit(defined)) {
+      operation.at.mayNeverEnd = true;
+      this.fatal.add(block);
+    }
+    const unknown = { name: isIndirect ? "(*pointer)" : nameOf(callee), blocks: [] };
+    return { kind: "call", callee: defined ? this.module.flowOf(defined) : unknown, ...operation };
+  }
+
+  private around(index: number, first: number, last: number): { place: Place; at: At; after: At } {
+    const [before, after]: Spot[] = this.source.body[index].guard
+      ? (["before", "after"] as const).map((guarded) => ({ ...this.gap(index), guarded }))
+      : [this.gap(first), this.gap(last + 1)];
+    return { place: this.places[index], at: { spots: [before] }, after: { spots: [after] } };
+  }
+
+  private gap(index: number): Spot {
+    return { function: this.source, index };
+  }
+
+  private describe(loop: Loop<At>, members: Set<FlowBlock<At>>, predecessors: FlowBlock<At>[]): void {
+    const header: MutableBlock = loop.header;
+    const outside = predecessors.filter((from) => !members.has(from));
+    header.entry.entrances = outside.flatMap((from) =>
+      waysOf(from, (to) => to === header).map(({ spot }) => spot),
+    );
+    // Compilers move a loop's test to its end, so a branch in the header is mostly one of the body.
+    const latch = predecessors.findLast((from) => members.has(from));
+    if (latch?.place.line !== undefined) header.place = latch.place;
+    if (![...members].some((member) => this.fatal.has(member))) return;
+    header.entry.mayNeverEnd = true;
+    if (loop.entrance) loop.entrance.exit.mayNeverEnd = true;
+  }
+
+  /** The statement for which a loop polls, if it does nothing else. */
+  private waitIn(members: Set<FlowBlock<At>>, nest: LoopNest<At>): number | undefined {
+    let wait: number | undefined;
+    for (const [number, member] of [...members].entries()) {
+      if (number > 0 && nest.loops.has(member)) return undefined;
+      const { start = 0, end = 0 } = this.sources.get(member) ?? {};
+      for (let index = start; index < end; index++) {
+        if (!isIdle(this.source.body[index])) return undefined;
+        if (isMbarrierWait(this.source.body[index])) wait ??= index;
+      }
+    }
+    return wait;
+  }
+
+  private collapse(header: FlowBlock<At>, members: Set<FlowBlock<At>>, place: Place): void {
+    const { blocks } = this.flow;
+    const exits = [...members].flatMap((member) => waysOf(member, (to) => !members.has(to)));
+    header.entry.spots = header.entry.entrances ?? [];
+    header.successors.splice(0, Infinity, ...exits.map(({ to }) => to));
+    setWays(header, exits);
+    const [at, after] = [{ spots: header.entry.spots }, { spots: header.exit.spots }];
+    header.steps.splice(0, Infinity, { kind: "barrier", label: "mbarrier wait", place, at, after });
+    for (const member of members) if (member !== header) blocks.splice(blocks.indexOf(member), 1);
+  }
+}
+
+function setWays({ exit }: FlowBlock<At>, edges: readonly { spot: Spot }[]): void {
+  exit.spots = exit.ways = edges.map(({ spot }) => spot);
+}
+
+function waysOf({ successors, exit }: FlowBlock<At>, isMeant: (to: FlowBlock<At>) => boolean) {
+  return (exit.ways ?? [])
+    .map((spot, way) => ({ spot, to: successors[way] }))
+    .filter(({ to }) => isMeant(to));
+}

@@ -1,0 +1,84 @@
+/** The few PTX instructions that mean something to probes. All others pass through. */
+
+import { Lexer } from "./lexer.js";
+import type { Statement } from "./module.js";
+import { skipGroup } from "./read-function.js";
+
+export type Role =
+  | "branch"
+  | "table-branch"
+  | "return"
+  | "exit"
+  | "trap"
+  | "call"
+  | "barrier"
+  | "copy-wait"
+  | "mbarrier-try"
+  | "mbarrier-test";
+
+/** `bar.arrive` does not wait, and `bar.warp.sync` waits only for the warp's own lanes. */
+const patterns: readonly [Role, RegExp][] = [
+  ["branch", /^bra\b/],
+  ["table-branch", /^brx\b/],
+  ["return", /^ret\b/],
+  ["exit", /^exit\b/],
+  ["trap", /^trap\b/],
+  ["call", /^call\b/],
+  ["barrier", /^bar(rier)?(\.cta)?(\.aligned)?\.(sync|red)\b|^barrier\.cluster\.wait\b/],
+  ["copy-wait", /^cp\.async(\.bulk)?\.wait_(group|all)\b/],
+  ["mbarrier-try", /^mbarrier\.try_wait\b/],
+  ["mbarrier-test", /^mbarrier\.test_wait\b/],
+];
+
+const anyPattern = new RegExp(patterns.map(([, { source }]) => source).join("|"));
+
+export function roleOf({ kind, name }: Statement): Role | undefined {
+  if (kind !== "instruction" || !anyPattern.test(name)) return undefined;
+  return patterns.find(([, pattern]) => pattern.test(name))?.[0];
+}
+
+export function isMbarrierWait(statement: Statement): boolean {
+  return roleOf(statement)?.startsWith("mbarrier") ?? false;
+}
+
+/** What a loop may do between two tries and still be a wait: count, look at the time or a flag, sleep. */
+export function isIdle(statement: Statement): boolean {
+  const { kind, name } = statement;
+  if (kind !== "instruction" || isMbarrierWait(statement)) return true;
+  const bookkeeping =
+    /^(bra|nanosleep|mov|cvta?|setp|selp|and|or|xor|not|sh[lr]|add|sub|mul|div|min|max|ld\.(param|volatile|relaxed|acquire))\b/;
+  return bookkeeping.test(name) && !/\.b?f\d\d/.test(name);
+}
+
+export const negated = (guard: string) => (guard.startsWith("!") ? guard.slice(1) : `!${guard}`);
+
+/** The parts of `call (result), callee, (arguments), prototype`. */
+export interface CallParts {
+  /** With its comma, or empty. */
+  readonly result: string;
+  /** A function, or a register that points at one. */
+  readonly callee: string;
+  /** Without parentheses. */
+  readonly args: readonly string[];
+  readonly isIndirect: boolean;
+}
+
+export function callPartsOf({ operands }: Statement): CallParts {
+  const lexer = new Lexer(operands);
+  if (lexer.is("(")) skipGroup(lexer);
+  lexer.accept(",");
+  const result = operands.slice(0, lexer.start);
+  const callee = lexer.text;
+  lexer.advance();
+  lexer.accept(",");
+  const args = [];
+  if (lexer.accept("(")) {
+    while (!lexer.accept(")") && !lexer.isOf("end")) {
+      const { start } = lexer;
+      while (!lexer.is(",") && !lexer.is(")") && !lexer.isOf("end")) lexer.advance();
+      args.push(operands.slice(start, lexer.previousEnd));
+      lexer.accept(",");
+    }
+  }
+  return { result, callee, args, isIndirect: !lexer.isOf("end") };
+}

@@ -1,0 +1,130 @@
+/** Puts probes into the kernels of a PTX module. A kernel that can take none stays as it is, and costs only itself. */
+
+import { KclockError } from "../../diagnostic.js";
+import { type SiteChoice, siteChoiceOf } from "../../probes/choice.js";
+import { linkSymbol, linkWords } from "../../probes/cuda-buffer.js";
+import type { Footprint } from "../../probes/footprint.js";
+import { type Plan, type PlannedSites, planProbes } from "../../probes/plan.js";
+import { describeSources, type Source } from "../../probes/source.js";
+import { type At, ModuleFlow } from "./flow.js";
+import { type KernelText, KernelWriter } from "./kernel-writer.js";
+import { CallGraph, entriesOf } from "./kernels.js";
+import { debugFlags, SourceTexts } from "./lines.js";
+import type { PtxFunction, PtxModule } from "./module.js";
+import { barredFunctions } from "./reach.js";
+import { writePiece, writePtx } from "./write.js";
+
+export interface PtxSettings {
+  readonly timeline: boolean;
+  readonly everyGroup: number;
+  readonly choice?: SiteChoice | undefined;
+  /** The symbols of the kernels that are to get probes. By default all. */
+  readonly only?: ReadonlySet<string> | undefined;
+}
+
+/** How one kernel's probes are made lighter than the settings ask. */
+export interface Restraint {
+  readonly countsInMemory?: boolean;
+  /** In place of the choice's. With 0, only the entry and the exits are timed. */
+  readonly budget?: number;
+  readonly maxRegisters?: number | undefined;
+  /** Leaves the kernel as it is. */
+  readonly refusal?: string;
+}
+
+export interface ProbedKernel extends PlannedSites {
+  /** Its number in the module's link. */
+  readonly place: number;
+  readonly sources: Source[];
+  readonly footprint?: Footprint | undefined;
+}
+
+export interface InstrumentedPtx {
+  readonly code: Uint8Array;
+  /** By symbol. The header's kernels, and those that were not asked for, are not among them. */
+  readonly kernels: Map<string, ProbedKernel | { readonly refusal: string }>;
+  /** How many kernels the link has room for. With none, the code is unchanged and has no link. */
+  readonly places: number;
+}
+
+/** `activemask` came with this version. No instruction was retired before 6.4. */
+const oldestVersion = 62;
+
+const noPlan: Plan<At> = { sites: [], nodes: [], probes: [], problems: [], notes: [] };
+
+export function instrumentPtx(
+  module: PtxModule,
+  settings: PtxSettings,
+  restraints: ReadonlyMap<string, Restraint> = new Map(),
+): InstrumentedPtx {
+  if (module.variables.some(({ name }) => name === linkSymbol)) {
+    const help = "give the PTX as the compiler wrote it";
+    throw new KclockError({
+      code: "already-instrumented",
+      message: "the PTX has kclock's probes already",
+      help,
+    });
+  }
+  const flow = new ModuleFlow(new CallGraph(module));
+  const sourceTexts = new SourceTexts(module);
+  const kernels: InstrumentedPtx["kernels"] = new Map();
+  const texts = new Map<unknown, KernelText>();
+
+  for (const entry of entriesOf(module)) {
+    if (settings.only?.has(entry.symbol) === false || flow.calls.isHeaders(entry)) continue;
+    const restraint = restraints.get(entry.symbol) ?? {};
+    try {
+      if (restraint.refusal) throw new KclockError({ code: "no-probes", message: restraint.refusal });
+      const place = texts.size;
+      const { probes, ...planned } = plan(flow, entry, settings.choice ?? siteChoiceOf({}), restraint);
+      const { sites, nodes } = planned;
+      const writer = new KernelWriter(flow, entry, probes, {
+        place,
+        nodes,
+        hasTimeline: settings.timeline && nodes.length > 0,
+        everyGroup: settings.everyGroup,
+        countsInRegisters: !restraint.countsInMemory,
+        maxRegisters: restraint.maxRegisters,
+      });
+      texts.set(entry, writer.write());
+      const sources = sourceTexts.of(sites.map(({ file }) => file));
+      const notes = [...planned.notes, ...describeSources(sites, sources, debugFlags)];
+      kernels.set(entry.symbol, { ...planned, notes, place, sources });
+    } catch (error) {
+      if (!(error instanceof KclockError)) throw error;
+      kernels.set(entry.symbol, { refusal: error.message });
+    }
+  }
+  return { code: texts.size > 0 ? write(module, texts) : writePtx(module), kernels, places: texts.size };
+}
+
+function plan(flow: ModuleFlow, entry: PtxFunction, choice: SiteChoice, { budget }: Restraint): Plan<At> {
+  const barred = [...barredFunctions(flow.calls, entry)];
+  if (choice.kinds.size === 0 || budget === 0) return noPlan;
+  const planned = planProbes(
+    [flow.flowOf(entry)],
+    { ...choice, budget: budget ?? choice.budget },
+    new Map(barred.map(([source, reason]) => [flow.flowOf(source), reason])),
+    ({ at }) => (at.mayNeverEnd ? "a function that is called there can end the thread" : undefined),
+  );
+  // Nothing in PTX promises that the lanes of a call return together.
+  const nodes = planned.nodes.map((node) =>
+    planned.sites[node.site].kind === "call" ? { ...node, endsApart: true } : node,
+  );
+  return { ...planned, nodes };
+}
+
+function write(module: PtxModule, texts: ReadonlyMap<unknown, KernelText>): Uint8Array {
+  const link = `\n\n.const .align 8 .b32 ${linkSymbol}[${linkWords(texts.size)}];`;
+  const copies = [...texts.values()].map((text) => text.copies).join("");
+  const [version, target] = module.pieces;
+  const lastOfCode = module.pieces.findLast(
+    ({ kind, text }) => kind !== "section" && kind !== "file" && /[;}]$/.test(text),
+  );
+  return writePtx(module, (piece) => {
+    if (piece === target) return piece.text + link;
+    if (piece === version && module.version < oldestVersion)
+      return piece.text.replace(/[\d.]+$/, String(oldestVersion / 10));
+    return (texts.get(piece)?.kernel ?? writePiece(piece)) + (piece === lastOfCode ? copies : "");
+  });
+}

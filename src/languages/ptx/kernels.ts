@@ -1,0 +1,87 @@
+/** The kernels of a PTX module, and what each of them calls. */
+
+import { digest } from "../../files.js";
+import { reversePostorder } from "../../probes/graph.js";
+import { shortKernelName } from "../spirv/kernel-model/names.js";
+import { callPartsOf, roleOf } from "./instructions.js";
+import type { PtxFunction, PtxModule } from "./module.js";
+
+export interface PtxKernel {
+  readonly symbol: string;
+  /** Demangled, and without parameters. */
+  readonly name: string;
+  /** Differs between modules and between their kernels. */
+  readonly id: string;
+  /** It records by itself through kclock's header, or is one of the header's own. */
+  readonly isHeaders: boolean;
+}
+
+export interface Calls {
+  /** Those that the module defines. */
+  readonly callees: readonly PtxFunction[];
+  readonly hasIndirect: boolean;
+  /** It has an `exit` of its own. */
+  readonly hasExit: boolean;
+}
+
+export function kernelsOf(module: PtxModule): PtxKernel[] {
+  const graph = new CallGraph(module);
+  const whole = digest(module.pieces.map(({ text }) => text).join(""));
+  return entriesOf(module).map((entry) => ({
+    symbol: entry.symbol,
+    name: nameOf(entry.symbol),
+    id: digest(whole, entry.symbol),
+    isHeaders: graph.isHeaders(entry),
+  }));
+}
+
+export const entriesOf = ({ functions }: PtxModule) => functions.filter(({ kind }) => kind === "entry");
+
+/** The demangler gives a template's result type, which tells nothing. */
+export function nameOf(symbol: string): string {
+  return shortKernelName(symbol).replace(/^void /, "");
+}
+
+export class CallGraph {
+  private readonly known = new Map<PtxFunction, Calls>();
+
+  constructor(readonly module: PtxModule) {}
+
+  of(caller: PtxFunction): Calls {
+    const calls = this.known.get(caller) ?? this.find(caller);
+    this.known.set(caller, calls);
+    return calls;
+  }
+
+  /** The given functions, and all that they call by name. */
+  reach(...roots: PtxFunction[]): PtxFunction[] {
+    return reversePostorder(roots, (caller) => this.of(caller).callees);
+  }
+
+  /** Whether a call of the function may end the thread. */
+  mayExit(callee: PtxFunction): boolean {
+    return this.reach(callee).some((reached) => this.of(reached).hasExit);
+  }
+
+  isHeaders(entry: PtxFunction): boolean {
+    return (
+      entry.symbol.includes("kc_detail") ||
+      this.reach(entry).some(({ text }) => text.includes("kc_detail_recorder"))
+    );
+  }
+
+  private find({ body }: PtxFunction): Calls {
+    const callees = new Set<PtxFunction>();
+    let [hasIndirect, hasExit] = [false, false];
+    for (const statement of body) {
+      const role = roleOf(statement);
+      hasExit ||= role === "exit";
+      if (role !== "call") continue;
+      const { callee, isIndirect } = callPartsOf(statement);
+      const defined = this.module.bySymbol.get(callee);
+      if (isIndirect) hasIndirect = true;
+      else if (defined) callees.add(defined);
+    }
+    return { callees: [...callees], hasIndirect, hasExit };
+  }
+}

@@ -1,0 +1,78 @@
+/** Where in the source a PTX statement comes from, by `.loc`. */
+
+import { readFileSync, statSync } from "node:fs";
+import type { Place } from "../../diagnostic.js";
+import { systemMessage } from "../../files.js";
+import type { DebugFlags, Source } from "../../probes/source.js";
+import { type PtxFunction, type PtxModule, wordsOf } from "./module.js";
+
+export const debugFlags: DebugFlags = {
+  lines: "-lineinfo (Clang: -gline-tables-only)",
+  text: "paths that lead to the source on this machine, since PTX holds only the names of files",
+};
+
+/** The headers of the CUDA toolkit, of compilers and of Triton. */
+const library =
+  /\/(cuda[^/]*\/(bin\/\.\.\/+)?include|targets\/[^/]+\/+include|nvidia\/\w+\/include|include\/(cccl|cub|cuda|thrust)|clang\/[\d.]+\/include|usr\/include|triton\/language)\//;
+
+/** More than any source that a person would read. */
+const largestSource = 4 << 20;
+
+/**
+ * The place to show for inlined code, given its own and that shown for its caller: the innermost in the user's
+ * files. Else every barrier of cooperative groups would be one site, on a line of the toolkit.
+ */
+export function shownPlace(own: Place, caller: Place | undefined): Place {
+  const isUsers = ({ file }: Place) => file !== undefined && !library.test(file.replaceAll("\\", "/"));
+  return caller && isUsers(caller) && !isUsers(own) ? caller : own;
+}
+
+/** The place of each statement. */
+export function placesOf({ files }: PtxModule, { body }: PtxFunction): Place[] {
+  // `inlined_at` names the latest `.loc` with that file, line and column.
+  const shown = new Map<string, Place>();
+  const placeAt = ([file, line]: string[]): Place => ({
+    file: files.get(Number(file))?.path,
+    line: Number(line),
+  });
+  let current: Place = {};
+  return body.map((statement) => {
+    if (statement.name !== ".loc") return current;
+    const words = wordsOf(statement);
+    const [own, call] = [words.slice(0, 3), words.slice(-3)];
+    const caller = words.includes("inlined_at") ? (shown.get(call.join()) ?? placeAt(call)) : undefined;
+    // Line 0 is code that the compiler made up. It counts with what came before.
+    if (Number(own[1]) !== 0) current = shownPlace(placeAt(own), caller?.line ? caller : undefined);
+    shown.set(own.join(), current);
+    return current;
+  });
+}
+
+/** Reads each source file once for all of a module's kernels. */
+export class SourceTexts {
+  private readonly known = new Map<string, Source[]>();
+
+  constructor(private readonly module: PtxModule) {}
+
+  /** Those that are on this machine, unless their size shows that they have changed. */
+  of(paths: Iterable<string | null>): Source[] {
+    return [...new Set(paths)].flatMap((path) => {
+      if (path === null) return [];
+      const found = this.known.get(path) ?? this.read(path);
+      this.known.set(path, found);
+      return found;
+    });
+  }
+
+  private read(file: string): Source[] {
+    const bytes = [...this.module.files.values()].find(({ path }) => path === file)?.bytes;
+    try {
+      const stats = statSync(file);
+      if (!stats.isFile() || stats.size > largestSource || stats.size !== (bytes ?? stats.size)) return [];
+      return [{ file, text: readFileSync(file, "utf8") }];
+    } catch (error) {
+      if (systemMessage(error) === undefined && !file.includes("\0")) throw error;
+      return [];
+    }
+  }
+}

@@ -1,0 +1,66 @@
+/** What in the functions that a kernel reaches stands in the way of probes, or serves them. */
+
+import { KclockError } from "../../diagnostic.js";
+import { entryIndexOf } from "./blocks.js";
+import { type CallGraph, nameOf } from "./kernels.js";
+import type { PtxFunction, Variable } from "./module.js";
+
+/**
+ * The functions that the kernel must run as they are, each with the reason. Probes go into a copy of a function,
+ * and a copy would have variables of its own. Throws if an exit would so go untimed.
+ */
+export function barredFunctions(calls: CallGraph, entry: PtxFunction): Map<PtxFunction, string> {
+  const reached = calls.reach(entry);
+  const callees = reached.slice(1);
+  const hasIndirect = reached.some((caller) => calls.of(caller).hasIndirect);
+  const owning = (...spaces: string[]) =>
+    callees.filter(({ variables }) =>
+      variables.some(({ space, isExtern }) => spaces.includes(space) && !isExtern),
+    );
+  const lasting = owning("global", "const");
+  // Shared memory lasts only as long as a block, so it matters only if the original may run beside the copy.
+  const owners = hasIndirect || lasting.length > 0 ? [...lasting, ...owning("shared")] : [];
+  const barred = calls.reach(...owners);
+
+  const pointedAt = hasIndirect ? calls.module.functions.filter((callee) => isPointedAt(calls, callee)) : [];
+  const untimed = [...barred, ...pointedAt].find((callee) => calls.mayExit(callee));
+  if (untimed) {
+    const why = barred.includes(untimed) ? "has variables of its own" : "may be called through a pointer";
+    const message = `${nameOf(untimed.symbol)} can end a thread where no probe sees it, since it ${why}`;
+    throw new KclockError({ code: "no-probes", message });
+  }
+  return new Map(barred.map((callee) => [callee, "a function with variables of its own leads there"]));
+}
+
+/** Whether its address is in an instruction or an initialiser. Only a function that can end a thread is searched for. */
+function isPointedAt(calls: CallGraph, callee: PtxFunction): boolean {
+  if (callee.kind !== "func" || !calls.mayExit(callee)) return false;
+  const { pieces, functions } = calls.module;
+  const isInTable = pieces.some(
+    ({ kind, text }) => kind === "other" && mentions(text.split("=")[1] ?? "", callee.symbol),
+  );
+  const takesAddress = ({ body }: PtxFunction) =>
+    body.some(({ name, operands }) => !/^call\b/.test(name) && mentions(operands, callee.symbol));
+  return isInTable || functions.some(takesAddress);
+}
+
+/** Shared memory that the kernel has anyway, and that its entry can name. That of a fixed size comes first. */
+export function sharedVariableOf(calls: CallGraph, entry: PtxFunction): Variable | undefined {
+  const reached = calls.reach(entry);
+  const isShared = ({ space }: Variable) => space === "shared";
+  const own = entry.variables.filter(
+    (variable) => isShared(variable) && variable.index < entryIndexOf(entry),
+  );
+  const outer = calls.module.variables.filter(
+    (variable) => isShared(variable) && reached.some(({ text }) => mentions(text, variable.name)),
+  );
+  const all = [...own, ...outer];
+  return all.find(({ isExtern }) => !isExtern) ?? all.at(0);
+}
+
+function mentions(text: string, name: string): boolean {
+  for (let at = text.indexOf(name); at >= 0; at = text.indexOf(name, at + 1)) {
+    if (!/[\w$%]/.test(text.charAt(at - 1) + text.charAt(at + name.length))) return true;
+  }
+  return false;
+}

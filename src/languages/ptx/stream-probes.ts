@@ -1,0 +1,59 @@
+/** The probes at a kernel's entry and exits, which write a warp's record. */
+
+import { Link, lineSlots, lineWords, Ring, Stamp, streamLines } from "../../probes/cuda-buffer.js";
+import { RecordKind, Stream, slotWords, streamWords, tagOf } from "../../probes/layout.js";
+import type { ZoneNode } from "../../probes/tree.js";
+import { linkWord, snippet, wordBytes } from "./snippets.js";
+
+export interface StreamSettings {
+  /** The kernel's number in its module's link. */
+  readonly place: number;
+  readonly nodes: readonly ZoneNode[];
+  /** Whether it writes zone records. */
+  readonly hasTimeline: boolean;
+  readonly everyGroup: number;
+}
+
+/** From `%kc_record` to a word of the claim, in bytes. */
+const offsetOf = (word: number) => (Ring.lines + word) * wordBytes;
+
+/** A slot's first word must stay zero, or the host would take it for a record. */
+const scratchPerSlot = slotWords - 1;
+
+/** The offset of the word in which lanes that leave a node apart note the time. These lines follow the stamp. */
+export function scratchOffset(nodes: readonly ZoneNode[], node: number): number {
+  const number = nodes.slice(0, node).filter(({ endsApart }) => endsApart).length;
+  const [slot, word] = [Math.floor(number / scratchPerSlot), 1 + (number % scratchPerSlot)];
+  return offsetOf(streamLines(nodes.length) * lineWords + slot * slotWords + word);
+}
+
+/** The offset of a node's count, which its total follows. */
+export const countersOffset = (node: number) => offsetOf(Stream.counters + 2 * node);
+
+export function entryProbe({ place, nodes, hasTimeline, everyGroup }: StreamSettings): string {
+  const scratchWords = nodes.filter(({ endsApart }) => endsApart).length;
+  const lines = streamLines(nodes.length) + Math.ceil(scratchWords / (scratchPerSlot * lineSlots));
+  const words = streamWords(nodes.length);
+  return snippet("enter", {
+    enabled: linkWord(Link.enabled + place),
+    chooseGroup: everyGroup > 1 ? snippet("choose-group", { every: everyGroup }) : "",
+    findRing: snippet("find-ring"),
+    claim:
+      lines === 1
+        ? snippet("claim-line")
+        : snippet("claim-lines", {
+            lines,
+            ...{ wanted: "%wanted", leads: "%leads", fits: "%kc_recorded" },
+            ...{ share: snippet("share-claim"), branch: "bra.uni" },
+          }),
+    nameStream: hasTimeline ? snippet("name-stream", { idAt: offsetOf(Stream.id) }) : "",
+    tag: tagOf(RecordKind.stream, place, words / slotWords),
+    tagAt: offsetOf(Stream.tag),
+    subGroupAt: offsetOf(Stream.subGroup),
+    stampAt: offsetOf(words + Stamp.gridId),
+  });
+}
+
+export function exitProbe(): string {
+  return snippet("exit", { exitAt: offsetOf(Stream.steadyExit) });
+}
