@@ -1,0 +1,60 @@
+/** What else could explain a difference between two recordings of one kernel. */
+
+import { plural } from "../quantities.js";
+import type { Kernel, Note } from "../trace/schema.js";
+import type { KernelSamples } from "./diff-samples.js";
+
+const listed = (values: Iterable<string>) => [...new Set(values)].sort().join(", ");
+
+/** Enough to show the kind of difference. */
+const namesShown = 4;
+
+function abridged(names: readonly string[]): string {
+  const more = names.length > namesShown ? ` and ${names.length - namesShown} more` : "";
+  return names.slice(0, namesShown).join(", ") + more;
+}
+
+const devicesOf = ({ devices }: KernelSamples) =>
+  listed(
+    [...devices].map(({ name, api, driver }) => `${name} [${[api, driver].filter(Boolean).join(", ")}]`),
+  );
+
+function settingsOf({ timeline, everyGroup }: Kernel): string {
+  return (
+    (timeline ? "--timeline" : "totals only") + (everyGroup > 1 ? ` with --every-group ${everyGroup}` : "")
+  );
+}
+
+const sitesOf = ({ variants }: KernelSamples) =>
+  new Set(
+    [...variants].flatMap(({ sites }) => sites.map(({ kind, name }) => `${kind} ${JSON.stringify(name)}`)),
+  );
+
+export function differencesOf(name: string, before: KernelSamples, after: KernelSamples): Note[] {
+  const notes: Note[] = [];
+  const compare = (code: string, what: string, describe: (side: KernelSamples) => string) => {
+    const [was, is] = [before, after].map(describe);
+    if (was !== is) notes.push({ code, message: `${what}: ${was} before, and ${is} after` });
+  };
+  compare("devices-differ", "the devices differ", devicesOf);
+  compare("probes-differ", "the probes differ", ({ variants }) => listed([...variants].map(settingsOf)));
+
+  const [was, is] = [before, after].map(sitesOf);
+  const only = (some: Set<string>, others: Set<string>, when: string) => {
+    const names = [...some].filter((site) => !others.has(site));
+    return names.length > 0 ? [`${abridged(names)} only ${when}`] : [];
+  };
+  const sites = [...only(was, is, "before"), ...only(is, was, "after")];
+  if (sites.length > 0) {
+    notes.push({
+      code: "probes-differ",
+      message: `the probes of ${name} differ, and cost time: ${sites.join("; ")}`,
+    });
+  }
+  const leftOut = before.leftOut + after.leftOut;
+  if (leftOut > 0) {
+    const message = `${plural(leftOut, "launch", "launches")} of ${name} lost records and cannot be compared; record with a larger --buffer`;
+    notes.push({ code: "dropped", message });
+  }
+  return notes;
+}
