@@ -1,6 +1,7 @@
 /** kclock as a library: what the commands do, without printing or exiting. Bad input throws `KclockError`. */
 
 export { type AnalyseOptions, analyse } from "./analysis/analyse.js";
+export { type Diff, type DiffOptions, diff, type KernelDiff, type ZoneDiff } from "./analysis/diff.js";
 export type {
   Concurrency,
   Defects,
@@ -13,7 +14,9 @@ export type {
   ZoneReport,
   ZoneTreeRow,
 } from "./analysis/report.js";
+export type { TimeBase } from "./analysis/timeline-base.js";
 export { type ClockOptions, runWithClock } from "./capture/clock-only.js";
+export type { Rank } from "./capture/ranks.js";
 export { type ProgramOptions, type Recorded, type RecordOptions, record } from "./capture/record.js";
 export type { Clock, ClockScope, Device, ProbeCost } from "./clocks/clock.js";
 export type { HardwareCounter } from "./clocks/targets.js";
@@ -32,6 +35,9 @@ export {
 export type { CheckedRead } from "./languages/clock-review.js";
 export { type InstrumentOptions, instrument, instrumentFile } from "./languages/kernel-file.js";
 export { calibrate, type DeviceOptions, type ListedDevice, listDevices } from "./launchers/devices.js";
+export { formatDiff } from "./present/diff.js";
+export { type Exported, type ExportOptions, exportTraces } from "./present/export/export.js";
+export type { ExportFormat } from "./present/export/format-names.js";
 export { type FormatOptions, formatReport } from "./present/report.js";
 export type { ProbeWord, SiteOptions } from "./probes/choice.js";
 export type { Site } from "./probes/sites.js";

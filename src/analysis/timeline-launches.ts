@@ -70,7 +70,7 @@ function follow(
       widthBits > wideBits ? 0 : Math.round(((byAnchors ?? 0) / leading.perTick - ticks) / period);
     return [last.start + (ticks + wraps * period) * leading.perTick, "clock"];
   }
-  return byAnchors === undefined ? [last.end, "order"] : [last.start + byAnchors, "anchors"];
+  return byAnchors === undefined ? [Math.ceil(last.end), "order"] : [last.start + byAnchors, "anchors"];
 }
 
 function signedTicks(from: bigint, to: bigint, widthBits: number): number {

@@ -98,12 +98,13 @@ export class TimelineBuilder {
     const isPlaced = timebase.steady !== undefined;
     if (!isPlaced) layEndToEnd(groups, streams);
     const zones = zonePlacer.place(kernel, records.zones, streams, timebase.zonePeriod);
-    const extent = packLanes(groups, streams, zones, records.streams);
     const [first, last] = times.extentTicks ?? [0, 0];
+    const span = (last - first) * timebase.leading.perTick;
+    const extent = Math.max(packLanes(groups, streams, zones, records.streams), span);
     return {
       unit: timebase.unit,
       isPlaced,
-      span: isPlaced ? (last - first) * timebase.leading.perTick : extent,
+      span: isPlaced ? span : extent,
       extent,
       originReading: times.extentTicks ? readingAt(first, records.streams, stride, places) : null,
       groups,

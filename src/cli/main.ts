@@ -7,6 +7,8 @@ import { calibrateCommand } from "./calibrate.js";
 import { checkCommand } from "./check.js";
 import { Command, CommanderError, require } from "./commander.js";
 import { devicesCommand } from "./devices.js";
+import { diffCommand } from "./diff.js";
+import { exportCommand } from "./export.js";
 import { flagsCommand } from "./flags.js";
 import { instrumentCommand } from "./instrument.js";
 import { lowerCommand } from "./lower.js";
@@ -34,6 +36,8 @@ const commands = [
   recordCommand,
   runCommand,
   reportCommand,
+  exportCommand,
+  diffCommand,
   devicesCommand,
   calibrateCommand,
   instrumentCommand,

@@ -29,8 +29,12 @@ export function printError({ diagnostic }: KclockError): void {
 
 /** Of the lines in commander's errors, only a suggestion is its own. Any other line break came with an argument. */
 export function printUsage(errors: readonly string[], help: readonly string[]): void {
-  const lines = errors.flatMap((error) => error.trimEnd().split(/\n(?=\(Did you mean [^\n]*$)/));
-  process.stderr.write([...lines.map((line) => `${inert(line)}\n`), ...help].join(""));
+  printLines(errors.flatMap((error) => error.trimEnd().split(/\n(?=\(Did you mean [^\n]*$)/)));
+  process.stderr.write(help.join(""));
+}
+
+export function printLines(lines: readonly string[]): void {
+  process.stderr.write(lines.map((line) => `${inert(line)}\n`).join(""));
 }
 
 export function printWarning(message: string): void {
@@ -49,15 +53,19 @@ export function showProgress(activity: string | null): void {
 
 export async function analyseWithProgress(files: readonly string[], by?: "grid"): Promise<Report> {
   const { analyse } = await import("../analysis/analyse.js");
+  return withProgress("Analysing", (onProgress) => analyse(files, { by, onProgress }));
+}
+
+export function withProgress<T>(activity: string, work: (onProgress: (fraction: number) => void) => T): T {
   const firstDraw = performance.now() + quietMs;
   let nextDraw = firstDraw;
   const onProgress = (fraction: number) => {
     if (performance.now() < nextDraw) return;
     nextDraw = performance.now() + redrawMs;
-    showProgress(`Analysing ${Math.floor(100 * fraction)}%`);
+    showProgress(`${activity} ${Math.floor(100 * fraction)}%`);
   };
   try {
-    return analyse(files, { by, onProgress });
+    return work(onProgress);
   } finally {
     if (nextDraw > firstDraw) showProgress(null);
   }

@@ -35,6 +35,8 @@ test("the manual has every command and option", () => {
     "record",
     "run",
     "report",
+    "export",
+    "diff",
     "devices",
     "calibrate",
     "instrument",

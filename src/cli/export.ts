@@ -1,0 +1,29 @@
+import { exportFormats } from "../present/export/format-names.js";
+import { plural } from "../quantities.js";
+import { Command, Option } from "./commander.js";
+import { tracesArgument, tracesOrDefault } from "./options.js";
+
+export const exportCommand = new Command("export")
+  .description("write traces for Perfetto, for Chrome's trace viewer, or as CSV")
+  .argument(...tracesArgument)
+  .addOption(
+    new Option(
+      "--format <name>",
+      "by default, as the output's name implies: .pftrace, .json or .csv",
+    ).choices(exportFormats),
+  )
+  .requiredOption("-o, --output <file>", "the file to write, or - for standard output")
+  .action(async (traces, { format, output }) => {
+    const { exportTraces } = await import("../present/export/export.js");
+    const { printLines, printWarning, withProgress } = await import("./terminal.js");
+    const exported = withProgress("Exporting", (onProgress) =>
+      exportTraces(tracesOrDefault(traces), output, { format, onProgress }),
+    );
+    for (const { message } of exported.warnings) printWarning(message);
+    printLines([
+      ...exported.bases.map(({ title, description }) => `Time base of ${title}: ${description}`),
+      ...(output === "-"
+        ? []
+        : [`${output}: ${plural(exported.count, exported.format === "csv" ? "row" : "slice")}`]),
+    ]);
+  });

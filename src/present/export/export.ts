@@ -1,0 +1,114 @@
+/** Traces in, a file for other tools out. Memory holds one launch, however long the traces are. */
+
+import type { TimeBase } from "../../analysis/timeline-base.js";
+import { LaunchPlacer } from "../../analysis/timeline-launches.js";
+import { KclockError } from "../../diagnostic.js";
+import { isSameFile, streamOutput } from "../../files.js";
+import { plural } from "../../quantities.js";
+import { readTrace } from "../../trace/reader.js";
+import type { Note } from "../../trace/schema.js";
+import { Axis, describeBase, titleOf } from "./bases.js";
+import { ByteStream } from "./bytes.js";
+import { ChromeWriter } from "./chrome.js";
+import { Csv } from "./csv.js";
+import type { Exporter } from "./format.js";
+import { type ExportFormat, formatOf } from "./format-names.js";
+import { PerfettoWriter } from "./perfetto.js";
+import { Slices } from "./slices.js";
+import { type Source, type Survey, survey } from "./survey.js";
+
+export interface ExportOptions {
+  /** By default, the one that the output's name implies. */
+  readonly format?: ExportFormat | undefined;
+  /** Called after each launch, with the fraction of the bytes that has been exported. */
+  readonly onProgress?: ((fraction: number) => void) | undefined;
+}
+
+export interface Exported {
+  readonly format: ExportFormat;
+  /** Slices, or rows. */
+  readonly count: number;
+  /** One for each device of each trace. */
+  readonly bases: (TimeBase & { readonly title: string; readonly description: string })[];
+  readonly warnings: Note[];
+}
+
+/** An `output` of `-` is standard output. A file is written whole or not at all. */
+export function exportTraces(
+  traces: string | readonly string[],
+  output: string,
+  options: ExportOptions = {},
+): Exported {
+  const files = typeof traces === "string" ? [traces] : traces;
+  const format = formatOf(output, options.format);
+  if (files.some((file) => isSameFile(file, output))) {
+    const help = "choose another file with -o";
+    throw new KclockError({
+      code: "usage",
+      message: "the export would replace its trace",
+      place: { file: output },
+      help,
+    });
+  }
+  const surveys = files.map(survey);
+  const sources = surveys.flatMap((one) => one.sources);
+  const warnings = surveys.flatMap((one) => one.warnings);
+  const axis = new Axis(sources);
+  const title = (source: Source) => titleOf(source, files.length > 1);
+  const allBytes = surveys.reduce((sum, { endByte }) => sum + endByte, 0);
+  let count = 0;
+  streamOutput(output, (write) => {
+    const stream = new ByteStream(write);
+    const Writer = format === "chrome" ? ChromeWriter : PerfettoWriter;
+    const exporter =
+      format === "csv" ? new Csv(stream) : new Slices(new Writer(stream, axis.isHostClock), axis, title);
+    let doneBytes = 0;
+    for (const one of surveys) {
+      warnings.push(
+        ...exportTrace(one, exporter, (bytes) => options.onProgress?.((doneBytes + bytes) / allBytes)),
+      );
+      doneBytes += one.endByte;
+    }
+    exporter.finish();
+    count = exporter.count;
+  });
+  const bases = sources.map((source) => ({
+    ...source.finder.base,
+    title: title(source),
+    description: format === "csv" ? describeBase(source) : axis.describe(source),
+  }));
+  return { format, count, bases, warnings };
+}
+
+function exportTrace(
+  { file, sources, endByte }: Survey,
+  exporter: Exporter,
+  onBytes: (bytes: number) => void,
+): Note[] {
+  const placer = new LaunchPlacer();
+  const launchCounts = new Map<string, number>();
+  let orphans = 0;
+  for (const event of readTrace(file)) {
+    if (event.type !== "launch" || event.launch.plain) continue;
+    const { device, id, name } = event.kernel;
+    const key = `${device} ${id} ${name}`;
+    const number = launchCounts.get(key) ?? 0;
+    launchCounts.set(key, number + 1);
+    const placed = placer.place(event);
+    const { timeline } = placed;
+    const source = sources.find(({ index }) => index === device);
+    orphans += timeline.orphanZones;
+    if (source && timeline.streams.length > 0) {
+      exporter.add({ ...event, source, timeline, number, start: source.finder.startOf(event, placed) });
+      onBytes(event.endByte);
+    }
+    if (event.endByte >= endByte) break;
+  }
+  if (orphans === 0) return [];
+  return [
+    {
+      code: "unmatched",
+      message: `${file}: it has ${plural(orphans, "zone")} whose sub-group left no record, which cannot be placed`,
+    },
+  ];
+}

@@ -1,0 +1,32 @@
+/** What the formats of an export have in common. */
+
+import type { Timeline } from "../../analysis/timeline.js";
+import type { LaunchEvent } from "../../analysis/timeline-launches.js";
+import { Stream } from "../../probes/layout.js";
+import type { Source } from "./survey.js";
+
+export interface ExportedLaunch extends LaunchEvent {
+  readonly source: Source;
+  readonly timeline: Timeline;
+  /** Counts the kernel's launches in its trace from 0. */
+  readonly number: number;
+  /** On the source's time base. */
+  readonly start: bigint;
+}
+
+export interface Exporter {
+  /** The slices or rows so far. */
+  readonly count: number;
+  add(launch: ExportedLaunch): void;
+  finish(): void;
+}
+
+/** What a stream's record says of a node: how often it was visited, and for how long in all. */
+export function visitsIn({ records, timeline }: ExportedLaunch, stream: number, node: number): number {
+  return records.streams[timeline.streams.at[stream] + Stream.counters + 2 * node];
+}
+
+export function totalIn({ records, timeline }: ExportedLaunch, stream: number, node: number): number {
+  const { at, perCycle } = timeline.streams;
+  return records.streams[at[stream] + Stream.counters + 2 * node + 1] * perCycle[stream];
+}

@@ -1,0 +1,40 @@
+/** A format made of slices on tracks. Whatever has a name is added once, and known by its number from then on. */
+
+export interface Label {
+  readonly name: string;
+  /** `launch`, `group`, `stream`, or a site's kind. A `mark` is an instant. */
+  readonly category: string;
+  readonly file?: string | null;
+  readonly line?: number | null;
+}
+
+/** The whole numbers that go with one slice. One list is filled again and again. */
+export class Arguments {
+  length = 0;
+  readonly keys: number[] = [];
+  readonly values: number[] = [];
+
+  clear(): this {
+    this.length = 0;
+    return this;
+  }
+
+  add(key: number, value: number): this {
+    this.keys[this.length] = key;
+    this.values[this.length++] = value;
+    return this;
+  }
+}
+
+export interface SliceWriter {
+  addProcess(name: string): number;
+  /** Viewers sort the tracks of a process by name. */
+  addTrack(process: number, name: string): number;
+  addLabel(label: Label): number;
+  addKey(name: string): number;
+  /** The times that follow count from here. */
+  setOrigin(ns: bigint): void;
+  /** In whole nanoseconds. The slices of a track nest, and come by their starts, the outer one first. */
+  addSlice(track: number, label: number, start: number, end: number, args: Arguments): void;
+  finish(): void;
+}

@@ -1,0 +1,149 @@
+/** Turns launches into slices on tracks, for the formats that timeline viewers read. */
+
+import type { Kernel } from "../../trace/schema.js";
+import type { Axis } from "./bases.js";
+import { type ExportedLaunch, type Exporter, totalIn, visitsIn } from "./format.js";
+import { Arguments, type SliceWriter } from "./slice-writer.js";
+import type { Source } from "./survey.js";
+import { DeviceTracks, type Lane } from "./tracks.js";
+
+/** A kernel's names, by the numbers that the writer gave them. */
+interface Names {
+  readonly launch: number;
+  readonly group: number;
+  /** By node. */
+  readonly zones: readonly number[];
+  /** Where only totals were recorded, they are arguments of the streams, with two keys for each node. */
+  readonly totals: readonly (readonly [count: number, total: number])[];
+}
+
+const keyNames = ["launch", "x", "y", "z", "dropped", "partial", "payload"] as const;
+
+/** Edges are rounded and not durations, so that what nested still does. */
+const whole = (ns: number) => Math.floor(ns + 0.5);
+
+export class Slices implements Exporter {
+  count = 0;
+  private readonly devices = new Map<Source, DeviceTracks>();
+  private readonly names = new WeakMap<Kernel, Names>();
+  private readonly args = new Arguments();
+  private readonly keys: Record<string, number> = {};
+  private readonly streamLabel: number;
+
+  constructor(
+    private readonly writer: SliceWriter,
+    private readonly axis: Axis,
+    private readonly titleOf: (source: Source) => string,
+  ) {
+    for (const name of keyNames) this.keys[name] = writer.addKey(name);
+    this.streamLabel = writer.addLabel({ name: "sub-group", category: "stream" });
+  }
+
+  add(launch: ExportedLaunch): void {
+    const { writer, args, keys } = this;
+    const { source, kernel, timeline } = launch;
+    const { groups } = timeline;
+    const names = this.names.get(kernel) ?? this.addNames(kernel);
+    const origin = launch.start + this.axis.shiftOf(source);
+    const tracks = this.tracksOf(source).take(origin, origin + BigInt(whole(timeline.extent)));
+    const { grid, dropped } = launch.launch;
+    writer.setOrigin(origin);
+    args
+      .clear()
+      .add(keys.launch, launch.number)
+      .add(keys.x, grid[0])
+      .add(keys.y, grid[1])
+      .add(keys.z, grid[2]);
+    if (dropped > 0) args.add(keys.dropped, dropped);
+    // Without a shared clock a launch has no length.
+    writer.addSlice(tracks.launches, names.launch, 0, timeline.isPlaced ? whole(timeline.span) : 0, args);
+    for (let group = 0; group < groups.length; group++) {
+      this.addGroup(launch, names, tracks.lane(groups.unit[group], groups.lane[group]), group);
+    }
+    this.count += 1 + groups.length + timeline.streams.length + timeline.zones.length;
+  }
+
+  finish(): void {
+    this.writer.finish();
+  }
+
+  private addGroup(launch: ExportedLaunch, names: Names, lane: Lane, group: number): void {
+    const { args, keys } = this;
+    const { groups, streams } = launch.timeline;
+    const start = groups.start[group];
+    args.clear().add(keys.x, groups.x[group]).add(keys.y, groups.y[group]).add(keys.z, groups.z[group]);
+    if (groups.isWhole[group] === 0) args.add(keys.partial, 1);
+    this.writer.addSlice(lane.track, names.group, whole(start), whole(start + groups.duration[group]), args);
+    let place = -1;
+    for (let stream = groups.firstStream[group]; stream < groups.firstStream[group + 1]; stream++) {
+      // A number can come twice, as when the records of two launches cannot be told apart.
+      place = Math.max(streams.subGroup[stream], place + 1);
+      this.addStream(launch, names, lane, place, stream);
+    }
+  }
+
+  private addStream(launch: ExportedLaunch, names: Names, lane: Lane, place: number, stream: number): void {
+    const { writer, args } = this;
+    const { streams, zones } = launch.timeline;
+    const main = lane.streamTrack(place, 0);
+    args.clear();
+    for (let node = 0; node < names.totals.length; node++) {
+      const visits = visitsIn(launch, stream, node);
+      if (visits === 0) continue;
+      args
+        .add(names.totals[node][0], visits)
+        .add(names.totals[node][1], whole(totalIn(launch, stream, node)));
+    }
+    writer.addSlice(main, this.streamLabel, whole(streams.start[stream]), whole(streams.end[stream]), args);
+    for (let zone = streams.firstZone[stream]; zone < streams.firstZone[stream + 1]; zone++) {
+      const track = zones.track[zone] === 0 ? main : lane.streamTrack(place, zones.track[zone]);
+      args.clear();
+      if (!Number.isNaN(zones.payload[zone])) args.add(this.keys.payload, zones.payload[zone]);
+      writer.addSlice(
+        track,
+        names.zones[zones.node[zone]],
+        whole(zones.start[zone]),
+        whole(zones.end[zone]),
+        args,
+      );
+    }
+  }
+
+  private tracksOf(source: Source): DeviceTracks {
+    const tracks =
+      this.devices.get(source) ??
+      new DeviceTracks(this.writer, `${this.titleOf(source)} [${this.axis.describe(source)}]`);
+    this.devices.set(source, tracks);
+    return tracks;
+  }
+
+  private addNames(kernel: Kernel): Names {
+    const { writer } = this;
+    const { name, sites, nodes, timeline } = kernel;
+    const siteLabels = sites.map(({ kind, ...site }) => writer.addLabel({ ...site, category: kind }));
+    const pathOf = (node: number): string => {
+      const { site, parent } = nodes[node];
+      return (parent < 0 ? "" : `${pathOf(parent)}/`) + sites[site].name;
+    };
+    const keysOf = (path: string) =>
+      [writer.addKey(`${path} count`), writer.addKey(`${path} total`)] as const;
+    const names = {
+      launch: writer.addLabel({ name, category: "launch" }),
+      group: writer.addLabel({ name, category: "group" }),
+      zones: nodes.map(({ site }) => siteLabels[site]),
+      totals: timeline ? [] : distinct(nodes.map((_, node) => pathOf(node))).map(keysOf),
+    };
+    this.names.set(kernel, names);
+    return names;
+  }
+}
+
+/** Two sites can have one name, and two arguments cannot. */
+function distinct(names: readonly string[]): string[] {
+  const seen = new Map<string, number>();
+  return names.map((name) => {
+    const count = (seen.get(name) ?? 0) + 1;
+    seen.set(name, count);
+    return count > 1 ? `${name} (${count})` : name;
+  });
+}

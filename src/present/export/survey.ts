@@ -1,0 +1,91 @@
+/** The first of an export's two passes over a trace: its devices, their time bases, and what it lacks. */
+
+import { statSync } from "node:fs";
+import type { Unit } from "../../analysis/report.js";
+import { BaseFinder } from "../../analysis/timeline-base.js";
+import { type LaunchEvent, LaunchPlacer } from "../../analysis/timeline-launches.js";
+import type { Device } from "../../clocks/clock.js";
+import { KclockError } from "../../diagnostic.js";
+import { accessing } from "../../files.js";
+import { plural } from "../../quantities.js";
+import { readTrace } from "../../trace/reader.js";
+import type { Note, Program } from "../../trace/schema.js";
+
+/** One device in one trace. */
+export interface Source {
+  readonly file: string;
+  readonly program: Program | undefined;
+  readonly device: Device;
+  /** Among the trace's devices. */
+  readonly index: number;
+  readonly unit: Unit;
+  readonly finder: BaseFinder;
+}
+
+export interface Survey {
+  readonly file: string;
+  /** Those with launches. */
+  readonly sources: readonly Source[];
+  /** Where the last launch ends. A trace that is being recorded has more by the second pass. */
+  readonly endByte: number;
+  readonly warnings: readonly Note[];
+}
+
+const noZones = new Uint32Array();
+
+export function survey(file: string): Survey {
+  checkRereadable(file);
+  const placer = new LaunchPlacer();
+  const sources = new Map<number, Source>();
+  const warnings: Note[] = [];
+  const warn = (code: string, message: string) => warnings.push({ code, message: `${file}: ${message}` });
+  let program: Program | undefined;
+  let [endByte, dropped, hasOnlyTotals] = [0, 0, false];
+  const addLaunch = (event: LaunchEvent) => {
+    const { device, kernel, launch, records } = event;
+    dropped += launch.dropped;
+    hasOnlyTotals ||= kernel.nodes.length > 0 && !kernel.timeline;
+    const placed = placer.place({ ...event, records: { ...records, zones: noZones } });
+    if (placed.timeline.streams.length === 0) return;
+    const about = { file, program, device, index: kernel.device, unit: placed.timeline.unit };
+    const source = sources.get(kernel.device) ?? { ...about, finder: new BaseFinder() };
+    sources.set(kernel.device, source);
+    source.finder.observe(event, placed);
+    endByte = event.endByte;
+  };
+  for (const event of readTrace(file)) {
+    if (event.type === "program") program = event;
+    else if (event.type === "launch" && !event.launch.plain) addLaunch(event);
+    else if (event.type === "note") warn(event.note.code, event.note.message);
+    else if (event.type === "skipped")
+      warn("skipped", `${event.skipped.kernel} ran without probes: ${event.skipped.reason}`);
+    else if (event.type === "end" && (!event.isComplete || event.truncatedBytes > 0))
+      warn("truncated", "it is cut off or still being recorded; later launches may be missing");
+  }
+  if (sources.size === 0) warn("no-launches", "it has no recorded launch, so there is nothing to show");
+  if (dropped > 0)
+    warn("dropped", `${plural(dropped, "record")} found no room; record with a larger --buffer`);
+  if (hasOnlyTotals)
+    warn("no-timeline", "it has only the totals of zones; record with --timeline for each visit");
+  for (const { device, unit, finder } of sources.values()) {
+    if (unit === "ticks")
+      warn("no-rate", `the clock of ${device.name} has no known rate, so its times are ticks`);
+    if (finder.base.kind === "none")
+      warn(
+        "no-shared-clock",
+        `the work-groups of ${device.name} share no clock, so only durations are known`,
+      );
+  }
+  return { file, sources: [...sources.values()], endByte, warnings };
+}
+
+function checkRereadable(file: string): void {
+  const stats = accessing(file, "read the trace", () => statSync(file, { throwIfNoEntry: false }));
+  if (!stats?.isFIFO() && !stats?.isSocket()) return;
+  throw new KclockError({
+    code: "usage",
+    message: "an export reads its trace twice, and this is a pipe",
+    place: { file },
+    help: "save the trace to a file first",
+  });
+}
