@@ -5,11 +5,11 @@ import { dirname } from "node:path";
 import { defaultTrace } from "./capture/options.js";
 import { capture, type Recorded } from "./capture/record.js";
 import { accessing, isSameFile, writeOutput } from "./files.js";
-import { isOpenclKernel } from "./languages/kernel-file.js";
+import { isCudaKernel, isOpenclKernel } from "./languages/kernel-file.js";
 import { type Argument, parseArgument, savedContent } from "./launchers/arguments.js";
 import { prepareOpencl } from "./launchers/opencl/prepare.js";
 import { Interrupted } from "./launchers/process.js";
-import { type RunOptions, usage } from "./launchers/request.js";
+import { type Prepared, type Request, type RunOptions, usage } from "./launchers/request.js";
 import { prepareVulkan } from "./launchers/vulkan/prepare.js";
 
 export type { RunOptions };
@@ -35,7 +35,7 @@ export async function run(file: string, options: RunOptions = {}): Promise<Recor
     rounds: warmUps + repeat,
     options,
   };
-  const { api, name, launch } = await (isOpenclKernel(file) ? prepareOpencl : prepareVulkan)(request);
+  const { api, name, launch } = await prepare(request);
 
   return capture(
     options,
@@ -57,6 +57,11 @@ export async function run(file: string, options: RunOptions = {}): Promise<Recor
       }
     },
   );
+}
+
+async function prepare(request: Request): Promise<Prepared> {
+  if (isCudaKernel(request.file)) return (await import("./launchers/cuda/prepare.js")).prepareCuda(request);
+  return (isOpenclKernel(request.file) ? prepareOpencl : prepareVulkan)(request);
 }
 
 function threeAxes(option: string, sizes: readonly number[]): number[] {

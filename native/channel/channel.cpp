@@ -27,6 +27,19 @@ Message& Message::blob(std::string_view bytes) {
   return *this;
 }
 
+Message& Message::texts(const std::vector<std::string>& all) {
+  word(all.size());
+  for (const std::string& text : all) blob(text);
+  return *this;
+}
+
+Message& Message::environment() {
+  std::vector<std::string> assignments;
+  for (char** assignment = environ; assignment && *assignment; assignment++)
+    assignments.push_back(*assignment);
+  return texts(assignments);
+}
+
 uint32_t Answer::word() {
   uint32_t value = 0;
   take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);

@@ -11,6 +11,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "protocol.generated.hpp"
 
@@ -29,6 +30,9 @@ class Message {
   Message& real(float value) { return raw(value); }
   Message& blob(std::string_view bytes);
   Message& blob(const void* bytes, size_t size) { return blob({static_cast<const char*>(bytes), size}); }
+  Message& texts(const std::vector<std::string>& all);
+  // The program may have chosen its driver through its environment, and calibration must find the same one.
+  Message& environment();
 
  private:
   friend class Channel;

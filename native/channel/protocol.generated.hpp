@@ -7,9 +7,14 @@ namespace kclock {
 
 constexpr char socketVariable[] = "KCLOCK_SOCKET";
 constexpr char includeVariable[] = "KCLOCK_OPENCL_INCLUDE";
+constexpr char cudaDriverAlias[] = "libkclock_cuda_driver.so";
+constexpr char linkSymbol[] = "__kclock_link";
 constexpr uint32_t kernelNameInfo = 2147437379;
 constexpr uint32_t slotBytes = 16;
 constexpr uint32_t maxKernels = 65536;
+constexpr uint32_t tagPerKernel = 65536;
+constexpr uint32_t lineBytes = 64;
+constexpr uint32_t maxRings = 16;
 
 enum class MessageKind : uint32_t {
   loaded = 1,
@@ -51,6 +56,8 @@ enum class Obstacle : uint32_t {
   protectedWork = 8,
   twinDiffers = 9,
   unknownSetter = 10,
+  unlikeDevices = 11,
+  greenContext = 12,
 };
 
 enum class Origin : uint32_t {
@@ -84,6 +91,24 @@ struct KernelControl {
   static constexpr uint32_t droppedLow = 16;
   static constexpr uint32_t droppedHigh = 20;
   static constexpr uint32_t size = 32;
+};
+
+// Offsets in bytes.
+struct Link {
+  static constexpr uint32_t buffer = 0;
+  static constexpr uint32_t dropped = 8;
+  static constexpr uint32_t ringMask = 16;
+  static constexpr uint32_t ringBytes = 20;
+  static constexpr uint32_t lineMask = 24;
+  static constexpr uint32_t firstTag = 28;
+  static constexpr uint32_t enabled = 32;
+};
+
+// Offsets in bytes.
+struct Ring {
+  static constexpr uint32_t cursor = 0;
+  static constexpr uint32_t limit = 128;
+  static constexpr uint32_t lines = 256;
 };
 
 }  // namespace kclock

@@ -2,6 +2,7 @@
 
 import {
   Choice,
+  cudaDriverAlias,
   includeVariable,
   kernelNameInfo,
   MessageKind,
@@ -10,8 +11,9 @@ import {
   socketVariable,
   Treatment,
 } from "../../src/capture/protocol.js";
+import { Link, lineBytes, linkSymbol, maxRings, Ring } from "../../src/probes/cuda-buffer.js";
 import { LaunchBuffer } from "../../src/probes/launch-buffer.js";
-import { Control, KernelControl, maxKernels, slotBytes } from "../../src/probes/layout.js";
+import { Control, KernelControl, maxKernels, slotBytes, tagOf } from "../../src/probes/layout.js";
 
 function enumeration(name: string, values: Record<string, number>): string {
   const rows = Object.entries(values).map(([key, value]) => `  ${key} = ${value},\n`);
@@ -35,9 +37,14 @@ namespace kclock {
 
 constexpr char socketVariable[] = "${socketVariable}";
 constexpr char includeVariable[] = "${includeVariable}";
+constexpr char cudaDriverAlias[] = "${cudaDriverAlias}";
+constexpr char linkSymbol[] = "${linkSymbol}";
 constexpr uint32_t kernelNameInfo = ${kernelNameInfo};
 constexpr uint32_t slotBytes = ${slotBytes};
 constexpr uint32_t maxKernels = ${maxKernels};
+constexpr uint32_t tagPerKernel = ${tagOf(0, 1, 0)};
+constexpr uint32_t lineBytes = ${lineBytes};
+constexpr uint32_t maxRings = ${maxRings};
 
 ${enumeration("MessageKind", MessageKind)}
 ${enumeration("Treatment", Treatment)}
@@ -47,6 +54,8 @@ ${enumeration("Origin", Origin)}
 ${byteOffsets("LaunchBuffer", LaunchBuffer)}
 ${byteOffsets("Control", Control)}
 ${byteOffsets("KernelControl", KernelControl)}
+${byteOffsets("Link", Link)}
+${byteOffsets("Ring", Ring)}
 }  // namespace kclock
 `;
 }

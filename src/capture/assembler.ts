@@ -7,13 +7,17 @@
  */
 
 import { detailOf, kernelOf, kindOf, RecordKind, recordSlots, slotWords } from "../probes/layout.js";
-import type { Records } from "../trace/schema.js";
+import type { Records, Launch as TracedLaunch } from "../trace/schema.js";
+import type { FieldReader } from "./protocol.js";
 import { type Grid, shareOf } from "./rivals.js";
+import { Words } from "./words.js";
 
 export interface Extent extends Grid {
   readonly kernel: number;
   /** The size of this kernel's stream records. */
   readonly streamSlots: number;
+  readonly everyGroup: number;
+  readonly isWanted: boolean;
   /** Positions in the ring, modulo 2^32. */
   readonly begin: number;
   readonly end: number;
@@ -24,6 +28,21 @@ export interface Assembled<Launch> {
   /** Valid until the next launch is asked for. */
   readonly records: Records;
   readonly isAmbiguous: boolean;
+  /** What only its records told. `dropped` is beyond what the device counted. */
+  readonly found?: Pick<TracedLaunch, "grid" | "dropped" | "inferred">;
+  /** A `hostNow` from just before it was submitted. */
+  readonly submittedAt?: bigint;
+}
+
+/** `rest` is what an API has added to the end of the message. */
+export interface Assembler<Launch extends Extent> {
+  /** Records that no launch owned. */
+  readonly unmatched: number;
+  /** Launches that have finished, and whose records have not all come. */
+  readonly waiting: number;
+  announce(launch: Launch, rest: FieldReader): void;
+  receive(position: number, slots: Uint8Array): void;
+  release(position: number, rest: FieldReader): Iterable<Assembled<Launch>>;
 }
 
 interface Pending<Launch> {
@@ -35,33 +54,7 @@ interface Pending<Launch> {
   rivalsEnd?: number;
 }
 
-/** A list of words that keeps its memory when it is emptied. */
-class Words {
-  all = new Uint32Array(1 << 12);
-  length = 0;
-
-  /** New words are zero, unless the list once held more. */
-  resize(length: number): void {
-    if (length > this.all.length) {
-      const larger = new Uint32Array(Math.ceil(length * 1.5));
-      larger.set(this.view());
-      this.all = larger;
-    }
-    this.length = length;
-  }
-
-  append(words: Uint32Array): void {
-    this.resize(this.length + words.length);
-    this.all.set(words, this.length - words.length);
-  }
-
-  view(): Uint32Array {
-    return this.all.subarray(0, this.length);
-  }
-}
-
-export class LaunchAssembler<Launch extends Extent> {
-  /** Records that no launch owned. */
+export class LaunchAssembler<Launch extends Extent> implements Assembler<Launch> {
   unmatched = 0;
   /** The slots from position `start` on. A record is zeroed when its launch takes it. */
   private readonly window = new Words();
@@ -71,7 +64,6 @@ export class LaunchAssembler<Launch extends Extent> {
   private readonly streams = new Words();
   private readonly zones = new Words();
 
-  /** Launches that have finished, and whose records have not all come. */
   get waiting(): number {
     return this.pending.length;
   }

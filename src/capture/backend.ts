@@ -5,6 +5,8 @@ import { KclockError } from "../diagnostic.js";
 import type { PlannedSites } from "../probes/plan.js";
 import type { ProbeSettings } from "../probes/settings.js";
 import type { Source } from "../probes/source.js";
+import type { Kernel } from "../trace/schema.js";
+import type { Assembler, Extent } from "./assembler.js";
 import type { Field, FieldReader } from "./protocol.js";
 
 export type Environment = Record<string, string | undefined>;
@@ -15,8 +17,8 @@ export type OnProgress = (activity: string | null) => void;
 export interface Backend {
   /** As a shim gives it in its `device` message. */
   readonly api: string;
-  /** What to add to the environment, so that a program loads this API's shim. */
-  attach(environment: Environment, onProgress: OnProgress): Promise<Environment>;
+  /** What to add to the environment, so that a program loads this API's shim. Null if it has no driver to use. */
+  attach(environment: Environment, onProgress: OnProgress): Promise<Environment | null>;
   /** Reads the rest of a `device` message. */
   readDevice(fields: FieldReader): ShimDevice;
   /** Answers the rest of a `supply` message. */
@@ -35,8 +37,14 @@ export interface ShimDevice {
   calibrate(onProgress: OnProgress): Promise<Device>;
   /** Whether each launch has a buffer of its own, as `probes/launch-buffer.ts` describes. */
   readonly hasLaunchBuffers?: boolean;
+  /** For an API whose launches cannot be told apart by their positions in a ring. */
+  assembler?<Launch extends Extent>(): Assembler<Launch>;
   /** Answers a `program` message. Without settings, no probes are wanted. */
-  addProgram?(fields: FieldReader, settings: ProbeSettings | undefined): Promise<Field[]>;
+  addProgram?(
+    fields: FieldReader,
+    settings: ProbeSettings | undefined,
+    isChosen: (name: string, id: string) => boolean,
+  ): Promise<Field[]>;
   /** Reads the rest of a `kernel` message. */
   readKernel(fields: FieldReader): ShimKernel;
 }
@@ -53,7 +61,7 @@ export interface ShimKernel {
   instrument(
     settings: ProbeSettings,
     buffer: { kernel: number; ringSlots: number },
-  ): PlannedSites & { code: Uint8Array; sources: Source[] };
+  ): PlannedSites & Pick<Kernel, "footprint"> & { code: Uint8Array; sources: Source[] };
 }
 
 /** Why a kernel gets no probes. Even a fault of ours must not keep the program from running. */

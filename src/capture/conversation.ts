@@ -7,8 +7,10 @@ import { siteChoiceOf } from "../probes/choice.js";
 import { slotBytes, slotWords, streamWords } from "../probes/layout.js";
 import { chooseClocks, type ProbeSettings } from "../probes/settings.js";
 import type { Kernel, Launch } from "../trace/schema.js";
-import { type Extent, LaunchAssembler } from "./assembler.js";
+import { inTurn } from "../turns.js";
+import { type Assembler, type Extent, LaunchAssembler } from "./assembler.js";
 import { type Backend, reasonOf, type ShimDevice, type ShimKernel } from "./backend.js";
+import { hostNow } from "./host-time.js";
 import { KernelTable, readDevice, readKernel, readLaunch, readSelect, readUse } from "./messages.js";
 import { describeLosses, type Farewell } from "./obstacles.js";
 import { type CaptureOptions, defaultBufferBytes } from "./options.js";
@@ -39,6 +41,8 @@ interface LiveKernel extends Pick<ShimKernel, "id" | "specialisation"> {
   probes: Omit<Kernel, "id" | "name" | "specialisation"> | { refusal: string };
   indexInTrace?: number | undefined;
   log?: LaunchLog | undefined;
+  /** When it was first about to be launched. */
+  usedAt?: bigint;
   submitted: number;
   finished: number;
   readonly queues: Set<bigint>;
@@ -46,13 +50,16 @@ interface LiveKernel extends Pick<ShimKernel, "id" | "specialisation"> {
   droppedSoFar: bigint;
 }
 
-type FinishedLaunch = Extent & { isWanted: boolean; facts: Omit<Launch, "ambiguous" | "streams" | "zones"> };
+type FinishedLaunch = Extent & {
+  usedAt: bigint | undefined;
+  facts: Omit<Launch, "ambiguous" | "streams" | "zones">;
+};
 
 export class DeviceLink implements Link {
   private readonly device: ShimDevice;
   private readonly ringSlots: number;
   private readonly kernels = new KernelTable<LiveKernel>();
-  private readonly assembler = new LaunchAssembler<FinishedLaunch>();
+  private readonly assembler: Assembler<FinishedLaunch>;
   private calibrated: Device | undefined;
   private hasRecorded = false;
   private farewell: Farewell | undefined;
@@ -62,6 +69,7 @@ export class DeviceLink implements Link {
     fields: FieldReader,
   ) {
     this.device = readDevice(fields, session.backends);
+    this.assembler = this.device.assembler?.() ?? new LaunchAssembler();
     const { bufferBytes = defaultBufferBytes } = session.options;
     this.ringSlots = this.device.refusal ? 0 : 2 ** Math.floor(Math.log2(bufferBytes / slotBytes));
     session.seen.device = true;
@@ -70,11 +78,11 @@ export class DeviceLink implements Link {
   async handle(kind: number, fields: FieldReader): Promise<Field[] | undefined> {
     switch (kind) {
       case MessageKind.device:
-        return [this.ringSlots, Number(this.session.selection.countsLaunches)];
+        return this.session.selection.ordersFor(this.ringSlots, this.session.overhead !== undefined);
       case MessageKind.kernel:
         return [await this.addKernel(fields)];
       case MessageKind.program:
-        return (await this.device.addProgram?.(fields, await this.probeSettings())) ?? [];
+        return this.addProgram(fields);
       case MessageKind.missed:
         this.noteMissed(this.kernels.named(fields.word()));
         return undefined;
@@ -89,7 +97,7 @@ export class DeviceLink implements Link {
         this.assembler.receive(fields.word(), fields.blob());
         return undefined;
       case MessageKind.released:
-        this.release(fields.word());
+        this.release(fields);
         return undefined;
       case MessageKind.closing:
         this.farewell = { unfinished: fields.word(), wasLost: fields.flag(), lackedMemory: fields.flag() };
@@ -106,6 +114,14 @@ export class DeviceLink implements Link {
     for (const message of describeLosses(this.assembler.waiting, this.farewell, wasCutOff)) {
       recording.addNote({ code: "launches-lost", message });
     }
+  }
+
+  private async addProgram(fields: FieldReader): Promise<Field[]> {
+    const { selection } = this.session;
+    const settings = this.device.refusal ? undefined : await this.probeSettings();
+    return (
+      (await this.device.addProgram?.(fields, settings, (name, id) => selection.matches(name, id))) ?? []
+    );
   }
 
   /** Gives the instrumented code, which is empty if there is none. */
@@ -149,7 +165,15 @@ export class DeviceLink implements Link {
     const { clocks, timeline, everyGroup } = wanted;
     try {
       const buffer = { kernel: number, ringSlots: this.ringSlots };
-      const { code, sites, nodes, sources, problems, notes: remarks } = source.instrument(wanted, buffer);
+      const {
+        code,
+        sites,
+        nodes,
+        sources,
+        footprint,
+        problems,
+        notes: remarks,
+      } = source.instrument(wanted, buffer);
       const notes = [...problems, ...remarks].map((note) => ({ code: note.code, message: oneLine(note) }));
       const device = recording.addDevice(calibrated);
       const settings = {
@@ -158,7 +182,7 @@ export class DeviceLink implements Link {
         everyGroup,
         bufferBytes: this.ringSlots * slotBytes,
       };
-      return { code, probes: { device, ...settings, sites, nodes, sources, notes } };
+      return { code, probes: { device, ...settings, sites, nodes, sources, notes, footprint } };
     } catch (error) {
       return refuse(reasonOf(error));
     }
@@ -166,7 +190,11 @@ export class DeviceLink implements Link {
 
   private async calibrate(): Promise<Device> {
     try {
-      return await this.device.calibrate(this.session.options.onProgress ?? (() => {}));
+      const { onProgress = () => {} } = this.session.options;
+      // The ranks of a job would disturb each other's measurements, and all but the first find them cached.
+      const device = await inTurn("calibrate", () => this.device.calibrate(onProgress));
+      // A process may be given only a part of the device that was calibrated.
+      return { ...device, units: this.device.claims.units };
     } catch (error) {
       if (!(error instanceof KclockError || error instanceof Interrupted)) throw error;
       const message = `calibration failed, so times are in ticks: ${error.message}`;
@@ -185,6 +213,7 @@ export class DeviceLink implements Link {
     const { name, treatment } = selection.treat(givenName || kernel.ownName, kernel.id);
     const reason = "refusal" in kernel.probes ? kernel.probes.refusal : obstacle;
     kernel.name = name;
+    kernel.usedAt ??= hostNow();
     kernel.indexInTrace = undefined;
     kernel.treatment = reason ? Treatment.leave : treatment;
     if (reason && treatment === Treatment.record) {
@@ -236,15 +265,24 @@ export class DeviceLink implements Link {
     if (isWanted) kernel.log?.addProbed(facts, isFirst);
     const streamSlots = streamWords(probes.nodes.length) / slotWords;
     const tagged = this.device.hasLaunchBuffers ? 0 : number;
-    this.assembler.announce({ ...extent, kernel: tagged, streamSlots, isWanted, facts });
+    const [{ everyGroup }, { usedAt }] = [probes, kernel];
+    this.assembler.announce(
+      { ...extent, kernel: tagged, streamSlots, everyGroup, isWanted, usedAt, facts },
+      fields,
+    );
   }
 
-  private release(position: number): void {
-    for (const { launch, records, isAmbiguous } of this.assembler.release(position)) {
+  private release(fields: FieldReader): void {
+    for (const { launch, records, isAmbiguous, found, submittedAt } of this.assembler.release(
+      fields.word(),
+      fields,
+    )) {
       if (!launch.isWanted) continue;
       const streams = records.streams.length / (launch.streamSlots * slotWords);
       const zones = records.zones.length / slotWords;
-      this.session.recording.addLaunch({ ...launch.facts, ambiguous: isAmbiguous, streams, zones }, records);
+      const dropped = launch.facts.dropped + (found?.dropped ?? 0);
+      const facts = { ...launch.facts, ...found, dropped, ambiguous: isAmbiguous, streams, zones };
+      this.session.recording.addLaunch(facts, records, submittedAt ?? launch.usedAt);
     }
   }
 }

@@ -4,13 +4,16 @@ import { execFile } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { KclockError } from "../diagnostic.js";
-import { cacheDirectory, digest, draftOf, packageRoot } from "../files.js";
+import { cacheDirectory, digest, draftOf, packageRoot, withScratch } from "../files.js";
+import { inTurn } from "../turns.js";
 import type { OnProgress } from "./backend.js";
 
 export interface Shim {
   /** Its folder in `native/`. */
   readonly name: string;
   readonly includeDirectories: readonly string[];
+  /** For a shim that stands in for a library: that one's name, and the alias by which it depends on it. */
+  readonly replaces?: { readonly name: string; readonly alias: string };
   /** What to install if it does not compile. */
   readonly help: string;
 }
@@ -41,34 +44,49 @@ export async function buildShim(shim: Shim, onProgress: OnProgress): Promise<str
       .sort()
       .map((name) => join(directory, name));
   });
-  const version = digest(process.arch, flags.join(), ...sources.map((file) => fs.readFileSync(file)));
+  const version = digest(
+    process.arch,
+    flags.join(),
+    JSON.stringify(shim.replaces ?? {}),
+    ...sources.map((file) => fs.readFileSync(file)),
+  );
   const library = join(cacheDirectory(`${shim.name}-${version}`), `libkclock_${shim.name}.so`);
   if (fs.existsSync(library)) return library;
+  // Another rank of the job may have built it meanwhile.
+  await inTurn(library, async () => fs.existsSync(library) || build(shim, sources, library, onProgress));
+  return library;
+}
 
+async function build(shim: Shim, sources: readonly string[], library: string, onProgress: OnProgress) {
   const draft = draftOf(library);
   onProgress(`Building the ${shim.name} layer (first use only)`);
   try {
-    await compile(
-      shim,
-      sources.filter((file) => file.endsWith(".cpp")),
-      draft,
-    );
+    await withScratch(async (scratch) => {
+      // As one translation unit, so that the large API headers are parsed once.
+      const inputs = [
+        ...shim.includeDirectories.flatMap((directory) => ["-I", directory]),
+        ...sources.filter((file) => file.endsWith(".cpp")).flatMap((file) => ["-include", file]),
+      ];
+      await compile(shim, [...inputs, "-o", draft], await linkFlags(shim, scratch));
+    });
     fs.renameSync(draft, library);
   } finally {
     onProgress(null);
     fs.rmSync(draft, { force: true });
   }
-  return library;
 }
 
-/** As one translation unit, so that the large API headers are parsed once. */
-function compile(shim: Shim, sources: readonly string[], output: string): Promise<void> {
+/** A linker takes a dependency's name from the library itself, so it is shown an empty one under the alias. */
+async function linkFlags(shim: Shim, scratch: string): Promise<string[]> {
+  if (!shim.replaces) return [];
+  const { name, alias } = shim.replaces;
+  await compile(shim, [`-Wl,-soname,${alias}`, "-o", join(scratch, alias)]);
+  return [`-Wl,-soname,${name},-rpath,$ORIGIN,--no-as-needed`, `-L${scratch}`, `-l:${alias}`, "-ldl"];
+}
+
+function compile(shim: Shim, options: readonly string[], libraries: readonly string[] = []): Promise<void> {
   const [compiler, ...compilerFlags] = (process.env.CXX?.trim() || "c++").split(/\s+/);
-  const inputs = [
-    ...shim.includeDirectories.flatMap((directory) => ["-I", directory]),
-    ...sources.flatMap((file) => ["-include", file]),
-  ];
-  const args = [...compilerFlags, ...flags, ...inputs, "-x", "c++", "/dev/null", "-o", output];
+  const args = [...compilerFlags, ...flags, ...options, "-x", "c++", "/dev/null", ...libraries];
   return new Promise((resolve, reject) => {
     execFile(compiler, args, (error, _stdout, stderr) => {
       if (!error) return resolve();

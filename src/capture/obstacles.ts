@@ -21,6 +21,11 @@ const explanations = new Map<number, string>([
     Obstacle.unknownSetter,
     "the program sets kernels' arguments through an extension that kclock does not know",
   ],
+  [
+    Obstacle.unlikeDevices,
+    "its library serves GPUs of several architectures; show the program one kind with CUDA_VISIBLE_DEVICES",
+  ],
+  [Obstacle.greenContext, "it runs in a green context, which shares its modules with another context"],
 ]);
 
 /** Null for `Obstacle.none`. */

@@ -12,6 +12,8 @@ export interface CaptureOptions extends SiteOptions {
   /** How many matching launches to pass over, and how many to record after them. */
   readonly launchSkip?: number | undefined;
   readonly launchCount?: number | undefined;
+  /** If false, CUDA launches count only between `cuProfilerStart` and `cuProfilerStop`. */
+  readonly profileFromStart?: boolean | undefined;
   /** Only every Nth work-group. */
   readonly everyGroup?: number | undefined;
   /** The buffer on each device. It is rounded down to a power of two. */

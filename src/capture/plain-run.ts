@@ -66,9 +66,9 @@ class PlainLink implements Link {
   async handle(kind: number, fields: FieldReader): Promise<Field[] | undefined> {
     switch (kind) {
       case MessageKind.device:
-        return [this.device.refusal ? 0 : smallestRing, Number(this.selection.countsLaunches)];
+        return this.selection.ordersFor(this.device.refusal ? 0 : smallestRing, true);
       case MessageKind.program:
-        return (await this.device.addProgram?.(fields, undefined)) ?? [];
+        return (await this.device.addProgram?.(fields, undefined, () => false)) ?? [];
       case MessageKind.kernel: {
         const { number, source } = readKernel(fields, this.device);
         this.kernels.set(number, { id: source.id, name: source.name });

@@ -15,6 +15,9 @@ export const includeVariable = "KCLOCK_OPENCL_INCLUDE";
 /** The name under which our launcher gives the OpenCL layer a kernel's debug name, through `clSetKernelExecInfo`. */
 export const kernelNameInfo = 0x7fff4b43;
 
+/** The name by which the CUDA shim, which has taken the driver's, depends on the driver. */
+export const cudaDriverAlias = "libkclock_cuda_driver.so";
+
 export const MessageKind = {
   /** The program has loaded the API. Sent on a connection of its own. */
   loaded: 1,
@@ -34,7 +37,7 @@ export const MessageKind = {
   released: 8,
   /** The device is being destroyed, or the program is exiting: what was lost? */
   closing: 9,
-  /** Question: here is a program of several kernels; what should be built beside it? */
+  /** Question: here is a program of several kernels; what should be built beside it, or loaded in its place? */
   program: 10,
   /** Question, on a connection of its own: does this device get a clock from us, and how must this code change for it? */
   supply: 11,
@@ -79,6 +82,8 @@ export const Obstacle = {
   protectedWork: 8,
   twinDiffers: 9,
   unknownSetter: 10,
+  unlikeDevices: 11,
+  greenContext: 12,
 } as const;
 
 const headerBytes = 8;

@@ -28,10 +28,26 @@ export class Selection {
     return Boolean(this.launcher || this.options.launchSkip || this.options.launchCount);
   }
 
+  /** The answer to `device`. `isCompared`: launches are paired with those of another run. */
+  ordersFor(ringSlots: number, isCompared: boolean): number[] {
+    const { profileFromStart = true, timeline } = this.options;
+    const timesLaunches = isCompared || this.launcher;
+    // A shim cannot tell from a grid how soon zones fill the buffer.
+    const collectsInWaits = timeline || this.launcher;
+    const switches = [this.countsLaunches, timesLaunches, !profileFromStart, collectsInWaits];
+    return [ringSlots, ...switches.map((isOn) => (isOn ? 1 : 0))];
+  }
+
+  matches(givenName: string, id: string): boolean {
+    const pattern = this.options.kernel;
+    return (
+      !pattern || (this.launcher?.name ?? givenName).search(pattern) >= 0 || isShownAs(id, pattern.source)
+    );
+  }
+
   treat(givenName: string, id: string): { name: string; treatment: Treatment } {
     const name = this.launcher?.name ?? givenName;
-    const pattern = this.options.kernel;
-    if (pattern && name.search(pattern) < 0 && !isShownAs(id, pattern.source)) {
+    if (!this.matches(givenName, id)) {
       this.unmatchedNames.add(name);
       return { name, treatment: Treatment.leave };
     }

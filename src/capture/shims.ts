@@ -2,6 +2,7 @@
 
 import { KclockError } from "../diagnostic.js";
 import type { Backend, Environment, OnProgress } from "./backend.js";
+import { cudaBackend } from "./cuda.js";
 import { openclBackend } from "./opencl.js";
 import { vulkanBackend } from "./vulkan.js";
 
@@ -18,18 +19,17 @@ export async function attachShims(
   api: string | undefined,
   onProgress: OnProgress = () => {},
 ): Promise<Attached> {
-  const wanted = [vulkanBackend, openclBackend].filter((backend) => backend.api === (api ?? backend.api));
+  const wanted = [vulkanBackend, openclBackend, cudaBackend()].filter(
+    (backend) => backend.api === (api ?? backend.api),
+  );
   const outcomes = await Promise.allSettled(wanted.map((backend) => backend.attach(given, onProgress)));
   const errors = outcomes.flatMap((outcome) => (outcome.status === "rejected" ? [outcome.reason] : []));
   const fault = errors.find((error) => !(error instanceof KclockError));
-  if (fault || errors.length === wanted.length) throw fault ?? errors[0];
+  const additions = outcomes.map((outcome) => outcome.status === "fulfilled" && outcome.value);
+  if (fault || (errors.length > 0 && !additions.some(Boolean))) throw fault ?? errors[0];
   return {
-    env: Object.assign(
-      {},
-      given,
-      ...outcomes.map((outcome) => outcome.status === "fulfilled" && outcome.value),
-    ),
-    backends: wanted.filter((_, index) => outcomes[index].status === "fulfilled"),
+    env: Object.assign({}, given, ...additions),
+    backends: wanted.filter((_, index) => additions[index]),
     failures: errors.map(({ message }) => message),
   };
 }

@@ -3,6 +3,8 @@
 import { cachedCalibration } from "../clocks/cache.js";
 import type { Device } from "../clocks/clock.js";
 import { KclockError } from "../diagnostic.js";
+import { calibrateCuda, listCudaDevices } from "./cuda/client.js";
+import * as cuda from "./cuda/facts.js";
 import { listHsaDevices } from "./hsa/client.js";
 import { calibrateOpencl, runOpenclJob } from "./opencl/client.js";
 import * as opencl from "./opencl/facts.js";
@@ -72,6 +74,17 @@ const apis = {
         merit: 0,
       })),
   },
+  cuda: {
+    title: "CUDA devices could not be listed",
+    find: async (env: NodeJS.ProcessEnv): Promise<Found[]> =>
+      (await listCudaDevices(env)).map((facts) => ({
+        claims: cuda.claimsOf(facts),
+        refusal: cuda.refusalOf(facts),
+        key: cuda.deviceKey(facts),
+        merit: 0,
+        calibrate: (onProgress) => calibrateCuda(facts, env, onProgress),
+      })),
+  },
 };
 
 type Api = keyof typeof apis;
@@ -87,7 +100,7 @@ export async function listDevices(
 /** Measures the clocks afresh. Recordings use the result from then on. */
 export async function calibrate(options: DeviceOptions = {}): Promise<ListedDevice[]> {
   const devices = [];
-  for (const { calibrate, claims, refusal } of await findMatching(options, ["vulkan", "opencl"])) {
+  for (const { calibrate, claims, refusal } of await findMatching(options, ["vulkan", "opencl", "cuda"])) {
     devices.push({ ...((await calibrate?.(options.onProgress)) ?? claims), refusal });
   }
   return devices;

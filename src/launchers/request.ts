@@ -53,3 +53,25 @@ export function isSaved({ index }: Argument, { save = [] }: RunOptions): boolean
 export function usage(message: string, help: string): KclockError {
   return new KclockError({ code: "usage", message, help });
 }
+
+/** Any of a kernel's names chooses it, and the first that is its alone is shown. `keyword` marks one in the source. */
+export function chooseKernel<Kernel>(
+  all: readonly Kernel[],
+  entry: string | undefined,
+  namesOf: (kernel: Kernel) => string[],
+  keyword: string,
+): Kernel {
+  const named = (name: string) => all.filter((kernel) => namesOf(kernel).includes(name));
+  const chosen = entry === undefined ? all : named(entry);
+  if (chosen.length === 1) return chosen[0];
+  if (all.length === 0) {
+    const help = `mark one function with \`${keyword}\``;
+    throw new KclockError({ code: "no-kernel", message: "the file has no kernel", help });
+  }
+  const problem =
+    chosen.length > 1
+      ? "the file has several kernels"
+      : `the file has no kernel named ${JSON.stringify(entry)}`;
+  const names = all.map((kernel) => namesOf(kernel).find((name) => named(name).length === 1));
+  throw usage(problem, `choose one with --entry: ${names.join(", ")}`);
+}

@@ -21,12 +21,9 @@
  *
  * A claim holds either zone records, with unused slots left zero, or one stream's record and then its `Stamp`.
  * Both are those of `layout.ts`, with `link.firstTag` added to a tag made from the kernel's place in the link.
- * The host completes a stream's record, which saves instructions:
- *
- * - It fills in the number of sub-groups, so probes may leave that half of the word zero.
- * - Lanes that leave a kernel apart may each write a record. Those of one warp with the same entry reading
- *   become one, with the latest exit and the sum of their counters.
- * - It counts the streams that found no room, from the grid. Probes count only dropped zone records.
+ * A claim that would wrap round the ring is left empty and made again. Any other slot of a claim has a first word of zero. A warp has one record, however its lanes part, and
+ * `steadyExit` is zero until one has left. To save instructions, the host fills in the number of sub-groups, and
+ * counts from the grid the streams that found no room. Probes count only dropped zone records.
  *
  * `Stream.id` is all that ties a zone record to a launch, so in timeline mode it must differ between launches
  * too. `first * maxRings + ring number`, of any claim that the warp made, does.

@@ -8,7 +8,7 @@ import { buildOptionsOf, refuseCompileOptions } from "../../languages/compile-op
 import { isSpirv, readSpirv } from "../../languages/spirv/read.js";
 import { type Argument, badArgument } from "../arguments.js";
 import { chooseDevice } from "../devices.js";
-import { isSaved, type Prepared, type Request, type RunOptions, usage } from "../request.js";
+import { chooseKernel, isSaved, type Prepared, type Request, type RunOptions, usage } from "../request.js";
 import { specialise } from "../vulkan/bind.js";
 import { runOpenclJob } from "./client.js";
 import type { ProgramCode } from "./device.js";
@@ -45,7 +45,9 @@ export async function prepareOpencl({
     runOpenclJob("describe", program, { env }),
   );
   const { shortKernelName } = await import("../../languages/spirv/kernel-model/names.js");
-  const kernel = inFile(file, () => chooseKernel(signatures, options.entry, shortKernelName));
+  const kernel = inFile(file, () =>
+    chooseKernel(signatures, options.entry, ({ name }) => [name, shortKernelName(name)], "kernel"),
+  );
   checkArguments(kernel, args);
   checkLocalMemory(kernel, args);
   const job = {
@@ -79,26 +81,6 @@ function codeOf(file: string, options: RunOptions): ProgramCode {
   // Included, so that errors and sites name the file, and its own includes are found beside it.
   const code = `#include "${resolve(file)}"\n// ${digest(bytes)}\n`;
   return { code, options: `${buildOptionsOf(options)} -cl-kernel-arg-info` };
-}
-
-function chooseKernel(
-  all: readonly Signature[],
-  entry: string | undefined,
-  shorten: (name: string) => string,
-): Signature {
-  const chosen = all.filter(({ name }) => entry === undefined || name === entry || shorten(name) === entry);
-  if (chosen.length === 1) return chosen[0];
-  if (all.length === 0)
-    throw new KclockError({
-      code: "no-kernel",
-      message: "the file has no kernel",
-      help: "mark one function with `kernel`",
-    });
-  const problem =
-    chosen.length > 1
-      ? "the file has several kernels"
-      : `the file has no kernel named ${JSON.stringify(entry)}`;
-  throw usage(problem, `choose one with --entry: ${all.map(({ name }) => name).join(", ")}`);
 }
 
 const describe = ({ name, type, space }: Parameter) =>

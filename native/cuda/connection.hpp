@@ -1,0 +1,28 @@
+// A connection to kclock that speaks for one device.
+#pragma once
+
+#include "../channel/channel.hpp"
+#include "api.hpp"
+
+namespace kclock {
+
+struct Connection {
+  explicit Connection(cu::Device device);
+
+  Channel channel;
+  // The size of the buffer. Zero if nothing is to be recorded.
+  uint32_t slots;
+  bool asksForEachLaunch;
+  bool timesLaunches;
+  bool obeysProfilerCalls;
+  // Whether the program's waits for the device also wait until the buffer is empty.
+  bool collectsInWaits;
+};
+
+// False outside `kclock record`, and in a forked child, where our locks may be held by threads that it lacks.
+bool isRecording();
+
+// Whether all devices that the process sees have one compute capability.
+bool areDevicesAlike();
+
+}  // namespace kclock

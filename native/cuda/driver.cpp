@@ -1,0 +1,53 @@
+#include "driver.hpp"
+
+#include <dlfcn.h>
+
+#include "../channel/protocol.generated.hpp"
+
+namespace kclock {
+namespace {
+
+template <typename... Parameters>
+void find(cu::Result (*&function)(Parameters...), void* library, const char* name) {
+  function = reinterpret_cast<cu::Result (*)(Parameters...)>(library ? dlsym(library, name) : nullptr);
+  if (!function) function = [](Parameters...) { return cu::notSupported; };
+}
+
+// The shim has the driver's name, and depends on the driver under another. So the loader has brought it in,
+// and finds there whatever the shim does not define.
+cu::Driver findDriver() {
+  void* library = dlopen(cudaDriverAlias, RTLD_LAZY | RTLD_NOLOAD);
+  cu::Driver found{};
+#define KCLOCK_FIND(name, abi, stream, ...) find(found.name##abi##stream, library, #name #abi #stream);
+  KCLOCK_CUDA_HOOKED(KCLOCK_FIND)
+  KCLOCK_CUDA_CALLED(KCLOCK_FIND)
+#undef KCLOCK_FIND
+  // What an older driver lacks is no error of the program's.
+  dlerror();
+  return found;
+}
+
+}  // namespace
+
+const cu::Driver& driver() {
+  static const cu::Driver found = findDriver();
+  return found;
+}
+
+cu::Context currentContext() {
+  cu::Context context = nullptr;
+  return driver().cuCtxGetCurrent(&context) == cu::success ? context : nullptr;
+}
+
+OwnCalls::OwnCalls(cu::Context context)
+    : hasMode_(driver().cuThreadExchangeStreamCaptureMode(&mode_) == cu::success),
+      hasPushed_(context && context != currentContext() &&
+                 driver().cuCtxPushCurrent_v2(context) == cu::success) {}
+
+OwnCalls::~OwnCalls() {
+  cu::Context popped = nullptr;
+  if (hasPushed_) driver().cuCtxPopCurrent_v2(&popped);
+  if (hasMode_) driver().cuThreadExchangeStreamCaptureMode(&mode_);
+}
+
+}  // namespace kclock

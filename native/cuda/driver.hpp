@@ -1,0 +1,25 @@
+// The real driver, and the state that a thread needs before the shim may call it for itself.
+#pragma once
+
+#include "api.hpp"
+
+namespace kclock {
+
+const cu::Driver& driver();
+
+// Null if there is none.
+cu::Context currentContext();
+
+// While it lives, the thread is in `context`, and its calls cannot spoil a stream capture of the program's.
+class OwnCalls {
+ public:
+  explicit OwnCalls(cu::Context context = nullptr);
+  OwnCalls(const OwnCalls&) = delete;
+  ~OwnCalls();
+
+ private:
+  cu::CaptureMode mode_ = cu::relaxedCapture;
+  bool hasMode_, hasPushed_;
+};
+
+}  // namespace kclock

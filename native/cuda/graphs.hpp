@@ -1,0 +1,47 @@
+// The kernels that each executable graph launches. Graphs are not changed: their nodes have the replaced
+// kernels.
+#pragma once
+
+#include <set>
+
+#include "launch.hpp"
+
+namespace kclock {
+
+class Graphs {
+ public:
+  // After the driver has accepted the like call.
+  void instantiate(cu::GraphExec executable, cu::Graph graph);
+  void update(cu::GraphExec executable, cu::Graph graph);
+  void setKernel(cu::GraphExec executable, cu::GraphNode node, const cu::KernelNode& parameters);
+  void setChild(cu::GraphExec executable, cu::GraphNode node, cu::Graph child);
+  void setEnabled(cu::GraphExec executable, cu::GraphNode node, bool isEnabled);
+  void destroy(cu::GraphExec executable);
+
+  // The driver does not show the body of a conditional node, so any kernel that was captured may be in one.
+  void noteCaptured(cu::Function function);
+  void forget(const Image& image);
+
+  std::vector<Dispatch> dispatchesOf(cu::GraphExec executable);
+
+ private:
+  struct Node {
+    cu::GraphNode handle;
+    // Of a child graph, all within it.
+    std::vector<Dispatch> dispatches;
+    bool hasCondition = false, isEnabled = true;
+  };
+
+  static std::vector<Node> nodesOf(cu::Graph graph);
+  static void addChild(Node& node, cu::Graph child);
+  template <typename Change>
+  void change(cu::GraphExec executable, cu::GraphNode handle, Change apply);
+
+  std::mutex mutex_;
+  std::unordered_map<cu::GraphExec, std::vector<Node>> executables_;
+  std::map<std::pair<const Image*, std::string>, std::shared_ptr<const Entry>> captured_;
+};
+
+Graphs& graphs();
+
+}  // namespace kclock

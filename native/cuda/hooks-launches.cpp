@@ -1,0 +1,175 @@
+// Every call that launches a kernel, and those that change what a graph launches.
+
+#include "contexts.hpp"
+#include "driver.hpp"
+#include "graphs.hpp"
+#include "hooks.hpp"
+
+namespace kclock::cu {
+namespace {
+
+Result noteInstance(Result result, GraphExec* executable, Graph graph) {
+  if (result == success && isRecording()) graphs().instantiate(*executable, graph);
+  return result;
+}
+
+Result noteUpdate(Result result, GraphExec executable, Graph graph) {
+  if (result == success && isRecording()) graphs().update(executable, graph);
+  return result;
+}
+
+// The oldest calls take the size of a block from an earlier one.
+LaunchConfig oldConfig(int width, int height, Stream stream) {
+  return {{static_cast<unsigned>(width), static_cast<unsigned>(height), 1}, {}, 0, stream};
+}
+
+}  // namespace
+
+Result cuLaunch(Function function) {
+  Submitting submitting(function, oldConfig(1, 1, nullptr));
+  return submitting.finish(driver().cuLaunch(function));
+}
+
+Result cuLaunchGrid(Function function, int width, int height) {
+  Submitting submitting(function, oldConfig(width, height, nullptr));
+  return submitting.finish(driver().cuLaunchGrid(function, width, height));
+}
+
+Result cuLaunchGridAsync(Function function, int width, int height, Stream stream) {
+  Submitting submitting(function, oldConfig(width, height, stream));
+  return submitting.finish(driver().cuLaunchGridAsync(function, width, height, stream));
+}
+
+Result cuLaunchKernel(Function function, unsigned gridX, unsigned gridY, unsigned gridZ, unsigned x,
+                      unsigned y, unsigned z, unsigned shared, Stream stream, void** parameters,
+                      void** extra) {
+  Submitting submitting(function, {{gridX, gridY, gridZ}, {x, y, z}, shared, stream});
+  return submitting.finish(
+      driver().cuLaunchKernel(function, gridX, gridY, gridZ, x, y, z, shared, stream, parameters, extra));
+}
+
+Result cuLaunchKernel_ptsz(Function function, unsigned gridX, unsigned gridY, unsigned gridZ, unsigned x,
+                           unsigned y, unsigned z, unsigned shared, Stream stream, void** parameters,
+                           void** extra) {
+  return cuLaunchKernel(function, gridX, gridY, gridZ, x, y, z, shared, perThread(stream), parameters, extra);
+}
+
+Result cuLaunchCooperativeKernel(Function function, unsigned gridX, unsigned gridY, unsigned gridZ,
+                                 unsigned x, unsigned y, unsigned z, unsigned shared, Stream stream,
+                                 void** parameters) {
+  Submitting submitting(function, {{gridX, gridY, gridZ}, {x, y, z}, shared, stream});
+  return submitting.finish(
+      driver().cuLaunchCooperativeKernel(function, gridX, gridY, gridZ, x, y, z, shared, stream, parameters));
+}
+
+Result cuLaunchCooperativeKernel_ptsz(Function function, unsigned gridX, unsigned gridY, unsigned gridZ,
+                                      unsigned x, unsigned y, unsigned z, unsigned shared, Stream stream,
+                                      void** parameters) {
+  return cuLaunchCooperativeKernel(function, gridX, gridY, gridZ, x, y, z, shared, perThread(stream),
+                                   parameters);
+}
+
+Result cuLaunchKernelEx(const LaunchConfig* config, Function function, void** parameters, void** extra) {
+  Submitting submitting(function, config ? *config : LaunchConfig{});
+  return submitting.finish(driver().cuLaunchKernelEx(config, function, parameters, extra));
+}
+
+Result cuLaunchKernelEx_ptsz(const LaunchConfig* config, Function function, void** parameters, void** extra) {
+  LaunchConfig meant = config ? *config : LaunchConfig{};
+  meant.stream = perThread(meant.stream);
+  Submitting submitting(function, meant);
+  return submitting.finish(driver().cuLaunchKernelEx_ptsz(config, function, parameters, extra));
+}
+
+Result cuLaunchCooperativeKernelMultiDevice(DeviceLaunch* launches, unsigned count, unsigned flags) {
+  std::vector<Submitting> all;
+  for (unsigned index = 0; launches && index < count; index++) {
+    const auto& [function, grid, block, shared, stream, parameters] = launches[index];
+    all.emplace_back(
+        function, LaunchConfig{{grid[0], grid[1], grid[2]}, {block[0], block[1], block[2]}, shared, stream});
+  }
+  const Result result = driver().cuLaunchCooperativeKernelMultiDevice(launches, count, flags);
+  for (Submitting& submitting : all) submitting.finish(result);
+  return result;
+}
+
+Result cuGraphLaunch(GraphExec executable, Stream stream) {
+  Submitting submitting(executable, stream);
+  return submitting.finish(driver().cuGraphLaunch(executable, stream));
+}
+
+Result cuGraphLaunch_ptsz(GraphExec executable, Stream stream) {
+  return cuGraphLaunch(executable, perThread(stream));
+}
+
+Result cuGraphInstantiate(GraphExec* executable, Graph graph, GraphNode* failed, char* log, size_t logBytes) {
+  return noteInstance(driver().cuGraphInstantiate(executable, graph, failed, log, logBytes), executable,
+                      graph);
+}
+
+Result cuGraphInstantiate_v2(GraphExec* executable, Graph graph, GraphNode* failed, char* log,
+                             size_t logBytes) {
+  return noteInstance(driver().cuGraphInstantiate_v2(executable, graph, failed, log, logBytes), executable,
+                      graph);
+}
+
+Result cuGraphInstantiateWithFlags(GraphExec* executable, Graph graph, unsigned long long flags) {
+  return noteInstance(driver().cuGraphInstantiateWithFlags(executable, graph, flags), executable, graph);
+}
+
+Result cuGraphInstantiateWithParams(GraphExec* executable, Graph graph, void* parameters) {
+  return noteInstance(driver().cuGraphInstantiateWithParams(executable, graph, parameters), executable,
+                      graph);
+}
+
+Result cuGraphInstantiateWithParams_ptsz(GraphExec* executable, Graph graph, void* parameters) {
+  return noteInstance(driver().cuGraphInstantiateWithParams_ptsz(executable, graph, parameters), executable,
+                      graph);
+}
+
+Result cuGraphExecUpdate(GraphExec executable, Graph graph, GraphNode* failed, int* outcome) {
+  return noteUpdate(driver().cuGraphExecUpdate(executable, graph, failed, outcome), executable, graph);
+}
+
+Result cuGraphExecUpdate_v2(GraphExec executable, Graph graph, void* outcome) {
+  return noteUpdate(driver().cuGraphExecUpdate_v2(executable, graph, outcome), executable, graph);
+}
+
+Result cuGraphExecKernelNodeSetParams(GraphExec executable, GraphNode node, const KernelNodeV1* parameters) {
+  const Result result = driver().cuGraphExecKernelNodeSetParams(executable, node, parameters);
+  if (result == success && isRecording()) graphs().setKernel(executable, node, {*parameters});
+  return result;
+}
+
+Result cuGraphExecKernelNodeSetParams_v2(GraphExec executable, GraphNode node, const KernelNode* parameters) {
+  const Result result = driver().cuGraphExecKernelNodeSetParams_v2(executable, node, parameters);
+  if (result == success && isRecording()) graphs().setKernel(executable, node, *parameters);
+  return result;
+}
+
+Result cuGraphExecNodeSetParams(GraphExec executable, GraphNode node, NodeParameters* parameters) {
+  const Result result = driver().cuGraphExecNodeSetParams(executable, node, parameters);
+  if (result != success || !isRecording()) return result;
+  if (parameters->type == kernelNode) graphs().setKernel(executable, node, parameters->kernel);
+  if (parameters->type == childGraphNode) graphs().setChild(executable, node, parameters->graph);
+  return result;
+}
+
+Result cuGraphExecChildGraphNodeSetParams(GraphExec executable, GraphNode node, Graph child) {
+  const Result result = driver().cuGraphExecChildGraphNodeSetParams(executable, node, child);
+  if (result == success && isRecording()) graphs().setChild(executable, node, child);
+  return result;
+}
+
+Result cuGraphNodeSetEnabled(GraphExec executable, GraphNode node, unsigned isEnabled) {
+  const Result result = driver().cuGraphNodeSetEnabled(executable, node, isEnabled);
+  if (result == success && isRecording()) graphs().setEnabled(executable, node, isEnabled);
+  return result;
+}
+
+Result cuGraphExecDestroy(GraphExec executable) {
+  if (isRecording()) graphs().destroy(executable);
+  return driver().cuGraphExecDestroy(executable);
+}
+
+}  // namespace kclock::cu

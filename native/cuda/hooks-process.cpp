@@ -1,0 +1,125 @@
+// Finding functions, and the lives of the process and of its contexts.
+
+#include <cstring>
+
+#include "contexts.hpp"
+#include "driver.hpp"
+#include "hooks.hpp"
+
+namespace kclock::cu {
+namespace {
+
+struct Hook {
+  const char* name;
+  int since;
+  uint64_t flags;
+  void* exported;
+  void* own;
+};
+
+// One name stands for several functions, and a later CUDA may add one whose parameters we do not know. So a
+// hook takes the place only of the very function that the driver gives for the hook's own version.
+void substitute(const char* name, void** function) {
+#define KCLOCK_ROW(name, abi, stream, since, ...)                                                            \
+  {#name, since, *#stream ? findPerThread : findLegacy, reinterpret_cast<void*>(driver().name##abi##stream), \
+   reinterpret_cast<void*>(name##abi##stream)},
+  static const Hook hooks[] = {KCLOCK_CUDA_HOOKED(KCLOCK_ROW)};
+#undef KCLOCK_ROW
+  if (!isRecording() || !name || !function || !*function) return;
+  for (const Hook& hook : hooks) {
+    if (std::strcmp(name, hook.name) != 0) continue;
+    void* found = nullptr;
+    driver().cuGetProcAddress_v2(name, &found, hook.since, hook.flags, nullptr);
+    if (*function != found && *function != hook.exported) continue;
+    *function = hook.own;
+    return;
+  }
+}
+
+Result afterWaitFor(Stream stream, Result result) {
+  Context context = nullptr;
+  if (result == success && driver().cuStreamGetCtx(stream, &context) == success) afterWait(context);
+  return result;
+}
+
+}  // namespace
+
+Result cuInit(unsigned flags) {
+  if (isRecording()) {
+    [[maybe_unused]] static const bool isTold = (Channel().tell(Message(MessageKind::loaded)), true);
+  }
+  return driver().cuInit(flags);
+}
+
+Result cuGetProcAddress(const char* name, void** function, int version, uint64_t flags) {
+  const Result result = driver().cuGetProcAddress(name, function, version, flags);
+  if (result == success) substitute(name, function);
+  return result;
+}
+
+Result cuGetProcAddress_v2(const char* name, void** function, int version, uint64_t flags, int* status) {
+  const Result result = driver().cuGetProcAddress_v2(name, function, version, flags, status);
+  if (result == success) substitute(name, function);
+  return result;
+}
+
+Result cuProfilerStart() {
+  setProfiler(true);
+  return driver().cuProfilerStart();
+}
+
+Result cuProfilerStop() {
+  setProfiler(false);
+  return driver().cuProfilerStop();
+}
+
+// It destroys the context unless cuCtxAttach has added a reference, and both are long deprecated.
+Result cuCtxDetach(Context context) {
+  return destroyContext(context, [&] { return driver().cuCtxDetach(context); });
+}
+
+Result cuCtxDestroy(Context context) {
+  return destroyContext(context, [&] { return driver().cuCtxDestroy(context); });
+}
+
+Result cuCtxDestroy_v2(Context context) {
+  return destroyContext(context, [&] { return driver().cuCtxDestroy_v2(context); });
+}
+
+Result cuDevicePrimaryCtxRelease(Device device) {
+  return releasePrimaryContext(device, [&] { return driver().cuDevicePrimaryCtxRelease(device); });
+}
+
+Result cuDevicePrimaryCtxRelease_v2(Device device) {
+  return releasePrimaryContext(device, [&] { return driver().cuDevicePrimaryCtxRelease_v2(device); });
+}
+
+Result cuDevicePrimaryCtxReset(Device device) {
+  return resetPrimaryContext(device, [&] { return driver().cuDevicePrimaryCtxReset(device); });
+}
+
+Result cuDevicePrimaryCtxReset_v2(Device device) {
+  return resetPrimaryContext(device, [&] { return driver().cuDevicePrimaryCtxReset_v2(device); });
+}
+
+Result cuCtxSynchronize() {
+  const Result result = driver().cuCtxSynchronize();
+  if (result == success) afterWait(nullptr);
+  return result;
+}
+
+Result cuCtxSynchronize_v2(Context context) {
+  const Result result = driver().cuCtxSynchronize_v2(context);
+  if (result == success) afterWait(context);
+  return result;
+}
+
+Result cuStreamSynchronize(Stream stream) {
+  return afterWaitFor(stream, driver().cuStreamSynchronize(stream));
+}
+
+Result cuStreamSynchronize_ptsz(Stream stream) {
+  return afterWaitFor(stream, driver().cuStreamSynchronize_ptsz(stream));
+}
+
+}  // namespace kclock::cu

@@ -1,0 +1,19 @@
+// The functions that the shim exports in the driver's place.
+#pragma once
+
+#include "api.hpp"
+
+#define KCLOCK_EXPORT extern "C" __attribute__((visibility("default")))
+
+namespace kclock::cu {
+
+#define KCLOCK_DECLARE(name, abi, stream, since, ...) KCLOCK_EXPORT Result name##abi##stream(__VA_ARGS__);
+KCLOCK_CUDA_HOOKED(KCLOCK_DECLARE)
+#undef KCLOCK_DECLARE
+
+// What a function with the suffix _ptsz means by a stream, as the other functions would say it.
+inline Stream perThread(Stream stream) {
+  return stream ? stream : reinterpret_cast<Stream>(perThreadStream);
+}
+
+}  // namespace kclock::cu

@@ -1,0 +1,223 @@
+#include "loading.hpp"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <iterator>
+
+#include "connection.hpp"
+#include "driver.hpp"
+#include "images.hpp"
+
+namespace kclock {
+namespace {
+
+struct FatbinWrapper {
+  uint32_t magic, version;
+  const void* fatbin;
+};
+
+struct FatbinHeader {
+  uint32_t magic;
+  uint16_t version, headerBytes;
+  uint64_t entryBytes;
+};
+
+template <typename Plain>
+Plain plainAt(const char* bytes) {
+  Plain value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+size_t elfBytes(const char* start) {
+  const auto header = plainAt<Elf64_Ehdr>(start);
+  size_t end = std::max(header.e_shoff + header.e_shnum * header.e_shentsize,
+                        header.e_phoff + header.e_phnum * header.e_phentsize);
+  for (size_t index = 0; index < header.e_shnum; index++) {
+    const auto section = plainAt<Elf64_Shdr>(start + header.e_shoff + index * header.e_shentsize);
+    // NVIDIA has types of its own for sections that take no room in the file.
+    if (section.sh_type == SHT_PROGBITS || section.sh_type == SHT_SYMTAB || section.sh_type == SHT_STRTAB)
+      end = std::max(end, section.sh_offset + section.sh_size);
+  }
+  return end;
+}
+
+// What differs between modules and libraries.
+
+cu::Result load(cu::Module& module, const std::string& code, LoadOptions& options) {
+  JitOptions& jit = options.jit;
+  return driver().cuModuleLoadDataEx(&module, code.c_str(), jit.names.size(), jit.names.data(),
+                                     jit.values.data());
+}
+
+cu::Result load(cu::Library& library, const std::string& code, LoadOptions& options) {
+  JitOptions& jit = options.jit;
+  return driver().cuLibraryLoadData(&library, code.c_str(), jit.names.data(), jit.values.data(),
+                                    jit.names.size(), options.libraryNames, options.libraryValues,
+                                    options.libraryCount);
+}
+
+void unload(cu::Module module) {
+  driver().cuModuleUnload(module);
+}
+
+void unload(cu::Library library) {
+  driver().cuLibraryUnload(library);
+}
+
+// Under lazy loading, these are where the driver first looks at the code.
+cu::Result findMostThreads(int& threads, cu::Module module, const std::string& symbol, cu::Device) {
+  cu::Function function = nullptr;
+  const cu::Result result = driver().cuModuleGetFunction(&function, module, symbol.c_str());
+  return result ? result : driver().cuFuncGetAttribute(&threads, cu::maxThreadsPerBlock, function);
+}
+
+cu::Result findMostThreads(int& threads, cu::Library library, const std::string& symbol, cu::Device device) {
+  cu::Kernel kernel = nullptr;
+  const cu::Result result = driver().cuLibraryGetKernel(&kernel, library, symbol.c_str());
+  return result ? result : driver().cuKernelGetAttribute(&threads, cu::maxThreadsPerBlock, kernel, device);
+}
+
+// kclock's answer to `program`.
+struct Offer {
+  explicit Offer(Answer answer) : number(answer.word()), code(answer.blob()) {
+    for (uint32_t count = answer.word(); count > 0; count--) {
+      const auto name = static_cast<cu::JitOption>(answer.word());
+      options.emplace_back(name, answer.word());
+    }
+    for (uint32_t count = answer.word(); count > 0; count--) symbols.push_back(answer.blob());
+    probed = answer.word();
+  }
+
+  uint32_t number;
+  std::string code;
+  std::vector<std::pair<cu::JitOption, uint32_t>> options;
+  // All kernels. The first `probed` have probes, and are in the order of their places.
+  std::vector<std::string> symbols;
+  uint32_t probed;
+};
+
+// Why an offer was not kept.
+struct Complaint {
+  std::string error;
+  std::vector<std::string> narrowed;
+
+  bool isEmpty() const { return error.empty() && narrowed.empty(); }
+};
+
+std::string describe(cu::Result result, const char* log) {
+  const char* name = nullptr;
+  driver().cuGetErrorName(result, &name);
+  return (name ? name : "error " + std::to_string(result)) + "\n" + log;
+}
+
+template <typename Handle>
+Complaint tryOffer(Handle& replacement, Handle original, const Offer& offer, LoadOptions options,
+                   cu::Device device) {
+  // A library may keep the log's address, to compile for a later context.
+  thread_local char* const log = new char[1024];
+  *log = '\0';
+  for (const auto& [name, value] : offer.options) options.jit.suggest(name, value);
+  options.jit.suggest(cu::errorLog, reinterpret_cast<uintptr_t>(log));
+  options.jit.suggest(cu::errorLogBytes, 1023);
+  cu::Result result = load(replacement, offer.code, options);
+  if (result) return {describe(result, log), {}};
+
+  Complaint complaint;
+  for (const std::string& symbol : offer.symbols) {
+    int before = 0, after = 0;
+    if ((result = findMostThreads(after, replacement, symbol, device))) break;
+    if (!findMostThreads(before, original, symbol, device) && after < before)
+      complaint.narrowed.push_back(symbol);
+  }
+  if (result) complaint.error = describe(result, log);
+  if (!complaint.isEmpty()) unload(replacement);
+  return complaint;
+}
+
+Connection& connectionFor(cu::Device device) {
+  static std::mutex mutex;
+  static auto* const connections = new std::map<cu::Device, Connection>;
+  std::lock_guard lock(mutex);
+  return connections->try_emplace(device, device).first->second;
+}
+
+Message question(Obstacle obstacle, std::string_view bytes, const std::vector<Complaint>& complaints) {
+  Message message(MessageKind::program);
+  message.word(obstacle).blob(bytes).word(complaints.size());
+  for (const Complaint& complaint : complaints) message.blob(complaint.error).texts(complaint.narrowed);
+  return message;
+}
+
+// kclock makes a lighter offer after each complaint, and in the end none.
+template <typename Handle>
+Handle negotiate(Handle Image::*member, Handle original, std::string_view bytes, const LoadOptions& options,
+                 Obstacle obstacle, cu::Context context) {
+  const OwnCalls calls;
+  cu::Device device = 0;
+  if (driver().cuCtxGetDevice(&device)) driver().cuDeviceGet(&device, 0);
+  Channel& channel = connectionFor(device).channel;
+  const auto image = std::make_shared<Image>();
+  image->context = context;
+  Handle& kept = (*image).*member = original;
+  for (std::vector<Complaint> complaints; kept == original;) {
+    Offer offer(channel.ask(question(obstacle, bytes, complaints)));
+    image->number = offer.number;
+    if (offer.code.empty()) break;
+    Handle replacement = nullptr;
+    complaints.push_back(tryOffer(replacement, original, offer, options, device));
+    if (!complaints.back().isEmpty()) continue;
+    kept = replacement;
+    image->original = original;
+    image->code = std::move(offer.code);
+    for (uint32_t place = 0; place < offer.probed; place++) image->places[offer.symbols[place]] = place;
+  }
+  images().add(image);
+  return kept;
+}
+
+}  // namespace
+
+JitOptions::JitOptions(unsigned count, const cu::JitOption* given, void* const* givenValues) {
+  for (unsigned index = 0; given && givenValues && index < count; index++) {
+    if (given[index] < cu::wallTime || given[index] > cu::errorLogBytes)
+      suggest(given[index], reinterpret_cast<uintptr_t>(givenValues[index]));
+  }
+}
+
+void JitOptions::suggest(cu::JitOption name, uintptr_t value) {
+  if (std::count(names.begin(), names.end(), name)) return;
+  names.push_back(name);
+  values.push_back(reinterpret_cast<void*>(value));
+}
+
+// The driver has taken the image by now, so its headers can be believed. Text may end before a magic number
+// would.
+std::string_view imageAt(const void* start) {
+  const auto bytes = static_cast<const char*>(start);
+  if (std::strncmp(bytes, "\xb1\x43\x62\x46", 4) == 0) return imageAt(plainAt<FatbinWrapper>(bytes).fatbin);
+  if (std::strncmp(bytes, ELFMAG, SELFMAG) == 0) return {bytes, elfBytes(bytes)};
+  if (std::strncmp(bytes, "\x50\xed\x55\xba", 4) != 0) return bytes;
+  const auto header = plainAt<FatbinHeader>(bytes);
+  return {bytes, header.headerBytes + header.entryBytes};
+}
+
+std::string imageInFile(const char* path) {
+  std::ifstream file(path, std::ios::binary);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+cu::Module replace(cu::Module original, std::string_view image, const LoadOptions& options) {
+  return negotiate(&Image::module, original, image, options, Obstacle::none, currentContext());
+}
+
+// A library serves every device, and its replacement is made for one kind.
+cu::Library replace(cu::Library original, std::string_view image, const LoadOptions& options) {
+  const Obstacle obstacle = areDevicesAlike() ? Obstacle::none : Obstacle::unlikeDevices;
+  return negotiate(&Image::library, original, image, options, obstacle, nullptr);
+}
+
+}  // namespace kclock

@@ -1,0 +1,206 @@
+#include "recorder.hpp"
+
+#include "../channel/thread.hpp"
+#include "driver.hpp"
+
+namespace kclock {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::chrono::microseconds pollPeriod = 4ms, hurriedPeriod = 100us;
+// A kernel may never end, or may keep our copies from the device until the program does something.
+constexpr auto patience = 10s, patienceWithDevice = 2s;
+constexpr uint32_t warpThreads = 32;
+
+uint64_t warpsOf(const Dispatch& dispatch) {
+  const uint64_t blocks = uint64_t{dispatch.grid[0]} * dispatch.grid[1] * dispatch.grid[2];
+  return blocks * ((dispatch.threads + warpThreads - 1) / warpThreads);
+}
+
+}  // namespace
+
+Recorder::Recorder(cu::Context context, cu::Device device, Obstacle obstacle)
+    : context_(context), connection_(device), kernels_(connection_, rings_, obstacle) {}
+
+std::optional<Flight::Ticket> Recorder::begin(const std::vector<Dispatch>& dispatches, cu::Stream stream,
+                                              bool isGraph, bool startsEarly, bool isProfilerOn) {
+  StreamId id = 0;
+  if (!connection_.channel.isOpen()) return {};
+  const OwnCalls calls(context_);
+  driver().cuStreamGetId(stream, &id);
+  const Lock lock(mutex_);
+  if (isClosed_ || isLost_) return {};
+  auto launches = kernels_.choose(dispatches, id, isProfilerOn || !connection_.obeysProfilerCalls);
+  if (launches.empty()) return {};
+
+  if (!std::exchange(hasThread_, true)) startThread([self = shared_from_this()] { self->run(); });
+  if (sent_ == flight_.entered()) changed_.notify_all();
+  const Flight::Ticket ticket = flight_.enter(id, isGraph, startsEarly, std::move(launches));
+  kernels_.setSwitches(*ticket, stream);
+  for (const Launch& launch : ticket->launches)
+    unreadLines_ += launch.setting.isOn * warpsOf(launch.dispatch);
+  if (connection_.timesLaunches && !isGraph && (ticket->start = flight_.takeEvent(true)))
+    driver().cuEventRecord(ticket->start, stream);
+  return ticket;
+}
+
+void Recorder::finish(Flight::Ticket ticket, cu::Stream stream, bool wasAccepted) {
+  const OwnCalls calls(context_);
+  Lock lock(mutex_);
+  const cu::Event end = wasAccepted ? flight_.takeEvent(ticket->start != nullptr) : nullptr;
+  lackedMemory_ |= wasAccepted && !end;
+  // The driver makes a caller wait while its queue is full.
+  lock.unlock();
+  const bool isFollowed = end && driver().cuEventRecord(end, stream) == cu::success;
+  lock.lock();
+  ticket->end = end;
+  isLost_ |= end && !isFollowed;
+  if (!isFollowed) flight_.withdraw(ticket);
+}
+
+void Recorder::afterWait() {
+  Lock lock(mutex_);
+  if (!connection_.collectsInWaits && unreadLines_ <= rings_.lines() / 4) return;
+  lock.unlock();
+  drain(false);
+}
+
+void Recorder::drain(bool awaitsDevice) {
+  const OwnCalls calls(context_);
+  Lock lock(mutex_);
+  const uint64_t wanted = flight_.entered();
+  const auto isOver = [&] {
+    return sent_ >= wanted || isClosed_ || isLost_ || !connection_.channel.isOpen();
+  };
+  if (isOver()) return;
+  draining_++;
+  changed_.notify_all();
+  isLost_ |= !flight_.poll();
+  if (awaitsDevice)
+    changed_.wait_for(lock, patienceWithDevice, [&] { return isOver() || !flight_.isRunning(); });
+  changed_.wait_for(lock, patience, [&] { return isOver() || flight_.isRunning(); });
+  draining_--;
+}
+
+std::unique_lock<std::timed_mutex> Recorder::pause() {
+  return {reading_, patience};
+}
+
+// What is still running is given up, so that it does not hold back the records of what has finished.
+void Recorder::close() {
+  drain(true);
+  const auto paused = pause();
+  const OwnCalls calls(context_);
+  Lock lock(mutex_);
+  if (paused && !isClosed_ && !isLost_ && sent_ < flight_.entered() && connection_.channel.isOpen()) {
+    lock.unlock();
+    const bool isMarked = mark();
+    isQuiet_ = true;
+    const bool isSent = isMarked && report();
+    lock.lock();
+    isLost_ |= !isSent;
+  }
+  lock.unlock();
+  if (paused) abandon();
+}
+
+void Recorder::abandon() {
+  const Lock lock(mutex_);
+  if (std::exchange(isClosed_, true)) return;
+  changed_.notify_all();
+  Message message(MessageKind::closing);
+  connection_.channel.tell(message.word(flight_.wantedLaunches()).word(isLost_).word(lackedMemory_));
+}
+
+void Recorder::forget(const Image& image) {
+  const Lock lock(mutex_);
+  kernels_.forget(image);
+}
+
+void Recorder::run() {
+  for (Lock lock(mutex_); !isClosed_ && !isLost_ && connection_.channel.isOpen();) {
+    if (sent_ == flight_.entered()) {
+      changed_.wait(lock);
+      continue;
+    }
+    const bool isHurried = draining_ > 0 || unreadLines_ > rings_.lines() / 4;
+    changed_.wait_for(lock, isHurried ? hurriedPeriod : pollPeriod);
+    lock.unlock();
+    const bool isAlive = advance();
+    lock.lock();
+    isLost_ |= !isAlive;
+    changed_.notify_all();
+  }
+  changed_.notify_all();
+}
+
+// Takes the round as far as it can go without waiting. False if the device has failed.
+bool Recorder::advance() {
+  const std::lock_guard reading(reading_);
+  Lock lock(mutex_);
+  if (isClosed_) return true;
+  lock.unlock();
+  const OwnCalls calls(context_);
+  if (!awaited_ && !mark()) return false;
+  lock.lock();
+  if (!isQuiet_ && !flight_.poll()) return false;
+  if (!isQuiet_ && !flight_.hasPassed(*awaited_)) return true;
+  lock.unlock();
+  return report();
+}
+
+bool Recorder::mark() {
+  Lock lock(mutex_);
+  if (!flight_.poll()) return false;
+  const bool wasRunning = flight_.isRunning(), hasRings = rings_.exists();
+  marked_ = flight_.entered();
+  reported_.splice(reported_.end(), flight_.takeFinished());
+  lock.unlock();
+  if (hasRings && !rings_.mark()) return false;
+  lock.lock();
+  isQuiet_ = !wasRunning && marked_ == flight_.entered();
+  if (!flight_.poll()) return false;
+  awaited_ = flight_.front();
+  return true;
+}
+
+bool Recorder::report() {
+  Lock lock(mutex_);
+  if (!isQuiet_) reported_.splice(reported_.end(), flight_.takeFinished());
+  std::vector<uint64_t> dropped(kernels_.probedCount());
+  const bool hasRings = rings_.exists();
+  lock.unlock();
+  if (hasRings && !rings_.readDropped(dropped)) return false;
+  uint64_t lines = 0;
+  for (const Submission& submission : reported_) {
+    announce(submission, dropped);
+    for (const Launch& launch : submission.launches) lines += launch.setting.isOn * warpsOf(launch.dispatch);
+  }
+  if (hasRings && !rings_.send(connection_.channel)) return false;
+  Message released(MessageKind::released);
+  connection_.channel.tell(released.word(0).word(isQuiet_).word(hasRings && rings_.hasOverflowed()));
+  reported_.clear();
+  awaited_.reset();
+  lock.lock();
+  unreadLines_ = isQuiet_ && marked_ == flight_.entered() ? 0 : unreadLines_ - lines;
+  if (isQuiet_) sent_ = marked_;
+  return true;
+}
+
+void Recorder::announce(const Submission& submission, const std::vector<uint64_t>& dropped) {
+  const uint32_t base[3] = {};
+  for (const auto& [kernel, dispatch, choice, setting] : submission.launches) {
+    if (choice == Choice::idle) continue;
+    Message message(MessageKind::launch);
+    message.word(kernel->number).word(choice).word(*kernel->treatment).word(false);
+    message.triple(base).triple(dispatch.grid).word(0).word(0);
+    message.longWord(kernel->link ? dropped[kernel->number] : 0);
+    message.word(submission.elapsedNs > 0 ? 64 : 0).longWord(0).longWord(submission.elapsedNs);
+    message.longWord(submission.sequence).longWord(submission.enteredAt.time_since_epoch() / 1ns);
+    message.word(dispatch.threads).word(setting.isOn);
+    connection_.channel.tell(message.word(submission.isGraph).word(setting.isContested));
+  }
+}
+
+}  // namespace kclock

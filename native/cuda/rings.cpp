@@ -1,0 +1,124 @@
+#include "rings.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "driver.hpp"
+
+namespace kclock {
+namespace {
+
+// More rings share the atomics out, and leave less room to a kernel that runs on few SMs.
+constexpr uint32_t mostRings = 8, leastLines = 1 << 14;
+static_assert(mostRings <= maxRings);
+
+constexpr size_t droppedBytes = maxKernels * sizeof(uint64_t);
+constexpr size_t stagingBytes = 1 << 20;
+static_assert(droppedBytes <= stagingBytes);
+
+bool isBefore(uint32_t position, uint32_t other) {
+  return static_cast<int32_t>(position - other) < 0;
+}
+
+}  // namespace
+
+bool Rings::create(uint32_t slots) {
+  const uint32_t lines = slots * slotBytes / lineBytes;
+  const uint32_t count = std::clamp(lines / leastLines, 1u, mostRings);
+  linesEach_ = lines / count;
+  const size_t bytes = droppedBytes + size_t{count} * ringBytes();
+  if (driver().cuStreamCreate(&stream_, cu::nonBlockingStream) ||
+      driver().cuMemAllocHost_v2(&staging_, stagingBytes) || driver().cuMemAlloc_v2(&dropped_, bytes) ||
+      !fill(dropped_, 0, bytes))
+    return false;
+  std::vector<Positions> rings;
+  for (cu::Address address = dropped_ + droppedBytes; rings.size() < count; address += ringBytes()) {
+    rings.push_back({address, 0, 0, linesEach_, linesEach_});
+    if (!fill(address + Ring::limit, linesEach_, sizeof(uint32_t))) return false;
+  }
+  if (wait()) rings_ = std::move(rings);
+  return exists();
+}
+
+std::vector<uint32_t> Rings::linkFor(uint32_t firstKernel) const {
+  std::vector<uint32_t> words(Link::enabled / sizeof(uint32_t));
+  const auto set = [&](uint32_t offset, auto value) {
+    std::memcpy(&words[offset / sizeof(uint32_t)], &value, sizeof value);
+  };
+  set(Link::buffer, rings_[0].address);
+  set(Link::dropped, dropped_ + firstKernel * sizeof(uint64_t));
+  set(Link::ringMask, static_cast<uint32_t>(rings_.size() - 1));
+  set(Link::ringBytes, ringBytes());
+  set(Link::lineMask, linesEach_ - 1);
+  set(Link::firstTag, firstKernel * tagPerKernel);
+  return words;
+}
+
+bool Rings::mark() {
+  if (!readCursors()) return false;
+  for (size_t index = 0; index < rings_.size(); index++) rings_[index].marked = stagedWord(index);
+  return true;
+}
+
+bool Rings::send(Channel& channel) {
+  hasOverflowed_ = false;
+  for (const Positions& ring : rings_) {
+    hasOverflowed_ |= isBefore(ring.earlierLimit, ring.marked);
+    if (!sendLines(channel, ring, isBefore(ring.marked, ring.limit) ? ring.marked : ring.limit)) return false;
+  }
+  if (hasOverflowed_ && !readCursors()) return false;
+  for (size_t index = 0; index < rings_.size(); index++) {
+    Positions& ring = rings_[index];
+    // Failed claims move the cursor too. Once a ring is full all fail, so it can reopen wherever the cursor
+    // is now; at the mark, it might be full again at once.
+    const bool wasFull = isBefore(ring.limit, ring.marked);
+    ring.released = wasFull ? stagedWord(index) : ring.marked;
+    ring.earlierLimit = ring.limit;
+    ring.limit = ring.released + linesEach_;
+    if (ring.limit != ring.earlierLimit && !fill(ring.address + Ring::limit, ring.limit, sizeof(uint32_t)))
+      return false;
+  }
+  return wait();
+}
+
+bool Rings::sendLines(Channel& channel, const Positions& ring, uint32_t end) {
+  for (uint32_t position = ring.released; isBefore(position, end);) {
+    const uint32_t index = position & (linesEach_ - 1);
+    const uint32_t count = std::min({end - position, linesEach_ - index, uint32_t{stagingBytes / lineBytes}});
+    const cu::Address address = ring.address + Ring::lines + size_t{index} * lineBytes;
+    if (!copyOut(address, count * lineBytes) || !fill(address, 0, count * lineBytes) || !wait()) return false;
+    channel.tell(Message(MessageKind::slots).word(position).blob(staging_, count * lineBytes));
+    position += count;
+  }
+  return true;
+}
+
+bool Rings::readDropped(std::vector<uint64_t>& counts) {
+  if (counts.empty()) return true;
+  if (!copyOut(dropped_, counts.size() * sizeof counts[0]) || !wait()) return false;
+  std::memcpy(counts.data(), staging_, counts.size() * sizeof counts[0]);
+  return true;
+}
+
+bool Rings::readCursors() {
+  for (size_t index = 0; index < rings_.size(); index++) {
+    if (!copyOut(rings_[index].address + Ring::cursor, sizeof(uint32_t), index * sizeof(uint32_t)))
+      return false;
+  }
+  return wait();
+}
+
+bool Rings::copyOut(cu::Address from, size_t bytes, size_t offset) {
+  return driver().cuMemcpyDtoHAsync_v2(static_cast<char*>(staging_) + offset, from, bytes, stream_) ==
+         cu::success;
+}
+
+bool Rings::fill(cu::Address to, uint32_t word, size_t bytes) {
+  return driver().cuMemsetD32Async(to, word, bytes / sizeof word, stream_) == cu::success;
+}
+
+bool Rings::wait() {
+  return driver().cuStreamSynchronize(stream_) == cu::success;
+}
+
+}  // namespace kclock

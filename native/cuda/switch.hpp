@@ -1,0 +1,65 @@
+// Keeps track of the word on the device that turns one kernel's probes on and off.
+//
+// The word is written in the stream of a launch, just before it, so nothing waits. That is exact while the
+// kernel is in flight on one stream at a time. A launch leaves the word on for those on other streams that
+// need it, and its own records are then discarded. If it must turn the word on while idle launches are in
+// flight elsewhere, they may write records too, or turn it off again: such a launch is contested.
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+namespace kclock {
+
+using StreamId = unsigned long long;
+
+class Switch {
+ public:
+  struct Setting {
+    bool isOn, mustWrite, isContested;
+    uint64_t generation;
+  };
+
+  Setting begin(StreamId stream, bool isWanted) {
+    bool isOnElsewhere = false, isIdleElsewhere = false;
+    for (const auto& [other, launches] : inFlight_) {
+      isOnElsewhere |= other != stream && launches.on > 0;
+      isIdleElsewhere |= other != stream && launches.idle > 0;
+    }
+    const bool isOn = isWanted || isOnElsewhere, isContested = isOn && isIdleElsewhere;
+    if (isOn != isOn_ || isContested) {
+      isOn_ = isOn;
+      isSettled_ = isWritten_ = false;
+      generation_++;
+    }
+    const bool mustWrite = !isSettled_ && !(isWritten_ && writer_ == stream);
+    isWritten_ = !isContested;
+    writer_ = stream;
+    inFlight_[stream].count(isOn)++;
+    return {isOn, mustWrite, isContested, generation_};
+  }
+
+  // `hasRun` is false if the driver refused the launch, so that nobody saw its write finish.
+  void end(StreamId stream, const Setting& setting, bool hasRun) {
+    Launches& launches = inFlight_[stream];
+    launches.count(setting.isOn)--;
+    if (launches.on + launches.idle == 0) inFlight_.erase(stream);
+    isSettled_ |= hasRun && !setting.isContested && setting.generation == generation_;
+  }
+
+ private:
+  struct Launches {
+    uint32_t on = 0, idle = 0;
+    uint32_t& count(bool isOn) { return isOn ? on : idle; }
+  };
+
+  std::map<StreamId, Launches> inFlight_;
+  bool isOn_ = false;
+  // Whether the device is known to have that value. Until then, only `writer_` is known to see it.
+  bool isSettled_ = true;
+  bool isWritten_ = false;
+  StreamId writer_ = 0;
+  uint64_t generation_ = 0;
+};
+
+}  // namespace kclock

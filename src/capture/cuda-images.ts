@@ -1,0 +1,93 @@
+/** The modules and libraries that a CUDA program loads: what the shim is offered in their place, and why. */
+
+import { KclockError } from "../diagnostic.js";
+import { digest } from "../files.js";
+import { reasonOf, type ShimKernel } from "./backend.js";
+import type { Complaint, Replacement, Wish } from "./cuda-replacement.js";
+import { explainObstacle } from "./obstacles.js";
+import type { Field, FieldReader } from "./protocol.js";
+
+/** The editor is large, and most recordings have no CUDA. */
+const loadEditor = () => import("./cuda-replacement.js");
+
+interface Image {
+  readonly digest: string;
+  readonly kernels: Replacement["kernels"];
+  /** For the kernels that are not among those. */
+  readonly refusal: string;
+}
+
+const unseen: Image = {
+  digest: "",
+  kernels: new Map(),
+  refusal: "its module was loaded through the driver's private interface, as by a CUDA runtime before 12.0",
+};
+
+export class CudaImages {
+  /** By the number that the shim is told. */
+  private readonly images = [unseen];
+  /** A program may load one module a million times. */
+  private readonly numbers = new Map<string, number>();
+  private nameOf = (symbol: string) => symbol;
+
+  /** Answers `program`. The shim asks again, with one more complaint, while the driver dislikes the answer. */
+  async add(fields: FieldReader, wish: Wish | undefined): Promise<Field[]> {
+    const [obstacle, bytes] = [explainObstacle(fields.word()), fields.blob()];
+    const complaints = fields.list(
+      (): Complaint => ({ error: fields.text(), narrowed: fields.list(() => fields.text()) }),
+    );
+    const { replacementFor, nameOf } = await loadEditor();
+    this.nameOf = nameOf;
+    const known = digest(bytes);
+    const asked = JSON.stringify([known, obstacle, wish?.device, complaints]);
+    const refuse = (refusal: string) => [
+      this.numberOf(asked, { digest: known, kernels: new Map(), refusal }),
+    ];
+    if (obstacle || !wish) return refuse(obstacle ?? "no probes were wanted");
+    try {
+      const { code, options, kernels } = await replacementFor(
+        bytes,
+        wish,
+        (symbol) => idOf(known, symbol),
+        complaints,
+      );
+      const number = this.numberOf(asked, { digest: known, kernels, refusal: "the module's PTX lacks it" });
+      const placeOf = (symbol: string) => kernels.get(symbol)?.probed?.place ?? kernels.size;
+      const symbols = [...kernels.keys()].sort((a, b) => placeOf(a) - placeOf(b));
+      const probed = symbols.filter((symbol) => kernels.get(symbol)?.probed).length;
+      if (probed === 0) return [number];
+      const texts = symbols.map((symbol) => Buffer.from(symbol));
+      return [number, code, options.length, ...options.flat(), texts.length, ...texts, probed];
+    } catch (error) {
+      return refuse(reasonOf(error));
+    }
+  }
+
+  readKernel(fields: FieldReader): ShimKernel {
+    const [image, symbol] = [this.images[fields.word()], fields.text()];
+    const {
+      probed,
+      isHeaders = symbol.includes("kc_detail"),
+      refusal = image.refusal,
+    } = image.kernels.get(symbol) ?? {};
+    return {
+      id: idOf(image.digest, symbol),
+      name: this.nameOf(symbol) || "unnamed",
+      specialisation: {},
+      isHeaders,
+      instrument() {
+        if (!probed) throw new KclockError({ code: "no-probes", message: refusal });
+        return { ...probed, code: new Uint8Array() };
+      },
+    };
+  }
+
+  private numberOf(asked: string, image: Image): number {
+    const key = JSON.stringify([asked, image.refusal]);
+    const number = this.numbers.get(key) ?? this.images.push(image) - 1;
+    this.numbers.set(key, number);
+    return number;
+  }
+}
+
+const idOf = (image: string, symbol: string) => digest(image, symbol);

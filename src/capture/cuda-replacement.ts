@@ -1,0 +1,158 @@
+/** Makes the PTX that the driver gets in place of an image, and keeps it, since ptxas takes long over it. */
+
+import { statSync } from "node:fs";
+import * as v from "valibot";
+import { Remembered } from "../clocks/cache.js";
+import { KclockError } from "../diagnostic.js";
+import { digest } from "../files.js";
+import { fitProbes } from "../languages/cuda/fit.js";
+import { type EmbeddedPtx, ptxOfImage } from "../languages/cuda/image.js";
+import { findTool } from "../languages/cuda/toolkit.js";
+import type { InstrumentedPtx, ProbedKernel } from "../languages/ptx/instrument.js";
+import { kernelsOf, nameOf } from "../languages/ptx/kernels.js";
+import type { PtxModule } from "../languages/ptx/module.js";
+import { readPtx } from "../languages/ptx/read.js";
+import type { ProbeSettings } from "../probes/settings.js";
+
+export { nameOf };
+
+export interface Wish {
+  readonly settings: ProbeSettings;
+  readonly isChosen: (name: string, id: string) => boolean;
+  /** 90 for sm_90. */
+  readonly device: number;
+}
+
+/** Why the shim did not keep a replacement. */
+export interface Complaint {
+  /** The driver's name for the error, and then its log. Empty if it loaded. */
+  readonly error: string;
+  /** The kernels whose blocks could have fewer threads than before. */
+  readonly narrowed: readonly string[];
+}
+
+export interface Replacement {
+  readonly code: Uint8Array;
+  /** For the driver's compiler: a `CUjit_option` and its value. */
+  readonly options: [number, number][];
+  /** All of them, by symbol. */
+  readonly kernels: ReadonlyMap<string, { isHeaders: boolean; probed?: ProbedKernel; refusal?: string }>;
+}
+
+/** A test compares these with NVIDIA's header. */
+export const jitConstants = {
+  CU_JIT_MAX_REGISTERS: 0,
+  CU_JIT_OPTIMIZATION_LEVEL: 7,
+  CU_JIT_GENERATE_DEBUG_INFO: 11,
+  CU_JIT_GENERATE_LINE_INFO: 13,
+  CU_JIT_CACHE_MODE: 14,
+  CU_JIT_CACHE_OPTION_CG: 1,
+  CU_JIT_CACHE_OPTION_CA: 2,
+} as const;
+
+const tooManyRegisters =
+  "with probes, the driver's compiler left it too few registers for its largest block; try fewer --probes, or put ptxas on PATH";
+
+const refusal = (message: string, help?: string) => new KclockError({ code: "no-probes", message, help });
+
+/** Throws why, if the image must stay as it is. */
+export async function replacementFor(
+  image: Uint8Array,
+  wish: Wish,
+  idOf: (symbol: string) => string,
+  complaints: readonly Complaint[],
+): Promise<Replacement> {
+  const narrowed = judge(complaints);
+  const embedded = ptxOfImage(image, wish.device);
+  // The host's code may count on what only the newer machine code does.
+  const older = embedded.notes.find(({ code }) => code === "older-ptx");
+  if (older) throw refusal(older.message.replace(/, so .*/, ", which may be other code"), older.help);
+  const options = embedded.ptxasOptions.flatMap((option) => jitOptionsFor(option, embedded.ptx));
+  const module = readPtx(embedded.ptx);
+  const all = kernelsOf(module);
+  const only = all
+    .filter(({ symbol, name }) => !narrowed.has(symbol) && wish.isChosen(name, idOf(symbol)))
+    .map(({ symbol }) => symbol);
+  const { code, kernels } = await fitOnce(module, embedded, wish, only);
+  const outcomes = all.map(({ symbol, isHeaders }) => {
+    const kernel = kernels.get(symbol) ?? {
+      refusal: narrowed.has(symbol) ? tooManyRegisters : "it was not chosen",
+    };
+    if ("refusal" in kernel) return [symbol, { isHeaders, ...kernel }] as const;
+    return [
+      symbol,
+      { isHeaders, probed: { ...kernel, notes: [...embedded.notes, ...kernel.notes] } },
+    ] as const;
+  });
+  return { code, options, kernels: new Map<string, { isHeaders: boolean }>(outcomes) };
+}
+
+/** Gives the kernels that must go without probes. */
+function judge(complaints: readonly Complaint[]): Set<string> {
+  const narrowed = new Set<string>();
+  for (const complaint of complaints) {
+    const [name, ...log] = complaint.error.trim().split("\n");
+    if (name) {
+      const isNewer = name === "CUDA_ERROR_UNSUPPORTED_PTX_VERSION";
+      throw refusal(
+        `the driver refused its PTX with probes: ${[name, ...log.slice(0, 1)].join(", ")}`,
+        isNewer ? "update the driver, or compile with the toolkit of its version" : undefined,
+      );
+    }
+    const again = complaint.narrowed.find((symbol) => narrowed.has(symbol));
+    if (again) {
+      throw refusal(
+        `compiled from PTX by the driver, ${nameOf(again)} in its module allows smaller blocks than the program's machine code`,
+        "give that kernel __launch_bounds__",
+      );
+    }
+    for (const symbol of complaint.narrowed) narrowed.add(symbol);
+  }
+  return narrowed;
+}
+
+/** An option that the driver lacks is left out if it can change only the speed. */
+function jitOptionsFor(option: string, ptx: Uint8Array): [number, number][] {
+  const [name, value] = option.slice(2).split("=");
+  const jit = jitConstants;
+  if (name === "maxrregcount" && /^\d+$/.test(value)) return [[jit.CU_JIT_MAX_REGISTERS, Number(value)]];
+  if (name === "opt-level") return [[jit.CU_JIT_OPTIMIZATION_LEVEL, Number(value)]];
+  if (name === "device-debug") return [[jit.CU_JIT_GENERATE_DEBUG_INFO, 1]];
+  if (name === "generate-line-info") return [[jit.CU_JIT_GENERATE_LINE_INFO, 1]];
+  if (option === "--def-load-cache=cg") return [[jit.CU_JIT_CACHE_MODE, jit.CU_JIT_CACHE_OPTION_CG]];
+  if (option === "--def-load-cache=ca") return [[jit.CU_JIT_CACHE_MODE, jit.CU_JIT_CACHE_OPTION_CA]];
+  // A product with a rounding mode, which is how nvcc's own -fmad=false writes them, is never fused.
+  const mayFuse = () => /\bmul(\.ftz)?(\.sat)?\.b?f(16|32|64)/.test(Buffer.from(ptx).toString("latin1"));
+  if (name.endsWith("-cache") || (option === "--fmad=false" && mayFuse())) {
+    throw refusal(
+      `it was assembled with ${option}, which the driver's compiler lacks, so its results could change`,
+    );
+  }
+  return [];
+}
+
+const KeptSchema = v.object({
+  code: v.string(),
+  kernels: v.array(
+    v.tuple([v.string(), v.custom<ProbedKernel | { refusal: string }>((kernel) => Boolean(kernel))]),
+  ),
+});
+const kept = new Remembered("cuda-modules", KeptSchema);
+
+async function fitOnce(
+  module: PtxModule,
+  { ptx, ptxasOptions }: EmbeddedPtx,
+  { settings, device }: Wish,
+  only: readonly string[],
+): Promise<Pick<InstrumentedPtx, "code" | "kernels">> {
+  if (only.length === 0) return { code: new Uint8Array(), kernels: new Map() };
+  const { timeline, everyGroup, choice } = settings;
+  const tools = [findTool("ptxas"), new URL(import.meta.url)].map((file) => file && statSync(file).mtimeMs);
+  const sites = choice && [[...choice.kinds], String(choice.pattern), choice.budget];
+  const key = JSON.stringify([digest(ptx), ptxasOptions, device, only, timeline, everyGroup, sites, tools]);
+  const found = kept.get(key);
+  if (found) return { code: Buffer.from(found.code, "latin1"), kernels: new Map(found.kernels) };
+  const fitted = await fitProbes(module, { ...settings, only: new Set(only) }, { device, ptxasOptions });
+  kept.set(key, { code: Buffer.from(fitted.code).toString("latin1"), kernels: [...fitted.kernels] });
+  return fitted;
+}

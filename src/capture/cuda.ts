@@ -1,0 +1,101 @@
+/** The CUDA shim's side of a capture: how it gets in front of the driver, and what it says about devices. */
+
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { cachedCalibration } from "../clocks/cache.js";
+import { accessing, cacheDirectory, digest, draftOf } from "../files.js";
+import { calibrateCuda } from "../launchers/cuda/client.js";
+import { driverName, findDriver } from "../launchers/cuda/driver.js";
+import { type CudaFacts, claimsOf, deviceKey, refusalOf } from "../launchers/cuda/facts.js";
+import type { Backend, Environment, ShimDevice } from "./backend.js";
+import { CudaAssembler } from "./cuda-assembler.js";
+import { CudaImages } from "./cuda-images.js";
+import { environmentFrom, putFirst } from "./environment.js";
+import { buildShim } from "./native-build.js";
+import { cudaDriverAlias } from "./protocol.js";
+
+/** What linkers look for, and a few programs load. */
+const unversionedName = "libcuda.so";
+
+/** For one recording, whose connections share what is known of the images. */
+export function cudaBackend(): Backend {
+  const images = new CudaImages();
+  return {
+    api: "cuda",
+
+    async attach(environment, onProgress) {
+      // Without a driver there must be no shim either, or a program would load it and believe it had one.
+      const driver = findDriver(environment);
+      if (!driver) return null;
+      const replaces = { name: driverName, alias: cudaDriverAlias };
+      const help = "install a C++ compiler (Debian: g++), or set CXX";
+      const shim = await buildShim({ name: "cuda", includeDirectories: [], replaces, help }, onProgress);
+      const unversioned = findDriver(environment, unversionedName);
+      const isAlias = unversioned && fs.realpathSync(unversioned) === fs.realpathSync(driver);
+      const directory = directoryOfLinks({
+        [driverName]: shim,
+        [cudaDriverAlias]: driver,
+        ...(isAlias && { [unversionedName]: shim }),
+      });
+      return {
+        LD_LIBRARY_PATH: [directory, environment.LD_LIBRARY_PATH].filter(Boolean).join(":"),
+        ...preloading(join(directory, driverName), environment),
+      };
+    },
+
+    readDevice(fields): ShimDevice {
+      const facts: CudaFacts = {
+        name: fields.text(),
+        uuid: fields.blob().toString("hex"),
+        version: fields.word(),
+        capability: fields.word(),
+        multiprocessors: fields.word(),
+      };
+      // Our launcher finds the shim too, which only passes calls on without a socket.
+      const env = environmentFrom(
+        fields.list(() => fields.text()),
+        /^KCLOCK_SOCKET$/,
+      );
+      return {
+        claims: claimsOf(facts),
+        refusal: refusalOf(facts),
+        calibrate: async (onProgress) =>
+          cachedCalibration(deviceKey(facts)) ?? calibrateCuda(facts, env, onProgress),
+        assembler: () => new CudaAssembler(),
+        addProgram: (programFields, settings, isChosen) =>
+          images.add(programFields, settings && { settings, isChosen, device: facts.capability }),
+        readKernel: (kernelFields) => images.readKernel(kernelFields),
+      };
+    },
+
+    causesOfSilence: [`the program does not use CUDA, or loads ${driverName} by its full path`],
+  };
+}
+
+/** For programs that set their own search path. The variable has no way to quote a blank. */
+function preloading(library: string, { LD_PRELOAD, ASAN_OPTIONS }: Environment): Environment {
+  if (/\s/.test(library)) return {};
+  return {
+    LD_PRELOAD: LD_PRELOAD ? `${LD_PRELOAD}:${library}` : library,
+    // AddressSanitizer ends a program in which it is not the first library, lest that one define `malloc`.
+    ASAN_OPTIONS: putFirst("verify_asan_link_order=0", ASAN_OPTIONS),
+  };
+}
+
+/** Symbolic links, by name. The directory appears whole, since another recording may be looking for it. */
+function directoryOfLinks(links: Record<string, string>): string {
+  const directory = join(cacheDirectory("cuda-drivers"), digest(JSON.stringify(links)));
+  if (fs.existsSync(directory)) return directory;
+  const draft = draftOf(directory);
+  accessing(directory, "link the CUDA shim to the driver", () => {
+    try {
+      fs.mkdirSync(draft);
+      for (const [name, target] of Object.entries(links)) fs.symlinkSync(target, join(draft, name));
+      fs.renameSync(draft, directory);
+    } catch (error) {
+      fs.rmSync(draft, { recursive: true, force: true });
+      if (!fs.existsSync(directory)) throw error;
+    }
+  });
+  return directory;
+}

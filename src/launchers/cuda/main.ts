@@ -1,0 +1,6 @@
+/** The launcher process. It does one job and ends. */
+
+import { serveJob } from "../process.js";
+import { jobs } from "./jobs.js";
+
+serveJob(jobs);
