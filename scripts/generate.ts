@@ -2,6 +2,7 @@
 
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { headerLayout } from "./generate/header-layout.js";
 import { nativeHeader } from "./generate/native-header.js";
 import { spirvGrammar } from "./generate/spirv-grammar.js";
 import { targetsPage } from "./generate/targets-page.js";
@@ -12,6 +13,7 @@ const outputs = {
     join(conda.vulkan.prefix, "include/spirv/unified1"),
   ),
   "native/channel/protocol.generated.hpp": nativeHeader(),
+  "include/kclock/detail/layout.generated.h": headerLayout(),
   "docs/targets.md": targetsPage(),
 };
 

@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { systemMessage, withScratch } from "../files.js";
+import { HeaderMessage } from "../probes/header-buffer.js";
 import type { Backend } from "./backend.js";
 import { readBackend, readLoaded } from "./messages.js";
 import { encodeFrame, type Field, type FieldReader, MessageKind, readFrames } from "./protocol.js";
@@ -25,6 +26,8 @@ export interface Service {
   readonly recording: Pick<Recording, "stop" | "addNote">;
   /** Given the fields of a `device` message. Without a link, nothing is recorded. */
   connect(fields: FieldReader): Link | undefined;
+  /** The same for the header's `session` message. */
+  connectHeader?(fields: FieldReader): Link | undefined;
   onLoaded?(libraries: readonly string[]): void;
 }
 
@@ -76,6 +79,7 @@ async function converse(socket: Socket, service: Service): Promise<void> {
       }
       if (service.recording.stop) break;
       if (kind === MessageKind.device) link = service.connect(fields);
+      if (kind === HeaderMessage.session) link = service.connectHeader?.(fields);
       if (!link) break;
       const answer = await link.handle(kind, fields);
       if (answer) socket.write(encodeFrame(kind, answer));

@@ -19,6 +19,7 @@ import {
   type Records,
   type Skipped,
 } from "./schema.js";
+import { isLaterStage, lastOfEachSeries, widened } from "./series.js";
 
 export type TraceEvent =
   | ({ type: "program" } & Program)
@@ -40,7 +41,7 @@ export function* readTrace(file: string): Generator<TraceEvent, void, undefined>
   const alone = () => readChunks(file, descriptor);
   const chunks = fs.fstatSync(descriptor).size >= largeBytes ? readAhead(file, descriptor, alone) : alone();
   try {
-    const interpreter = new Interpreter(file);
+    const interpreter = new Interpreter(file, descriptor);
     let next = chunks.next();
     for (; !next.done; next = chunks.next()) {
       const event = interpreter.eventOf(next.value);
@@ -62,9 +63,14 @@ export function* readTrace(file: string): Generator<TraceEvent, void, undefined>
 class Interpreter {
   done: ChunkContent<"DONE"> | undefined;
   private readonly devices: Device[] = [];
-  private readonly kernels: Kernel[] = [];
+  /** As its launches are given out, and how many nodes their records were written with. */
+  private readonly kernels: { kernel: Kernel; nodeCount: number }[] = [];
+  private lastOfSeries: Map<number, Kernel> | undefined;
 
-  constructor(private readonly file: string) {}
+  constructor(
+    private readonly file: string,
+    private readonly descriptor: number,
+  ) {}
 
   eventOf(chunk: Chunk): TraceEvent | undefined {
     switch (chunk.type) {
@@ -79,14 +85,14 @@ class Interpreter {
         const kernel = this.parse("KERN", chunk);
         if (kernel.device >= this.devices.length)
           throw damaged(this.file, chunk.offset, "a kernel names no device");
-        this.kernels.push(kernel);
+        this.kernels.push({ kernel: this.grown(kernel, chunk), nodeCount: kernel.nodes.length });
         return undefined;
       }
       case "LNCH":
         return this.launchOf(chunk);
       case "PAIR": {
         const comparison = this.parse("PAIR", chunk);
-        const kernel = this.kernels.at(comparison.kernel);
+        const kernel = this.kernels.at(comparison.kernel)?.kernel;
         if (!kernel) throw damaged(this.file, chunk.offset, "a comparison names no kernel");
         return { type: "comparison", kernel, comparison };
       }
@@ -103,16 +109,25 @@ class Interpreter {
     }
   }
 
+  private grown(kernel: Kernel, { offset }: Chunk): Kernel {
+    if (kernel.series === undefined) return kernel;
+    this.lastOfSeries ??= lastOfEachSeries(this.descriptor, offset);
+    const last = this.lastOfSeries.get(kernel.series);
+    return last && isLaterStage(last, kernel) ? last : kernel;
+  }
+
   private launchOf(chunk: Chunk): TraceEvent {
     const { words, offset, end } = chunk;
     const launch = this.parse("LNCH", chunk);
-    const kernel = this.kernels.at(launch.kernel);
-    if (!kernel) throw damaged(this.file, offset, "a launch names no kernel");
-    const split = launch.streams * streamWords(kernel.nodes.length);
+    const named = this.kernels.at(launch.kernel);
+    if (!named) throw damaged(this.file, offset, "a launch names no kernel");
+    const { kernel, nodeCount } = named;
+    const split = launch.streams * streamWords(nodeCount);
     if (split + launch.zones * Zone.words !== words.length) {
       throw damaged(this.file, offset, "a launch's records do not match its counts");
     }
-    const records = { streams: words.subarray(0, split), zones: words.subarray(split) };
+    const streams = widened(words.subarray(0, split), nodeCount, kernel.nodes.length);
+    const records = { streams, zones: words.subarray(split) };
     return { type: "launch", device: this.devices[kernel.device], kernel, launch, records, endByte: end };
   }
 

@@ -69,9 +69,13 @@
 // Clang has `__device__` only with the vendor's headers, and nvcc has only that spelling.
 #if defined(__clang__) && (defined(__CUDA__) || defined(__HIP__))
 #define KC_DETAIL_DEVICE __attribute__((device))
+#define KC_DETAIL_CONSTANT __attribute__((constant))
+#define KC_DETAIL_ENTRY __attribute__((global))
 #define KC_DETAIL_ANYWHERE __attribute__((host, device))
 #elif defined(__CUDACC__)
 #define KC_DETAIL_DEVICE __device__
+#define KC_DETAIL_CONSTANT __constant__
+#define KC_DETAIL_ENTRY __global__
 #define KC_DETAIL_ANYWHERE __host__ __device__
 #else
 #define KC_DETAIL_DEVICE

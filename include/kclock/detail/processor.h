@@ -24,4 +24,10 @@
 #include "cpu.h"
 #endif
 
+#ifdef KC_DETAIL_IS_AMD
+#define KC_DETAIL_IS_GCC_GPU (KC_DETAIL_IS_NVIDIA || KC_DETAIL_IS_AMD)
+#else
+#define KC_DETAIL_IS_GCC_GPU 0
+#endif
+
 #endif

@@ -1,4 +1,5 @@
-// The host's side: `KC_SESSION`, which hands the clock's rate to a device, and `kc_ticks_per_second`.
+// The host's side: `KC_SESSION`, which hands a device its clock's rate and a buffer for zones; `KC_LAUNCH`;
+// and `kc_ticks_per_second`.
 
 #ifndef KCLOCK_DETAIL_SESSION_H
 #define KCLOCK_DETAIL_SESSION_H
@@ -7,17 +8,20 @@
 
 #ifdef KC_DETAIL_HAS_HOST
 
-#include "measure.h"
+#include "attach.h"
 
 #if defined(KC_DETAIL_SYCL_HEADERS)
 #include "session-sycl.hpp"
-#elif defined(KC_DETAIL_HIP)
-#include "session-hip.hpp"
+#elif defined(KC_DETAIL_HIP) || (defined(KC_DETAIL_CUDA) && defined(__CUDA_RUNTIME_H__))
+#include "session-gpu.hpp"
 #elif defined(KC_DETAIL_OPENMP)
 #include "session-openmp.h"
 #else
-// CUDA's device code needs nothing: it knows its rate.
 #define KC_SESSION() kc_detail_start_host()
+#endif
+
+#ifndef KC_LAUNCH
+#define KC_LAUNCH() kc_detail_end_launch()
 #endif
 
 // Whose device a number means.

@@ -22,6 +22,7 @@ typedef struct {
 int kc_detail_clock_gettime(int clock, kc_detail_timespec* time) KC_DETAIL_LINKED(clock_gettime);
 void* kc_detail_dlopen(const char* name, int flags) KC_DETAIL_LINKED(dlopen);
 void* kc_detail_dlsym(void* library, const char* name) KC_DETAIL_LINKED(dlsym);
+char* kc_detail_getenv(const char* name) KC_DETAIL_LINKED(secure_getenv);
 
 // 0 where there is no such clock.
 KC_DETAIL_HOST_FUNCTION kc_u64 kc_detail_monotonic_ns(void) {
@@ -47,7 +48,20 @@ KC_DETAIL_HOST_FUNCTION int kc_detail_bind(void* function, const char* name, con
   return address != KC_DETAIL_NULL;
 }
 
+// The function of that name in the library that a variable of the environment names, or null.
+KC_DETAIL_HOST_FUNCTION void* kc_detail_from_environment(const char* variable, const char* name) {
+  const int rtld_lazy = 1;
+  const char* path = kc_detail_getenv(variable);
+  void* library = path && *path ? kc_detail_dlopen(path, rtld_lazy) : KC_DETAIL_NULL;
+  return library ? kc_detail_dlsym(library, name) : KC_DETAIL_NULL;
+}
+
 #else
+
+KC_DETAIL_HOST_FUNCTION void* kc_detail_from_environment(const char* variable, const char* name) {
+  (void)variable, (void)name;
+  return KC_DETAIL_NULL;
+}
 
 KC_DETAIL_HOST_FUNCTION kc_u64 kc_detail_monotonic_ns(void) {
   return 0;

@@ -1,17 +1,96 @@
-// Zone markers for OpenCL C. To a driver they are nothing. kclock preprocesses the source once more, with
-// KC_DETAIL_EDITOR defined, and puts probes where these calls stand.
+// Named zones in C and C++. docs/header-zones.md is the manual.
 
 #ifndef KCLOCK_DETAIL_ZONES_H
 #define KCLOCK_DETAIL_ZONES_H
 
 #include "platform.h"
 
-#if defined(KC_DETAIL_OPENCL) && defined(KC_DETAIL_EDITOR) && !defined(KC_DISABLE)
-#define KC_BEGIN(name) kc_detail_begin(name)
-#define KC_END(name) kc_detail_end(name)
-#elif defined(KC_DETAIL_OPENCL)
-#define KC_BEGIN(name) ((void)0)
-#define KC_END(name) ((void)0)
+#ifdef KC_DETAIL_OPENCL
+#include "zones-opencl.h"
+#else
+
+#include "recorder-address.h"
+
+// What a helper function is passed. The name is the message that a zone without it gets from any compiler.
+#define kc_context kc_zones_need_KC_KERNEL_or_KC_CONTEXT
+
+// In C++ this is an expression too, so it also serves as the argument.
+#define KC_CONTEXT kc_detail_context(kc_context)
+
+#define KC_KERNEL(name) KC_DETAIL_KERNEL(name, 0)
+#define KC_KERNEL_AT(name, index) KC_DETAIL_KERNEL(name, (kc_u32)(index) + 1)
+#define KC_ZONE(name) KC_DETAIL_ZONE(name, 0, 0)
+#define KC_ZONE_WITH(name, payload) KC_DETAIL_ZONE(name, 1, (kc_u32)(payload))
+#define KC_BEGIN(name) KC_DETAIL_INSTANT("b", name, 0, 0)
+#define KC_BEGIN_WITH(name, payload) KC_DETAIL_INSTANT("b", name, 1, (kc_u32)(payload))
+#define KC_END(name) KC_DETAIL_INSTANT("e", name, 0, 0)
+#define KC_MARK(name) KC_DETAIL_INSTANT("m", name, 0, 0)
+#define KC_MARK_WITH(name, payload) KC_DETAIL_INSTANT("m", name, 1, (kc_u32)(payload))
+
+#ifdef KC_DETAIL_RECORDER
+
+#include "keep.h"
+#include "recorder.h"
+
+typedef kc_detail_stream* kc_detail_context;
+
+#define KC_DETAIL_QUOTE(text) KC_DETAIL_QUOTE_AS_IS(text)
+#define KC_DETAIL_QUOTE_AS_IS(text) #text
+#define KC_DETAIL_NUMBERED(name, number) KC_DETAIL_PASTE(name, number)
+#define KC_DETAIL_PASTE(name, number) name##number
+
+// A site is the address of this text, so nothing has to list the names.
+#define KC_DETAIL_SITE(kind, name) \
+  kind KC_DETAIL_QUOTE(__LINE__) "\n" __FILE__ "\n" name KC_DETAIL_TEXT_PADDING
+
+// Declares a variable, and calls a function on it however its block is left.
+#ifdef __cplusplus
+template <typename State, void (*finish)(State*)>
+struct kc_detail_scoped {
+  State state;
+  __attribute__((__always_inline__)) KC_DETAIL_ANYWHERE ~kc_detail_scoped() { finish(&state); }
+};
+#define KC_DETAIL_SCOPED(type, variable, start, finish) kc_detail_scoped<type, finish> variable = {start}
+#define KC_DETAIL_STATE_OF(variable) (&variable.state)
+#else
+#define KC_DETAIL_SCOPED(type, variable, start, finish) \
+  type variable __attribute__((__cleanup__(finish), __unused__)) = start
+#define KC_DETAIL_STATE_OF(variable) (&variable)
+#endif
+
+#define KC_DETAIL_KERNEL(name, index)                                                                  \
+  KC_DETAIL_SCOPED(kc_detail_stream, kc_detail_own, kc_detail_enter(KC_DETAIL_SITE("k", name), index), \
+                   kc_detail_leave);                                                                   \
+  const kc_detail_context kc_context __attribute__((__unused__)) = KC_DETAIL_STATE_OF(kc_detail_own)
+
+#define KC_DETAIL_ZONE(name, has_payload, payload)                                              \
+  KC_DETAIL_SCOPED(kc_detail_zone, KC_DETAIL_NUMBERED(kc_detail_zone_, __COUNTER__),            \
+                   kc_detail_open(kc_context, KC_DETAIL_SITE("z", name), has_payload, payload), \
+                   kc_detail_close)
+
+#define KC_DETAIL_INSTANT(kind, name, has_payload, payload) \
+  kc_detail_instant(kc_detail_open(kc_context, KC_DETAIL_SITE(kind, name), has_payload, payload))
+
+#define KC_ZONE_ANY(name)                                                                  \
+  KC_DETAIL_SCOPED(kc_detail_loose_zone, KC_DETAIL_NUMBERED(kc_detail_zone_, __COUNTER__), \
+                   kc_detail_open_loose(KC_DETAIL_SITE("z", name)), kc_detail_close_loose)
+
+#else
+
+// Nothing is evaluated, yet all is used and checked, so code that builds in one way builds in the other.
+typedef void* kc_detail_context;
+
+#define KC_DETAIL_KERNEL(name, index)                              \
+  const kc_detail_context kc_context __attribute__((__unused__)) = \
+      ((void)sizeof("" name), (void)sizeof(index), (void*)0)
+#define KC_DETAIL_ZONE(name, has_payload, payload) \
+  ((void)kc_context, (void)sizeof("" name), (void)sizeof(payload))
+#define KC_DETAIL_INSTANT(kind, name, has_payload, payload) KC_DETAIL_ZONE(name, has_payload, payload)
+#define KC_ZONE_ANY(name) ((void)sizeof("" name))
+#define KC_KEEP(value) ((void)sizeof(value))
+
+#endif
+
 #endif
 
 #endif

@@ -1,0 +1,65 @@
+// CUDA's runtime. It is usually linked statically, so each shared library must call its own copy.
+
+#ifndef KCLOCK_DETAIL_RUNTIME_CUDA_HPP
+#define KCLOCK_DETAIL_RUNTIME_CUDA_HPP
+
+#include "platform.h"
+
+namespace kc_detail {
+namespace {
+
+// While it lives, failures are ours, and do not reach the program's `cudaGetLastError`.
+class __attribute__((__unused__)) Runtime {
+ public:
+  Runtime() : was_clean_(cudaPeekAtLastError() == cudaSuccess) {}
+  ~Runtime() {
+    if (was_clean_) cudaGetLastError();
+  }
+
+  static const char* api() { return "cuda"; }
+  static kc_u64 hertz(int) { return KC_DETAIL_GLOBALTIMER_HERTZ; }
+
+  static bool get_device(int* device) { return cudaGetDevice(device) == cudaSuccess; }
+  static bool set_device(int device) { return cudaSetDevice(device) == cudaSuccess; }
+  static bool allocate(void** memory, size_t bytes) { return cudaMalloc(memory, bytes) == cudaSuccess; }
+  static bool release(void* memory) { return cudaFree(memory) == cudaSuccess; }
+  static bool clear(void* memory, size_t bytes) { return cudaMemset(memory, 0, bytes) == cudaSuccess; }
+
+  static bool get_name(char* name, int size, int device) {
+    cudaDeviceProp properties;
+    if (cudaGetDeviceProperties(&properties, device) != cudaSuccess) return false;
+    for (int at = 0; at + 1 < size && properties.name[at]; at++) name[at] = properties.name[at];
+    return true;
+  }
+
+  // Waiting would spoil a capture. Asking about the legacy stream fails during one, and leaves it whole.
+  static bool wait() {
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    return cudaStreamIsCapturing(cudaStreamLegacy, &status) == cudaSuccess &&
+           cudaDeviceSynchronize() == cudaSuccess;
+  }
+
+  static bool read(void* to, const void* from, size_t bytes) {
+    return cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToHost) == cudaSuccess;
+  }
+
+  static bool write(void* to, const void* from, size_t bytes) {
+    return cudaMemcpy(to, from, bytes, cudaMemcpyHostToDevice) == cudaSuccess;
+  }
+
+  static bool set_symbol(const void* symbol, kc_u64 value) {
+    return cudaMemcpyToSymbol(symbol, &value, sizeof value) == cudaSuccess;
+  }
+
+  static bool launch(const void* kernel, void** arguments) {
+    return cudaLaunchKernel(kernel, dim3(1), dim3(1), arguments, 0, nullptr) == cudaSuccess;
+  }
+
+ private:
+  bool was_clean_;
+};
+
+}  // namespace
+}  // namespace kc_detail
+
+#endif

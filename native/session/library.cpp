@@ -1,0 +1,105 @@
+// The session library, which `KC_SESSION` loads under `kclock record`. include/kclock/detail/attach.h calls
+// it.
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <list>
+#include <memory>
+
+#include "buffer.hpp"
+
+namespace kclock {
+namespace {
+
+struct Session {
+  std::string api;
+  uint64_t number;
+  // The file whose callback serves the device. The host needs none.
+  const void* caller;
+  std::unique_ptr<Buffer> buffer;
+};
+
+struct Sessions {
+  std::mutex mutex;
+  std::list<Session> all;
+
+  uint64_t open(const char* version, const void* caller, const kc_detail_device& device) {
+    for (Session& session : all) {
+      if (session.api != device.api || session.number != device.number) continue;
+      // Code that has lost the address may be on a device that was reset, which a drain finds out.
+      if (device.survey.words[kc_detail_survey_recorder] == 0)
+        session.buffer->drain(kc_detail_request_unload);
+      if (session.buffer->address()) return session.buffer->address();
+    }
+    auto buffer = std::make_unique<Buffer>(version, device);
+    const uint64_t address = buffer->address();
+    if (address)
+      all.push_back({device.api, device.number, device.serve ? caller : nullptr, std::move(buffer)});
+    return address;
+  }
+
+  // A buffer whose session ends is not freed, since other files' kernels may still write to it.
+  void drain(int request, const void* caller) {
+    const auto ends = [&](const Session& session) {
+      return request != kc_detail_request_launch && session.caller == caller;
+    };
+    for (Session& session : all) {
+      if (ends(session)) {
+        session.buffer->drain(kc_detail_request_end);
+      } else if (request != kc_detail_request_end) {
+        session.buffer->drain(request);
+      }
+    }
+    all.remove_if(ends);
+  }
+};
+
+// Never destroyed, since the program may call until its last moment. A forked child starts afresh: its
+// parent's mutex may be held, and its parent's devices are not its own.
+Sessions*& sessions() {
+  static Sessions* current = [] {
+    pthread_atfork(nullptr, nullptr, [] { sessions() = new Sessions; });
+    return new Sessions;
+  }();
+  return current;
+}
+
+uint64_t answer(int interface, const char* version, int request, const void* caller, const void* device) {
+  std::lock_guard lock(sessions()->mutex);
+  if (interface != KC_DETAIL_INTERFACE) {
+    static std::once_flag told;
+    std::call_once(told, [&] { Channel().ask(greeting(interface, version)); });
+    return 0;
+  }
+  if (request == kc_detail_request_is_recording) return 1;
+  if (request == kc_detail_request_open) {
+    return sessions()->open(version, caller, *static_cast<const kc_detail_device*>(device));
+  }
+  sessions()->drain(request, caller);
+  return 0;
+}
+
+}  // namespace
+}  // namespace kclock
+
+extern "C" __attribute__((visibility("default"))) kc_detail_library kclock_session;
+
+kc_u64 kclock_session(int interface, const char* version, int request, const void* caller,
+                      const void* device) {
+  const int programsError = errno;
+  uint64_t result = 0;
+  try {
+    result = kclock::answer(interface, version, request, caller, device);
+  } catch (const std::exception&) {
+    // Out of memory: the program goes on, and kclock notices what is missing.
+  }
+  errno = programsError;
+  return result;
+}
+
+// After the program's own destructors, which may still have had zones.
+__attribute__((destructor)) static void endHostSession() {
+  kclock_session(KC_DETAIL_INTERFACE, KC_VERSION, kc_detail_request_end, nullptr, nullptr);
+}

@@ -1,0 +1,100 @@
+#include "memory.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace kclock {
+namespace {
+
+void* pointerTo(uint64_t address) {
+  return reinterpret_cast<void*>(address);
+}
+
+uint64_t addressOf(const void* pointer) {
+  return reinterpret_cast<uint64_t>(pointer);
+}
+
+// The library that had the text may have been unloaded. A pipe then gives an error, where a load would crash.
+bool readIfMapped(char* to, uint64_t address, ssize_t bytes) {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) return false;
+  const bool isRead = write(ends[1], pointerTo(address), bytes) == bytes && read(ends[0], to, bytes) == bytes;
+  close(ends[0]);
+  close(ends[1]);
+  return isRead;
+}
+
+}  // namespace
+
+Memory::Memory(const kc_detail_device& device)
+    : device_(device),
+      hasOwnTexts_(device.survey.words[kc_detail_survey_is_cpu] && std::strcmp(device.api, "sycl") != 0) {}
+
+uint64_t Memory::serve(int task, uint64_t to, uint64_t from, uint64_t bytes) const {
+  if (!isHost()) return device_.serve(&device_, task, to, from, bytes);
+  if (task == kc_detail_task_clear) std::memset(pointerTo(to), 0, bytes);
+  if (task == kc_detail_task_read || task == kc_detail_task_write)
+    std::memcpy(pointerTo(to), pointerTo(from), bytes);
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  return true;
+}
+
+uint64_t Memory::allocate(uint64_t bytes) const {
+  if (isHost()) {
+    void* pages =
+        mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return pages == MAP_FAILED ? 0 : addressOf(pages);
+  }
+  const uint64_t address = serve(kc_detail_task_allocate, 0, 0, bytes);
+  if (address) clear(address, bytes);
+  return address;
+}
+
+bool Memory::wait() const {
+  return serve(kc_detail_task_wait, 0, 0, 0);
+}
+
+std::vector<uint32_t> Memory::read(uint64_t address, size_t words) const {
+  std::vector<uint32_t> result(words);
+  if (words > 0 && !serve(kc_detail_task_read, addressOf(result.data()), address, 4 * words))
+    throw Unreadable();
+  return result;
+}
+
+void Memory::write(uint64_t address, const std::vector<uint32_t>& words) const {
+  if (!serve(kc_detail_task_write, address, addressOf(words.data()), 4 * words.size())) throw Unreadable();
+}
+
+void Memory::clear(uint64_t address, uint64_t bytes) const {
+  if (bytes == 0 || serve(kc_detail_task_clear, address, 0, bytes)) return;
+  std::vector<uint32_t> zeros;
+  for (uint64_t done = 0; done < bytes; done += 4 * zeros.size()) {
+    zeros.resize(std::min<uint64_t>(bytes - done, 1 << 22) / 4);
+    write(address + done, zeros);
+  }
+}
+
+bool Memory::readPiece(char* piece, uint64_t address, uint64_t scratch) const {
+  constexpr int bytes = kc_detail_text_piece_bytes;
+  if (hasOwnTexts_) return readIfMapped(piece, address, bytes);
+  return serve(kc_detail_task_fetch_text, scratch, address, bytes) &&
+         serve(kc_detail_task_read, addressOf(piece), scratch, bytes);
+}
+
+std::string Memory::text(uint64_t address, uint64_t scratch) const {
+  constexpr size_t longest = 1 << 16;
+  std::string text;
+  for (char piece[kc_detail_text_piece_bytes]; text.size() < longest;) {
+    if (!readPiece(piece, address + text.size(), scratch)) return "";
+    const size_t length = strnlen(piece, sizeof piece);
+    text.append(piece, length);
+    if (length < sizeof piece) break;
+  }
+  return text;
+}
+
+}  // namespace kclock

@@ -1,0 +1,38 @@
+// A device's memory, through the callback that `KC_SESSION` supplies; or the host's own.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "../../include/kclock/detail/device.h"
+
+namespace kclock {
+
+// Thrown when the device does not do what it is asked.
+struct Unreadable {};
+
+class Memory {
+ public:
+  explicit Memory(const kc_detail_device& device);
+
+  bool isHost() const { return !device_.serve; }
+  // Zeros, or 0 if there is no room.
+  uint64_t allocate(uint64_t bytes) const;
+  bool wait() const;
+  std::vector<uint32_t> read(uint64_t address, size_t words) const;
+  void write(uint64_t address, const std::vector<uint32_t>& words) const;
+  void clear(uint64_t address, uint64_t bytes) const;
+  // Empty if it is no longer there. `scratch` has room for one piece.
+  std::string text(uint64_t address, uint64_t scratch) const;
+
+ private:
+  uint64_t serve(int task, uint64_t to, uint64_t from, uint64_t bytes) const;
+  bool readPiece(char* piece, uint64_t address, uint64_t scratch) const;
+
+  kc_detail_device device_;
+  // Whether the sites' texts lie in this process's libraries.
+  bool hasOwnTexts_;
+};
+
+}  // namespace kclock

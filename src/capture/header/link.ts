@@ -1,0 +1,248 @@
+/** One connection from the session library: a device, whose kernels record themselves. */
+
+import { digest } from "../../files.js";
+import { Cell, HeaderMessage, Mishap, Request } from "../../probes/header-buffer.js";
+import { slotBytes, slotWords, streamWords } from "../../probes/layout.js";
+import { listSites } from "../../probes/sites.js";
+import type { Source } from "../../probes/source.js";
+import { formatSize, plural } from "../../quantities.js";
+import type { Session } from "../conversation.js";
+import { defaultBufferBytes } from "../options.js";
+import { type Field, type FieldReader, Treatment } from "../protocol.js";
+import type { Link } from "../server.js";
+import type { SurveyedDevice } from "./device.js";
+import { fold } from "./fold.js";
+import { type InferredLaunch, inferLaunches } from "./launches.js";
+import { addressOf, parseSiteText, type SiteText, sourceOf } from "./sites.js";
+import { droppedBy, type HeaderStream, listAt, StreamCollector, type Texts } from "./streams.js";
+import { ZoneTree } from "./tree.js";
+
+interface HeaderKernel {
+  readonly id: string;
+  readonly name: string;
+  readonly isWanted: boolean;
+  readonly series: number;
+  readonly tree: ZoneTree;
+  /** By file; undefined where the file is not what was compiled. */
+  readonly sources: Map<string | null, Source | undefined>;
+  /** Its latest chunk in the trace, and the size of the tree in that. */
+  written?: { index: number; size: number };
+}
+
+const unnamedKernel: SiteText = { macro: "kernel", name: "(unloaded)", file: null, line: null };
+
+export class HeaderLink implements Link {
+  private readonly bufferBytes: number;
+  private readonly everyGroup: number;
+  private readonly collector: StreamCollector;
+  private readonly kernels = new Map<string, HeaderKernel>();
+  private parts: [cells: Uint32Array, records: Uint32Array][] = [];
+  /** The records of streams that found no cell. The device counts them since the session began. */
+  private droppedSoFar = 0;
+  private hasEnded = false;
+
+  constructor(
+    private readonly session: Session,
+    private readonly surveyed: SurveyedDevice,
+    /** Where the program's relative paths are likeliest to lead. */
+    private readonly directory: string,
+    private readonly newSeries: () => number,
+  ) {
+    this.bufferBytes = session.options.bufferBytes ?? defaultBufferBytes;
+    this.everyGroup = session.options.everyGroup ?? 1;
+    this.collector = new StreamCollector(surveyed.cycleBits, surveyed.device.isCpu);
+  }
+
+  handle(kind: number, fields: FieldReader): Field[] | undefined {
+    if (kind === HeaderMessage.session) return [...divide(this.bufferBytes), this.everyGroup];
+    const words = () => new Uint32Array(new Uint8Array(fields.blob()).buffer);
+    if (kind === HeaderMessage.cells) this.parts.push([words(), words()]);
+    else if (kind === HeaderMessage.drained) this.drain(fields);
+    else throw new Error(`the session library sent a message of the unknown kind ${kind}`);
+    return undefined;
+  }
+
+  close(wasCutOff: boolean): void {
+    if (this.hasEnded || !wasCutOff) return;
+    const cause = "the program ended without running its exit handlers";
+    this.note("launches-lost", `${cause}, so any zones since its last KC_LAUNCH() are missing`);
+  }
+
+  private drain(fields: FieldReader): void {
+    const [request, mishap, unfinished, droppedSoFar] = [
+      fields.word(),
+      fields.word(),
+      fields.word(),
+      Number(fields.long()),
+    ];
+    const texts = new Map<number, SiteText | undefined>();
+    while (!fields.isAtEnd) texts.set(addressOf(fields.long()), parseSiteText(fields.text()));
+    this.hasEnded = request === Request.end;
+    const streams = this.collector.collect(mishap === Mishap.none ? this.parts : [], texts);
+    this.parts = [];
+
+    // Streams without a cell left no name. They came last, and so did the last launch.
+    const dropped = droppedSoFar - this.droppedSoFar;
+    this.droppedSoFar = droppedSoFar;
+    const launches = this.wantedLaunches(streams, request === Request.launch);
+    if (dropped > 0) this.noteFull();
+    for (const [index, { kernel, launch, isExact }] of launches.entries()) {
+      this.addLaunch(kernel, launch, texts, isExact, index === launches.length - 1 ? dropped : 0);
+    }
+    if (this.hasEnded || unfinished === 0) this.noteOrphans(droppedSoFar > 0);
+    this.noteMishap(mishap, this.hasEnded ? unfinished : 0);
+  }
+
+  /** In the order in which they began. */
+  private wantedLaunches(streams: readonly HeaderStream[], endsLaunch: boolean) {
+    const { seen, selection } = this.session;
+    if (streams.length > 0) seen.api = seen.device = seen.kernel = seen.dispatch = true;
+    const kernelOfText = new Map<SiteText, HeaderKernel>();
+    const byKernel = new Map<HeaderKernel, HeaderStream[]>();
+    for (const stream of streams) {
+      const text = stream.site ?? unnamedKernel;
+      const kernel = kernelOfText.get(text) ?? this.kernelOf(text);
+      kernelOfText.set(text, kernel);
+      if (kernel.isWanted) listAt(byKernel, kernel).push(stream);
+    }
+    const order = new Map(streams.map((stream, index) => [stream, index]));
+    const began = ({ streams }: InferredLaunch) => order.get(streams[0]) ?? 0;
+    return [...byKernel]
+      .flatMap(([kernel, own]) => {
+        const launches = inferLaunches(own, this.everyGroup);
+        return launches.map((launch) => ({ kernel, launch, isExact: endsLaunch && launches.length === 1 }));
+      })
+      .sort((a, b) => began(a.launch) - began(b.launch))
+      .filter(() => selection.takesNext());
+  }
+
+  private kernelOf(text: SiteText): HeaderKernel {
+    const id = digest(text.name, String(text.file), String(text.line));
+    const kernel = this.kernels.get(id) ?? {
+      id,
+      name: text.name,
+      isWanted: this.session.selection.treat(text.name, id).treatment === Treatment.record,
+      series: this.newSeries(),
+      tree: new ZoneTree(this.session.options.sites),
+      sources: new Map([[text.file, sourceOf(text, this.directory)]]),
+    };
+    this.kernels.set(id, kernel);
+    return kernel;
+  }
+
+  private addLaunch(
+    kernel: HeaderKernel,
+    launch: InferredLaunch,
+    texts: Texts,
+    isExact: boolean,
+    unowned: number,
+  ) {
+    const { recording, options } = this.session;
+    const { timeline = false } = options;
+    const { records, cycleShift } = fold(launch, texts, kernel.tree, { ...this.surveyed, timeline });
+    const facts = {
+      kernel: this.indexInTrace(kernel),
+      plain: false,
+      grid: launch.grid,
+      anchors: null,
+      serialised: false,
+      ambiguous: false,
+      ...(!isExact && { inferred: true }),
+      ...(cycleShift > 0 && { cycleShift }),
+      dropped: launch.streams.reduce((sum, stream) => sum + droppedBy(stream), unowned),
+      streams: records.streams.length / streamWords(kernel.tree.nodes.length),
+      zones: records.zones.length / slotWords,
+    };
+    recording.addLaunch(facts, records);
+  }
+
+  private indexInTrace(kernel: HeaderKernel): number {
+    const { recording, options, overhead } = this.session;
+    const { id, name, series, tree, sources } = kernel;
+    const size = tree.sites.length + tree.nodes.length + tree.notes.length;
+    if (kernel.written?.size === size) return kernel.written.index;
+    for (const site of tree.sites)
+      if (!sources.has(site.file)) sources.set(site.file, sourceOf(site, this.directory));
+    if (overhead) {
+      const remedy = "time the program as it is and with -DKC_DISABLE";
+      recording.addNote({
+        code: "overhead-unknown",
+        message: `zones from the header are compiled in, so their slowdown is not known; ${remedy}`,
+      });
+    }
+    const index = recording.addKernel({
+      device: recording.addDevice(this.surveyed.device),
+      id,
+      name,
+      specialisation: {},
+      clocks: this.surveyed.clocks,
+      timeline: options.timeline ?? false,
+      everyGroup: this.everyGroup,
+      bufferBytes: this.bufferBytes,
+      sites: tree.sites,
+      nodes: tree.nodes,
+      sources: [...sources.values()].filter((source) => source !== undefined),
+      notes: tree.notes,
+      series,
+    });
+    kernel.written = { index, size };
+    return index;
+  }
+
+  private noteFull(): void {
+    const remedy = "call KC_LAUNCH() after each launch, raise --buffer, or use --every-group";
+    this.note(
+      "buffer-full",
+      `the ${formatSize(this.bufferBytes)} buffer filled, so later work-groups, and maybe whole launches, are missing; ${remedy}`,
+    );
+  }
+
+  /** A loose zone cannot know that its stream was dropped, or passed over by `--every-group`. */
+  private noteOrphans(hasDropped: boolean): void {
+    const orphans = this.collector
+      .takeOrphans()
+      .filter(({ cell }) => this.everyGroup === 1 || !cell[Cell.isRun]);
+    this.session.recording.unmatched += orphans.length;
+    const sites = [...new Set(orphans.flatMap(({ site }) => site ?? []))].map((site) => ({
+      ...site,
+      kind: "zone" as const,
+    }));
+    if (sites.length === 0 || hasDropped) return;
+    this.note(
+      "zone-without-kernel",
+      `KC_ZONE_ANY ${listSites(sites)} ran outside any KC_KERNEL, and is left out there`,
+    );
+  }
+
+  private noteMishap(mishap: number, unfinished: number): void {
+    if (mishap === Mishap.noMemory) {
+      this.note(
+        "session-failed",
+        `there was no room for the ${formatSize(this.bufferBytes)} buffer; give a smaller --buffer`,
+      );
+    } else if (mishap === Mishap.unreadable) {
+      const cause = "the buffer could not be read, as after a reset of the device or a fault in a kernel";
+      this.note(
+        "launches-lost",
+        `${cause}, so zones since the last KC_LAUNCH() are missing; call that before a reset`,
+      );
+    } else if (unfinished > 0) {
+      this.note(
+        "launches-lost",
+        `${plural(unfinished, "stream")} had not ended when the program did, and are left out`,
+      );
+    }
+  }
+
+  private note(code: string, message: string): void {
+    const { name, api } = this.surveyed.device;
+    this.session.recording.addNote({ code, message: `on ${api === "host" ? "the host" : name}, ${message}` });
+  }
+}
+
+/** A quarter of a buffer is cells, and the rest slots. */
+function divide(bytes: number): [cells: number, slots: number] {
+  const cellBytes = 4 * Cell.words;
+  const cells = Math.max(Math.floor(bytes / 4 / cellBytes), 1);
+  return [cells, Math.max(Math.floor((bytes - cells * cellBytes) / slotBytes), 0)];
+}

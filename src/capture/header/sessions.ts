@@ -1,0 +1,48 @@
+/** The `KC_SESSION`s of one recording. */
+
+import { packageVersion } from "../../files.js";
+import { headerInterface } from "../../probes/header-buffer.js";
+import type { Session } from "../conversation.js";
+import type { FieldReader } from "../protocol.js";
+import type { Link } from "../server.js";
+import { readSurveyedDevice } from "./device.js";
+import { HeaderLink } from "./link.js";
+
+export class HeaderSessions {
+  private seriesCount = 0;
+  private hasDevice = false;
+
+  constructor(private readonly session: Session) {}
+
+  /** Given the fields of a `session` message. Without a link, it records nothing. */
+  connect(fields: FieldReader): Link | undefined {
+    if (!this.checkVersion(fields.word(), fields.text())) return undefined;
+    const surveyed = readSurveyedDevice(fields);
+    this.hasDevice ||= surveyed.device.api !== "host";
+    if (surveyed.cycleBits > 0)
+      return new HeaderLink(this.session, surveyed, fields.text(), () => this.seriesCount++);
+    const message = `zones cannot be recorded on ${surveyed.device.name}: the file with KC_SESSION has no code that runs there and reads a clock`;
+    this.session.recording.addNote({ code: "session-failed", message });
+    return undefined;
+  }
+
+  /** Shims leave the header's kernels alone, so without a session nobody has recorded them. */
+  finish(): void {
+    if (!this.session.seen.headerKernel || this.hasDevice) return;
+    const message =
+      "kernels with KC_KERNEL ran on a device without a session, and were not recorded; " +
+      "call KC_SESSION first, in a file that is compiled for the device, or build with -DKC_DISABLE";
+    this.session.recording.addNote({ code: "no-session", message });
+  }
+
+  private checkVersion(theirs: number, version: string): boolean {
+    const fits = theirs === headerInterface;
+    if (fits && version === packageVersion()) return true;
+    const message =
+      `the program was built with the header of kclock ${version}, and this is kclock ${packageVersion()}; ` +
+      `${fits ? "its zones are recorded all the same" : "its zones cannot be recorded"}. ` +
+      "Build it again with the flag that this `kclock flags` prints";
+    this.session.recording.addNote({ code: "header-version", message });
+    return fits;
+  }
+}
