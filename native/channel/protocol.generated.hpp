@@ -94,7 +94,7 @@ struct KernelControl {
 };
 
 // Offsets in bytes.
-struct Link {
+struct CudaLink {
   static constexpr uint32_t buffer = 0;
   static constexpr uint32_t dropped = 8;
   static constexpr uint32_t ringMask = 16;
@@ -105,7 +105,7 @@ struct Link {
 };
 
 // Offsets in bytes.
-struct Ring {
+struct CudaRing {
   static constexpr uint32_t cursor = 0;
   static constexpr uint32_t limit = 128;
   static constexpr uint32_t lines = 256;

@@ -29,7 +29,6 @@ enum CaptureMode : int { relaxedCapture = 2 };
 enum CaptureStatus : int { notCapturing = 0 };
 enum NodeType : int { kernelNode = 0, childGraphNode = 4, conditionalNode = 13 };
 enum LaunchAttributeId : int { programmaticSerialisation = 6 };
-enum LibraryOption : int {};
 enum JitOption : int {
   wallTime = 2,
   infoLog = 3,
@@ -42,6 +41,13 @@ constexpr unsigned nonBlockingStream = 1;
 constexpr unsigned untimedEvent = 2;
 constexpr uint64_t findLegacy = 1, findPerThread = 2;
 constexpr uintptr_t perThreadStream = 2;
+
+// These only pass through.
+enum LibraryOption : int;
+enum SymbolStatus : int;
+enum UpdateResult : int;
+struct UpdateResultInfo;
+struct InstantiateParameters;
 
 struct Uuid {
   char bytes[16];
@@ -80,6 +86,16 @@ struct KernelNode {
   Context context;
 };
 
+// The start of CUgraphNodeParams.
+struct NodeParameters {
+  NodeType type;
+  int reserved[3];
+  union {
+    KernelNode kernel;
+    Graph graph;
+  };
+};
+
 #define KCLOCK_SHAPE unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned
 #define KCLOCK_JIT_OPTIONS JitOption*, void**, unsigned
 #define KCLOCK_LIBRARY_OPTIONS LibraryOption*, void**, unsigned
@@ -90,7 +106,7 @@ struct KernelNode {
 #define KCLOCK_CUDA_HOOKED(X)                                                                                    \
   X(cuInit,                    ,    ,      2000,  unsigned)                                                      \
   X(cuGetProcAddress,          ,    ,      11030, const char*, void**, int, uint64_t)                            \
-  X(cuGetProcAddress,          _v2, ,      12000, const char*, void**, int, uint64_t, int*)                      \
+  X(cuGetProcAddress,          _v2, ,      12000, const char*, void**, int, uint64_t, SymbolStatus*)             \
   X(cuProfilerStart,           ,    ,      4000,  void)                                                          \
   X(cuProfilerStop,            ,    ,      4000,  void)                                                          \
   X(cuCtxDetach,               ,    ,      2000,  Context)                                                       \
@@ -129,10 +145,10 @@ struct KernelNode {
   X(cuGraphInstantiate,             ,    ,      10000, GraphExec*, Graph, GraphNode*, char*, size_t)             \
   X(cuGraphInstantiate,             _v2, ,      11000, GraphExec*, Graph, GraphNode*, char*, size_t)             \
   X(cuGraphInstantiateWithFlags,    ,    ,      11040, GraphExec*, Graph, unsigned long long)                    \
-  X(cuGraphInstantiateWithParams,   ,    ,      12000, GraphExec*, Graph, void*)                                 \
-  X(cuGraphInstantiateWithParams,   ,    _ptsz, 12000, GraphExec*, Graph, void*)                                 \
-  X(cuGraphExecUpdate,              ,    ,      10020, GraphExec, Graph, GraphNode*, int*)                       \
-  X(cuGraphExecUpdate,              _v2, ,      12000, GraphExec, Graph, void*)                                  \
+  X(cuGraphInstantiateWithParams,   ,    ,      12000, GraphExec*, Graph, InstantiateParameters*)                \
+  X(cuGraphInstantiateWithParams,   ,    _ptsz, 12000, GraphExec*, Graph, InstantiateParameters*)                \
+  X(cuGraphExecUpdate,              ,    ,      10020, GraphExec, Graph, GraphNode*, UpdateResult*)              \
+  X(cuGraphExecUpdate,              _v2, ,      12000, GraphExec, Graph, UpdateResultInfo*)                      \
   X(cuGraphExecKernelNodeSetParams, ,    ,      10010, GraphExec, GraphNode, const KernelNodeV1*)                \
   X(cuGraphExecKernelNodeSetParams, _v2, ,      12000, GraphExec, GraphNode, const KernelNode*)                  \
   X(cuGraphExecNodeSetParams,       ,    ,      12020, GraphExec, GraphNode, NodeParameters*)                    \
@@ -184,16 +200,6 @@ struct KernelNode {
   X(cuGraphKernelNodeGetParams,        _v2, , 12000, GraphNode, KernelNode*)                            \
   X(cuGraphChildGraphNodeGetGraph,     ,    , 10000, GraphNode, Graph*)
 // clang-format on
-
-// The start of CUgraphNodeParams.
-struct NodeParameters {
-  NodeType type;
-  int reserved[3];
-  union {
-    KernelNode kernel;
-    Graph graph;
-  };
-};
 
 // The real driver's functions. One that it lacks gives `notSupported`.
 struct Driver {

@@ -117,21 +117,22 @@ Result cuGraphInstantiateWithFlags(GraphExec* executable, Graph graph, unsigned 
   return noteInstance(driver().cuGraphInstantiateWithFlags(executable, graph, flags), executable, graph);
 }
 
-Result cuGraphInstantiateWithParams(GraphExec* executable, Graph graph, void* parameters) {
+Result cuGraphInstantiateWithParams(GraphExec* executable, Graph graph, InstantiateParameters* parameters) {
   return noteInstance(driver().cuGraphInstantiateWithParams(executable, graph, parameters), executable,
                       graph);
 }
 
-Result cuGraphInstantiateWithParams_ptsz(GraphExec* executable, Graph graph, void* parameters) {
+Result cuGraphInstantiateWithParams_ptsz(GraphExec* executable, Graph graph,
+                                         InstantiateParameters* parameters) {
   return noteInstance(driver().cuGraphInstantiateWithParams_ptsz(executable, graph, parameters), executable,
                       graph);
 }
 
-Result cuGraphExecUpdate(GraphExec executable, Graph graph, GraphNode* failed, int* outcome) {
+Result cuGraphExecUpdate(GraphExec executable, Graph graph, GraphNode* failed, UpdateResult* outcome) {
   return noteUpdate(driver().cuGraphExecUpdate(executable, graph, failed, outcome), executable, graph);
 }
 
-Result cuGraphExecUpdate_v2(GraphExec executable, Graph graph, void* outcome) {
+Result cuGraphExecUpdate_v2(GraphExec executable, Graph graph, UpdateResultInfo* outcome) {
   return noteUpdate(driver().cuGraphExecUpdate_v2(executable, graph, outcome), executable, graph);
 }
 

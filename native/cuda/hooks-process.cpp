@@ -57,7 +57,8 @@ Result cuGetProcAddress(const char* name, void** function, int version, uint64_t
   return result;
 }
 
-Result cuGetProcAddress_v2(const char* name, void** function, int version, uint64_t flags, int* status) {
+Result cuGetProcAddress_v2(const char* name, void** function, int version, uint64_t flags,
+                           SymbolStatus* status) {
   const Result result = driver().cuGetProcAddress_v2(name, function, version, flags, status);
   if (result == success) substitute(name, function);
   return result;

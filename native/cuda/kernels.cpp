@@ -63,7 +63,7 @@ void Kernels::write(const KernelState& kernel, bool isOn, cu::Stream stream) {
       link.isWritten ? std::vector<uint32_t>() : rings_.linkFor(link.firstKernel);
   for (size_t index = 0; index < words.size(); index++)
     if (!put(index * sizeof(uint32_t), words[index])) return;
-  put(Link::enabled + (kernel.number - link.firstKernel) * sizeof(uint32_t), isOn);
+  put(CudaLink::enabled + (kernel.number - link.firstKernel) * sizeof(uint32_t), isOn);
 }
 
 void Kernels::forget(const Image& image) {

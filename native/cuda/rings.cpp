@@ -34,23 +34,23 @@ bool Rings::create(uint32_t slots) {
   std::vector<Positions> rings;
   for (cu::Address address = dropped_ + droppedBytes; rings.size() < count; address += ringBytes()) {
     rings.push_back({address, 0, 0, linesEach_, linesEach_});
-    if (!fill(address + Ring::limit, linesEach_, sizeof(uint32_t))) return false;
+    if (!fill(address + CudaRing::limit, linesEach_, sizeof(uint32_t))) return false;
   }
   if (wait()) rings_ = std::move(rings);
   return exists();
 }
 
 std::vector<uint32_t> Rings::linkFor(uint32_t firstKernel) const {
-  std::vector<uint32_t> words(Link::enabled / sizeof(uint32_t));
+  std::vector<uint32_t> words(CudaLink::enabled / sizeof(uint32_t));
   const auto set = [&](uint32_t offset, auto value) {
     std::memcpy(&words[offset / sizeof(uint32_t)], &value, sizeof value);
   };
-  set(Link::buffer, rings_[0].address);
-  set(Link::dropped, dropped_ + firstKernel * sizeof(uint64_t));
-  set(Link::ringMask, static_cast<uint32_t>(rings_.size() - 1));
-  set(Link::ringBytes, ringBytes());
-  set(Link::lineMask, linesEach_ - 1);
-  set(Link::firstTag, firstKernel * tagPerKernel);
+  set(CudaLink::buffer, rings_[0].address);
+  set(CudaLink::dropped, dropped_ + firstKernel * sizeof(uint64_t));
+  set(CudaLink::ringMask, static_cast<uint32_t>(rings_.size() - 1));
+  set(CudaLink::ringBytes, ringBytes());
+  set(CudaLink::lineMask, linesEach_ - 1);
+  set(CudaLink::firstTag, firstKernel * tagPerKernel);
   return words;
 }
 
@@ -75,7 +75,8 @@ bool Rings::send(Channel& channel) {
     ring.released = wasFull ? stagedWord(index) : ring.marked;
     ring.earlierLimit = ring.limit;
     ring.limit = ring.released + linesEach_;
-    if (ring.limit != ring.earlierLimit && !fill(ring.address + Ring::limit, ring.limit, sizeof(uint32_t)))
+    if (ring.limit != ring.earlierLimit &&
+        !fill(ring.address + CudaRing::limit, ring.limit, sizeof(uint32_t)))
       return false;
   }
   return wait();
@@ -85,7 +86,7 @@ bool Rings::sendLines(Channel& channel, const Positions& ring, uint32_t end) {
   for (uint32_t position = ring.released; isBefore(position, end);) {
     const uint32_t index = position & (linesEach_ - 1);
     const uint32_t count = std::min({end - position, linesEach_ - index, uint32_t{stagingBytes / lineBytes}});
-    const cu::Address address = ring.address + Ring::lines + size_t{index} * lineBytes;
+    const cu::Address address = ring.address + CudaRing::lines + size_t{index} * lineBytes;
     if (!copyOut(address, count * lineBytes) || !fill(address, 0, count * lineBytes) || !wait()) return false;
     channel.tell(Message(MessageKind::slots).word(position).blob(staging_, count * lineBytes));
     position += count;
@@ -102,7 +103,7 @@ bool Rings::readDropped(std::vector<uint64_t>& counts) {
 
 bool Rings::readCursors() {
   for (size_t index = 0; index < rings_.size(); index++) {
-    if (!copyOut(rings_[index].address + Ring::cursor, sizeof(uint32_t), index * sizeof(uint32_t)))
+    if (!copyOut(rings_[index].address + CudaRing::cursor, sizeof(uint32_t), index * sizeof(uint32_t)))
       return false;
   }
   return wait();

@@ -42,7 +42,7 @@ class Rings {
   bool copyOut(cu::Address from, size_t bytes, size_t offset = 0);
   bool fill(cu::Address to, uint32_t word, size_t bytes);
   bool wait();
-  uint32_t ringBytes() const { return Ring::lines + linesEach_ * lineBytes; }
+  uint32_t ringBytes() const { return CudaRing::lines + linesEach_ * lineBytes; }
   uint32_t stagedWord(size_t index) const { return static_cast<const uint32_t*>(staging_)[index]; }
 
   std::vector<Positions> rings_;

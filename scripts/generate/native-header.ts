@@ -54,8 +54,8 @@ ${enumeration("Origin", Origin)}
 ${byteOffsets("LaunchBuffer", LaunchBuffer)}
 ${byteOffsets("Control", Control)}
 ${byteOffsets("KernelControl", KernelControl)}
-${byteOffsets("Link", Link)}
-${byteOffsets("Ring", Ring)}
+${byteOffsets("CudaLink", Link)}
+${byteOffsets("CudaRing", Ring)}
 }  // namespace kclock
 `;
 }

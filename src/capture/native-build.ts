@@ -12,6 +12,8 @@ export interface Shim {
   /** Its folder in `native/`. */
   readonly name: string;
   readonly includeDirectories: readonly string[];
+  /** Files outside its folder that it includes. */
+  readonly headers?: readonly string[];
   /** For a shim that stands in for a library: that one's name, and the alias by which it depends on it. */
   readonly replaces?: { readonly name: string; readonly alias: string };
   /** What to install if it does not compile. */
@@ -48,7 +50,7 @@ export async function buildShim(shim: Shim, onProgress: OnProgress): Promise<str
     process.arch,
     flags.join(),
     JSON.stringify(shim.replaces ?? {}),
-    ...sources.map((file) => fs.readFileSync(file)),
+    ...[...sources, ...(shim.headers ?? [])].map((file) => fs.readFileSync(file)),
   );
   const library = join(cacheDirectory(`${shim.name}-${version}`), `libkclock_${shim.name}.so`);
   if (fs.existsSync(library)) return library;

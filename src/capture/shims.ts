@@ -3,6 +3,7 @@
 import { KclockError } from "../diagnostic.js";
 import type { Backend, Environment, OnProgress } from "./backend.js";
 import { cudaBackend } from "./cuda.js";
+import { headerBackend } from "./header/backend.js";
 import { openclBackend } from "./opencl.js";
 import { vulkanBackend } from "./vulkan.js";
 
@@ -19,7 +20,7 @@ export async function attachShims(
   api: string | undefined,
   onProgress: OnProgress = () => {},
 ): Promise<Attached> {
-  const wanted = [vulkanBackend, openclBackend, cudaBackend()].filter(
+  const wanted = [vulkanBackend, openclBackend, cudaBackend(), headerBackend].filter(
     (backend) => backend.api === (api ?? backend.api),
   );
   const outcomes = await Promise.allSettled(wanted.map((backend) => backend.attach(given, onProgress)));
