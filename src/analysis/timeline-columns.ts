@@ -47,15 +47,25 @@ export const sortColumns = (rows: number) => ({
   minor: new Float64Array(rows),
 });
 
-type SortColumns = ReturnType<typeof sortColumns>;
+export type SortColumns = ReturnType<typeof sortColumns>;
+
+/** Runs of this many rows are sorted by insertion. A power of two. */
+const runLength = 16;
 
 /**
  * Sorts a part of `order`. Records come nearly sorted, so this is a merge sort that moves only what is out of
- * place. A typed array's own `sort` with a comparator takes ten times as long on them.
+ * place. A typed array's own `sort` would call a comparator, and need a view for each part.
  */
 export function sortRows(columns: SortColumns, from: number, to: number): void {
   const { order, major, minor } = columns;
-  for (let width = 1; width < to - from; width *= 2) {
+  for (let next = from + 1; next < to; next++) {
+    const row = order[next];
+    const runStart = next - ((next - from) & (runLength - 1));
+    let at = next;
+    for (; at > runStart && precedes(major, minor, row, order[at - 1]); at--) order[at] = order[at - 1];
+    order[at] = row;
+  }
+  for (let width = runLength; width < to - from; width *= 2) {
     for (let middle = from + width; middle < to; middle += 2 * width) {
       if (precedes(major, minor, order[middle], order[middle - 1]))
         merge(columns, middle - width, middle, Math.min(middle + width, to));

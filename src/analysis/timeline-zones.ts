@@ -2,7 +2,15 @@
 
 import { detailOf, kindOf, Payload, payloadTag, RecordKind, Zone } from "../probes/layout.js";
 import type { Kernel } from "../trace/schema.js";
-import { listByOwner, reusable, sortColumns, sortRows, type Table } from "./timeline-columns.js";
+import { blockLength } from "./groups.js";
+import {
+  listByOwner,
+  reusable,
+  type SortColumns,
+  sortColumns,
+  sortRows,
+  type Table,
+} from "./timeline-columns.js";
 
 const zoneColumns = (rows: number) => ({
   /** A row of the streams. */
@@ -17,7 +25,8 @@ const zoneColumns = (rows: number) => ({
    * nodes that overlap, and the few visits that cross another, as on the two sides of a branch.
    */
   track: new Int32Array(rows),
-  /** How many zones of its track are around it. */
+  /** The row of the innermost zone of its track that is around it, or −1; and how many are. */
+  outer: new Int32Array(rows),
   depth: new Int32Array(rows),
   /** NaN where there is none. */
   payload: new Float64Array(rows),
@@ -39,166 +48,196 @@ interface Streams {
 /** More than any node's number, so that a node and a time make one exact key. */
 const nodeLimit = detailOf(-1) + 1;
 
+/** Visits sort by their begin, and then by this: the longer first, and a parent before its child. */
+const rankOf = (cycles: number, node: number) => node - cycles * nodeLimit;
+const cyclesIn = (rank: number, node: number) => (node - rank) / nodeLimit;
+
 /** A tag's kind and detail. */
 const withoutKernel = 0xffff;
+
+/** What the hot loops need of a kernel's nodes. */
+function factsOf({ sites, nodes }: Kernel) {
+  return {
+    parents: Int32Array.from(nodes, ({ parent }) => parent),
+    overlaps: Uint8Array.from(nodes, ({ overlaps }) => Number(overlaps === true)),
+    isMark: Uint8Array.from(nodes, ({ site }) => Number(sites[site].kind === "mark")),
+  };
+}
+
+type NodeFacts = ReturnType<typeof factsOf>;
 
 export class ZonePlacer {
   /** Visits whose stream has no record, so that their time is unknown. */
   orphans = 0;
   private readonly zoneTable = reusable(zoneColumns);
-  private readonly slotTable = reusable((rows) => ({
-    owner: new Int32Array(rows),
-    listed: new Int32Array(rows),
-  }));
-  private readonly streamTable = reusable((rows) => ({ firstListed: new Int32Array(rows) }));
-  private readonly visitTable = reusable((rows) => ({
-    ...sortColumns(rows),
-    at: new Int32Array(rows),
-    end: new Float64Array(rows),
-  }));
-  private readonly tracks = new Tracks();
+  /** A row for each slot of the records. */
+  private readonly keyTable = reusable(sortColumns);
+  private readonly ownerTable = reusable((rows) => ({ owner: new Int32Array(rows) }));
+  private readonly streamRows = new StreamIndex();
+  /** The slots of the records by which lanes that left a visit late lengthen it. Most kernels have none. */
+  private extensions: number[] = [];
+  /** The innermost open zone on each track of the stream at hand, or −1. */
+  private readonly open: number[] = [];
 
   /** Also fills the streams' `firstZone`. `period` is where the records' cycles wrap. */
   place(kernel: Kernel, records: Uint32Array, streams: Streams, period: number): TimelineZones {
-    const slots = this.slotTable(records.length / Zone.words);
-    const { firstListed } = this.streamTable(streams.length);
-    const owners = slots.owner.subarray(0, slots.length);
-    this.orphans = findOwners(records, kernel.nodes.length, streams, owners);
-    listByOwner(owners, streams.length, firstListed, slots.listed);
-    const zones = this.zoneTable(firstListed[streams.length]);
-    const isMark = kernel.nodes.map(({ site }) => kernel.sites[site].kind === "mark");
-    zones.length = 0;
-    for (let stream = 0; stream < streams.length; stream++) {
-      streams.firstZone[stream] = zones.length;
-      if (firstListed[stream] === firstListed[stream + 1]) continue;
-      const listed = slots.listed.subarray(firstListed[stream], firstListed[stream + 1]);
-      const visits = this.visitsOf(records, listed, isMark, period, streams.cycles[stream] >= period);
-      this.addVisits(zones, kernel, records, visits, streams, stream);
+    const { firstZone } = streams;
+    const facts = factsOf(kernel);
+    const keys = this.keyTable(records.length / Zone.words);
+    const owners = this.ownerTable(keys.length).owner.subarray(0, keys.length);
+    this.orphans = 0;
+    this.extensions = [];
+    if (keys.length > 0) this.streamRows.fill(streams.id, streams.length);
+    for (let from = 0; from < keys.length; from += blockLength) {
+      this.readVisits(records, facts, period, keys, owners, from, Math.min(from + blockLength, keys.length));
     }
-    streams.firstZone[streams.length] = zones.length;
+    listByOwner(owners, streams.length, firstZone, keys.order);
+    const zones = this.zoneTable(firstZone[streams.length]);
+    const lengthened = this.lengthenings(records, period);
+    for (let stream = 0; stream < streams.length && zones.length > 0; stream++) {
+      const from = firstZone[stream];
+      const to = firstZone[stream + 1];
+      if (streams.cycles[stream] >= period) unwrap(records, keys, from, to, period);
+      const longest = lengthened?.get(streams.id[stream]);
+      if (longest) lengthen(records, keys, from, to, longest);
+      sortRows(keys, from, to);
+      addVisits(zones, records, keys, streams, stream);
+      this.nest(
+        zones,
+        facts,
+        from,
+        to,
+        streams.start[stream] + streams.cycles[stream] * streams.perCycle[stream],
+      );
+    }
     return zones;
   }
 
-  /** One stream's visits in cycles, sorted. `major` is the begin. */
-  private visitsOf(
+  /** Gives each slot that has a visit its keys and the row of its stream. Any other's owner is −1. */
+  private readVisits(
     records: Uint32Array,
-    slots: Int32Array,
-    isMark: readonly boolean[],
+    { isMark }: NodeFacts,
     period: number,
-    wraps: boolean,
-  ) {
-    const visits = this.visitTable(slots.length);
-    const lengthened = lengthenings(records, slots, period);
-    let count = 0;
-    let latestEnd = 0;
-    for (let index = 0; index < slots.length; index++) {
-      const at = slots[index] * Zone.words;
-      if (kindOf(records[at]) !== RecordKind.zone) continue;
-      const node = detailOf(records[at]);
-      const cycles = cyclesOf(records, at, period);
-      let begin = records[at + Zone.begin];
-      if (wraps) {
-        // Records are written as zones end, so each takes the turn of the counter that keeps them about in order.
-        begin += period * Math.max(Math.ceil((latestEnd - period / 8 - begin - cycles) / period), 0);
-        latestEnd = begin + cycles;
-      }
-      const longest = lengthened ? Math.max(cycles, lengthened.get(keyOf(records, at)) ?? 0) : cycles;
-      const end = isMark[node] ? begin : begin + longest;
-      visits.order[count] = count;
-      visits.at[count] = at;
-      visits.end[count] = end;
-      visits.major[count] = begin;
-      visits.minor[count++] = node - (end - begin) * nodeLimit;
-    }
-    visits.length = count;
-    sortRows(visits, 0, count);
-    return visits;
-  }
-
-  private addVisits(
-    zones: TimelineZones,
-    { nodes }: Kernel,
-    records: Uint32Array,
-    visits: ReturnType<ZonePlacer["visitsOf"]>,
-    streams: Streams,
-    stream: number,
+    { major, minor }: SortColumns,
+    owners: Int32Array,
+    from: number,
+    to: number,
   ): void {
-    const origin = streams.start[stream];
-    const perCycle = streams.perCycle[stream];
-    this.tracks.reset(origin + streams.cycles[stream] * perCycle);
-    for (let index = 0; index < visits.length; index++) {
-      const visit = visits.order[index];
-      const at = visits.at[visit];
-      const next = at + Zone.words;
-      const hasPayload =
-        next < records.length && (records[next + Payload.tag] & withoutKernel) === payloadTag;
-      const row = zones.length++;
-      zones.stream[row] = stream;
-      zones.node[row] = detailOf(records[at]);
-      zones.start[row] = origin + visits.major[visit] * perCycle;
-      zones.end[row] = origin + visits.end[visit] * perCycle;
-      zones.payload[row] = hasPayload ? records[next + Payload.value] : Number.NaN;
-      this.tracks.add(zones, row, nodes);
+    for (let slot = from; slot < to; slot++) {
+      const at = slot * Zone.words;
+      const kind = kindOf(records[at]);
+      const node = detailOf(records[at]);
+      owners[slot] = -1;
+      if (kind === RecordKind.zoneExtension) this.extensions.push(slot);
+      if (kind !== RecordKind.zone || node >= isMark.length) continue;
+      const owner = this.streamRows.get(records[at + Zone.stream] | 0);
+      if (owner < 0) this.orphans++;
+      owners[slot] = owner;
+      major[slot] = records[at + Zone.begin];
+      minor[slot] = rankOf(isMark[node] === 1 ? 0 : cyclesOf(records, at, period), node);
     }
   }
-}
 
-/** The zones that are open on each track of one stream. */
-class Tracks {
-  private readonly open: number[][] = [];
-  private used = 0;
-  private streamEnd = 0;
-
-  reset(streamEnd: number): void {
-    for (; this.used > 0; this.used--) this.open[this.used - 1].length = 0;
-    this.streamEnd = streamEnd;
+  /** By the stream's id and the visit's key: the cycles until its last lane left. */
+  private lengthenings(records: Uint32Array, period: number) {
+    if (this.extensions.length === 0) return undefined;
+    const byStream = new Map<number, Map<number, number>>();
+    for (const slot of this.extensions) {
+      const at = slot * Zone.words;
+      const key = keyOf(records, at);
+      const longest = byStream.get(records[at + Zone.stream]) ?? new Map<number, number>();
+      byStream.set(records[at + Zone.stream], longest);
+      longest.set(key, Math.max(longest.get(key) ?? 0, cyclesOf(records, at, period)));
+    }
+    return byStream;
   }
 
-  /** Fills in the zone's track and depth. */
-  add(zones: TimelineZones, row: number, nodes: Kernel["nodes"]): void {
-    const { start, end, node } = zones;
-    const { parent, overlaps } = nodes[node[row]];
-    for (let track = overlaps || end[row] > this.streamEnd ? 1 : 0; ; track++) {
-      for (; this.used <= track; this.used++) this.open[this.used] ??= [];
-      const open = this.open[track];
-      for (; open.length > 0; open.pop()) {
-        const outer = open[open.length - 1];
+  /** Puts each of a stream's zones on the first track where it crosses no other. */
+  private nest(
+    { start, end, node, track: tracks, outer: outers, depth }: TimelineZones,
+    { parents, overlaps }: NodeFacts,
+    from: number,
+    to: number,
+    streamEnd: number,
+  ): void {
+    const { open } = this;
+    for (let row = from, used = 0; row < to; row++) {
+      const parent = parents[node[row]];
+      const isApart = overlaps[node[row]] === 1;
+      for (let track = isApart || end[row] > streamEnd ? 1 : 0; ; track++) {
+        while (used <= track) open[used++] = -1;
+        let outer = open[track];
         // One that took no time, just as its parent ended, is still inside it.
-        if (end[outer] > start[row] || (end[outer] === end[row] && node[outer] === parent)) break;
+        while (
+          outer >= 0 &&
+          end[outer] <= start[row] &&
+          (end[outer] !== end[row] || node[outer] !== parent)
+        ) {
+          outer = outers[outer];
+        }
+        if (outer >= 0 && (end[row] > end[outer] || (track > 0 && (isApart || node[outer] !== parent))))
+          continue;
+        open[track] = row;
+        tracks[row] = track;
+        outers[row] = outer;
+        depth[row] = outer < 0 ? 0 : depth[outer] + 1;
+        break;
       }
-      if (open.length > 0) {
-        const outer = open[open.length - 1];
-        if (end[row] > end[outer] || (track > 0 && (overlaps || node[outer] !== parent))) continue;
-      }
-      zones.track[row] = track;
-      zones.depth[row] = open.length;
-      open.push(row);
-      return;
     }
   }
 }
 
-/** Gives each slot the row of its stream, or −1. Returns how many visits have no stream. */
-function findOwners(records: Uint32Array, nodeCount: number, streams: Streams, owners: Int32Array): number {
-  if (owners.length === 0) return 0;
-  const rows = new Map<number, number>();
-  for (let row = 0; row < streams.length; row++) rows.set(streams.id[row] | 0, row);
-  let orphans = 0;
-  let id = 0;
-  let row = rows.get(id) ?? -1;
-  for (let slot = 0, at = 0; slot < owners.length; slot++, at += Zone.words) {
-    const kind = kindOf(records[at]);
-    owners[slot] = -1;
-    if (kind < RecordKind.zone || detailOf(records[at]) >= nodeCount) continue;
-    // A stream's records come in runs.
-    if ((records[at + Zone.stream] | 0) !== id) {
-      id = records[at + Zone.stream] | 0;
-      row = rows.get(id) ?? -1;
-    }
-    owners[slot] = row;
-    if (row < 0 && kind === RecordKind.zone) orphans++;
+function addVisits(
+  { stream: owners, node: nodes, start, end, payload }: TimelineZones,
+  records: Uint32Array,
+  { order, major, minor }: SortColumns,
+  streams: Streams,
+  stream: number,
+): void {
+  const origin = streams.start[stream];
+  const perCycle = streams.perCycle[stream];
+  const to = streams.firstZone[stream + 1];
+  for (let row = streams.firstZone[stream]; row < to; row++) {
+    const slot = order[row];
+    const node = detailOf(records[slot * Zone.words]);
+    const next = (slot + 1) * Zone.words;
+    const hasPayload = next < records.length && (records[next + Payload.tag] & withoutKernel) === payloadTag;
+    owners[row] = stream;
+    nodes[row] = node;
+    start[row] = origin + major[slot] * perCycle;
+    end[row] = origin + (major[slot] + cyclesIn(minor[slot], node)) * perCycle;
+    payload[row] = hasPayload ? records[next + Payload.value] : Number.NaN;
   }
-  return orphans;
+}
+
+/** Records are written as zones end, so each takes the turn of the counter that keeps them about in order. */
+function unwrap(
+  records: Uint32Array,
+  { order, major }: SortColumns,
+  from: number,
+  to: number,
+  period: number,
+) {
+  for (let row = from, latestEnd = 0; row < to; row++) {
+    const slot = order[row];
+    const cycles = cyclesOf(records, slot * Zone.words, period);
+    major[slot] += period * Math.max(Math.ceil((latestEnd - period / 8 - major[slot] - cycles) / period), 0);
+    latestEnd = major[slot] + cycles;
+  }
+}
+
+function lengthen(
+  records: Uint32Array,
+  { order, minor }: SortColumns,
+  from: number,
+  to: number,
+  longest: ReadonlyMap<number, number>,
+): void {
+  for (let row = from; row < to; row++) {
+    const at = order[row] * Zone.words;
+    const rank = rankOf(longest.get(keyOf(records, at)) ?? 0, detailOf(records[at]));
+    minor[order[row]] = Math.min(minor[order[row]], rank);
+  }
 }
 
 function cyclesOf(records: Uint32Array, at: number, period: number): number {
@@ -210,15 +249,34 @@ function keyOf(records: Uint32Array, at: number): number {
   return records[at + Zone.begin] * nodeLimit + detailOf(records[at]);
 }
 
-/** The cycles until the last lane left, for each visit that its lanes left at different times. Most have none. */
-function lengthenings(records: Uint32Array, slots: Int32Array, period: number) {
-  let longest: Map<number, number> | undefined;
-  for (let index = 0; index < slots.length; index++) {
-    const at = slots[index] * Zone.words;
-    if (kindOf(records[at]) !== RecordKind.zoneExtension) continue;
-    const key = keyOf(records, at);
-    longest ??= new Map();
-    longest.set(key, Math.max(longest.get(key) ?? 0, cyclesOf(records, at, period)));
+/** The rows of streams by their ids, in an open-addressed table. A `Map` took a tenth of an export's time. */
+class StreamIndex {
+  /** Pairs of an id and its row plus one. */
+  private entries = new Int32Array(2);
+  private mask = 0;
+
+  fill(ids: Uint32Array, count: number): void {
+    const size = 2 * 2 ** Math.ceil(Math.log2(2 * count + 1));
+    if (size > this.entries.length) this.entries = new Int32Array(size);
+    this.entries.fill(0, 0, size);
+    this.mask = size - 2;
+    for (let row = 0; row < count; row++) {
+      const at = this.placeOf(ids[row] | 0);
+      this.entries[at] = ids[row];
+      this.entries[at + 1] = row + 1;
+    }
   }
-  return longest;
+
+  /** −1 if there is none. */
+  get(id: number): number {
+    return this.entries[this.placeOf(id) + 1] - 1;
+  }
+
+  private placeOf(id: number): number {
+    const { entries, mask } = this;
+    const mixed = Math.imul(id, 0x9e3779b1);
+    let at = (mixed ^ (mixed >>> 15)) & mask;
+    while (entries[at + 1] !== 0 && entries[at] !== id) at = (at + 2) & mask;
+    return at;
+  }
 }

@@ -49,7 +49,7 @@ const bytesTag = (field: number) => (field << 3) | 2;
 function putVarint(view: DataView, from: number, value: number): number {
   let at = from;
   let rest = value;
-  for (; rest >= 0x80; rest = Math.floor(rest / 0x80)) view.setUint8(at++, (rest % 0x80) | 0x80);
+  for (; rest >= 0x80; rest = Math.floor(rest / 0x80)) view.setUint8(at++, rest | 0x80);
   view.setUint8(at, rest);
   return at + 1;
 }
@@ -59,11 +59,8 @@ const spread = (bits: number) =>
   (bits & 0x7f) | ((bits << 1) & 0x7f00) | ((bits << 2) & 0x7f0000) | ((bits << 3) & 0x7f000000) | 0x80808080;
 const spreadLimit = 2 ** 28;
 
-/** A length, into the one byte or the four that were left for it. A varint may have leading zeros. */
-function putLength(view: DataView, at: number, width: number, end: number): void {
-  if (width === 1) view.setUint8(at, end - at - 1);
-  else view.setInt32(at, spread(end - at - 4) & 0x7fffffff, true);
-}
+/** As a varint of four bytes. One may have leading zeros, which keeps every field of an event in its place. */
+const padded = (value: number) => spread(value) & 0x7fffffff;
 
 function varint(value: number): number[] {
   return value < 0x80 ? [value] : [(value % 0x80) | 0x80, ...varint(Math.floor(value / 0x80))];
@@ -79,23 +76,60 @@ function message(field: number, ...parts: Iterable<number>[]): number[] {
 const text = (field: number, value: string) => message(field, Buffer.from(value));
 
 const sequence = number(Packet.sequenceId, 1);
-const eventStart = new Piece([
-  ...sequence,
-  ...number(Packet.sequenceFlags, SequenceFlag.needed),
-  bytesTag(Packet.trackEvent),
-]);
-const endOfSlice = new Piece([...number(Event.type, EventType.end), numberTag(Event.trackUuid)]);
+const needsNames = number(Packet.sequenceFlags, SequenceFlag.needed);
 
-/** More than an event takes without its arguments, and than one argument takes. */
-const eventBytes = 80;
+/** An event ends with the number of its track and its arguments, and its packet with the time. */
+const trackBytes = 4;
+const timeBytes = 10;
+/** More than an argument takes. */
 const argumentBytes = 24;
+
+/** An event's packet up to the number of its track. */
+class Opening {
+  /** For an event without arguments, whose lengths are known and short. */
+  readonly bare: Piece;
+  /** With four bytes left for each of the two lengths. */
+  readonly wide: Piece;
+
+  constructor(
+    readonly type: number,
+    fields: readonly number[] = [],
+  ) {
+    const event = [...number(Event.type, type), ...fields, numberTag(Event.trackUuid)];
+    const pieceWith = (packetLength: number[], eventLength: number[]) =>
+      new Piece([bytesTag(Trace.packet), ...packetLength, ...beforeEvent, ...eventLength, ...event]);
+    const eventBytes = event.length + trackBytes;
+    this.bare = pieceWith([beforeEvent.length + 1 + eventBytes + timeBytes], [eventBytes]);
+    this.wide = pieceWith([0, 0, 0, 0], [0, 0, 0, 0]);
+  }
+}
+
+const beforeEvent = [...sequence, ...needsNames, bytesTag(Packet.trackEvent)];
+const endOfSlice = new Opening(EventType.end).bare;
+
+function putArguments(view: DataView, from: number, { length, keys, values }: Arguments): number {
+  let at = from;
+  for (let index = 0; index < length; index++) {
+    view.setUint8(at, bytesTag(Event.debugAnnotations));
+    view.setUint8(at + 2, numberTag(Annotation.nameIid));
+    const value = putVarint(view, at + 3, keys[index]);
+    view.setUint8(value, numberTag(Annotation.uintValue));
+    const end = putVarint(view, value + 1, values[index]);
+    view.setUint8(at + 1, end - at - 2);
+    at = end;
+  }
+  return at;
+}
+
+function putTrack(view: DataView, at: number, track: number): number {
+  view.setInt32(at, padded(track), true);
+  return at + trackBytes;
+}
 
 export class PerfettoWriter implements SliceWriter {
   private tracks = 0;
   private iids = 0;
-  /** The fields of an event up to the number of its track. */
-  private readonly labels: Piece[] = [];
-  private readonly isInstant: boolean[] = [];
+  private readonly labels: Opening[] = [];
   /** In units of 2^28 ns, and the rest. */
   private originHigh = 0;
   private originLow = 0;
@@ -131,19 +165,17 @@ export class PerfettoWriter implements SliceWriter {
   }
 
   addLabel({ name, category, file, line }: Label): number {
-    const isInstant = category === "mark";
     const place = file
       ? this.intern(Interned.sourceLocations, file, line ? number(Entry.line, line) : [])
       : 0;
-    this.isInstant.push(isInstant);
     const fields = [
-      ...number(Event.type, isInstant ? EventType.instant : EventType.begin),
       ...number(Event.categoryIids, this.intern(Interned.categories, category)),
       ...number(Event.nameIid, this.intern(Interned.names, name)),
       ...(place ? number(Event.sourceLocationIid, place) : []),
-      numberTag(Event.trackUuid),
     ];
-    return this.labels.push(new Piece(fields)) - 1;
+    return (
+      this.labels.push(new Opening(category === "mark" ? EventType.instant : EventType.begin, fields)) - 1
+    );
   }
 
   addKey(name: string): number {
@@ -158,46 +190,36 @@ export class PerfettoWriter implements SliceWriter {
   /** The end can follow at once. Perfetto sorts by time and keeps the order of ties, and an end names no slice. */
   addSlice(track: number, label: number, start: number, end: number, args: Arguments): void {
     const { stream } = this;
-    const from = stream.room(2 * eventBytes + args.length * argumentBytes);
-    const at = this.putEvent(stream.view, from, start, this.labels[label], track, args, args.length);
-    stream.length = this.isInstant[label]
-      ? at
-      : this.putEvent(stream.view, at, end, endOfSlice, track, args, 0);
+    const { type, bare, wide } = this.labels[label];
+    const from = stream.room(2 * (wide.length + trackBytes + timeBytes) + args.length * argumentBytes);
+    const { view } = stream;
+    let at = putTrack(view, putPiece(view, from, args.length > 0 ? wide : bare), track);
+    if (args.length > 0) {
+      const event = from + 5 + beforeEvent.length;
+      at = putArguments(view, at, args);
+      view.setInt32(event, padded(at - event - 4), true);
+      view.setInt32(from + 1, padded(at + timeBytes - from - 5), true);
+    }
+    at = this.putTime(view, at, start);
+    if (type === EventType.begin)
+      at = this.putTime(view, putTrack(view, putPiece(view, at, endOfSlice), track), end);
+    stream.length = at;
   }
 
   finish(): void {
     this.stream.flush();
   }
 
-  private putEvent(
-    view: DataView,
-    from: number,
-    ns: number,
-    fields: Piece,
-    track: number,
-    { keys, values }: Arguments,
-    argumentCount: number,
-  ): number {
-    const width = argumentCount > 3 ? 4 : 1;
+  /** In nine bytes, which hold 63 bits. */
+  private putTime(view: DataView, at: number, ns: number): number {
     const time = this.originLow + ns;
-    const carry = Math.floor(time / spreadLimit);
-    view.setUint8(from, bytesTag(Trace.packet));
-    view.setUint8(from + 1 + width, numberTag(Packet.timestamp));
-    view.setInt32(from + 2 + width, spread((time - carry * spreadLimit) | 0), true);
-    const event = putPiece(view, putVarint(view, from + 6 + width, this.originHigh + carry), eventStart);
-    let at = putVarint(view, putPiece(view, event + width, fields), track);
-    for (let index = 0; index < argumentCount; index++) {
-      view.setUint8(at, bytesTag(Event.debugAnnotations));
-      view.setUint8(at + 2, numberTag(Annotation.nameIid));
-      const value = putVarint(view, at + 3, keys[index]);
-      view.setUint8(value, numberTag(Annotation.uintValue));
-      const end = putVarint(view, value + 1, values[index]);
-      putLength(view, at + 1, 1, end);
-      at = end;
-    }
-    putLength(view, event, width, at);
-    putLength(view, from + 1, width, at);
-    return at;
+    const carry = time < spreadLimit ? 0 : Math.floor(time / spreadLimit);
+    const high = this.originHigh + carry;
+    view.setUint8(at, numberTag(Packet.timestamp));
+    view.setInt32(at + 1, spread(time | 0), true);
+    view.setInt32(at + 5, spread(high | 0), true);
+    view.setUint8(at + 9, (high / spreadLimit) & 0x7f);
+    return at + timeBytes;
   }
 
   private describeTrack(...fields: number[][]): number {
@@ -207,7 +229,7 @@ export class PerfettoWriter implements SliceWriter {
 
   private intern(table: number, name: string, more: number[] = []): number {
     const entry = message(table, number(Entry.iid, ++this.iids), text(Entry.name, name), more);
-    this.addPacket(number(Packet.sequenceFlags, SequenceFlag.needed), message(Packet.internedData, entry));
+    this.addPacket(needsNames, message(Packet.internedData, entry));
     return this.iids;
   }
 
