@@ -5,6 +5,7 @@ import { packageVersion, standardOutput } from "../files.js";
 import { encodeChunk, TraceWriter } from "../trace/writer.js";
 import type { Environment } from "./backend.js";
 import { DeviceLink } from "./conversation.js";
+import { HeaderSessions } from "./header/sessions.js";
 import { type CaptureOptions, checkCaptureOptions, defaultTrace } from "./options.js";
 import { Overhead } from "./overhead.js";
 import { measureOverhead } from "./plain-run.js";
@@ -92,11 +93,13 @@ export async function capture(
     const seen = { api: false, device: false, kernel: false, dispatch: false, headerKernel: false };
     const overhead = about.repeat && new Overhead();
     const session = { backends, options, selection, recording, overhead, seen };
+    const headers = new HeaderSessions(session);
     const libraries = new Set<string>();
     const service: Service = {
       backends,
       recording,
       connect: (fields) => new DeviceLink(session, fields),
+      connectHeader: (fields) => headers.connect(fields),
       onLoaded(paths) {
         seen.api = true;
         for (const path of paths) libraries.add(path);
@@ -106,6 +109,7 @@ export async function capture(
     const ending = await serveShims(service, (socketPath) =>
       run(envWith(socketPath), () => recording.publish()),
     );
+    headers.finish();
     if (ending.signal) {
       const message = `the program was ended by ${ending.signal}`;
       recording.addNote({ code: "program-killed", message });

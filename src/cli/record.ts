@@ -14,11 +14,17 @@ export const recordCommand = withCaptureOptions(
   )
   .addOption(
     new Option(
+      "--profile-from-start <on|off>",
+      "with off, record CUDA launches only between cuProfilerStart and cuProfilerStop",
+    ).choices(["on", "off"] as const),
+  )
+  .addOption(
+    new Option(
       "--clock-only",
       "only give OpenCL programs cl_khr_kernel_clock: no probes, and no trace",
     ).conflicts([
       ...["output", "timeline", "kernel", "launchSkip", "launchCount", "everyGroup", "buffer", "maxSize"],
-      ...["probes", "sites", "maxSites", "measureOverhead"],
+      ...["probes", "sites", "maxSites", "measureOverhead", "profileFromStart"],
     ]),
   )
   .passThroughOptions()
@@ -35,6 +41,7 @@ export const recordCommand = withCaptureOptions(
     const recorded = await record(command, {
       ...captureOptionsOf(options),
       measureOverhead: options.measureOverhead,
+      profileFromStart: options.profileFromStart !== "off",
       onProgress: showProgress,
     });
     process.exitCode = recorded.exitStatus;

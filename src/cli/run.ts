@@ -25,14 +25,17 @@ Example:
 export const runCommand = withCaptureOptions(
   new Command("run")
     .description("profile one kernel with no host program")
-    .argument("<kernel-file>", "a GLSL compute shader (.comp), OpenCL C (.cl) or a SPIR-V module (.spv)"),
+    .argument(
+      "<kernel-file>",
+      "a GLSL compute shader (.comp), OpenCL C (.cl), a SPIR-V module (.spv) or CUDA (.cu, .ptx)",
+    ),
 )
   .option("--entry <name>", "the entry point, if there are several")
   .option("--groups <x,y,z>", "how many work-groups, also --grid (default: 1)", axes)
   .addOption(new Option("--grid <x,y,z>").argParser(axes).conflicts("groups").hideHelp())
   .option("--group-size <x,y,z>", "the work-group size, where the kernel leaves it open; also --block", axes)
   .addOption(new Option("--block <x,y,z>").argParser(axes).conflicts("groupSize").hideHelp())
-  .option("--shared <bytes>", "shared memory sized at launch, in APIs that have it", size)
+  .option("--shared <bytes>", "CUDA's dynamic shared memory", size)
   .option("--spec <id=value>", "a specialisation constant, by number or name", addConstant)
   .option("-D, --define <name=value>", "a macro for the compiler", each(String))
   .option("-I, --include <dir>", "an include directory for the compiler", each(String))

@@ -78,6 +78,8 @@ const LaunchSchema = v.object({
   ambiguous: v.boolean(),
   /** Nobody saw it start, so its records were told from those of other launches by their content. */
   inferred: v.optional(v.boolean()),
+  /** Its cycles, totals and zone times count in units of 2 to this power cycles, so that long zones fit their words. */
+  cycleShift: v.optional(v.pipe(count, v.maxValue(32))),
   dropped: count,
   streams: count,
   zones: count,
