@@ -2,20 +2,14 @@
 
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
-import { conda, llvm22, root } from "../../scripts/tools.js";
-import { compiled, gccFor, icpx, includeFlag, kernelFile, program } from "../support/compilers.ts";
+import { conda, root } from "../../scripts/tools.js";
+import { compiled, gccFor, icpx, includeFlag, kernelFile, openmpDevice, program } from "../support/compilers.ts";
 import { intelCpu, openclRuntimes, pocl7, runKernel, tryKernel } from "../support/opencl.ts";
 import { expectAgreement, expectIds, expectIncreasing, idCount, wordsFrom } from "../support/readings.ts";
 import { missingCommand, need, scratchFile, succeed } from "../support/tools.ts";
 
 const one = [1, 1, 1];
 const timed = { retry: 3 };
-const openmpDevice = [
-  "clang-22",
-  "-fopenmp",
-  "-fopenmp-targets=x86_64-pc-linux-gnu",
-  `-Wl,-rpath,${llvm22}/lib`,
-];
 
 function expectSeconds({ tick, agreement }) {
   expect(tick[0]).toBeGreaterThan(0);

@@ -2,7 +2,7 @@
 
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { conda, gccOffload, hasCommand, root } from "../../scripts/tools.js";
+import { conda, gccOffload, hasCommand, llvm22, root } from "../../scripts/tools.js";
 import { targetNamed } from "../../src/clocks/targets.ts";
 import { execute, missingCommand, missingEnvironment, scratchFile, succeed } from "./tools.ts";
 
@@ -15,6 +15,7 @@ const hasCondaCuda = !missingEnvironment(conda.cuda);
 export const cudaTool = (name) => (hasCondaCuda ? join(conda.cuda.prefix, "bin", name) : name);
 export const missingCuda = (...names) => !names.every(hasCommand) && missingEnvironment(conda.cuda);
 export const icpx = join(conda.intel.prefix, "bin/icpx");
+export const openmpDevice = ["clang-22", "-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu", `-Wl,-rpath,${llvm22}/lib`];
 
 /** Runs a compiler that takes `-o`, and gives the file. */
 export function compiled(command, name = "output") {

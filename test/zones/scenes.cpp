@@ -1,0 +1,189 @@
+// Host zones on a virtual clock of 1 GHz, which moves only in `spend`. The arguments name a scene and give a number.
+
+__thread unsigned long long ticks = 0xfffffff0;
+#define __builtin_ia32_rdtsc() ticks
+
+#include <dlfcn.h>
+#include <kclock/kclock.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <string>
+#include <thread>
+#include <vector>
+
+extern "C" void helper(KC_CONTEXT);
+
+namespace {
+
+void spend(unsigned long long time) {
+  ticks += time;
+}
+
+template <int time>
+void stage(KC_CONTEXT) {
+  KC_ZONE("stage");
+  spend(time);
+}
+
+void loose() {
+  KC_ZONE_ANY("loose");
+  spend(7);
+}
+
+void visits(long count) {
+  KC_KERNEL("visits");
+  for (long visit = 0; visit < count; visit++) stage<10>(kc_context);
+}
+
+void nested(long) {
+  KC_KERNEL("nested");
+  spend(1);
+  {
+    KC_ZONE("outer");
+    spend(2);
+    stage<10>(KC_CONTEXT);
+    stage<20>(kc_context);
+    loose();
+    helper(kc_context);
+    spend(3);
+  }
+  stage<100>(kc_context);
+}
+
+void ties(long) {
+  KC_KERNEL("ties");
+  for (int turn = 0; turn < 4; turn++) {
+    KC_MARK("turn");
+    KC_ZONE("step");
+    { KC_ZONE("nothing"); }
+    spend(1024);
+  }
+}
+
+// Two copies are in flight, and each is awaited two turns later, in the middle of a computation.
+void pipeline(long) {
+  KC_KERNEL("pipeline");
+  KC_BEGIN_WITH("copy", 0);
+  spend(1);
+  KC_BEGIN_WITH("copy", 1);
+  for (int tile = 0; tile < 4; tile++) {
+    spend(1);
+    KC_ZONE_WITH("compute", 0xfffffff0 + tile);
+    spend(10);
+    KC_END("copy");
+    if (tile < 2) KC_BEGIN_WITH("copy", tile + 2);
+    spend(100);
+  }
+}
+
+void unpaired(long) {
+  KC_KERNEL("unpaired");
+  KC_END("laod");
+  for (int turn = 0; turn < 3; turn++) {
+    KC_BEGIN("turn");
+    spend(10);
+    if (turn == 0) continue;
+    KC_END("turn");
+    spend(100);
+  }
+  KC_BEGIN("returns");
+  spend(5);
+}
+
+void slow(long) {
+  KC_KERNEL("slow");
+  KC_ZONE("minute");
+  for (int second = 0; second < 6; second++) {
+    KC_BEGIN("ten seconds");
+    spend(10'000'000'000);
+    KC_END("ten seconds");
+  }
+}
+
+void growing(long) {
+  for (int launch = 0; launch < 3; launch++) {
+    {
+      KC_KERNEL("growing");
+      spend(1);
+      if (launch > 0) stage<10>(kc_context);
+      if (launch > 1) loose();
+    }
+    KC_LAUNCH();
+  }
+}
+
+void launches(long count) {
+  for (long launch = 0; launch < count; launch++) {
+    for (int group = 0; group < 8; group++) {
+      KC_KERNEL_AT("numbered", group);
+      spend(100 * launch + group + 1);
+    }
+    visits(20);
+    KC_LAUNCH();
+  }
+}
+
+void crowd(long count) {
+  std::vector<std::thread> threads;
+  for (int thread = 0; thread < 4; thread++) {
+    threads.emplace_back([=] {
+      for (long run = 0; run < count; run++) {
+        visits(3);
+        if (run % 16 == 0) KC_LAUNCH();
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+}
+
+void orphan(long) {
+  visits(1);
+  loose();
+}
+
+void crash(long) {
+  visits(1);
+  KC_LAUNCH();
+  visits(1);
+  _exit(3);
+}
+
+void forks(long) {
+  visits(1);
+  if (fork() == 0) {
+    visits(100);
+    KC_LAUNCH();
+    std::exit(0);
+  }
+  wait(nullptr);
+}
+
+void plugIn(long) {
+  void* library = dlopen(std::getenv("PLUG_IN"), RTLD_NOW);
+  reinterpret_cast<void (*)()>(dlsym(library, "plug_in"))();
+  dlclose(library);
+  visits(1);
+}
+
+void hostile(long) {
+  KC_KERNEL("\x1b[2J\"größe\"\n=1+1");
+  KC_ZONE("a name that is longer than the pieces in which names are fetched, and then some more");
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, void (*)(long)> scenes = {
+      {"nested", nested},   {"ties", ties},       {"pipeline", pipeline}, {"unpaired", unpaired}, {"slow", slow},
+      {"growing", growing}, {"visits", visits},   {"launches", launches}, {"crowd", crowd},       {"orphan", orphan},
+      {"crash", crash},     {"forks", forks},     {"plug-in", plugIn},    {"hostile", hostile}};
+  kc_detail_program_hertz = 1'000'000'000;
+  visits(5);
+  if (!std::getenv("NO_SESSION")) KC_SESSION();
+  scenes.at(argv[1])(argc > 2 ? std::atol(argv[2]) : 0);
+  std::puts("done");
+}
