@@ -44,9 +44,11 @@ const hasDevice = () =>
 /** @type {(what: string, debian: string, command: string) => Need} */
 const program = (what, debian, command) => ({ what, debian, isPresent: () => hasCommand(command) });
 
+const toProfileHost = [program("a C compiler", "gcc", "cc"), program("a C++ compiler", "g++", "c++")];
+
 /** @type {Need[]} */
 const toProfile = [
-  program("a C++ compiler", "g++", "c++"),
+  ...toProfileHost,
   program("glslang", "glslang-tools", "glslangValidator"),
   { what: "the Vulkan loader and headers", debian: "libvulkan-dev", isPresent: hasHeaders },
   { what: "a Vulkan driver, such as Mesa's lavapipe", debian: "mesa-vulkan-drivers", isPresent: hasDevice },
@@ -141,6 +143,7 @@ export const conda = {
 
 /** By the task that `setup.js` is given. */
 export const tasks = {
+  host: { needs: toProfileHost, unpacked: [], environments: [] },
   start: { needs: toProfile, unpacked: [], environments: [] },
   test: { needs: toTest, unpacked: [gccOffload], environments: Object.values(conda) },
   lint: {

@@ -3,7 +3,15 @@
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { conda, root } from "../../scripts/tools.js";
-import { compiled, gccFor, icpx, includeFlag, kernelFile, openmpDevice, program } from "../support/compilers.ts";
+import {
+  compiled,
+  gccFor,
+  icpx,
+  includeFlag,
+  kernelFile,
+  openmpDevice,
+  program,
+} from "../support/compilers.ts";
 import { intelCpu, openclRuntimes, pocl7, runKernel, tryKernel } from "../support/opencl.ts";
 import { expectAgreement, expectIds, expectIncreasing, idCount, wordsFrom } from "../support/readings.ts";
 import { missingCommand, need, scratchFile, succeed } from "../support/tools.ts";

@@ -12,8 +12,14 @@ let scenes: string;
 
 /** On the clock of the scenes. */
 function library() {
-  const clock = scratchFile("clock.h", "extern __thread unsigned long long ticks;\n#define __builtin_ia32_rdtsc() ticks\n");
-  return compiled(["gcc", includeFlag, "-shared", "-fPIC", "-include", clock, zonesFile("elsewhere.c")], "libelsewhere.so");
+  const clock = scratchFile(
+    "clock.h",
+    "extern __thread unsigned long long ticks;\n#define __builtin_ia32_rdtsc() ticks\n",
+  );
+  return compiled(
+    ["gcc", includeFlag, "-shared", "-fPIC", "-include", clock, zonesFile("elsewhere.c")],
+    "libelsewhere.so",
+  );
 }
 
 beforeAll(() => {
@@ -28,17 +34,28 @@ function visitsIn(trace, zone) {
     .stdout.trim()
     .split(/\r?\n/)
     .map((line) => line.split(","));
-  return rows.map((row) => Object.fromEntries(head.map((name, at) => [name, row[at]]))).filter(({ name }) => name === zone);
+  return rows
+    .map((row) => Object.fromEntries(head.map((name, at) => [name, row[at]])))
+    .filter(({ name }) => name === zone);
 }
 
 describe("zones", () => {
   test("nest through helpers, templates and libraries, across a wrap of the low word", () => {
     const { kernels, report, stdout } = scene("nested");
-    expect(treeOf(kernels.nested)).toEqual(["outer 1 42", " stage 2 30", " loose 1 7", " in the library 1 0", "stage 1 100"]);
+    expect(treeOf(kernels.nested)).toEqual([
+      "outer 1 42",
+      " stage 2 30",
+      " loose 1 7",
+      " in the library 1 0",
+      "stage 1 100",
+    ]);
     expect(kernels.nested).toMatchObject({ api: "host", launches: 1, groups: 1, totalNs: 143, selfNs: 1 });
-    const line = readFileSync(zonesFile("scenes.cpp"), "utf8").split("\n").indexOf('    KC_ZONE("outer");') + 1;
+    const line =
+      readFileSync(zonesFile("scenes.cpp"), "utf8").split("\n").indexOf('    KC_ZONE("outer");') + 1;
     expect(kernels.nested.zoneTree[0]).toMatchObject({ file: zonesFile("scenes.cpp"), line, selfNs: 5 });
-    expect(kernels.nested.lines).toContainEqual(expect.objectContaining({ line, text: expect.stringContaining("outer") }));
+    expect(kernels.nested.lines).toContainEqual(
+      expect.objectContaining({ line, text: expect.stringContaining("outer") }),
+    );
     // The kernel that ran before the session is not there.
     expect([Object.keys(kernels), report.warnings, stdout]).toEqual([["nested"], [], "done\n"]);
   });
@@ -53,7 +70,8 @@ describe("zones", () => {
     const { kernels, trace } = scene("pipeline", 0, { flags: ["--timeline"] });
     expect(treeOf(kernels.pipeline)).toEqual([`copy 4 ${12 + 122 + 222 + 222}`, "compute 4 440"]);
     expect(kernels.pipeline.selfNs).toBe(5);
-    const shown = (zone) => visitsIn(trace, zone).map(({ payload, duration_ns }) => [Number(payload), Number(duration_ns)]);
+    const shown = (zone) =>
+      visitsIn(trace, zone).map(({ payload, duration_ns }) => [Number(payload), Number(duration_ns)]);
     expect(shown("copy")).toEqual([12, 122, 222, 222].map((time, tile) => [tile, time]));
     expect(shown("compute")).toEqual([0, 1, 2, 3].map((tile) => [0xfffffff0 + tile, 110]));
   });
@@ -80,8 +98,14 @@ describe("zones", () => {
       [3, 30, ["stage 2 20", "loose 1 7"]],
     ]);
     const bytes = readFileSync(trace);
-    const cut = kclock(["report", "--json", scratchFile("cut.kct", bytes.subarray(0, bytes.lastIndexOf("KERN") + 40))]);
-    expect(JSON.parse(cut.stdout).kernels.map((kernel) => [kernel.launches, treeOf(kernel)])).toEqual([[2, ["stage 1 10"]]]);
+    const cut = kclock([
+      "report",
+      "--json",
+      scratchFile("cut.kct", bytes.subarray(0, bytes.lastIndexOf("KERN") + 40)),
+    ]);
+    expect(JSON.parse(cut.stdout).kernels.map((kernel) => [kernel.launches, treeOf(kernel)])).toEqual([
+      [2, ["stage 1 10"]],
+    ]);
   });
 
   test("keep any name as text", () => {
@@ -112,12 +136,18 @@ describe("launches", () => {
       [4, 205],
       [0, 201],
     ]);
-    expect(treeOf(scene("nested", 0, { flags: ["--sites", "stage"] }).kernels.nested)).toEqual(["stage 3 130"]);
+    expect(treeOf(scene("nested", 0, { flags: ["--sites", "stage"] }).kernels.nested)).toEqual([
+      "stage 3 130",
+    ]);
   });
 
   test("each drain the buffer, so a long run fits a small one", () => {
     const { kernels, report } = scene("launches", 500, { flags: ["--buffer", "8K"] });
-    expect([kernels.numbered.groups, countsOf(kernels.visits), report.defects.dropped]).toEqual([4000, { stage: 10_000 }, 0]);
+    expect([kernels.numbered.groups, countsOf(kernels.visits), report.defects.dropped]).toEqual([
+      4000,
+      { stage: 10_000 },
+      0,
+    ]);
   });
 
   test("may be announced by many threads while others run, and every record is kept or counted", () => {
@@ -135,24 +165,37 @@ describe("a full buffer", () => {
   test.for([capacity - 1, capacity, capacity + 1, 10 * capacity])("counts exactly at %d records", (count) => {
     const { kernels, report } = scene("visits", count, { flags: ["--buffer", "2K"] });
     const kept = Math.min(count, capacity);
-    expect([treeOf(kernels.visits), report.defects.dropped]).toEqual([[`stage ${kept} ${10 * kept}`], count - kept]);
+    expect([treeOf(kernels.visits), report.defects.dropped]).toEqual([
+      [`stage ${kept} ${10 * kept}`],
+      count - kept,
+    ]);
   });
 
   test("counts past 32 bits", () => {
     const count = 2 ** 32 + 5;
-    expect(scene("visits", count, { flags: ["--buffer", "2K"] }).report.defects.dropped).toBe(count - capacity);
+    expect(scene("visits", count, { flags: ["--buffer", "2K"] }).report.defects.dropped).toBe(
+      count - capacity,
+    );
   });
 
   test("counts the streams that find no room, with their zones", () => {
     const { report, warnings } = scene("launches", 1, { flags: ["--buffer", "2K"] });
-    expect([report.kernels[0].groups, report.defects.dropped, warnings]).toEqual([4, 4 + 1 + 20, ["buffer-full"]]);
+    expect([report.kernels[0].groups, report.defects.dropped, warnings]).toEqual([
+      4,
+      4 + 1 + 20,
+      ["buffer-full"],
+    ]);
   });
 });
 
 describe("the program", () => {
   test("runs and writes nothing outside `kclock record`", () => {
     const cwd = scratch();
-    expect(execute([scenes, "launches", 3], { cwd })).toMatchObject({ status: 0, stdout: "done\n", stderr: "" });
+    expect(execute([scenes, "launches", 3], { cwd })).toMatchObject({
+      status: 0,
+      stdout: "done\n",
+      stderr: "",
+    });
     expect(readdirSync(cwd)).toEqual([]);
   });
 
@@ -180,18 +223,34 @@ describe("the program", () => {
   test("is told that --measure-overhead cannot take its zones out", () => {
     const { report } = scene("nested", 0, { flags: ["--measure-overhead"] });
     expect(report.kernels).toMatchObject([{ launches: 1, slowdown: null }]);
-    expect(report.warnings).toMatchObject([{ code: "overhead-unknown", message: expect.stringContaining("KC_DISABLE") }]);
+    expect(report.warnings).toMatchObject([
+      { code: "overhead-unknown", message: expect.stringContaining("KC_DISABLE") },
+    ]);
   });
 
   test.for([
-    ["an older release is recorded", /KC_VERSION ".*"/, 'KC_VERSION "0.0.1"', 1, /kclock 0\.0\.1, and this is .* all the same/],
-    ["another interface is not", /KC_DETAIL_INTERFACE \d+/, "KC_DETAIL_INTERFACE 999", 0, /cannot be recorded\. Build it again/],
+    [
+      "an older release is recorded",
+      /KC_VERSION ".*"/,
+      'KC_VERSION "0.0.1"',
+      1,
+      /kclock 0\.0\.1, and this is .* all the same/,
+    ],
+    [
+      "another interface is not",
+      /KC_DETAIL_INTERFACE \d+/,
+      "KC_DETAIL_INTERFACE 999",
+      0,
+      /cannot be recorded\. Build it again/,
+    ],
   ])("with the header of %s, and is told", ([, pattern, replacement, kernels, message]) => {
     const include = scratch();
     cpSync(join(root, "include"), include, { recursive: true });
     const layout = join(include, "kclock/detail/layout.generated.h");
     writeFileSync(layout, readFileSync(layout, "utf8").replace(pattern, replacement));
-    const { report, stdout } = recorded([compiled(["gcc", "-O2", "-pthread", `-I${include}`, zonesExample("primes.c")])]);
+    const { report, stdout } = recorded([
+      compiled(["gcc", "-O2", "-pthread", `-I${include}`, zonesExample("primes.c")]),
+    ]);
     expect([stdout, report.kernels.length]).toEqual(["564163 primes below 8388608\n", kernels]);
     expect(report.warnings[0]).toEqual({ code: "header-version", message: expect.stringMatching(message) });
   });

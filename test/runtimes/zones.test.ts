@@ -14,14 +14,18 @@ const timed = { retry: 3 };
 function profile(built, env = {}) {
   const result = recorded([built], { env, flags: ["--timeline"] });
   expect(result.stdout).toBe(succeed([built], { env }).stdout);
-  expect([result.report.defects, result.warnings]).toEqual([expect.objectContaining({ dropped: 0, unmatched: 0 }), []]);
+  expect([result.report.defects, result.warnings]).toEqual([
+    expect.objectContaining({ dropped: 0, unmatched: 0 }),
+    [],
+  ]);
   return result;
 }
 
 function expectRatio({ zoneTree }) {
   expect(zoneTree.map(({ name }) => name)).toEqual(["one", "two", "four"]);
   const [one, two, four] = zoneTree.map(({ visitNs }) => visitNs.median);
-  for (const ratio of [two / one / 2, four / one / 4]) expect(Math.abs(ratio - 1), `${[one, two, four]}`).toBeLessThan(0.05);
+  for (const ratio of [two / one / 2, four / one / 4])
+    expect(Math.abs(ratio - 1), `${[one, two, four]}`).toBeLessThan(0.05);
 }
 
 test.for([
@@ -39,18 +43,30 @@ test.for([
 describe("OpenMP", () => {
   const env = { KMP_TEAMS_THREAD_LIMIT: "6", OMP_TARGET_OFFLOAD: "mandatory" };
 
-  test("1 : 2 : 4 on LLVM's x86-64 device, whose launches are inferred, beside the host's zones", timed, (context) => {
-    need(context, missingCommand("clang-22"));
-    const { ratio, teams, report } = profile(program([...openmpDevice, zonesFile("openmp.c")]), env).kernels;
-    expect(ratio).toMatchObject({ api: "openmp", launches: 1, groups: 100 });
-    expectRatio(ratio);
-    expect([teams.launches, teams.groups, countsOf(teams)]).toEqual([3, 6, { loose: 6 }]);
-    expect([codesOf(ratio).includes("launches-inferred"), codesOf(teams).includes("launches-inferred")]).toEqual([false, true]);
-    expect(report.api).toBe("host");
-  });
+  test(
+    "1 : 2 : 4 on LLVM's x86-64 device, whose launches are inferred, beside the host's zones",
+    timed,
+    (context) => {
+      need(context, missingCommand("clang-22"));
+      const { ratio, teams, report } = profile(
+        program([...openmpDevice, zonesFile("openmp.c")]),
+        env,
+      ).kernels;
+      expect(ratio).toMatchObject({ api: "openmp", launches: 1, groups: 100 });
+      expectRatio(ratio);
+      expect([teams.launches, teams.groups, countsOf(teams)]).toEqual([3, 6, { loose: 6 }]);
+      expect([
+        codesOf(ratio).includes("launches-inferred"),
+        codesOf(teams).includes("launches-inferred"),
+      ]).toEqual([false, true]);
+      expect(report.api).toBe("host");
+    },
+  );
 
   test("under GCC, where target regions fall back to the host", timed, () => {
-    const { ratio } = profile(program(["gcc", "-fopenmp", "-foffload=disable", zonesFile("openmp.c")])).kernels;
+    const { ratio } = profile(
+      program(["gcc", "-fopenmp", "-foffload=disable", zonesFile("openmp.c")]),
+    ).kernels;
     expect(ratio).toMatchObject({ api: "host", groups: 100 });
     expectRatio(ratio);
   });
@@ -69,23 +85,27 @@ describe("SYCL, through DPC++ on Intel's CPU runtime", () => {
   let built: string;
   beforeEach((context) => need(context, intelCpu.missing));
 
-  test("1 : 2 : 4 without an nd_item; a 3-D grid whose first lanes return; and each kernel counted once", timed, () => {
-    built ??= build(zonesFile("sycl.cpp"));
-    const { report, kernels } = profile(built, env);
-    const { ratio, lanes, early } = kernels;
-    expectRatio(ratio);
-    const streams = 2 * 24 * 4;
-    expect(lanes).toMatchObject({ launches: 2, grid: [4, 3, 2], groups: 48, streams });
-    expect(countsOf(lanes)).toEqual({ barrier: streams, fifth: streams, late: 20 * streams });
-    expect(early.launches).toBe(1);
-    expect(report.kernels.map(({ api, name }) => `${api} ${name}`).sort()).toEqual([
-      "opencl Unmarked",
-      "sycl early",
-      "sycl lanes",
-      "sycl ratio",
-    ]);
-    expect(report.skipped).toEqual([]);
-  });
+  test(
+    "1 : 2 : 4 without an nd_item; a 3-D grid whose first lanes return; and each kernel counted once",
+    timed,
+    () => {
+      built ??= build(zonesFile("sycl.cpp"));
+      const { report, kernels } = profile(built, env);
+      const { ratio, lanes, early } = kernels;
+      expectRatio(ratio);
+      const streams = 2 * 24 * 4;
+      expect(lanes).toMatchObject({ launches: 2, grid: [4, 3, 2], groups: 48, streams });
+      expect(countsOf(lanes)).toEqual({ barrier: streams, fifth: streams, late: 20 * streams });
+      expect(early.launches).toBe(1);
+      expect(report.kernels.map(({ api, name }) => `${api} ${name}`).sort()).toEqual([
+        "opencl Unmarked",
+        "sycl early",
+        "sycl lanes",
+        "sycl ratio",
+      ]);
+      expect(report.skipped).toEqual([]);
+    },
+  );
 
   test("the example", () => {
     const { orbits } = profile(build(zonesExample("orbits.cpp")), env).kernels;
@@ -94,7 +114,14 @@ describe("SYCL, through DPC++ on Intel's CPU runtime", () => {
 });
 
 describe("CMake", () => {
-  const configure = (source, build) => ["cmake", "-S", source, "-B", build, kclock(["flags", "--cmake"]).stdout.trim()];
+  const configure = (source, build) => [
+    "cmake",
+    "-S",
+    source,
+    "-B",
+    build,
+    kclock(["flags", "--cmake"]).stdout.trim(),
+  ];
   beforeEach((context) => need(context, missingCommand("cmake")));
 
   test("builds the host example with find_package(kclock)", () => {
@@ -106,8 +133,14 @@ describe("CMake", () => {
   });
 
   test("refuses to stand in for a later version", () => {
-    const project = "cmake_minimum_required(VERSION 3.16)\nproject(p NONE)\nfind_package(kclock 99 REQUIRED)\n";
-    const { status, stderr } = execute(configure(join(scratchFile("CMakeLists.txt", project), ".."), scratch()));
-    expect([status, stderr]).toEqual([1, expect.stringMatching(/compatible\s+with\s+requested\s+version\s+"99"/)]);
+    const project =
+      "cmake_minimum_required(VERSION 3.16)\nproject(p NONE)\nfind_package(kclock 99 REQUIRED)\n";
+    const { status, stderr } = execute(
+      configure(join(scratchFile("CMakeLists.txt", project), ".."), scratch()),
+    );
+    expect([status, stderr]).toEqual([
+      1,
+      expect.stringMatching(/compatible\s+with\s+requested\s+version\s+"99"/),
+    ]);
   });
 });

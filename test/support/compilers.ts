@@ -15,7 +15,12 @@ const hasCondaCuda = !missingEnvironment(conda.cuda);
 export const cudaTool = (name) => (hasCondaCuda ? join(conda.cuda.prefix, "bin", name) : name);
 export const missingCuda = (...names) => !names.every(hasCommand) && missingEnvironment(conda.cuda);
 export const icpx = join(conda.intel.prefix, "bin/icpx");
-export const openmpDevice = ["clang-22", "-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu", `-Wl,-rpath,${llvm22}/lib`];
+export const openmpDevice = [
+  "clang-22",
+  "-fopenmp",
+  "-fopenmp-targets=x86_64-pc-linux-gnu",
+  `-Wl,-rpath,${llvm22}/lib`,
+];
 
 /** Runs a compiler that takes `-o`, and gives the file. */
 export function compiled(command, name = "output") {

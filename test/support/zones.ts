@@ -19,7 +19,9 @@ export function recorded(command, { flags = [], status = 0, ...options } = {}) {
 
 /** A line for each node: its name, indented by its depth, then its count and its total in whole nanoseconds. */
 export const treeOf = ({ zoneTree }) =>
-  zoneTree.map(({ depth, name, count, totalNs }) => `${" ".repeat(depth)}${name} ${count} ${Math.round(totalNs)}`);
+  zoneTree.map(
+    ({ depth, name, count, totalNs }) => `${" ".repeat(depth)}${name} ${count} ${Math.round(totalNs)}`,
+  );
 
 export const countsOf = ({ zones }) => Object.fromEntries(zones.map(({ name, count }) => [name, count]));
 

@@ -1,4 +1,5 @@
-// Host zones on a virtual clock of 1 GHz, which moves only in `spend`. The arguments name a scene and give a number.
+// Host zones on a virtual clock of 1 GHz, which moves only in `spend`. The arguments name a scene and give a
+// number.
 
 __thread unsigned long long ticks = 0xfffffff0;
 #define __builtin_ia32_rdtsc() ticks
@@ -178,9 +179,10 @@ void hostile(long) {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)(long)> scenes = {
-      {"nested", nested},   {"ties", ties},       {"pipeline", pipeline}, {"unpaired", unpaired}, {"slow", slow},
-      {"growing", growing}, {"visits", visits},   {"launches", launches}, {"crowd", crowd},       {"orphan", orphan},
-      {"crash", crash},     {"forks", forks},     {"plug-in", plugIn},    {"hostile", hostile}};
+      {"nested", nested},  {"ties", ties},       {"pipeline", pipeline}, {"unpaired", unpaired},
+      {"slow", slow},      {"growing", growing}, {"visits", visits},     {"launches", launches},
+      {"crowd", crowd},    {"orphan", orphan},   {"crash", crash},       {"forks", forks},
+      {"plug-in", plugIn}, {"hostile", hostile}};
   kc_detail_program_hertz = 1'000'000'000;
   visits(5);
   if (!std::getenv("NO_SESSION")) KC_SESSION();
