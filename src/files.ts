@@ -75,12 +75,12 @@ export function writeOutput(file: string, content: string | Uint8Array): void {
   streamOutput(file, (write) => write(content));
 }
 
-/** As `writeOutput`, for content that `produce` gives part by part. */
-export function streamOutput(file: string, produce: (write: Write) => void): void {
-  const fill = (path: string) => {
+/** As `writeOutput`, for content that `produce` gives part by part. It is also lent a regular file's descriptor. */
+export function streamOutput(file: string, produce: (write: Write, descriptor?: number) => void): void {
+  const fill = (path: string, isRegular: boolean) => {
     const descriptor = fs.openSync(path, "w");
     try {
-      produce((part) => fs.writeFileSync(descriptor, part));
+      produce((part) => fs.writeFileSync(descriptor, part), isRegular ? descriptor : undefined);
     } finally {
       fs.closeSync(descriptor);
     }
@@ -88,11 +88,11 @@ export function streamOutput(file: string, produce: (write: Write) => void): voi
   accessing(file, "write the file", () => {
     if (file === standardOutput) return untilReaderLeaves(() => produce(writeStandardOutput));
     const existing = fs.statSync(file, { throwIfNoEntry: false });
-    if (existing && !existing.isFile()) return untilReaderLeaves(() => fill(file));
+    if (existing && !existing.isFile()) return untilReaderLeaves(() => fill(file, false));
     const target = existing ? fs.realpathSync(file) : file;
     const draft = draftOf(target);
     try {
-      fill(draft);
+      fill(draft, true);
       fs.renameSync(draft, target);
     } finally {
       fs.rmSync(draft, { force: true });

@@ -11,6 +11,7 @@ import {
   sortRows,
   type Table,
 } from "./timeline-columns.js";
+import { StreamIndex } from "./timeline-stream-index.js";
 
 const zoneColumns = (rows: number) => ({
   /** A row of the streams. */
@@ -52,6 +53,9 @@ const nodeLimit = detailOf(-1) + 1;
 const rankOf = (cycles: number, node: number) => node - cycles * nodeLimit;
 const cyclesIn = (rank: number, node: number) => (node - rank) / nodeLimit;
 
+/** As `blockLength`, for a loop that has the streams' zones inside it. */
+const streamsPerBlock = 64;
+
 /** A tag's kind and detail. */
 const withoutKernel = 0xffff;
 
@@ -76,8 +80,6 @@ export class ZonePlacer {
   private readonly streamRows = new StreamIndex();
   /** The slots of the records by which lanes that left a visit late lengthen it. Most kernels have none. */
   private extensions: number[] = [];
-  /** The innermost open zone on each track of the stream at hand, or −1. */
-  private readonly open: number[] = [];
 
   /** Also fills the streams' `firstZone`. `period` is where the records' cycles wrap. */
   place(kernel: Kernel, records: Uint32Array, streams: Streams, period: number): TimelineZones {
@@ -101,14 +103,9 @@ export class ZonePlacer {
       const longest = lengthened?.get(streams.id[stream]);
       if (longest) lengthen(records, keys, from, to, longest);
       sortRows(keys, from, to);
-      addVisits(zones, records, keys, streams, stream);
-      this.nest(
-        zones,
-        facts,
-        from,
-        to,
-        streams.start[stream] + streams.cycles[stream] * streams.perCycle[stream],
-      );
+    }
+    for (let from = 0; from < streams.length && zones.length > 0; from += streamsPerBlock) {
+      addVisits(zones, records, facts, keys, streams, from, Math.min(from + streamsPerBlock, streams.length));
     }
     return zones;
   }
@@ -123,14 +120,22 @@ export class ZonePlacer {
     from: number,
     to: number,
   ): void {
+    let id = 0;
+    let owner = this.streamRows.get(id);
     for (let slot = from; slot < to; slot++) {
       const at = slot * Zone.words;
       const kind = kindOf(records[at]);
       const node = detailOf(records[at]);
-      owners[slot] = -1;
-      if (kind === RecordKind.zoneExtension) this.extensions.push(slot);
-      if (kind !== RecordKind.zone || node >= isMark.length) continue;
-      const owner = this.streamRows.get(records[at + Zone.stream] | 0);
+      if (kind !== RecordKind.zone || node >= isMark.length) {
+        if (kind === RecordKind.zoneExtension) this.extensions.push(slot);
+        owners[slot] = -1;
+        continue;
+      }
+      // A stream's records come in runs.
+      if (id !== (records[at + Zone.stream] | 0)) {
+        id = records[at + Zone.stream] | 0;
+        owner = this.streamRows.get(id);
+      }
       if (owner < 0) this.orphans++;
       owners[slot] = owner;
       major[slot] = records[at + Zone.begin];
@@ -151,62 +156,97 @@ export class ZonePlacer {
     }
     return byStream;
   }
+}
 
-  /** Puts each of a stream's zones on the first track where it crosses no other. */
-  private nest(
-    { start, end, node, track: tracks, outer: outers, depth }: TimelineZones,
-    { parents, overlaps }: NodeFacts,
-    from: number,
-    to: number,
-    streamEnd: number,
-  ): void {
-    const { open } = this;
-    for (let row = from, used = 0; row < to; row++) {
-      const parent = parents[node[row]];
-      const isApart = overlaps[node[row]] === 1;
-      for (let track = isApart || end[row] > streamEnd ? 1 : 0; ; track++) {
-        while (used <= track) open[used++] = -1;
-        let outer = open[track];
-        // One that took no time, just as its parent ended, is still inside it.
-        while (
-          outer >= 0 &&
-          end[outer] <= start[row] &&
-          (end[outer] !== end[row] || node[outer] !== parent)
-        ) {
-          outer = outers[outer];
-        }
-        if (outer >= 0 && (end[row] > end[outer] || (track > 0 && (isApart || node[outer] !== parent))))
-          continue;
-        open[track] = row;
-        tracks[row] = track;
-        outers[row] = outer;
-        depth[row] = outer < 0 ? 0 : depth[outer] + 1;
-        break;
+/** Fills the rows of some streams. Track 0, where nearly all zones go, is followed in local variables. */
+function addVisits(
+  zones: TimelineZones,
+  records: Uint32Array,
+  facts: NodeFacts,
+  { order, major, minor }: SortColumns,
+  streams: Streams,
+  from: number,
+  to: number,
+): void {
+  const {
+    stream: owners,
+    node: nodes,
+    start: starts,
+    end: ends,
+    track,
+    outer: outers,
+    depth,
+    payload,
+  } = zones;
+  const { parents, overlaps } = facts;
+  for (let stream = from; stream < to; stream++) {
+    const origin = streams.start[stream];
+    const perCycle = streams.perCycle[stream];
+    const streamEnd = origin + streams.cycles[stream] * perCycle;
+    const last = streams.firstZone[stream + 1];
+    let open = -1;
+    let openBeside: number[] | undefined;
+    for (let row = streams.firstZone[stream]; row < last; row++) {
+      const slot = order[row];
+      const node = detailOf(records[slot * Zone.words]);
+      const start = origin + major[slot] * perCycle;
+      const end = origin + (major[slot] + cyclesIn(minor[slot], node)) * perCycle;
+      const next = (slot + 1) * Zone.words;
+      const hasPayload =
+        next < records.length && (records[next + Payload.tag] & withoutKernel) === payloadTag;
+      owners[row] = stream;
+      nodes[row] = node;
+      starts[row] = start;
+      ends[row] = end;
+      payload[row] = hasPayload ? records[next + Payload.value] : Number.NaN;
+      const outer = stillOpen(ends, nodes, outers, open, start, end, parents[node]);
+      if (overlaps[node] === 1 || end > (outer < 0 ? streamEnd : ends[outer])) {
+        openBeside ??= [];
+        putBeside(zones, facts, row, openBeside);
+        continue;
       }
+      open = row;
+      track[row] = 0;
+      outers[row] = outer;
+      depth[row] = outer < 0 ? 0 : depth[outer] + 1;
     }
   }
 }
 
-function addVisits(
-  { stream: owners, node: nodes, start, end, payload }: TimelineZones,
-  records: Uint32Array,
-  { order, major, minor }: SortColumns,
-  streams: Streams,
-  stream: number,
+/** Of the zone `from` and those around it, the innermost that has not ended when a new one starts; or −1. */
+function stillOpen(
+  ends: Float64Array,
+  nodes: Uint16Array,
+  outers: Int32Array,
+  from: number,
+  start: number,
+  end: number,
+  parent: number,
+): number {
+  let row = from;
+  // One that took no time, just as its parent ended, is still inside it.
+  while (row >= 0 && ends[row] <= start && (ends[row] !== end || nodes[row] !== parent)) row = outers[row];
+  return row;
+}
+
+/** Puts a zone on the first further track that is free, or has its parent around it. `open` has each one's last. */
+function putBeside(
+  zones: TimelineZones,
+  { parents, overlaps }: NodeFacts,
+  row: number,
+  open: number[],
 ): void {
-  const origin = streams.start[stream];
-  const perCycle = streams.perCycle[stream];
-  const to = streams.firstZone[stream + 1];
-  for (let row = streams.firstZone[stream]; row < to; row++) {
-    const slot = order[row];
-    const node = detailOf(records[slot * Zone.words]);
-    const next = (slot + 1) * Zone.words;
-    const hasPayload = next < records.length && (records[next + Payload.tag] & withoutKernel) === payloadTag;
-    owners[row] = stream;
-    nodes[row] = node;
-    start[row] = origin + major[slot] * perCycle;
-    end[row] = origin + (major[slot] + cyclesIn(minor[slot], node)) * perCycle;
-    payload[row] = hasPayload ? records[next + Payload.value] : Number.NaN;
+  const { start, end, node } = zones;
+  const parent = parents[node[row]];
+  for (let index = 0; ; index++) {
+    const outer = stillOpen(end, node, zones.outer, open[index] ?? -1, start[row], end[row], parent);
+    if (outer >= 0 && (overlaps[node[row]] === 1 || node[outer] !== parent || end[row] > end[outer]))
+      continue;
+    open[index] = row;
+    zones.track[row] = index + 1;
+    zones.outer[row] = outer;
+    zones.depth[row] = outer < 0 ? 0 : zones.depth[outer] + 1;
+    return;
   }
 }
 
@@ -247,36 +287,4 @@ function cyclesOf(records: Uint32Array, at: number, period: number): number {
 
 function keyOf(records: Uint32Array, at: number): number {
   return records[at + Zone.begin] * nodeLimit + detailOf(records[at]);
-}
-
-/** The rows of streams by their ids, in an open-addressed table. A `Map` took a tenth of an export's time. */
-class StreamIndex {
-  /** Pairs of an id and its row plus one. */
-  private entries = new Int32Array(2);
-  private mask = 0;
-
-  fill(ids: Uint32Array, count: number): void {
-    const size = 2 * 2 ** Math.ceil(Math.log2(2 * count + 1));
-    if (size > this.entries.length) this.entries = new Int32Array(size);
-    this.entries.fill(0, 0, size);
-    this.mask = size - 2;
-    for (let row = 0; row < count; row++) {
-      const at = this.placeOf(ids[row] | 0);
-      this.entries[at] = ids[row];
-      this.entries[at + 1] = row + 1;
-    }
-  }
-
-  /** −1 if there is none. */
-  get(id: number): number {
-    return this.entries[this.placeOf(id) + 1] - 1;
-  }
-
-  private placeOf(id: number): number {
-    const { entries, mask } = this;
-    const mixed = Math.imul(id, 0x9e3779b1);
-    let at = (mixed ^ (mixed >>> 15)) & mask;
-    while (entries[at + 1] !== 0 && entries[at] !== id) at = (at + 2) & mask;
-    return at;
-  }
 }

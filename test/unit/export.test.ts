@@ -9,7 +9,7 @@ import { fileHeaderBytes } from "../../src/trace/format.ts";
 import { encodeChunk } from "../../src/trace/writer.ts";
 import { csvOf, expectReportInPerfetto, inPerfetto, viewerFormats } from "../support/exports.ts";
 import { missingPerfetto } from "../support/perfetto.ts";
-import { bin, kclock, need, refusal, scratch, scratchFile, succeed } from "../support/tools.ts";
+import { bin, execute, kclock, need, refusal, scratch, scratchFile, succeed } from "../support/tools.ts";
 import { writeTrace } from "../support/traces.ts";
 
 const fixture = join(root, "test/fixtures/v1.kct");
@@ -286,6 +286,23 @@ describe("the command", () => {
       ]).stdout;
     expect(piped("(sleep 1; wc -l)")).toBe("5001\n");
     expect(piped("head -c 4")).toBe("type");
+  });
+
+  test("gives a large file, which a second thread writes, the same bytes; or fails and leaves nothing", () => {
+    const streams = Array.from({ length: 20_000 }, (_, group) => ({ group, exit: 9 }));
+    // The long name does not fit the second thread's buffers.
+    const traces = [1000, 1000, 300_000, 1000].map((length) =>
+      writeTrace({ name: "k".repeat(length), launches: [streams.slice(0, 2e7 / length)] }),
+    );
+    const inShell = (line) =>
+      execute(["bash", "-c", line, process.execPath, bin, "export", "--format", "csv", ...traces], {
+        cwd: scratch(),
+      });
+    expect(inShell('"$0" "$@" -o file && "$0" "$@" -o - | cmp - file; echo $?; rm file').stdout).toBe("0\n");
+    expect(inShell('trap "" XFSZ; ulimit -f 140000; "$0" "$@" -o file; echo $?; ls')).toMatchObject({
+      stdout: "2\n",
+      stderr: expect.stringContaining("file too large"),
+    });
   });
 
   test("without a trace's name, reads those of all ranks", () => {

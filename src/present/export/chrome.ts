@@ -1,9 +1,10 @@
 /** Chrome's trace event format, with complete events. Its times are microseconds, here with three decimals. */
 
+import type { TimelineZones } from "../../analysis/timeline.js";
 import { inert } from "../text.js";
 import { type ByteStream, Piece, putPiece } from "./bytes.js";
 import { numberBytes, putFraction, putThousandths, putThree, putWhole } from "./digits.js";
-import type { Arguments, Label, SliceWriter } from "./slice-writer.js";
+import { type Arguments, type Label, type SliceWriter, whole } from "./slice-writer.js";
 
 const quoted = (value: unknown) => inert(JSON.stringify(value));
 
@@ -29,6 +30,10 @@ export class ChromeWriter implements SliceWriter {
   /** In milliseconds, and the rest in nanoseconds. */
   private originHigh = 0;
   private originLow = 0;
+  /** The digits of the millisecond in which the last event began, none for 0; and where it starts. */
+  private readonly millisecond = new Piece(" ".repeat(numberBytes));
+  private readonly millisecondView = new DataView(this.millisecond.words.buffer);
+  private millisecondStart = 0;
 
   constructor(
     private readonly stream: ByteStream,
@@ -69,21 +74,31 @@ export class ChromeWriter implements SliceWriter {
   setOrigin(ns: bigint): void {
     this.originHigh = Number(ns / 1_000_000n);
     this.originLow = Number(ns % 1_000_000n);
+    this.moveMillisecond(0);
   }
 
   addSlice(track: number, label: number, start: number, end: number, args: Arguments): void {
     const { stream } = this;
-    const named = this.labels[label];
-    const placed = this.tracks[track];
-    let at = stream.room(
-      named.length + placed.length + 3 * numberBytes + args.length * (this.longestKey + numberBytes),
-    );
+    let at = this.putEvent(track, label, start, end, args.length * (this.longestKey + numberBytes));
     const { view } = stream;
-    at = this.putTime(view, putPiece(view, putPiece(view, at, named), placed), start);
-    if (!this.isInstant[label]) at = putDuration(view, putPiece(view, at, duration), end - start);
     if (args.length > 0) at = this.putArguments(view, putPiece(view, at, argsStart), args);
     view.setUint8(at, closing);
     stream.length = at + 1;
+  }
+
+  addZones(
+    track: number,
+    labels: readonly number[],
+    { node, start, end }: TimelineZones,
+    from: number,
+    to: number,
+  ): void {
+    const { stream } = this;
+    for (let zone = from; zone < to; zone++) {
+      const at = this.putEvent(track, labels[node[zone]], whole(start[zone]), whole(end[zone]), 0);
+      stream.view.setUint8(at, closing);
+      stream.length = at + 1;
+    }
   }
 
   finish(): void {
@@ -92,18 +107,33 @@ export class ChromeWriter implements SliceWriter {
       this.addMetadata({ name: "thread_sort_index", pid, tid, args: { sort_index: index } });
     }
     this.stream.add("\n]}\n");
-    this.stream.flush();
   }
 
-  /** In two parts, since a host's time can have more digits than a double. */
+  /** All but its arguments, for which it leaves `spareBytes`, and its closing brace. */
+  private putEvent(track: number, label: number, start: number, end: number, spareBytes: number): number {
+    const named = this.labels[label];
+    const placed = this.tracks[track];
+    const from = this.stream.room(named.length + placed.length + 3 * numberBytes + spareBytes);
+    const { view } = this.stream;
+    const at = this.putTime(view, putPiece(view, putPiece(view, from, named), placed), start);
+    return this.isInstant[label] ? at : putDuration(view, putPiece(view, at, duration), end - start);
+  }
+
+  /** A host's time can have more digits than a double, and all but the last six seldom change. */
   private putTime(view: DataView, at: number, ns: number): number {
-    const time = this.originLow + ns;
-    const carry = Math.floor(time / 1e6);
-    const rest = (time - 1e6 * carry) | 0;
-    const value = this.originHigh + carry;
-    if (value === 0) return putThousandths(view, at, rest);
+    if (ns < this.millisecondStart || ns - this.millisecondStart >= 1e6) this.moveMillisecond(ns);
+    const rest = (ns - this.millisecondStart) | 0;
+    const { millisecond } = this;
+    if (millisecond.length === 0) return putThousandths(view, at, rest);
     const micros = (rest / 1000) | 0;
-    return putFraction(view, putThree(view, putWhole(view, at, value), micros), rest - 1000 * micros);
+    return putFraction(view, putThree(view, putPiece(view, at, millisecond), micros), rest - 1000 * micros);
+  }
+
+  private moveMillisecond(ns: number): void {
+    const carry = Math.floor((this.originLow + ns) / 1e6);
+    const count = this.originHigh + carry;
+    this.millisecondStart = 1e6 * carry - this.originLow;
+    this.millisecond.length = count > 0 ? putWhole(this.millisecondView, 0, count) : 0;
   }
 
   private putArguments(view: DataView, from: number, { length, keys, values }: Arguments): number {

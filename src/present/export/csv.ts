@@ -89,10 +89,6 @@ export class Csv implements Exporter {
     }
   }
 
-  finish(): void {
-    this.stream.flush();
-  }
-
   private addZones(launch: ExportedLaunch, names: readonly Piece[], stream: number): void {
     const { streams, zones, isPlaced } = launch.timeline;
     this.subGroup = streams.subGroup[stream];

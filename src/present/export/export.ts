@@ -57,20 +57,24 @@ export function exportTraces(
   const title = (source: Source) => titleOf(source, files.length > 1);
   const allBytes = surveys.reduce((sum, { endByte }) => sum + endByte, 0);
   let count = 0;
-  streamOutput(output, (write) => {
-    const stream = new ByteStream(write);
-    const Writer = format === "chrome" ? ChromeWriter : PerfettoWriter;
-    const exporter =
-      format === "csv" ? new Csv(stream) : new Slices(new Writer(stream, axis.isHostClock), axis, title);
-    let doneBytes = 0;
-    for (const one of surveys) {
-      warnings.push(
-        ...exportTrace(one, exporter, (bytes) => options.onProgress?.((doneBytes + bytes) / allBytes)),
-      );
-      doneBytes += one.endByte;
+  streamOutput(output, (write, descriptor) => {
+    const stream = new ByteStream(write, descriptor);
+    try {
+      const Writer = format === "chrome" ? ChromeWriter : PerfettoWriter;
+      const exporter: Exporter =
+        format === "csv" ? new Csv(stream) : new Slices(new Writer(stream, axis.isHostClock), axis, title);
+      let doneBytes = 0;
+      for (const one of surveys) {
+        warnings.push(
+          ...exportTrace(one, exporter, (bytes) => options.onProgress?.((doneBytes + bytes) / allBytes)),
+        );
+        doneBytes += one.endByte;
+      }
+      exporter.finish?.();
+      count = exporter.count;
+    } finally {
+      stream.close();
     }
-    exporter.finish();
-    count = exporter.count;
   });
   const bases = sources.map((source) => ({
     ...source.finder.base,

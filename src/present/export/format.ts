@@ -18,7 +18,7 @@ export interface Exporter {
   /** The slices or rows so far. */
   readonly count: number;
   add(launch: ExportedLaunch): void;
-  finish(): void;
+  finish?(): void;
 }
 
 /** What a stream's record says of a node: how often it was visited, and for how long in all. */

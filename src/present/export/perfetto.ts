@@ -5,8 +5,9 @@
  * and they have one shape, so they are written in place.
  */
 
+import type { TimelineZones } from "../../analysis/timeline.js";
 import { type ByteStream, Piece, putPiece } from "./bytes.js";
-import type { Arguments, Label, SliceWriter } from "./slice-writer.js";
+import { type Arguments, type Label, type SliceWriter, whole } from "./slice-writer.js";
 
 /** Field numbers and values, from `protos/perfetto/trace/` in Perfetto. */
 const Trace = { packet: 1 };
@@ -81,7 +82,9 @@ const needsNames = number(Packet.sequenceFlags, SequenceFlag.needed);
 /** An event ends with the number of its track and its arguments, and its packet with the time. */
 const trackBytes = 4;
 const timeBytes = 10;
-/** More than an argument takes. */
+const timeTag = numberTag(Packet.timestamp);
+/** More than the packets of a slice take, and than an argument does. */
+const sliceBytes = 96;
 const argumentBytes = 24;
 
 /** An event's packet up to the number of its track. */
@@ -105,7 +108,10 @@ class Opening {
 }
 
 const beforeEvent = [...sequence, ...needsNames, bytesTag(Packet.trackEvent)];
-const endOfSlice = new Opening(EventType.end).bare;
+const {
+  length: endBytes,
+  words: [endWord0, endWord1, endWord2],
+} = new Opening(EventType.end).bare;
 
 function putArguments(view: DataView, from: number, { length, keys, values }: Arguments): number {
   let at = from;
@@ -121,18 +127,27 @@ function putArguments(view: DataView, from: number, { length, keys, values }: Ar
   return at;
 }
 
-function putTrack(view: DataView, at: number, track: number): number {
-  view.setInt32(at, padded(track), true);
-  return at + trackBytes;
+function putWord(view: DataView, at: number, word: number): number {
+  view.setInt32(at, word, true);
+  return at + 4;
+}
+
+function putEnd(view: DataView, at: number, uuid: number): number {
+  view.setInt32(at, endWord0, true);
+  view.setInt32(at + 4, endWord1, true);
+  view.setInt32(at + 8, endWord2, true);
+  return putWord(view, at + endBytes, uuid);
 }
 
 export class PerfettoWriter implements SliceWriter {
   private tracks = 0;
   private iids = 0;
   private readonly labels: Opening[] = [];
-  /** In units of 2^28 ns, and the rest. */
-  private originHigh = 0;
-  private originLow = 0;
+  private origin = 0n;
+  /** The times from this one on that differ in their low 28 bits alone, and the bytes that they share. */
+  private windowStart = 0;
+  private windowWord = 0;
+  private windowTop = 0;
 
   constructor(
     private readonly stream: ByteStream,
@@ -183,43 +198,60 @@ export class PerfettoWriter implements SliceWriter {
   }
 
   setOrigin(ns: bigint): void {
-    this.originHigh = Number(ns / BigInt(spreadLimit));
-    this.originLow = Number(ns % BigInt(spreadLimit));
+    this.origin = ns;
+    this.moveWindow(0);
   }
 
   /** The end can follow at once. Perfetto sorts by time and keeps the order of ties, and an end names no slice. */
   addSlice(track: number, label: number, start: number, end: number, args: Arguments): void {
     const { stream } = this;
-    const { type, bare, wide } = this.labels[label];
-    const from = stream.room(2 * (wide.length + trackBytes + timeBytes) + args.length * argumentBytes);
+    const { type, wide } = this.labels[label];
+    const from = stream.room(sliceBytes + args.length * argumentBytes);
     const { view } = stream;
-    let at = putTrack(view, putPiece(view, from, args.length > 0 ? wide : bare), track);
-    if (args.length > 0) {
-      const event = from + 5 + beforeEvent.length;
-      at = putArguments(view, at, args);
-      view.setInt32(event, padded(at - event - 4), true);
-      view.setInt32(from + 1, padded(at + timeBytes - from - 5), true);
-    }
-    at = this.putTime(view, at, start);
+    const event = from + 5 + beforeEvent.length;
+    const at = putArguments(view, putWord(view, putPiece(view, from, wide), padded(track)), args);
+    view.setInt32(event, padded(at - event - 4), true);
+    view.setInt32(from + 1, padded(at + timeBytes - from - 5), true);
+    stream.length = this.putTime(view, at, start);
     if (type === EventType.begin)
-      at = this.putTime(view, putTrack(view, putPiece(view, at, endOfSlice), track), end);
-    stream.length = at;
+      stream.length = this.putTime(view, putEnd(view, stream.length, padded(track)), end);
   }
 
-  finish(): void {
-    this.stream.flush();
+  addZones(
+    track: number,
+    labels: readonly number[],
+    { node, start, end }: TimelineZones,
+    from: number,
+    to: number,
+  ): void {
+    const { stream } = this;
+    const uuid = padded(track);
+    for (let zone = from; zone < to; zone++) {
+      const { type, bare } = this.labels[labels[node[zone]]];
+      let at = stream.room(sliceBytes);
+      const { view } = stream;
+      at = this.putTime(view, putWord(view, putPiece(view, at, bare), uuid), whole(start[zone]));
+      stream.length =
+        type === EventType.begin ? this.putTime(view, putEnd(view, at, uuid), whole(end[zone])) : at;
+    }
   }
 
-  /** In nine bytes, which hold 63 bits. */
+  /** In nine bytes, which hold 63 bits. The upper five seldom change. */
   private putTime(view: DataView, at: number, ns: number): number {
-    const time = this.originLow + ns;
-    const carry = time < spreadLimit ? 0 : Math.floor(time / spreadLimit);
-    const high = this.originHigh + carry;
-    view.setUint8(at, numberTag(Packet.timestamp));
-    view.setInt32(at + 1, spread(time | 0), true);
-    view.setInt32(at + 5, spread(high | 0), true);
-    view.setUint8(at + 9, (high / spreadLimit) & 0x7f);
+    if (ns < this.windowStart || ns - this.windowStart >= spreadLimit) this.moveWindow(ns);
+    const low = spread((ns - this.windowStart) | 0);
+    view.setInt32(at, timeTag | (low << 8), true);
+    view.setInt32(at + 4, (low >>> 24) | this.windowWord, true);
+    view.setUint16(at + 8, this.windowTop, true);
     return at + timeBytes;
+  }
+
+  private moveWindow(ns: number): void {
+    const high = (this.origin + BigInt(ns)) / BigInt(spreadLimit);
+    const bytes = spread(Number(high % BigInt(spreadLimit)));
+    this.windowStart = Number(high * BigInt(spreadLimit) - this.origin);
+    this.windowWord = bytes << 8;
+    this.windowTop = (bytes >>> 24) | ((Number(high / BigInt(spreadLimit)) & 0x7f) << 8);
   }
 
   private describeTrack(...fields: number[][]): number {

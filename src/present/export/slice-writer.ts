@@ -1,5 +1,10 @@
 /** A format made of slices on tracks. Whatever has a name is added once, and known by its number from then on. */
 
+import type { TimelineZones } from "../../analysis/timeline.js";
+
+/** Edges are rounded and not durations, so that what nested still does. */
+export const whole = (ns: number) => Math.floor(ns + 0.5);
+
 export interface Label {
   readonly name: string;
   /** `launch`, `group`, `stream`, or a site's kind. A `mark` is an instant. */
@@ -36,5 +41,7 @@ export interface SliceWriter {
   setOrigin(ns: bigint): void;
   /** In whole nanoseconds. The slices of a track nest, and come by their starts, the outer one first. */
   addSlice(track: number, label: number, start: number, end: number, args: Arguments): void;
-  finish(): void;
+  /** As `addSlice` for each of these rows, with no arguments. Most slices come this way. `labels` are by node. */
+  addZones(track: number, labels: readonly number[], zones: TimelineZones, from: number, to: number): void;
+  finish?(): void;
 }

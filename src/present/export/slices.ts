@@ -1,9 +1,10 @@
 /** Turns launches into slices on tracks, for the formats that timeline viewers read. */
 
+import type { TimelineZones } from "../../analysis/timeline.js";
 import type { Kernel } from "../../trace/schema.js";
 import type { Axis } from "./bases.js";
 import { type ExportedLaunch, type Exporter, totalIn, visitsIn } from "./format.js";
-import { Arguments, type SliceWriter } from "./slice-writer.js";
+import { Arguments, type SliceWriter, whole } from "./slice-writer.js";
 import type { Source } from "./survey.js";
 import { DeviceTracks, type Lane } from "./tracks.js";
 
@@ -18,9 +19,6 @@ interface Names {
 }
 
 const keyNames = ["launch", "x", "y", "z", "dropped", "partial", "payload"] as const;
-
-/** Edges are rounded and not durations, so that what nested still does. */
-const whole = (ns: number) => Math.floor(ns + 0.5);
 
 export class Slices implements Exporter {
   count = 0;
@@ -64,7 +62,7 @@ export class Slices implements Exporter {
   }
 
   finish(): void {
-    this.writer.finish();
+    this.writer.finish?.();
   }
 
   private addGroup(launch: ExportedLaunch, names: Names, lane: Lane, group: number): void {
@@ -95,18 +93,24 @@ export class Slices implements Exporter {
         .add(names.totals[node][1], whole(totalIn(launch, stream, node)));
     }
     writer.addSlice(main, this.streamLabel, whole(streams.start[stream]), whole(streams.end[stream]), args);
-    for (let zone = streams.firstZone[stream]; zone < streams.firstZone[stream + 1]; zone++) {
-      const track = zones.track[zone] === 0 ? main : lane.streamTrack(place, zones.track[zone]);
-      args.clear();
-      if (!Number.isNaN(zones.payload[zone])) args.add(this.keys.payload, zones.payload[zone]);
-      writer.addSlice(
-        track,
-        names.zones[zones.node[zone]],
-        whole(zones.start[zone]),
-        whole(zones.end[zone]),
-        args,
-      );
+    const to = streams.firstZone[stream + 1];
+    for (let zone = streams.firstZone[stream]; zone < to; zone++) {
+      const from = zone;
+      while (zone < to && zones.track[zone] === 0 && Number.isNaN(zones.payload[zone])) zone++;
+      writer.addZones(main, names.zones, zones, from, zone);
+      if (zone < to) this.addZone(zones, zone, names, lane.streamTrack(place, zones.track[zone]));
     }
+  }
+
+  private addZone(
+    { node, start, end, payload }: TimelineZones,
+    zone: number,
+    names: Names,
+    track: number,
+  ): void {
+    const args = this.args.clear();
+    if (!Number.isNaN(payload[zone])) args.add(this.keys.payload, payload[zone]);
+    this.writer.addSlice(track, names.zones[node[zone]], whole(start[zone]), whole(end[zone]), args);
   }
 
   private tracksOf(source: Source): DeviceTracks {
