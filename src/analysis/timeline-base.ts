@@ -7,6 +7,7 @@
  */
 
 import { guaranteedBits } from "../clocks/clock.js";
+import type { Outline } from "./timeline.js";
 import type { LaunchEvent, PlacedLaunch } from "./timeline-launches.js";
 
 /**
@@ -55,7 +56,7 @@ export class BaseFinder {
   private readonly greatestOffsets = new Range();
   private endOfLast = 0;
 
-  observe(event: LaunchEvent, { timeline, start, placedBy }: PlacedLaunch): void {
+  observe(event: LaunchEvent, { timeline, start, placedBy }: PlacedLaunch<Outline>): void {
     this.hasSharedClock &&= timeline.isPlaced;
     this.hasGaps &&= placedBy !== "order";
     this.hasHostTimes &&= timeline.unit === "ns" && event.launch.hostNs !== undefined;

@@ -4,13 +4,13 @@ import type { Device } from "../clocks/clock.js";
 import type { TraceEvent } from "../trace/reader.js";
 import type { Kernel, Launch } from "../trace/schema.js";
 import { Timebase } from "./timebase.js";
-import { type Timeline, TimelineBuilder } from "./timeline.js";
+import { type Outline, type Timeline, TimelineBuilder } from "./timeline.js";
 
 export type LaunchEvent = Extract<TraceEvent, { type: "launch" }>;
 
-export interface PlacedLaunch {
+export interface PlacedLaunch<Detail extends Outline = Timeline> {
   /** Valid until the next launch is placed. */
-  readonly timeline: Timeline;
+  readonly timeline: Detail;
   /** Where the timeline's 0 lies, from that of the device's first launch in the trace. It can be negative. */
   readonly start: number;
   /**
@@ -38,21 +38,47 @@ export class LaunchPlacer {
   private readonly lasts = new WeakMap<Device, Last>();
 
   /** Takes the launches of one trace or several, in their order. Plain ones have nothing to place. */
-  place({ device, kernel, launch, records }: LaunchEvent): PlacedLaunch {
+  place(event: LaunchEvent): PlacedLaunch {
+    const timebase = this.timebaseOf(event);
+    return this.follow(
+      event,
+      timebase,
+      this.builder.build(timebase, event.kernel, event.launch, event.records),
+    );
+  }
+
+  /** In place of `place`, for a pass that needs only the launches' own times. */
+  placeOutline(event: LaunchEvent): PlacedLaunch<Outline> {
+    const timebase = this.timebaseOf(event);
+    return this.follow(
+      event,
+      timebase,
+      this.builder.outline(timebase, event.kernel, event.launch, event.records),
+    );
+  }
+
+  private timebaseOf({ device, kernel }: LaunchEvent): Timebase {
     const timebase = this.timebases.get(kernel) ?? new Timebase(device, kernel);
     this.timebases.set(kernel, timebase);
-    const timeline = this.builder.build(timebase, kernel, launch, records);
+    return timebase;
+  }
+
+  private follow<Detail extends Outline>(
+    { device, launch }: LaunchEvent,
+    timebase: Timebase,
+    timeline: Detail,
+  ): PlacedLaunch<Detail> {
     const now = { reading: timeline.originReading, anchors: launch.anchors };
     const last = this.lasts.get(device);
-    const [start, placedBy] = last ? follow(last, now, timebase, device) : [0, "first" as const];
+    const [start, placedBy] = last ? startAfter(last, now, timebase, device) : [0, "first" as const];
     const end = Math.max(start + timeline.extent, last?.end ?? 0);
     // A launch whose records were all dropped must not break the chain of readings.
-    this.lasts.set(device, last && timeline.streams.length === 0 ? last : { ...now, start, end });
+    if (!timeline.isEmpty) this.lasts.set(device, { ...now, start, end });
     return { timeline, start, placedBy };
   }
 }
 
-function follow(
+function startAfter(
   last: Last,
   { reading, anchors }: Pick<Last, "reading" | "anchors">,
   { unit, leading }: Timebase,

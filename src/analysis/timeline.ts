@@ -55,7 +55,8 @@ export type TimelineGroups = Table<ReturnType<typeof groupColumns>>;
 export type TimelineStreams = Table<ReturnType<typeof streamColumns>>;
 export type { TimelineZones };
 
-export interface Timeline {
+/** A launch as a whole. */
+export interface Outline {
   readonly unit: Unit;
   /** False without a clock that work-groups share. They are then laid end to end, and only durations are true. */
   readonly isPlaced: boolean;
@@ -65,6 +66,10 @@ export interface Timeline {
   readonly extent: number;
   /** The steady clock's reading at time 0, modulo its width. Null unless a stream is placed. */
   readonly originReading: bigint | null;
+  readonly isEmpty: boolean;
+}
+
+export interface Timeline extends Outline {
   readonly groups: TimelineGroups;
   readonly streams: TimelineStreams;
   /** Empty unless the kernel was recorded with `--timeline`. */
@@ -87,31 +92,39 @@ export class TimelineBuilder {
   }));
   private readonly scannedTable = reusable((rows) => ({ ...sortColumns(rows), group: new Int32Array(rows) }));
 
+  /** For the cost of the scan alone. Its `extent` is its span, and both are 0 unless it is placed. */
+  outline(timebase: Timebase, kernel: Kernel, launch: Launch, records: Records): Outline {
+    return this.scan(timebase, kernel, launch, records).outline;
+  }
+
   /** The timeline is valid until the next is built. */
   build(timebase: Timebase, kernel: Kernel, launch: Launch, records: Records): Timeline {
     const { scanned, zonePlacer } = this;
-    const places = this.recordTable(launch.streams);
-    const times = timeLaunch(timebase, kernel.nodes.length, launch, records.streams, scanned, places);
-    const stride = streamWords(kernel.nodes.length);
+    const { outline, times, places, stride } = this.scan(timebase, kernel, launch, records);
     const groups = this.listGroups(timebase, times, leastStreams(launch, records, times, scanned), places);
     const streams = this.listStreams(timebase, times, records.streams, stride, groups, places);
-    const isPlaced = timebase.steady !== undefined;
-    if (!isPlaced) layEndToEnd(groups, streams);
+    if (!outline.isPlaced) layEndToEnd(groups, streams);
     const zones = zonePlacer.place(kernel, records.zones, streams, timebase.zonePeriod);
+    const extent = Math.max(packLanes(groups, streams, zones, records.streams), outline.span);
+    const span = outline.isPlaced ? outline.span : extent;
+    return { ...outline, span, extent, groups, streams, zones, orphanZones: zonePlacer.orphans };
+  }
+
+  private scan(timebase: Timebase, { nodes }: Kernel, launch: Launch, { streams }: Records) {
+    const places = this.recordTable(launch.streams);
+    const times = timeLaunch(timebase, nodes.length, launch, streams, this.scanned, places);
+    const stride = streamWords(nodes.length);
     const [first, last] = times.extentTicks ?? [0, 0];
     const span = (last - first) * timebase.leading.perTick;
-    const extent = Math.max(packLanes(groups, streams, zones, records.streams), span);
-    return {
+    const outline = {
       unit: timebase.unit,
-      isPlaced,
-      span: isPlaced ? span : extent,
-      extent,
-      originReading: times.extentTicks ? readingAt(first, records.streams, stride, places) : null,
-      groups,
-      streams,
-      zones,
-      orphanZones: zonePlacer.orphans,
+      isPlaced: timebase.steady !== undefined,
+      span,
+      extent: span,
+      originReading: times.extentTicks ? readingAt(first, streams, stride, places) : null,
+      isEmpty: times.streams === 0,
     };
+    return { outline, times, places, stride };
   }
 
   /** Also changes each record's `row` from the scan's to the one here. */

@@ -102,7 +102,7 @@ function exportTrace(
     const { timeline } = placed;
     const source = sources.find(({ index }) => index === device);
     orphans += timeline.orphanZones;
-    if (source && timeline.streams.length > 0) {
+    if (source && !timeline.isEmpty) {
       exporter.add({ ...event, source, timeline, number, start: source.finder.startOf(event, placed) });
       onBytes(event.endByte);
     }

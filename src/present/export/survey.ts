@@ -31,8 +31,6 @@ export interface Survey {
   readonly warnings: readonly Note[];
 }
 
-const noZones = new Uint32Array();
-
 export function survey(file: string): Survey {
   checkRereadable(file);
   const placer = new LaunchPlacer();
@@ -42,11 +40,11 @@ export function survey(file: string): Survey {
   let program: Program | undefined;
   let [endByte, dropped, hasOnlyTotals] = [0, 0, false];
   const addLaunch = (event: LaunchEvent) => {
-    const { device, kernel, launch, records } = event;
+    const { device, kernel, launch } = event;
     dropped += launch.dropped;
     hasOnlyTotals ||= kernel.nodes.length > 0 && !kernel.timeline;
-    const placed = placer.place({ ...event, records: { ...records, zones: noZones } });
-    if (placed.timeline.streams.length === 0) return;
+    const placed = placer.placeOutline(event);
+    if (placed.timeline.isEmpty) return;
     const about = { file, program, device, index: kernel.device, unit: placed.timeline.unit };
     const source = sources.get(kernel.device) ?? { ...about, finder: new BaseFinder() };
     sources.set(kernel.device, source);
