@@ -68,7 +68,9 @@ export class LaunchPlacer {
     timebase: Timebase,
     timeline: Detail,
   ): PlacedLaunch<Detail> {
-    const now = { reading: timeline.originReading, anchors: launch.anchors };
+    // An API that gives only a launch's length has its anchors start at 0.
+    const anchors = launch.anchors?.start === "0" ? null : launch.anchors;
+    const now = { reading: timeline.originReading, anchors };
     const last = this.lasts.get(device);
     const [start, placedBy] = last ? startAfter(last, now, timebase, device) : [0, "first" as const];
     const end = Math.max(start + timeline.extent, last?.end ?? 0);

@@ -115,7 +115,8 @@ export async function capture(
       recording.addNote({ code: "program-killed", message });
     }
     const repeat = async (socketPath: string) => about.repeat?.(envWith(socketPath));
-    if (recording.launches === 0) recording.addNote(nothingCaptured(session, attached, [...libraries]));
+    if (recording.launches === 0 && !recording.stop)
+      recording.addNote(nothingCaptured(session, attached, [...libraries]));
     else if (overhead && hasPeers(rank)) recording.addNote(cannotRepeatRank);
     else if (overhead) await measureOverhead(session, overhead, ending, repeat);
     recording.finish();

@@ -137,6 +137,14 @@ describe("launches", () => {
     expect(startsOf({ launches: [at(0n), at(32n)] })).toEqual(["0 first", "32 clock"]);
   });
 
+  test("are not placed by anchors that give only their length", () => {
+    const launch = { streams: [{ cycles: 500 }], anchors: [0, 600] };
+    expect(startsOf({ steady: null, cycle: {}, launches: [launch, launch] })).toEqual([
+      "0 first",
+      "500 order",
+    ]);
+  });
+
   test("take the wraps of a narrow clock from their anchors, and without those only follow", () => {
     const at = (ns) => [{ entry: ns % 2 ** 32, exit: (ns + 500) % 2 ** 32 }];
     const anchored = (ns) => ({ streams: at(ns), anchors: [ns + 12_345, ns + 13_345] });
