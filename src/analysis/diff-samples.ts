@@ -1,6 +1,7 @@
 /** A trace as a diff needs it: a few numbers for each launch, under its kernel's name. */
 
 import type { Device } from "../clocks/clock.js";
+import { noteOf } from "../trace/notes.js";
 import { readTrace } from "../trace/reader.js";
 import type { Kernel, Note } from "../trace/schema.js";
 import { GroupTable } from "./groups.js";
@@ -47,20 +48,10 @@ export interface TraceSamples {
 export function samplesOf(file: string): TraceSamples {
   const kernels = new Map<string, KernelSamples>();
   const warnings: Note[] = [];
-  const warn = ({ code, message }: Note) => warnings.push({ code, message: `${file}: ${message}` });
   const groups = new GroupTable();
   for (const event of readTrace(file)) {
-    if (event.type === "note") warn(event.note);
-    if (event.type === "skipped")
-      warn({
-        code: "skipped",
-        message: `${event.skipped.kernel} ran without probes: ${event.skipped.reason}`,
-      });
-    if (event.type === "end" && (!event.isComplete || event.truncatedBytes > 0))
-      warn({
-        code: "truncated",
-        message: "it is cut off or still being recorded; later launches may be missing",
-      });
+    const note = noteOf(event);
+    if (note) warnings.push({ ...note, message: `${file}: ${note.message}` });
     if (event.type !== "launch" || event.launch.plain) continue;
     const { name } = event.kernel;
     const known = kernels.get(name) ?? { samples: [], leftOut: 0, devices: new Set(), variants: new Set() };

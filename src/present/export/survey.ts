@@ -8,6 +8,7 @@ import type { Device } from "../../clocks/clock.js";
 import { KclockError } from "../../diagnostic.js";
 import { accessing } from "../../files.js";
 import { plural } from "../../quantities.js";
+import { noteOf } from "../../trace/notes.js";
 import { readTrace } from "../../trace/reader.js";
 import type { Note, Program } from "../../trace/schema.js";
 
@@ -54,11 +55,8 @@ export function survey(file: string): Survey {
   for (const event of readTrace(file)) {
     if (event.type === "program") program = event;
     else if (event.type === "launch" && !event.launch.plain) addLaunch(event);
-    else if (event.type === "note") warn(event.note.code, event.note.message);
-    else if (event.type === "skipped")
-      warn("skipped", `${event.skipped.kernel} ran without probes: ${event.skipped.reason}`);
-    else if (event.type === "end" && (!event.isComplete || event.truncatedBytes > 0))
-      warn("truncated", "it is cut off or still being recorded; later launches may be missing");
+    const note = noteOf(event);
+    if (note) warn(note.code, note.message);
   }
   if (sources.size === 0) warn("no-launches", "it has no recorded launch, so there is nothing to show");
   if (dropped > 0)
