@@ -10,11 +10,15 @@ import { root } from "../scripts/tools.js";
 import { withScratch, writeOutput } from "../src/files.js";
 import { table } from "../src/present/text.js";
 import { formatCount } from "../src/quantities.js";
+import { exporting } from "./export.js";
 import { cli, execute, type Figure, inTurns, milliseconds, node, reportOf, shader } from "./measure.js";
 import { opencl } from "./opencl.js";
 import { instrumenting, probeCost } from "./sites.js";
+import { zones } from "./zones.js";
 
 const benchmarks: Record<string, (directory: string) => Figure[]> = {
+  zones,
+  export: exporting,
   probes(directory) {
     const size = 256;
     const trace = join(directory, "matmul.kct");

@@ -14,7 +14,7 @@ let scenes: string;
 function library() {
   const clock = scratchFile(
     "clock.h",
-    "extern __thread unsigned long long ticks;\n#define __builtin_ia32_rdtsc() ticks\n",
+    "extern __thread unsigned long long virtual_now;\n#define __builtin_ia32_rdtsc() virtual_now\n",
   );
   return compiled(
     ["gcc", includeFlag, "-shared", "-fPIC", "-include", clock, zonesFile("elsewhere.c")],
@@ -131,7 +131,7 @@ describe("launches", () => {
   test("are chosen by -k, -s and -c, work-groups by --every-group, and zones by --sites", () => {
     const flags = ["-k", "numb", "-s", "2", "-c", "1", "--every-group", "4"];
     const { report } = scene("launches", 5, { flags });
-    expect(report.kernels).toMatchObject([{ name: "numbered", launches: 1, grid: [8, 1, 1] }]);
+    expect(report.kernels).toMatchObject([{ name: "numbered", launches: 1, groups: 2 }]);
     expect(report.kernels[0].slowestGroups.map(({ id, ns }) => [id[0], ns])).toEqual([
       [4, 205],
       [0, 201],
@@ -172,10 +172,8 @@ describe("a full buffer", () => {
   });
 
   test("counts past 32 bits", () => {
-    const count = 2 ** 32 + 5;
-    expect(scene("visits", count, { flags: ["--buffer", "2K"] }).report.defects.dropped).toBe(
-      count - capacity,
-    );
+    const { defects } = scene("endless", 100, { flags: ["--buffer", "2K"] }).report;
+    expect(defects.dropped).toBe(200 + 0xffffffff - capacity);
   });
 
   test("counts the streams that find no room, with their zones", () => {

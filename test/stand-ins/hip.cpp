@@ -45,6 +45,11 @@ unsigned long long stand_in_clock() {
   return set_ticks ? *set_ticks : 1 + now.count() * std::stod(std::getenv("HIP_TRUE_HERTZ"));
 }
 
+// And in place of s_memtime.
+unsigned long long stand_in_cycles() {
+  return 16 * stand_in_clock();
+}
+
 void* __hipRegisterFatBinary(const char* const* wrapper) {
   return dlopen(wrapper[1], RTLD_NOW);
 }

@@ -89,6 +89,7 @@ describe("kc_wtime in a HIP program of three files", () => {
     const source = [`-DPART=${part}`, `-cuid=${part}`, kernelFile("seconds.hip")];
     const ir = readFileSync(compiled([...hip, "-S", "-emit-llvm", ...source]), "utf8")
       .replaceAll("llvm.amdgcn.s.memrealtime", "stand_in_clock")
+      .replaceAll("llvm.amdgcn.s.memtime", "stand_in_cycles")
       .replace(
         /^target .*|amdgpu_kernel|"target-(cpu|features)"="[^"]*"|^!llvm.module.flags.*|^@llvm.*used.*/gm,
         "",

@@ -1,8 +1,8 @@
 // Host zones on a virtual clock of 1 GHz, which moves only in `spend`. The arguments name a scene and give a
 // number.
 
-__thread unsigned long long ticks = 0xfffffff0;
-#define __builtin_ia32_rdtsc() ticks
+__thread unsigned long long virtual_now = 0xfffffff0;
+#define __builtin_ia32_rdtsc() virtual_now
 
 #include <dlfcn.h>
 #include <kclock/kclock.h>
@@ -21,7 +21,7 @@ extern "C" void helper(KC_CONTEXT);
 namespace {
 
 void spend(unsigned long long time) {
-  ticks += time;
+  virtual_now += time;
 }
 
 template <int time>
@@ -38,6 +38,14 @@ void loose() {
 void visits(long count) {
   KC_KERNEL("visits");
   for (long visit = 0; visit < count; visit++) stage<10>(kc_context);
+}
+
+// As if it had been dropping records for a minute.
+void endless(long count) {
+  KC_KERNEL("endless");
+  for (long visit = 0; visit < count; visit++) stage<10>(kc_context);
+  kc_context->next += 0xffffffff;
+  for (long visit = 0; visit < count; visit++) stage<2'000'000'000>(kc_context);
 }
 
 void nested(long) {
@@ -179,10 +187,10 @@ void hostile(long) {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)(long)> scenes = {
-      {"nested", nested},  {"ties", ties},       {"pipeline", pipeline}, {"unpaired", unpaired},
-      {"slow", slow},      {"growing", growing}, {"visits", visits},     {"launches", launches},
-      {"crowd", crowd},    {"orphan", orphan},   {"crash", crash},       {"forks", forks},
-      {"plug-in", plugIn}, {"hostile", hostile}};
+      {"nested", nested},     {"ties", ties},       {"pipeline", pipeline}, {"unpaired", unpaired},
+      {"slow", slow},         {"endless", endless}, {"growing", growing},   {"visits", visits},
+      {"launches", launches}, {"crowd", crowd},     {"orphan", orphan},     {"crash", crash},
+      {"forks", forks},       {"plug-in", plugIn},  {"hostile", hostile}};
   kc_detail_program_hertz = 1'000'000'000;
   visits(5);
   if (!std::getenv("NO_SESSION")) KC_SESSION();

@@ -147,10 +147,15 @@ KC_DETAIL_FUNCTION void kc_detail_extend(kc_detail_stream* stream) {
 
 #endif
 
-KC_DETAIL_FUNCTION void kc_detail_record(kc_detail_stream* stream, kc_u64 site, kc_u32 first, kc_u32 second) {
+KC_DETAIL_FUNCTION int kc_detail_make_room(kc_detail_stream* stream) {
 #ifndef KC_DETAIL_RESERVES
   if (stream->next == 0 && stream->cell < kc_detail_no_room) kc_detail_extend(stream);
 #endif
+  return (int)(stream->next >> 63);
+}
+
+KC_DETAIL_FUNCTION void kc_detail_record(kc_detail_stream* stream, kc_u64 site, kc_u32 first, kc_u32 second) {
+  kc_detail_make_room(stream);
   kc_detail_put(stream->end, stream->next++, site, first, second);
 }
 
@@ -158,7 +163,7 @@ KC_DETAIL_FUNCTION void kc_detail_record(kc_detail_stream* stream, kc_u64 site, 
 KC_DETAIL_FUNCTION void kc_detail_record_times(kc_detail_stream* stream, const char* site,
                                                kc_detail_time begin, kc_detail_time end) {
 #ifndef KC_DETAIL_RESERVES
-  if (stream->cell < kc_detail_no_room && (end - stream->entry) >> 32) {
+  if ((end - stream->entry) >> 32 && kc_detail_make_room(stream)) {
     kc_detail_record(stream, kc_detail_prefix_high_words, (kc_u32)(begin >> 32), (kc_u32)(end >> 32));
   }
 #endif

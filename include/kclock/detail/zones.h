@@ -3,6 +3,11 @@
 #ifndef KCLOCK_DETAIL_ZONES_H
 #define KCLOCK_DETAIL_ZONES_H
 
+// Clang counts `__COUNTER__` as an extension, but not in the macros of a system header.
+#ifdef __clang__
+#pragma clang system_header
+#endif
+
 #include "platform.h"
 
 #ifdef KC_DETAIL_OPENCL

@@ -42,14 +42,31 @@ export function visitsOf(stream: HeaderStream, texts: Texts, tree: ZoneTree, cyc
   const records = readRecords(stream, texts, tree, cycleBits, life);
   const isPaired = records.some(({ text }) => text.macro === "begin" || text.macro === "end");
   const visits = isPaired ? pair(records, tree, droppedBy(stream) > 0 ? undefined : life) : records;
-  if (stream.looseZones.length === 0) return visits;
-  for (const { cell, site: text } of stream.looseZones) {
-    const [begin, end] = extentIn(stream.cell, cell, cycleBits);
+  return stream.looseZones.length === 0 ? visits : merged(visits, looseVisits(stream, tree, cycleBits));
+}
+
+function looseVisits(stream: HeaderStream, tree: ZoneTree, cycleBits: number): Visit[] {
+  const visits = stream.looseZones.flatMap(({ cell, site: text }) => {
     if (!text) tree.addNote(unnamed);
-    else if (tree.siteOf(text) !== leftOut)
-      visits.push({ text, site: tree.siteOf(text), begin, end, payload: undefined });
-  }
+    if (!text || tree.siteOf(text) === leftOut) return [];
+    const [begin, end] = extentIn(stream.cell, cell, cycleBits);
+    return { text, site: tree.siteOf(text), begin, end, payload: undefined };
+  });
+  // Lanes that have parted claim their cells in any order.
   return visits.sort((a, b) => a.end - b.end);
+}
+
+/** Each list keeps its own order. Of two that end together, the one that is inside the other comes first. */
+function merged(visits: readonly Visit[], loose: readonly Visit[]): Visit[] {
+  const comesFirst = (one: Visit, { begin, end }: Visit) =>
+    one.end < end || (one.end === end && (begin === end || one.begin >= begin));
+  const all: Visit[] = [];
+  let next = 0;
+  for (const visit of visits) {
+    while (next < loose.length && comesFirst(loose[next], visit)) all.push(loose[next++]);
+    all.push(visit);
+  }
+  return all.concat(loose.slice(next));
 }
 
 /** Whether the stream outlived 32 bits of cycles, and has only those of its zones. */
