@@ -16,7 +16,7 @@ import { opencl } from "./opencl.js";
 import { instrumenting, probeCost } from "./sites.js";
 import { zones } from "./zones.js";
 
-const benchmarks: Record<string, (directory: string) => Figure[]> = {
+const benchmarks: Record<string, (directory: string) => Figure[] | Promise<Figure[]>> = {
   zones,
   export: exporting,
   probes(directory) {
@@ -131,12 +131,11 @@ if (names.some((name) => !(name in benchmarks))) {
   process.exit(2);
 }
 process.stdout.write(`${cpus().length} × ${cpus()[0].model}, Node ${process.version}\n`);
-const figures = await withScratch((directory) =>
-  names.flatMap((name) => {
-    process.stderr.write(`Measuring ${name}…\n`);
-    return benchmarks[name](directory);
-  }),
-);
+const figures: Figure[] = [];
+for (const name of names) {
+  process.stderr.write(`Measuring ${name}…\n`);
+  figures.push(...(await withScratch(benchmarks[name])));
+}
 const rows = figures.map(({ what, measured, target, isMet }) => [
   isMet ? "met" : "MISSED",
   what,

@@ -20,7 +20,13 @@ export function nothingCaptured(
 function likelyCauses({ backends, seen, selection, recording, options }: Session): readonly string[] {
   if (!seen.api) return backends.flatMap((backend) => backend.causesOfSilence);
   if (!seen.device) return ["the program created no device: it may have found none, or failed before"];
-  if (!seen.kernel) return ["the program made no compute kernel; other shader stages are not timed"];
+  if (!seen.kernel && options.profileFromStart === false) {
+    return [
+      "--profile-from-start is off, and the program launched nothing between cudaProfilerStart and cudaProfilerStop",
+    ];
+  }
+  if (!seen.kernel)
+    return ["the program made or launched no compute kernel; other shader stages are not timed"];
   if (!seen.dispatch) return ["the program made compute kernels, but dispatched none"];
   const causes = [];
   if (recording.hasSkipped) causes.push("its kernels could not be instrumented; the skipped list says why");

@@ -190,7 +190,7 @@ onDriver(systemDriver, (driver) => {
 
   test.for([
     ["does not use Vulkan", () => ["true"], []],
-    ["made no compute kernel", () => host("idle"), []],
+    ["made or launched no compute kernel", () => host("idle"), []],
     ["dispatched none", () => host("idle", 1), []],
     ["does not match: tally.comp", () => host("each", 1), ["-k", "blur"]],
     ["passed over all 2 launches", () => host("each", 1, 1), ["-s", 5]],

@@ -23,6 +23,7 @@ const manifestIs = (file) => ({
   VK_ICD_FILENAMES: file,
   VK_DRIVER_FILES: file,
   OCL_ICD_VENDORS: "/no/such/vendors",
+  CUDA_VISIBLE_DEVICES: "",
 });
 const hasValidation = vulkanManifests("explicit_layer.d").some((file) => file.includes("khronos_validation"));
 

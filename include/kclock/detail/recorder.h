@@ -122,6 +122,8 @@ KC_DETAIL_FUNCTION kc_detail_stream kc_detail_enter(const char* site, kc_u32 ind
 #ifndef KC_DETAIL_RESERVES
   stream.entry = cycles;
 #endif
+  // The kernel must find its lanes together, as they were.
+  stream.cell = kc_detail_from_first(lanes, stream.cell);
   return stream;
 }
 

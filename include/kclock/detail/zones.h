@@ -3,11 +3,6 @@
 #ifndef KCLOCK_DETAIL_ZONES_H
 #define KCLOCK_DETAIL_ZONES_H
 
-// Clang counts `__COUNTER__` as an extension, but not in the macros of a system header.
-#ifdef __clang__
-#pragma clang system_header
-#endif
-
 #include "platform.h"
 
 #ifdef KC_DETAIL_OPENCL
@@ -41,8 +36,6 @@ typedef kc_detail_stream* kc_detail_context;
 
 #define KC_DETAIL_QUOTE(text) KC_DETAIL_QUOTE_AS_IS(text)
 #define KC_DETAIL_QUOTE_AS_IS(text) #text
-#define KC_DETAIL_NUMBERED(name, number) KC_DETAIL_PASTE(name, number)
-#define KC_DETAIL_PASTE(name, number) name##number
 
 // A site is the address of this text, so nothing has to list the names.
 #define KC_DETAIL_SITE(kind, name) \
@@ -63,22 +56,34 @@ struct kc_detail_scoped {
 #define KC_DETAIL_STATE_OF(variable) (&variable)
 #endif
 
+// The same with a name of its own, also where a user's macro puts several on one line.
+#define KC_DETAIL_NUMBERED(number, type, start, finish) KC_DETAIL_PASTED(number, type, start, finish)
+#define KC_DETAIL_PASTED(number, type, start, finish) \
+  KC_DETAIL_SCOPED(type, kc_detail_zone_##number, start, finish)
+#if defined(__clang__) && __clang_major__ >= 22
+#define KC_DETAIL_UNNAMED(...)                                                              \
+  _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wc2y-extensions\"") \
+      KC_DETAIL_NUMBERED(__COUNTER__, __VA_ARGS__) _Pragma("clang diagnostic pop")
+#else
+#define KC_DETAIL_UNNAMED(...) KC_DETAIL_NUMBERED(__COUNTER__, __VA_ARGS__)
+#endif
+
 #define KC_DETAIL_KERNEL(name, index)                                                                  \
   KC_DETAIL_SCOPED(kc_detail_stream, kc_detail_own, kc_detail_enter(KC_DETAIL_SITE("k", name), index), \
                    kc_detail_leave);                                                                   \
   const kc_detail_context kc_context __attribute__((__unused__)) = KC_DETAIL_STATE_OF(kc_detail_own)
 
-#define KC_DETAIL_ZONE(name, has_payload, payload)                                              \
-  KC_DETAIL_SCOPED(kc_detail_zone, KC_DETAIL_NUMBERED(kc_detail_zone_, __COUNTER__),            \
-                   kc_detail_open(kc_context, KC_DETAIL_SITE("z", name), has_payload, payload), \
-                   kc_detail_close)
+#define KC_DETAIL_ZONE(name, has_payload, payload)                                               \
+  KC_DETAIL_UNNAMED(kc_detail_zone,                                                              \
+                    kc_detail_open(kc_context, KC_DETAIL_SITE("z", name), has_payload, payload), \
+                    kc_detail_close)
 
 #define KC_DETAIL_INSTANT(kind, name, has_payload, payload) \
   kc_detail_instant(kc_detail_open(kc_context, KC_DETAIL_SITE(kind, name), has_payload, payload))
 
 #define KC_ZONE_ANY(name)                                                                  \
-  KC_DETAIL_SCOPED(kc_detail_loose_zone, KC_DETAIL_NUMBERED(kc_detail_zone_, __COUNTER__), \
-                   kc_detail_open_loose(KC_DETAIL_SITE("z", name)), kc_detail_close_loose)
+  KC_DETAIL_UNNAMED(kc_detail_loose_zone, kc_detail_open_loose(KC_DETAIL_SITE("z", name)), \
+                    kc_detail_close_loose)
 
 #else
 
