@@ -4,7 +4,7 @@
 
 KC_DETAIL_FUNCTION kc_u64 churn(kc_u64 state, unsigned steps) {
   KC_KEEP(state);
-  for (; steps > 0; steps--) state = state * state + (state >> 7) + 1;
+  for (; steps > 0; steps--) state = state * state ^ steps;
   KC_KEEP(state);
   return state;
 }
