@@ -14,7 +14,7 @@ function layOut(variables: Variable[], start = 0, gap = 0) {
   }, start);
 }
 
-const namesIn = (operand: Operand): string[] => {
+export const namesIn = (operand: Operand): string[] => {
   if (operand.kind === "list") return operand.items.flatMap(namesIn);
   if (operand.kind === "address") return namesIn(operand.of);
   return operand.kind === "name" ? [operand.name] : [];

@@ -9,13 +9,14 @@ export function fail(message: string): never {
   throw new Fault(message);
 }
 
-const ignored = /\s+|\/\/.*|\/\*[\s\S]*?\*\/|\.(?:loc|file)\b.*/;
+const ignored = /\s+|\/\/.*|\/\*[\s\S]*?\*\//;
+const origin = /\.file\b.*|\.loc(?:[ \t]+\d+){3}(?:\s*,\s*function_name[^,]+,\s*inlined_at(?:[ \t]+\d+){3})?/;
 const string = /"(?:[^"\\\n]|\\.)*"/;
 const number = /\d+\.\d*(?:[eE][-+]?\d+)?|\d\w*/;
 const word = /[%$A-Za-z_][\w$]*(?:\.\w+|::\w+)*/;
 const directive = /\.\w+/;
 const kept = [string, number, word, directive, /\S/].map(({ source }) => source).join("|");
-const pattern = new RegExp(`${ignored.source}|(${kept})`, "g");
+const pattern = new RegExp(`${ignored.source}|${origin.source}|(${kept})`, "g");
 
 export class Tokens {
   private readonly texts: string[] = [];

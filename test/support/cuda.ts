@@ -1,8 +1,96 @@
-/** CUDA without a GPU: PTX for the interpreter. */
+/** CUDA without a GPU: PTX for the interpreter, and a stand-in driver and runtime that run programs on it. */
 
-import { readFileSync } from "node:fs";
-import { compiled, cudaTool, includeFlag } from "./compilers.ts";
+import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { buildSync } from "esbuild";
+import { conda, root } from "../../scripts/tools.js";
+import { symbolsFor } from "../stand-ins/cuda/functions.ts";
+import type { Options } from "../stand-ins/cuda/state.ts";
+import { compiled, cudaTool, includeFlag, strict } from "./compilers.ts";
+import { missingEnvironment, scratchFile, succeed } from "./tools.ts";
 
 /** What nvcc makes of a file for sm_90. */
 export const ptxOf = (file, ...flags) =>
   readFileSync(compiled([cudaTool("nvcc"), "-arch=sm_90", "-ptx", includeFlag, ...flags, file]), "utf8");
+
+export const missingStandIn = missingEnvironment(conda.cuda);
+
+const include = join(conda.cuda.prefix, "targets/x86_64-linux/include");
+const source = (name) => join(root, "test/stand-ins/cuda", name);
+const library = ["c++", "-std=c++17", ...strict, "-shared", "-fPIC", "-pthread", "-isystem", include];
+
+/** A directory that `build` fills once per run. */
+function builtOnce(name, build) {
+  const directory = join(process.env.KCLOCK_TEST_DIR, name);
+  if (!existsSync(join(directory, "done"))) {
+    mkdirSync(directory, { recursive: true });
+    build((file) => join(directory, file));
+    writeFileSync(join(directory, "done"), "");
+  }
+  return directory;
+}
+
+const driverDirectory = () =>
+  builtOnce("cuda-driver", (output) => {
+    const koffi = createRequire(import.meta.url).resolve("koffi");
+    const bundling = {
+      bundle: true,
+      platform: "node",
+      alias: { koffi },
+      external: [koffi],
+      logLevel: "error",
+    };
+    const define = { "import.meta.url": JSON.stringify(pathToFileURL(join(root, "src/index.ts"))) };
+    buildSync({ entryPoints: [source("server.ts")], outfile: output("server.cjs"), define, ...bundling });
+    const list = symbolsFor(include).map((symbol) => `X(${symbol})`);
+    succeed([
+      ...library,
+      `-DSTAND_IN_FUNCTIONS(X)=${list.join(" ")}`,
+      `-DSTAND_IN_SERVER="'${process.execPath}' '${output("server.cjs")}'"`,
+      "-Wl,-Bsymbolic,-soname,libcuda.so.1,-z,nodelete",
+      source("driver.cpp"),
+      "-o",
+      output("libcuda.so.1"),
+    ]);
+    symlinkSync("libcuda.so.1", output("libcuda.so"));
+  });
+
+const runtimeDirectory = () =>
+  builtOnce("cuda-runtime", (output) =>
+    succeed([...library, source("runtime.cpp"), "-o", output("libruntime.so")]),
+  );
+
+/** For a host compiler that builds a driver-API program. The program finds a driver only where it is told to. */
+export const driverFlags = () => ["-isystem", include, `-L${driverDirectory()}`, "-lcuda"];
+
+/** Builds a program with nvcc on the stand-in runtime; with `-shared -Xcompiler=-fPIC`, a library. */
+export function cudaProgram(...filesAndFlags) {
+  const runtime = [
+    "-cudart=none",
+    `-L${runtimeDirectory()}`,
+    "-lruntime",
+    `-Xlinker=-rpath,${runtimeDirectory()}`,
+  ];
+  const onlyPtx = filesAndFlags.some((it) => /^-(arch|gencode)/.test(it)) ? [] : ["-arch=compute_90"];
+  return compiled([cudaTool("nvcc"), ...onlyPtx, includeFlag, ...filesAndFlags, ...runtime], "program");
+}
+
+/** The environment in which programs get the stand-in driver, and what that has seen so far. */
+export function cudaStandIn(options: Omit<Options, "include" | "log"> = {}) {
+  const log = scratchFile("driver.jsonl", "");
+  const entriesWith = (key) =>
+    readFileSync(log, "utf8")
+      .split("\n")
+      .filter(Boolean)
+      .map((line) => JSON.parse(line))
+      .filter((entry) => key in entry);
+  return {
+    env: { LD_LIBRARY_PATH: driverDirectory(), STAND_IN_CUDA: JSON.stringify({ ...options, include, log }) },
+    /** `{ call, args, thread, isMainThread, error?, why? }`, in the order in which they returned. */
+    calls: () => entriesWith("call"),
+    /** `{ kernel }` with what `Gpu.launch` gave or with `fault`, in the order in which they ran. */
+    launches: () => entriesWith("kernel"),
+  };
+}

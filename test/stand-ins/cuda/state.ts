@@ -1,0 +1,156 @@
+/** What all of the stand-in's functions share. */
+
+import { appendFileSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Gpu, type Settings } from "../../simt/gpu.ts";
+import { mapArena, write, write64 } from "./program.ts";
+import type { Stream } from "./streams.ts";
+
+export interface Options {
+  /** Of the interpreter. All devices share one, and so one clock. */
+  settings?: Omit<Partial<Settings>, "smId" | "clockOrigin" | "timerOriginNs">;
+  /** 1 by default. With 0, `cuInit` fails. */
+  devices?: number;
+  /** What `cuMemAlloc` has to give. */
+  memoryBytes?: number;
+  /** A load fails if its PTX has this text. */
+  refusedText?: string;
+  /** The `ptxas` that judges each load, and counts registers. Without it only the interpreter's parser judges. */
+  ptxas?: string;
+  /** A PTX file that runs in the stead of any image that has only machine code. */
+  machineCode?: string;
+  /** Real time that passes before each kernel runs, so that a caller who does not wait for it is caught out. */
+  delayMs?: number;
+  /** Between kernels the virtual clock keeps up with the host's, so that its rate can be measured. */
+  followsHostClock?: boolean;
+  /** A kernel that names this, say a variable of the probes, has 128 registers and so 512 threads at most. */
+  heavyName?: string;
+  /** The toolkit's headers. */
+  include: string;
+  /** A file for a line of JSON about each call and each kernel. */
+  log?: string;
+}
+
+export const options: Options = JSON.parse(process.env.STAND_IN_CUDA ?? "{}");
+
+export function log(entry: object) {
+  if (options.log) appendFileSync(options.log, `${JSON.stringify(entry)}\n`);
+}
+
+/** Made on first use, since the build reads the names of the functions from these modules too. */
+export function lazy<Value>(make: () => Value) {
+  let value: Value | undefined;
+  return () => {
+    value ??= make();
+    return value;
+  };
+}
+
+export const arena = lazy(() => mapArena(Number(process.argv[4])));
+export const gpu = lazy(() => new Gpu(options.settings, arena()));
+
+export function currentCycle() {
+  const hostCycle = Math.round((Number(process.hrtime.bigint()) / 1e9) * gpu().settings.hertz);
+  if (options.followsHostClock) gpu().cycle = Math.max(gpu().cycle, hostCycle);
+  return gpu().cycle;
+}
+
+export const header = (name: string, include = options.include) => readFileSync(join(include, name), "utf8");
+
+/** The enumerators of `cuda.h`. */
+export const constants = lazy(
+  () =>
+    new Map(
+      [...header("cuda.h").matchAll(/^ +(CU\w+) *= *(\d\w*)/gm)].map(([, name, value]) => [
+        name,
+        Number(value),
+      ]),
+    ),
+);
+
+/** The name of the enumerator, without the prefix. */
+export const nameOf = (prefix: string, value: number) =>
+  [...constants()].find((it) => it[1] === value && it[0].startsWith(prefix))?.[0].slice(prefix.length) ?? "";
+
+/** Its message is a `CUresult` without `CUDA_ERROR_`. */
+export class Refusal extends Error {}
+
+export function refuse(error: string): never {
+  throw new Refusal(error);
+}
+
+const handles = new Map<number, Handled>();
+let handleCount = 0;
+
+/** What the program has a handle to. No handle is used twice, so a stale one is always noticed. */
+export class Handled {
+  readonly handle = 0x1000_0000 + 16 * handleCount++;
+  private readonly owned: Handled[] = [];
+
+  constructor(owner?: Handled) {
+    handles.set(this.handle, this);
+    owner?.owned.push(this);
+  }
+
+  get isAlive() {
+    return handles.has(this.handle);
+  }
+
+  static of<Kind>(this: new (...args: never[]) => Kind, handle: number, error = "INVALID_HANDLE") {
+    const object = handles.get(handle);
+    // biome-ignore lint/complexity/noThisInStatic: it is the subclass that is meant
+    return object instanceof this ? (object as Kind) : refuse(error);
+  }
+
+  giveTo(address: number) {
+    write64(address, this.handle);
+  }
+
+  destroyOwned() {
+    for (const each of this.owned.splice(0)) if (each.isAlive) each.destroy();
+  }
+
+  destroy() {
+    this.destroyOwned();
+    handles.delete(this.handle);
+  }
+}
+
+export class Context extends Handled {
+  readonly streams = new Set<Stream>();
+  launchCount = 0;
+  /** After a kernel has faulted, every call fails with this. */
+  error?: string;
+
+  constructor(readonly device: number) {
+    super();
+  }
+
+  check() {
+    return this.error ? refuse(this.error) : this;
+  }
+}
+
+/** A thread of the program, as of its latest call. */
+export class Thread {
+  readonly contexts: Context[] = [];
+  captureMode = "GLOBAL";
+  /** Whether the call is a `_ptsz` or `_ptds` one. */
+  hasOwnStream = false;
+
+  get context() {
+    const context = this.contexts.at(-1) ?? refuse("INVALID_CONTEXT");
+    return context.isAlive ? context.check() : refuse("CONTEXT_IS_DESTROYED");
+  }
+}
+
+/** By symbol. Each takes the arguments of the call, pointers as addresses, and refuses or succeeds. */
+export type Functions = Record<string, (this: Thread, ...args: number[]) => unknown>;
+
+/** Gives the program a string that lasts. */
+export function giveString(address: number, text: string) {
+  const bytes = Buffer.from(`${text}\0`);
+  const copy = gpu().memory.allocate(bytes.length);
+  write(copy, bytes);
+  write64(address, copy);
+}
