@@ -1,17 +1,23 @@
 /** Packs intervals that come in the order of their starts into as few lanes as they need. */
 
 export class Lanes {
-  /** A heap of the lanes, with the one that is free soonest on top. */
+  /** A heap of the busy lanes, with the one that is free soonest on top. */
   private readonly heap: number[] = [];
   private readonly ends: number[] = [];
+  /** The one that was freed last is on top, since what starts next most likely runs in its place. */
+  private readonly free: number[] = [];
 
   /** Gives the lane, which counts from 0. */
   take(start: number, end: number): number {
-    const { heap, ends } = this;
-    const isFree = heap.length > 0 && ends[heap[0]] <= start;
-    const lane = isFree ? heap[0] : heap.length;
+    const { heap, ends, free } = this;
+    while (heap.length > 0 && ends[heap[0]] <= start) {
+      free.push(heap[0]);
+      const last = heap.pop() ?? 0;
+      if (heap.length > 0) heap[this.sink(ends[last])] = last;
+    }
+    const lane = free.pop() ?? ends.length;
     ends[lane] = end;
-    heap[isFree ? this.sink(end) : this.rise(end)] = lane;
+    heap[this.rise(end)] = lane;
     return lane;
   }
 

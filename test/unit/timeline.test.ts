@@ -50,6 +50,19 @@ describe("work-groups", () => {
     expect(span).toBe(1000);
   });
 
+  test("that follow each other in a tail stay in one lane", () => {
+    const lives = [
+      [0, 100],
+      [0, 200],
+      [210, 300],
+      [310, 400],
+    ];
+    const { groups } = launchOf({
+      launches: [lives.map(([entry, exit], group) => ({ group, entry, exit }))],
+    });
+    expect(pick(groups, "lane")).toEqual(["0", "1", "1", "1"]);
+  });
+
   test("without a shared clock lie end to end, and say so", () => {
     const { groups, isPlaced } = launchOf({
       steady: null,
