@@ -6,6 +6,10 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { buildSync } from "esbuild";
 import { conda, root } from "../../scripts/tools.js";
+import { cacheCalibration } from "../../src/clocks/cache.ts";
+import { claimsOf, deviceKey } from "../../src/launchers/cuda/facts.ts";
+import { defaults } from "../simt/gpu.ts";
+import { driverVersion, uuidOf } from "../stand-ins/cuda/devices.ts";
 import { symbolsFor } from "../stand-ins/cuda/functions.ts";
 import type { Options } from "../stand-ins/cuda/state.ts";
 import { compiled, cudaTool, includeFlag, strict } from "./compilers.ts";
@@ -77,8 +81,35 @@ export function cudaProgram(...filesAndFlags) {
   return compiled([cudaTool("nvcc"), ...onlyPtx, includeFlag, ...filesAndFlags, ...runtime], "program");
 }
 
-/** The environment in which programs get the stand-in driver, and what that has seen so far. */
+/** Puts the truth about the virtual clocks into kclock's cache, since measuring it takes long and is not exact. */
+function calibrate(device, options) {
+  const { hertz, timerStepNs, sms } = { ...defaults, ...options.settings };
+  const uuid = uuidOf(device, options).toString("hex");
+  const facts = {
+    name: `Interpreted GPU ${device}`,
+    uuid,
+    version: driverVersion,
+    capability: 90,
+    multiprocessors: sms,
+  };
+  const cycles = { hertz, stepTicks: 1, stepNs: 1e9 / hertz };
+  const timer = { hertz: 1e9, stepTicks: timerStepNs, stepNs: timerStepNs };
+  const claims = claimsOf(facts);
+  const clocks = claims.clocks.map((clock) => ({
+    ...clock,
+    ...(clock.scope === "device" ? timer : cycles),
+    hertzFrom: "measured",
+  }));
+  cacheCalibration(deviceKey(facts), { ...claims, clocks, probeCost: null });
+}
+
+/**
+ * The environment in which programs get the stand-in driver, and what that has seen so far.
+ * Its devices are calibrated already, unless they follow the host's clock.
+ */
 export function cudaStandIn(options: Omit<Options, "include" | "log"> = {}) {
+  for (let device = 0; device < (options.devices ?? 1) && !options.followsHostClock; device++)
+    calibrate(device, options);
   const log = scratchFile("driver.jsonl", "");
   const entriesWith = (key) =>
     readFileSync(log, "utf8")

@@ -1,9 +1,21 @@
 /** Devices and contexts. */
 
+import { createHash } from "node:crypto";
 import { write, write32, write64, writeString } from "./program.ts";
-import { Context, type Functions, giveString, gpu, nameOf, options, refuse, type Thread } from "./state.ts";
+import {
+  Context,
+  type Functions,
+  giveString,
+  gpu,
+  nameOf,
+  type Options,
+  options,
+  refuse,
+  type Thread,
+} from "./state.ts";
 import { idle } from "./streams.ts";
 
+export const driverVersion = 13_000;
 const deviceCount = options.devices ?? 1;
 const checked = (device: number) => (device >= 0 && device < deviceCount ? device : refuse("INVALID_DEVICE"));
 
@@ -54,12 +66,17 @@ function describeError(error: number, result: number) {
   giveString(result, name);
 }
 
-const giveUuid = (result: number, device: number) =>
-  write(result, new Uint8Array(16).fill(checked(device) + 1));
+/** A GPU with other clocks is another GPU, whose calibration is not to be found in the cache. */
+export const uuidOf = (device: number, { settings, followsHostClock }: Partial<Options>) =>
+  createHash("md5")
+    .update(JSON.stringify([device, settings, followsHostClock]))
+    .digest();
+
+const giveUuid = (result: number, device: number) => write(result, uuidOf(checked(device), options));
 
 export const deviceFunctions: Functions = {
   cuInit: () => deviceCount > 0 || refuse("NO_DEVICE"),
-  cuDriverGetVersion: (result) => write32(result, 13_000),
+  cuDriverGetVersion: (result) => write32(result, driverVersion),
   cuGetErrorName: describeError,
   cuGetErrorString: describeError,
   cuGetExportTable: () => refuse("NOT_SUPPORTED"),

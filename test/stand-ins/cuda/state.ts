@@ -58,15 +58,10 @@ export function currentCycle() {
 export const header = (name: string, include = options.include) => readFileSync(join(include, name), "utf8");
 
 /** The enumerators of `cuda.h`. */
-export const constants = lazy(
-  () =>
-    new Map(
-      [...header("cuda.h").matchAll(/^ +(CU\w+) *= *(\d\w*)/gm)].map(([, name, value]) => [
-        name,
-        Number(value),
-      ]),
-    ),
-);
+export const constants = lazy(() => {
+  const matches = [...header("cuda.h").matchAll(/^ +(CU\w+) *= *\(?(\d\w*)(?: *<< *(\d+))?/gm)];
+  return new Map(matches.map(([, name, value, shift = 0]) => [name, Number(value) * 2 ** Number(shift)]));
+});
 
 /** The name of the enumerator, without the prefix. */
 export const nameOf = (prefix: string, value: number) =>
