@@ -44,7 +44,7 @@ export async function fitProbes(
   for (const symbol of symbols) {
     const before = plain.kernels.get(symbol);
     const isBounded = /\.(maxntid|reqntid)\b/.test(module.bySymbol.get(symbol)?.head.directives ?? "");
-    if (before) fittings.set(symbol, new Fitting(before, isBounded));
+    if (before) fittings.set(symbol, new Fitting(before, isBounded, settings.choice?.pattern !== undefined));
   }
 
   for (let open = [...fittings]; open.length > 0; open = open.filter(([, { isSettled }]) => !isSettled)) {

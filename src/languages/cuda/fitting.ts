@@ -29,10 +29,14 @@ export class Fitting {
   private readonly attempts: Attempt[] = [];
   private chosen: Attempt | undefined;
 
-  /** A kernel that `isBounded` states its block's size, and ptxas keeps that possible by itself. */
+  /**
+   * A kernel that `isBounded` states its block's size, and ptxas keeps that possible by itself. Sites that the user
+   * `hasPicked` are kept whatever they cost, since else a kernel at its limit could never be looked into.
+   */
   constructor(
     private readonly before: Assembled,
     private readonly isBounded: boolean,
+    private readonly hasPicked: boolean,
   ) {}
 
   get isSettled(): boolean {
@@ -47,7 +51,9 @@ export class Fitting {
       return;
     }
     this.attempts.push({ restraint, probed, result });
-    if (this.harmOf(result, before) === undefined || probed.nodes.length === 0) this.settle(result);
+    const isLast =
+      probed.nodes.length === 0 || (this.hasPicked && restraint.countsInMemory && typeof result !== "string");
+    if (isLast || this.harmOf(result, before) === undefined) this.settle(result);
     else if (restraint.countsInMemory) this.restraint = { ...restraint, budget: probed.nodes.length >> 1 };
     else this.restraint = { ...restraint, countsInMemory: true };
   }
@@ -98,7 +104,7 @@ export class Fitting {
     return {
       code: "lighter-probes",
       message: `the probes that were asked for ${this.harmOf(first.result, this.before)}, so ${remedy}`,
-      help: "time fewer sites at once with --sites",
+      help: lost.length > 0 ? "those that you pick with --sites are kept, even if they spill" : undefined,
     };
   }
 }

@@ -1,8 +1,8 @@
 /** The basic blocks of a PTX function, and the spots between its statements at which code can be added. */
 
 import { KclockError } from "../../diagnostic.js";
-import { type Role, roleOf } from "./instructions.js";
-import { findLabel, type PtxFunction, type Statement, wordsOf } from "./module.js";
+import { findLabel, type PtxFunction, type Statement, withoutComments, wordsIn } from "./module.js";
+import type { Role } from "./roles.js";
 
 /** Without `guarded`, the gap before a statement. */
 export interface Spot {
@@ -58,7 +58,7 @@ class BlockFinder {
     const { body } = source;
     const starts = new Set([0, entryIndexOf(source)]);
     for (let index = 0; index < body.length; index++) {
-      if (!jumps.has(roleOf(body[index]))) continue;
+      if (!jumps.has(body[index].role)) continue;
       starts.add(index + 1);
       for (const label of this.labelsOf(body[index])) starts.add(this.resolve(label, body[index]));
     }
@@ -85,7 +85,7 @@ class BlockFinder {
     const { source } = this;
     const index = block.end - 1;
     const last = source.body[index];
-    const role = roleOf(last);
+    const { role } = last;
     const taken = (onwards: string, choice?: number): Spot => {
       if (choice !== undefined) return { function: source, index, guarded: "before", choice, onwards };
       return last.guard
@@ -123,20 +123,19 @@ class BlockFinder {
     let index = block?.start ?? 0;
     while (index < body.length && body[index].kind !== "instruction") index++;
     if (index === body.length) return true;
-    const role = roleOf(body[index]);
+    const { role } = body[index];
     return !body[index].guard && (role === "return" || role === "exit");
   }
 
   private labelsOf(jump: Statement): string[] {
-    const role = roleOf(jump);
+    const { role } = jump;
     if (role !== "branch" && role !== "table-branch") return [];
-    const label = wordsOf(jump).at(-1) ?? "";
+    const label = wordsIn(jump.operands).at(-1) ?? "";
     if (role === "branch") return [label];
     const table = this.source.body[this.resolve(label, jump) + 1];
     if (table.name !== ".branchtargets") throw this.malformed(`${label} is no list of .branchtargets`);
     // `L<3>` stands for L0, L1 and L2.
-    return table.operands
-      .replace(/\/\/.*|\/\*[\s\S]*?\*\//g, "")
+    return withoutComments(table.operands)
       .split(",")
       .flatMap((item) => {
         const [, stem, count] = /^\s*(\S+?)\s*<\s*(\d{1,5})\s*>/.exec(item) ?? [];

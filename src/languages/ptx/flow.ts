@@ -10,10 +10,12 @@ import type { FlowBlock, FlowFunction, Point, Step } from "../../probes/graph.js
 import { type Loop, LoopNest } from "../../probes/loops.js";
 import type { Probe } from "../../probes/timers.js";
 import { type Block, type Blocks, blocksOf, type Edge, type Spot } from "./blocks.js";
-import { callPartsOf, isIdle, isMbarrierWait, type Role, roleOf } from "./instructions.js";
-import { type CallGraph, nameOf } from "./kernels.js";
+import { Divergence } from "./divergence.js";
+import { callPartsOf, isIdle, isMbarrierWait } from "./instructions.js";
+import { type CallGraph, functionName, nameOf } from "./kernels.js";
 import { placesOf } from "./lines.js";
 import type { PtxFunction } from "./module.js";
+import type { Role } from "./roles.js";
 
 /** What the planner takes for one place may be several spots. */
 export interface At {
@@ -50,7 +52,21 @@ export class ModuleFlow {
   private readonly blocks = new Map<PtxFunction, Blocks>();
   private readonly flows = new Map<PtxFunction, FlowFunction<At>>();
 
+  private readonly divergences = new Map<PtxFunction, Divergence>();
+  /** The blocks of each loop that has one way in, by the spot on that way. */
+  readonly loops = new Map<Spot, ReadonlySet<Block>>();
+
   constructor(readonly calls: CallGraph) {}
+
+  /** Whether a spot leads into a loop that the lanes which pass it leave together. */
+  entersUniformLoop(spot: Spot): boolean {
+    const members = this.loops.get(spot);
+    if (!members) return false;
+    const source = spot.function;
+    const divergence = this.divergences.get(source) ?? new Divergence(source, this.blocksOf(source).blocks);
+    this.divergences.set(source, divergence);
+    return divergence.leaveTogether(members);
+  }
 
   blocksOf(source: PtxFunction): Blocks {
     const found = this.blocks.get(source) ?? blocksOf(source);
@@ -73,7 +89,7 @@ export class ModuleFlow {
   flowOf(source: PtxFunction): FlowFunction<At> {
     const known = this.flows.get(source);
     if (known) return known;
-    const flow = { name: nameOf(source.symbol), blocks: [] };
+    const flow = { name: functionName(source), blocks: [] };
     this.flows.set(source, flow);
     new FlowBuilder(this, source, flow).build();
     return flow;
@@ -125,7 +141,7 @@ class FlowBuilder {
     setWays(added, edges);
     this.sources.set(added, block);
     for (let index = start; index < end; index++) {
-      const role = roleOf(body[index]);
+      const { role } = body[index];
       const label = role && waits[role];
       if (role === "call") added.steps.push(this.callAt(index, block, added));
       else if (label) added.steps.push({ kind: "barrier", label, ...this.around(index, index, index) });
@@ -156,7 +172,7 @@ class FlowBuilder {
   private callAt(index: number, { start, end }: Block, block: FlowBlock<At>): Step<At> {
     const { body } = this.source;
     let [first, last] = [index, index];
-    for (let at = index - 1; at >= start && roleOf(body[at]) === undefined; at--) {
+    for (let at = index - 1; at >= start && body[at].role === undefined; at--) {
       if (body[at].name.startsWith("st.param")) first = at;
       else if (body[at].kind === "brace") break;
     }
@@ -193,6 +209,8 @@ class FlowBuilder {
     header.entry.entrances = outside.flatMap((from) =>
       waysOf(from, (to) => to === header).map(({ spot }) => spot),
     );
+    const blocks = new Set([...members].flatMap((member) => this.sources.get(member) ?? []));
+    if (header.entry.entrances.length === 1) this.module.loops.set(header.entry.entrances[0], blocks);
     // Compilers move a loop's test to its end, so a branch in the header is mostly one of the body.
     const latch = predecessors.findLast((from) => members.has(from));
     if (latch?.place.line !== undefined) header.place = latch.place;

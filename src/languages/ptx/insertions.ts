@@ -2,7 +2,7 @@
 
 import type { Spot } from "./blocks.js";
 import { negated } from "./instructions.js";
-import { type Statement, wordsOf } from "./module.js";
+import { type Statement, wordsIn } from "./module.js";
 import { lineOf } from "./snippets.js";
 
 interface Addition {
@@ -45,7 +45,7 @@ export class Insertions {
     const skips = statement.guard ? [negated(statement.guard)] : [];
     const whole = code + (onwards ? lineOf(onwards) : "");
     if (choice === undefined) return this.unless(skips, whole);
-    const test = lineOf(`setp.eq.u32 %kc_test, ${wordsOf(statement)[0]}, ${choice};`);
+    const test = lineOf(`setp.eq.u32 %kc_test, ${wordsIn(statement.operands)[0]}, ${choice};`);
     return test + this.unless([...skips, "!%kc_test"], whole);
   }
 

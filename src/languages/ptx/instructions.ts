@@ -1,44 +1,11 @@
-/** The few PTX instructions that mean something to probes. All others pass through. */
+/** What probes need to know about single instructions. */
 
 import { Lexer } from "./lexer.js";
 import type { Statement } from "./module.js";
 import { skipGroup } from "./read-function.js";
 
-export type Role =
-  | "branch"
-  | "table-branch"
-  | "return"
-  | "exit"
-  | "trap"
-  | "call"
-  | "barrier"
-  | "copy-wait"
-  | "mbarrier-try"
-  | "mbarrier-test";
-
-/** `bar.arrive` does not wait, and `bar.warp.sync` waits only for the warp's own lanes. */
-const patterns: readonly [Role, RegExp][] = [
-  ["branch", /^bra\b/],
-  ["table-branch", /^brx\b/],
-  ["return", /^ret\b/],
-  ["exit", /^exit\b/],
-  ["trap", /^trap\b/],
-  ["call", /^call\b/],
-  ["barrier", /^bar(rier)?(\.cta)?(\.aligned)?\.(sync|red)\b|^barrier\.cluster\.wait\b/],
-  ["copy-wait", /^cp\.async(\.bulk)?\.wait_(group|all)\b/],
-  ["mbarrier-try", /^mbarrier\.try_wait\b/],
-  ["mbarrier-test", /^mbarrier\.test_wait\b/],
-];
-
-const anyPattern = new RegExp(patterns.map(([, { source }]) => source).join("|"));
-
-export function roleOf({ kind, name }: Statement): Role | undefined {
-  if (kind !== "instruction" || !anyPattern.test(name)) return undefined;
-  return patterns.find(([, pattern]) => pattern.test(name))?.[0];
-}
-
 export function isMbarrierWait(statement: Statement): boolean {
-  return roleOf(statement)?.startsWith("mbarrier") ?? false;
+  return statement.role?.startsWith("mbarrier") ?? false;
 }
 
 /** What a loop may do between two tries and still be a wait: count, look at the time or a flag, sleep. */

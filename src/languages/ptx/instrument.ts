@@ -6,7 +6,8 @@ import { linkSymbol, linkWords } from "../../probes/cuda-buffer.js";
 import type { Footprint } from "../../probes/footprint.js";
 import { type Plan, type PlannedSites, planProbes } from "../../probes/plan.js";
 import { describeSources, type Source } from "../../probes/source.js";
-import { type At, ModuleFlow } from "./flow.js";
+import type { ZoneNode } from "../../probes/tree.js";
+import { type At, ModuleFlow, spotsOf } from "./flow.js";
 import { type KernelText, KernelWriter } from "./kernel-writer.js";
 import { CallGraph, entriesOf } from "./kernels.js";
 import { debugFlags, SourceTexts } from "./lines.js";
@@ -107,11 +108,20 @@ function plan(flow: ModuleFlow, entry: PtxFunction, choice: SiteChoice, { budget
     new Map(barred.map(([source, reason]) => [flow.flowOf(source), reason])),
     ({ at }) => (at.mayNeverEnd ? "a function that is called there can end the thread" : undefined),
   );
-  // Nothing in PTX promises that the lanes of a call return together.
-  const nodes = planned.nodes.map((node) =>
-    planned.sites[node.site].kind === "call" ? { ...node, endsApart: true } : node,
+  return { ...planned, nodes: withEnds(flow, planned) };
+}
+
+/** Says for each node whether lanes may leave it apart. Nothing in PTX promises that those of a call return together. */
+function withEnds(flow: ModuleFlow, { sites, nodes, probes }: Plan<At>): ZoneNode[] {
+  const apart = new Set<number>();
+  for (const probe of probes.filter(({ action }) => action !== "end")) {
+    const { site } = nodes[probe.timer.nodes[0]];
+    const isUniform = () => spotsOf(probe).every((spot) => flow.entersUniformLoop(spot));
+    if (sites[site].kind === "call" || (sites[site].kind === "loop" && !isUniform())) apart.add(site);
+  }
+  return nodes.map(({ site, parent }) =>
+    apart.has(site) ? { site, parent, endsApart: true } : { site, parent },
   );
-  return { ...planned, nodes };
 }
 
 function write(module: PtxModule, texts: ReadonlyMap<unknown, KernelText>): Uint8Array {

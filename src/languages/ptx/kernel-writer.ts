@@ -12,8 +12,8 @@ import { withCallers } from "../callers.js";
 import { entryIndexOf, type Spot } from "./blocks.js";
 import { type At, type ModuleFlow, spotsOf } from "./flow.js";
 import { Insertions } from "./insertions.js";
-import { callPartsOf, roleOf } from "./instructions.js";
-import type { Head, PtxFunction, Statement, Variable } from "./module.js";
+import { callPartsOf } from "./instructions.js";
+import { type Head, type PtxFunction, type Statement, type Variable, withoutComments } from "./module.js";
 import { sharedVariableOf } from "./reach.js";
 import { lineOf, snippet } from "./snippets.js";
 import { entryProbe, exitProbe, type StreamSettings } from "./stream-probes.js";
@@ -158,7 +158,7 @@ export class KernelWriter {
 
   private headOfCopy({ symbol, head, parameters }: PtxFunction): Head {
     const added = this.state.map((name) => `${declared(name)}_in`).join(", ");
-    const own = head.parameters.replace(/^(?:\s|\/\/.*|\/\*[\s\S]*?\*\/)*\(/, "");
+    const own = withoutComments(head.parameters).trimStart().slice("(".length);
     return {
       ...head,
       opening: "\n.func",
@@ -172,7 +172,7 @@ export class KernelWriter {
   }
 
   private redirected(statement: Statement): string {
-    if (this.copied.size === 0 || roleOf(statement) !== "call") return statement.text;
+    if (this.copied.size === 0 || statement.role !== "call") return statement.text;
     const { result, callee, args, isIndirect } = callPartsOf(statement);
     const defined = isIndirect ? undefined : this.module.calls.module.bySymbol.get(callee);
     if (!defined || !this.copied.has(defined)) return statement.text;
@@ -187,5 +187,5 @@ const declared = (register: string) => `.reg ${typeOf(register)} ${register}`;
 /** Whether a probe comes right after a barrier of the block or the cluster. */
 function followsBarrier({ spot, action }: Placed): boolean {
   const before = spot.function.body[spot.guarded === "after" ? spot.index : spot.index - 1];
-  return action === "end" && spot.guarded !== "before" && roleOf(before) === "barrier";
+  return action === "end" && spot.guarded !== "before" && before.role === "barrier";
 }

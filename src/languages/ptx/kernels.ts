@@ -3,7 +3,7 @@
 import { digest } from "../../files.js";
 import { reversePostorder } from "../../probes/graph.js";
 import { shortKernelName } from "../spirv/kernel-model/names.js";
-import { callPartsOf, roleOf } from "./instructions.js";
+import { callPartsOf } from "./instructions.js";
 import type { PtxFunction, PtxModule } from "./module.js";
 
 export interface PtxKernel {
@@ -29,7 +29,7 @@ export function kernelsOf(module: PtxModule): PtxKernel[] {
   const whole = digest(module.pieces.map(({ text }) => text).join(""));
   return entriesOf(module).map((entry) => ({
     symbol: entry.symbol,
-    name: nameOf(entry.symbol),
+    name: functionName(entry),
     id: digest(whole, entry.symbol),
     isHeaders: graph.isHeaders(entry),
   }));
@@ -37,9 +37,18 @@ export function kernelsOf(module: PtxModule): PtxKernel[] {
 
 export const entriesOf = ({ functions }: PtxModule) => functions.filter(({ kind }) => kind === "entry");
 
-/** The demangler gives a template's result type, which tells nothing. */
+/** The demangler gives a template's result type, which tells nothing, and nvcc puts `static` functions in a namespace. */
 export function nameOf(symbol: string): string {
-  return shortKernelName(symbol).replace(/^void /, "");
+  return shortKernelName(symbol).replace(/^void |\b_INTERNAL_\w+::/g, "");
+}
+
+const names = new WeakMap<PtxFunction, string>();
+
+/** Shortening a library's template takes as long as parsing its code, so it is done once. */
+export function functionName(defined: PtxFunction): string {
+  const name = names.get(defined) ?? nameOf(defined.symbol);
+  names.set(defined, name);
+  return name;
 }
 
 export class CallGraph {
@@ -74,7 +83,7 @@ export class CallGraph {
     const callees = new Set<PtxFunction>();
     let [hasIndirect, hasExit] = [false, false];
     for (const statement of body) {
-      const role = roleOf(statement);
+      const { role } = statement;
       hasExit ||= role === "exit";
       if (role !== "call") continue;
       const { callee, isIndirect } = callPartsOf(statement);

@@ -56,6 +56,15 @@ export class Lexer {
     return text;
   }
 
+  /** Passes what a sticky pattern matches from this token on, if it does. It must end where a token ends. */
+  skip(pattern: RegExp): boolean {
+    pattern.lastIndex = this.start;
+    if (!pattern.test(this.source)) return false;
+    this.end = pattern.lastIndex;
+    this.advance();
+    return true;
+  }
+
   advance(): void {
     const { source } = this;
     this.previousEnd = this.end;

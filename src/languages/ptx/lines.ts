@@ -4,7 +4,7 @@ import { readFileSync, statSync } from "node:fs";
 import type { Place } from "../../diagnostic.js";
 import { systemMessage } from "../../files.js";
 import type { DebugFlags, Source } from "../../probes/source.js";
-import { type PtxFunction, type PtxModule, wordsOf } from "./module.js";
+import type { PtxFunction, PtxModule } from "./module.js";
 
 export const debugFlags: DebugFlags = {
   lines: "-lineinfo (Clang: -gline-tables-only)",
@@ -15,6 +15,14 @@ export const debugFlags: DebugFlags = {
 const library =
   /\/(cuda[^/]*\/(bin\/\.\.\/+)?include|targets\/[^/]+\/+include|nvidia\/\w+\/include|include\/(cccl|cub|cuda|thrust)|clang\/[\d.]+\/include|usr\/include|triton\/language)\//;
 
+const ownership = new Map<string, boolean>();
+
+function isUsers({ file }: Place): boolean {
+  if (file === undefined) return false;
+  if (!ownership.has(file)) ownership.set(file, !library.test(file.replaceAll("\\", "/")));
+  return ownership.get(file) === true;
+}
+
 /** More than any source that a person would read. */
 const largestSource = 4 << 20;
 
@@ -23,27 +31,26 @@ const largestSource = 4 << 20;
  * files. Else every barrier of cooperative groups would be one site, on a line of the toolkit.
  */
 export function shownPlace(own: Place, caller: Place | undefined): Place {
-  const isUsers = ({ file }: Place) => file !== undefined && !library.test(file.replaceAll("\\", "/"));
   return caller && isUsers(caller) && !isUsers(own) ? caller : own;
 }
+
+/** Its own position, and that of the call if it was inlined. */
+const location = /^((\d+)\s+(\d+)\s+\d+)(?:.*\binlined_at\s+((\d+)\s+(\d+)\s+\d+))?/s;
 
 /** The place of each statement. */
 export function placesOf({ files }: PtxModule, { body }: PtxFunction): Place[] {
   // `inlined_at` names the latest `.loc` with that file, line and column.
   const shown = new Map<string, Place>();
-  const placeAt = ([file, line]: string[]): Place => ({
-    file: files.get(Number(file))?.path,
-    line: Number(line),
-  });
+  const placeAt = (file: string, line: string) =>
+    Number(line) > 0 ? { file: files.get(Number(file))?.path, line: Number(line) } : undefined;
   let current: Place = {};
-  return body.map((statement) => {
-    if (statement.name !== ".loc") return current;
-    const words = wordsOf(statement);
-    const [own, call] = [words.slice(0, 3), words.slice(-3)];
-    const caller = words.includes("inlined_at") ? (shown.get(call.join()) ?? placeAt(call)) : undefined;
+  return body.map(({ name, operands }) => {
+    if (name !== ".loc") return current;
+    const [, position, file, line, call, callFile, callLine] = location.exec(operands) ?? [];
+    const own = placeAt(file, line);
     // Line 0 is code that the compiler made up. It counts with what came before.
-    if (Number(own[1]) !== 0) current = shownPlace(placeAt(own), caller?.line ? caller : undefined);
-    shown.set(own.join(), current);
+    if (own) current = call ? shownPlace(own, shown.get(call) ?? placeAt(callFile, callLine)) : own;
+    shown.set(position, current);
     return current;
   });
 }

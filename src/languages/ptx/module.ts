@@ -5,7 +5,7 @@
  * Every piece keeps its text, with the blanks and comments before it. In order, the pieces are the module.
  */
 
-import { Lexer } from "./lexer.js";
+import type { Role } from "./roles.js";
 
 /** A pair of braces. Labels are local to it, and inline assembly repeats them. */
 export interface Scope {
@@ -19,9 +19,10 @@ export interface Statement {
   readonly text: string;
   /** The label, the directive, or the opcode with its qualifiers: `bar.sync`. */
   readonly name: string;
+  readonly role: Role | undefined;
   /** `%p` or `!%p`, or empty. */
   readonly guard: string;
-  /** Unparsed. See `wordsOf`. */
+  /** Unparsed. See `wordsIn`. */
   readonly operands: string;
   readonly scope: Scope;
 }
@@ -94,13 +95,13 @@ export interface PtxModule {
   readonly files: ReadonlyMap<number, SourceFile>;
 }
 
-/** The names and numbers among a statement's operands. */
-export function wordsOf({ operands }: Statement): string[] {
-  const words = [];
-  for (const lexer = new Lexer(operands); !lexer.isOf("end"); lexer.advance()) {
-    if (lexer.isOf("word") || lexer.isOf("number")) words.push(lexer.text);
-  }
-  return words;
+export function withoutComments(text: string): string {
+  return text.includes("/") ? text.replace(/\/\/.*|\/\*[\s\S]*?\*\//g, " ") : text;
+}
+
+/** The names and numbers among operands, without what follows a dot. */
+export function wordsIn(operands: string): string[] {
+  return withoutComments(operands).match(/(?<![.\w$])%?[\w$]+/g) ?? [];
 }
 
 /** The statement that a label names, as seen from a scope. */

@@ -2,10 +2,16 @@
 
 import { Lexer } from "./lexer.js";
 import type { Parameter, PtxFunction, Scope, Statement, Variable } from "./module.js";
+import { roleOf } from "./roles.js";
 
 const memorySpaces = new Set([".global", ".const", ".shared"]);
 const closers = new Map(["{}", "()", "[]"].map((pair) => [pair[0], pair[1]]));
 const closing = new Set(closers.values());
+
+/** Most statements have nothing in which a semicolon could hide, and need no tokens. */
+const plainOperands = /[^;"/#{}]*(?:\{[^;"/#{}]*\}[^;"/#{}]*)*;/y;
+const plainGroup = /\{[^"/#{}]*\}/y;
+const plainLocation = /\d+\s+\d+\s+\d+\b/y;
 
 /** From its `.entry` or `.func`. Its text begins at `from`. A prototype gives nothing. */
 export function readFunction(lexer: Lexer, from: number): PtxFunction | undefined {
@@ -112,7 +118,8 @@ function readStatement(lexer: Lexer, scope: Scope): Statement {
     kind = guard === "" && lexer.accept(":") ? "label" : "instruction";
     if (kind === "instruction") operands = source.slice(lexer.start, skipStatement(lexer));
   }
-  return { kind, text: source.slice(from, lexer.previousEnd), name, guard, operands, scope };
+  const role = kind === "instruction" ? roleOf(name) : undefined;
+  return { kind, text: source.slice(from, lexer.previousEnd), name, role, guard, operands, scope };
 }
 
 /** Inline assembly may have blanks before a qualifier. */
@@ -128,7 +135,8 @@ function readOpcode(lexer: Lexer): string {
 
 /** `file line column`, and perhaps `, function_name label + offset, inlined_at file line column`. Gives its end. */
 function skipLocation(lexer: Lexer): number {
-  for (const what of ["a file's number", "a line", "a column"]) lexer.take("number", what);
+  if (!lexer.skip(plainLocation))
+    for (const what of ["a file's number", "a line", "a column"]) lexer.take("number", what);
   while (lexer.accept(",")) {
     if (lexer.accept("inlined_at")) return skipLocation(lexer);
     if (!lexer.accept("function_name")) throw lexer.expected("function_name or inlined_at");
@@ -140,6 +148,7 @@ function skipLocation(lexer: Lexer): number {
 
 /** Passes the next semicolon outside brackets, and gives its offset. */
 export function skipStatement(lexer: Lexer): number {
+  if (lexer.skip(plainOperands)) return lexer.previousEnd - 1;
   while (!lexer.is(";")) {
     const symbol = lexer.isOf("symbol") ? lexer.source[lexer.start] : "";
     if (lexer.isOf("end") || closing.has(symbol)) throw lexer.expected('";"');
@@ -152,6 +161,7 @@ export function skipStatement(lexer: Lexer): number {
 
 /** Passes a bracket and all up to its partner. */
 export function skipGroup(lexer: Lexer): void {
+  if (lexer.skip(plainGroup)) return;
   const awaited: string[] = [];
   do {
     const symbol = lexer.isOf("symbol") ? lexer.source[lexer.start] : "";

@@ -1,0 +1,133 @@
+/**
+ * Finds the loops that a warp's lanes leave together. Their probes need no atomic and so no branch, and one more
+ * branch can be enough for ptxas to stop unrolling a loop.
+ *
+ * PTX is not in SSA form, so a register is taken as a whole: it varies between lanes if any of its values may.
+ */
+
+import { regionsOf } from "../opencl-c/regions.js";
+import type { Block } from "./blocks.js";
+import { type PtxFunction, type Statement, withoutComments, wordsIn } from "./module.js";
+
+/** Equal operands give equal results. That holds for plain loads too, short of a data race. */
+const pure =
+  /^(mov|cvta?|setp?|selp|and|or|xor|not|sh[lrf]|bf[ei]|add|sub|neg|abs|mul|mad|div|rem|min|max|ld\.(param|const|global|shared)(?!.*\.(volatile|relaxed|acquire)))\b/;
+/** Floating-point work is most of a kernel and seldom decides a branch, so it is not followed. */
+const floating = /\.b?f\d\d/;
+/** A vector, a list or a single one. An address is no result. */
+const firstOperand = /^\s*(\{[^}]*\}[^,]*|\([^)]*\)|[^,[]*)/;
+const uniformSpecial = /^%(ntid|n?ctaid|n?clusterid|cluster_\w+|gridid|dynamic_smem_size)$/;
+
+interface Node {
+  readonly block: Block;
+  /** Lanes that leave the function meet nobody again, so those ways do not count. */
+  readonly successors: Node[];
+}
+
+interface Operation {
+  readonly node: Node;
+  readonly results: readonly string[];
+}
+
+export class Divergence {
+  private readonly varying = new Set<string>();
+  /** For each block at whose end lanes may part, the blocks in which they may be apart. */
+  private readonly partings = new Map<Block, ReadonlySet<Node>>();
+  private readonly operations = new Map<Node, Operation[]>();
+  private readonly mentions = new Map<string, Operation[]>();
+  /** By the registers that decide them. */
+  private readonly branches = new Map<string, Node[]>();
+
+  constructor(source: PtxFunction, blocks: readonly Block[]) {
+    const nodes = new Map(blocks.map((block): [Block, Node] => [block, { block, successors: [] }]));
+    for (const node of nodes.values()) {
+      const { start, end, edges } = node.block;
+      node.successors.push(...new Set(edges.flatMap(({ to }) => (to && nodes.get(to)) ?? [])));
+      const instructions = source.body.slice(start, end).filter(({ kind }) => kind === "instruction");
+      this.operations.set(
+        node,
+        instructions.flatMap((statement) => this.read(statement, node)),
+      );
+      if (edges.length < 2) continue;
+      const { guard, operands } = source.body[end - 1];
+      for (const word of wordsIn(`${guard} ${operands}`)) append(this.branches, word, node);
+    }
+    this.seed(source);
+    this.spread(regionsOf({ blocks: [...nodes.values()] }));
+  }
+
+  /** Whether lanes that enter a loop together leave it on the same turn and by the same way. */
+  leaveTogether(members: ReadonlySet<Block>): boolean {
+    const isWayOut = ({ edges }: Block) => edges.some(({ to }) => !to || !members.has(to));
+    return [...members].every((member) => {
+      const apart = this.partings.get(member);
+      return !apart || !(isWayOut(member) || [...apart].some(({ block }) => isWayOut(block)));
+    });
+  }
+
+  /** What an unknown instruction has first is taken for its result. */
+  private read(statement: Statement, node: Node): Operation[] {
+    const { name, guard } = statement;
+    const operands = withoutComments(statement.operands);
+    const isBranch = /^(bra|brx|ret|exit)\b/.test(name);
+    const first = isBranch ? "" : (firstOperand.exec(operands)?.[0] ?? "");
+    const results = wordsIn(first).filter(isName);
+    if (!isBranch && (floating.test(name) || !pure.test(name))) {
+      for (const result of results) this.varying.add(result);
+      return [];
+    }
+    const operation = { node, results };
+    const inputs = wordsIn(`${guard} ${operands.slice(first.length)}`).filter(isName);
+    for (const word of [...results, ...inputs]) append(this.mentions, word, operation);
+    return [operation];
+  }
+
+  /** The special registers, which nothing writes, and the parameters of a function. */
+  private seed({ kind, parameters }: PtxFunction): void {
+    if (kind === "func") for (const { name } of parameters) this.varying.add(name);
+    for (const [word, operations] of this.mentions) {
+      const isWritten = () => operations.some(({ results }) => results.includes(word));
+      if (word.startsWith("%") && !uniformSpecial.test(word) && !isWritten()) this.varying.add(word);
+    }
+  }
+
+  private spread(regions: Map<Node, Set<Node>>): void {
+    for (const word of this.varying) {
+      for (const { results } of this.mentions.get(word) ?? [])
+        for (const result of results) this.varying.add(result);
+      for (const node of this.branches.get(word) ?? []) {
+        if (!this.partings.has(node.block)) this.part(node, regions.get(node) ?? new Set());
+      }
+    }
+  }
+
+  /** What is written on one side of a parting stays equal only as long as it is used on that side alone. */
+  private part(branch: Node, region: ReadonlySet<Node>): void {
+    this.partings.set(branch.block, region);
+    const sides = new Map<Node, Node | "several">();
+    for (const first of branch.successors.filter((next) => region.has(next))) {
+      const side = new Set([first]);
+      for (const node of side) {
+        sides.set(node, sides.has(node) ? "several" : first);
+        if (node !== branch) for (const next of node.successors) if (region.has(next)) side.add(next);
+      }
+    }
+    for (const [node, side] of sides) {
+      const isElsewhere = (other: Operation) => side === "several" || sides.get(other.node) !== side;
+      for (const { results } of this.operations.get(node) ?? []) {
+        for (const result of results) {
+          if (!this.varying.has(result) && this.mentions.get(result)?.some(isElsewhere))
+            this.varying.add(result);
+        }
+      }
+    }
+  }
+}
+
+const isName = (word: string) => !/^\d/.test(word);
+
+function append<Item>(lists: Map<string, Item[]>, key: string, item: Item): void {
+  const list = lists.get(key);
+  if (list) list.push(item);
+  else lists.set(key, [item]);
+}
