@@ -1,10 +1,17 @@
 /** The blocks whose running depends on a branch. */
 
 import { reversePostorder } from "../../probes/graph.js";
-import type { Block, Flow } from "./spots.js";
+
+interface Node<Block> {
+  readonly successors: readonly Block[];
+}
 
 /** For each block that branches, all that it leads to before its ways are sure to have met again. */
-export function regionsOf({ blocks }: Flow): Map<Block, Set<Block>> {
+export function regionsOf<Block extends Node<Block>>({
+  blocks,
+}: {
+  blocks: readonly Block[];
+}): Map<Block, Set<Block>> {
   const meetings = postDominators(blocks);
   const regions = new Map<Block, Set<Block>>();
   for (const branch of blocks.filter(({ successors }) => successors.length > 1)) {
@@ -15,7 +22,7 @@ export function regionsOf({ blocks }: Flow): Map<Block, Set<Block>> {
 }
 
 /** The first block that every way from a block to a return passes, by Cooper, Harvey and Kennedy's iteration. */
-function postDominators(blocks: readonly Block[]): Map<Block, Block | undefined> {
+function postDominators<Block extends Node<Block>>(blocks: readonly Block[]): Map<Block, Block | undefined> {
   const predecessors = new Map(blocks.map((block) => [block, [] as Block[]]));
   for (const block of blocks) for (const next of block.successors) predecessors.get(next)?.push(block);
   const returns = blocks.filter(({ successors }) => successors.length === 0);
