@@ -54,8 +54,9 @@ export class Fitting {
     const isLast =
       probed.nodes.length === 0 || (this.hasPicked && restraint.countsInMemory && typeof result !== "string");
     if (isLast || this.harmOf(result, before) === undefined) this.settle(result);
-    else if (restraint.countsInMemory) this.restraint = { ...restraint, budget: probed.nodes.length >> 1 };
-    else this.restraint = { ...restraint, countsInMemory: true };
+    // Lighter probes begin without the cap, under which ptxas may spill where it else would not.
+    else if (!restraint.countsInMemory) this.restraint = { countsInMemory: true };
+    else this.restraint = { countsInMemory: true, budget: probed.nodes.length >> 1 };
   }
 
   /** The kernel as it was instrumented under the chosen restraint, with its footprint and what was given up. */
