@@ -22,6 +22,13 @@ export function formatPercent(fraction: number): string {
   return `${(100 * fraction).toFixed(1)}%`;
 }
 
+/** Ascending numbers, as `0–3, 7`. */
+export function formatRanges(numbers: readonly number[]): string {
+  const firsts = numbers.filter((number, at) => numbers[at - 1] !== number - 1);
+  const lasts = numbers.filter((number, at) => numbers[at + 1] !== number + 1);
+  return firsts.map((first, at) => (first === lasts[at] ? first : `${first}–${lasts[at]}`)).join(", ");
+}
+
 const sizeUnits = ["", "K", "M", "G", "T"];
 
 /** As `parseSize` reads it back. */

@@ -7,23 +7,40 @@ import { readTrace, type TraceEvent } from "../trace/reader.js";
 import type { Kernel, Note, Skipped } from "../trace/schema.js";
 import { GroupTable } from "./groups.js";
 import { KernelStatistics } from "./kernel.js";
-import type { Defects, Report } from "./report.js";
+import { type Rank, rankImbalanceOf } from "./ranks.js";
+import type { Defects, Finding, Report, Split } from "./report.js";
 
-export interface AnalyseOptions {
-  /** Split each kernel by the size of its launches. */
-  readonly by?: "grid" | undefined;
-  /** Called after each launch, with the fraction of the bytes that has been read. */
-  readonly onProgress?: ((fraction: number) => void) | undefined;
+/** A launch as the report counted it, and where to find it again. */
+export interface CountedLaunch {
+  /** An index into the traces, and the `endByte` of its event in that one. */
+  readonly trace: number;
+  readonly endByte: number;
+  /** As in `SlowGroup`. */
+  readonly launch: number;
+  /** In the kernel's unit. Null without a shared clock. */
+  readonly span: number | null;
+  readonly streams: number;
+  readonly zones: number;
 }
 
-/** A kernel that several traces recorded alike, on the same calibrated device, is reported once. */
+export interface AnalyseOptions {
+  /** Split each kernel by the size of its launches or by rank, or its zones by sub-group or by payload. */
+  readonly by?: Split | undefined;
+  /** Called after each launch, with the fraction of the bytes that has been read. */
+  readonly onProgress?: ((fraction: number) => void) | undefined;
+  /** Called at the end, with the launches behind each of the report's kernels. It costs memory for each launch. */
+  readonly onLaunches?: ((byKernel: CountedLaunch[][]) => void) | undefined;
+}
+
+/** A kernel that several traces recorded alike, on the same calibrated device or in the ranks of a job, is reported once. */
 export function analyse(traces: string | readonly string[], options: AnalyseOptions = {}): Report {
   const files = typeof traces === "string" ? [traces] : traces;
   const sizes = files.map(sizeOf);
   const allBytes = sizes.reduce((sum, size) => sum + size, 0);
-  const analysis = new Analysis(options.by);
+  const analysis = new Analysis(options.by, options.onLaunches);
   let doneBytes = 0;
   for (const [index, file] of files.entries()) {
+    analysis.begin(index);
     for (const event of readTrace(file)) {
       analysis.add(event, file);
       if (event.type === "launch" && allBytes > 0)
@@ -43,27 +60,50 @@ function sizeOf(file: string): number {
   }
 }
 
-/** One kernel, and its parts if it is split by grid. */
+/** One kernel, and its parts if it is split by grid or by rank. */
 interface Family {
+  kernel: Kernel;
   readonly parts: Map<string, KernelStatistics>;
   readonly device: number;
   launches: number;
 }
 
+/** Whether `kernel` has all the zones of `earlier`, in their places. */
+function continues(kernel: Kernel, earlier: Kernel): boolean {
+  const { sites, nodes } = earlier;
+  const same = [kernel.sites.slice(0, sites.length), kernel.nodes.slice(0, nodes.length)];
+  return JSON.stringify(same) === JSON.stringify([sites, nodes]);
+}
+
 export class Analysis {
   private readonly devices = new Map<string, Device>();
-  private readonly families = new Map<string, Family>();
+  private readonly families = new Map<string, Family[]>();
   /** Spares a launch the work of finding its kernel by content. */
   private readonly familyOfChunk = new WeakMap<Kernel, Family>();
   private readonly skipped: Skipped[] = [];
   private readonly warnings: Note[] = [];
   private readonly defects: Defects = { dropped: 0, unmatched: 0, truncatedBytes: 0, backwards: 0 };
   private readonly groups = new GroupTable();
+  private readonly counted = new Map<KernelStatistics, CountedLaunch[]>();
+  private trace = 0;
+  private rank: Rank | undefined;
+  private isRankNamed = false;
 
-  constructor(private readonly by?: "grid") {}
+  constructor(
+    private readonly by?: Split,
+    private readonly onLaunches?: AnalyseOptions["onLaunches"],
+  ) {}
+
+  /** Before the events of each trace. */
+  begin(trace: number): void {
+    this.trace = trace;
+    this.rank = this.by === "rank" ? { rank: trace, host: null } : undefined;
+    this.isRankNamed = false;
+  }
 
   add(event: TraceEvent, file: string): void {
-    if (event.type === "device") this.indexOf(event.device);
+    if (event.type === "program") this.addProgram(event);
+    else if (event.type === "device") this.indexOf(event.device);
     else if (event.type === "launch") this.addLaunch(event);
     else if (event.type === "comparison") this.addComparison(event);
     else if (event.type === "skipped") this.skipped.push(event.skipped);
@@ -72,22 +112,32 @@ export class Analysis {
   }
 
   report(): Report {
-    const all = [...this.families.values()].flatMap(({ parts }) => [...parts.values()]);
+    const families = [...this.families.values()].flat();
+    const unpaired = families
+      .flatMap(({ kernel }) => kernel.notes)
+      .filter(({ code }) => code.startsWith("zone-"));
+    const all = families.flatMap(({ parts }) => [...parts.values()]);
     const ranked = all
       .filter(({ launches }) => launches > 0)
       .sort(({ weight: a }, { weight: b }) => (b.ns ?? 0) - (a.ns ?? 0) || b.ticks - a.ticks);
     const sum = (of: (kernel: KernelStatistics) => number) =>
       ranked.reduce((total, kernel) => total + of(kernel), 0);
     const allNs = sum(({ weight }) => weight.ns ?? 0);
+    const imbalances = this.rankImbalances(ranked);
+    this.onLaunches?.(ranked.map((kernel) => this.counted.get(kernel) ?? []));
     return {
       version: 1,
       devices: [...this.devices.values()],
       kernels: ranked.map((kernel) =>
-        kernel.report(kernel.weight.ns !== null && allNs > 0 ? kernel.weight.ns / allNs : null),
+        kernel.report(
+          kernel.weight.ns !== null && allNs > 0 ? kernel.weight.ns / allNs : null,
+          imbalances.get(kernel) ?? [],
+        ),
       ),
       skipped: this.skipped,
       defects: {
         ...this.defects,
+        unmatched: this.defects.unmatched + unpaired.length,
         dropped: sum(({ caveats }) => caveats.dropped),
         backwards: sum(({ caveats }) => caveats.backwards),
       },
@@ -95,18 +145,67 @@ export class Analysis {
     };
   }
 
-  private indexOf(device: Device): number {
-    const key = JSON.stringify(device);
-    return [...this.devices.set(key, device).keys()].indexOf(key);
+  /** Each goes to the part that holds its slow rank. Ranks may differ in their devices and their zones. */
+  private rankImbalances(parts: readonly KernelStatistics[]): Map<KernelStatistics, Finding[]> {
+    const byKernel = new Map<string, KernelStatistics[]>();
+    for (const part of parts) {
+      const key = JSON.stringify([part.kernel.name, part.kernel.id]);
+      byKernel.set(key, [...(byKernel.get(key) ?? []), part]);
+    }
+    const found = new Map<KernelStatistics, Finding[]>();
+    for (const namesakes of byKernel.values()) {
+      const finding = rankImbalanceOf(
+        namesakes.flatMap(({ ranks }) => [...ranks.values()]),
+        namesakes[0].timebase.noise,
+      );
+      const part = namesakes.find(({ ranks }) => ranks.has(finding?.evidence.rank ?? -1));
+      if (finding && part) found.set(part, [finding]);
+    }
+    return found;
   }
 
-  private addLaunch({ device, kernel, launch, records }: Extract<TraceEvent, { type: "launch" }>): void {
+  private addProgram({ rank, host }: Extract<TraceEvent, { type: "program" }>): void {
+    this.isRankNamed = rank !== undefined;
+    const known = rank ?? this.rank?.rank;
+    if (known !== undefined) this.rank = { rank: known, host: host ?? null };
+  }
+
+  /** Each rank calibrates for itself. Their devices are listed as one, but each launch is timed by its own. */
+  private indexOf(device: Device): number {
+    const clocks = device.clocks.map(({ scope, widthBits, hertz }) => [scope, widthBits, hertz === null]);
+    const key = JSON.stringify(this.rank ? { ...device, clocks, probeCost: null } : device);
+    if (!this.devices.has(key)) this.devices.set(key, device);
+    return [...this.devices.keys()].indexOf(key);
+  }
+
+  private addLaunch({
+    device,
+    kernel,
+    launch,
+    records,
+    endByte,
+  }: Extract<TraceEvent, { type: "launch" }>): void {
     const family = this.familyOfChunk.get(kernel) ?? this.findFamily(kernel, device);
     const partKey = this.partKeyOf(launch.grid);
-    const part = family.parts.get(partKey) ?? new KernelStatistics(kernel, device, family.device);
+    const part =
+      family.parts.get(partKey) ?? new KernelStatistics(family.kernel, device, family.device, this.by);
     family.parts.set(partKey, part);
-    part.add(launch, records, family.launches, this.groups);
-    if (!launch.plain) family.launches++;
+    part.continueOn(device, this.rank);
+    const span = part.add({ kernel, launch, records }, family.launches, this.groups);
+    if (launch.plain) return;
+    if (this.onLaunches) {
+      const counted = this.counted.get(part) ?? [];
+      counted.push({
+        trace: this.trace,
+        endByte,
+        launch: family.launches,
+        span,
+        streams: launch.streams,
+        zones: launch.zones,
+      });
+      this.counted.set(part, counted);
+    }
+    family.launches++;
   }
 
   private addComparison({ kernel, comparison }: Extract<TraceEvent, { type: "comparison" }>): void {
@@ -114,16 +213,29 @@ export class Analysis {
   }
 
   private partKeyOf(grid: readonly number[]): string {
+    if (this.by === "rank") return String(this.rank?.rank);
     return this.by === "grid" ? grid.join() : "";
   }
 
   private findFamily(kernel: Kernel, device: Device): Family {
     const index = this.indexOf(device);
-    const key = JSON.stringify({ ...kernel, device: index });
-    const known = this.families.get(key);
-    if (!known) this.defects.unmatched += kernel.notes.filter(({ code }) => code.startsWith("zone-")).length;
-    const family = known ?? { parts: new Map(), device: index, launches: 0 };
-    this.families.set(key, family);
+    // The zones of a series are found as it runs, so its chunks differ in them.
+    const growing = kernel.series !== undefined && {
+      series: true,
+      sites: [],
+      nodes: [],
+      sources: [],
+      notes: [],
+    };
+    const key = JSON.stringify({ ...kernel, device: index, ...growing });
+    const alike = this.families.get(key) ?? [];
+    const known = alike.find((other) => continues(other.kernel, kernel) || continues(kernel, other.kernel));
+    const family = known ?? { kernel, parts: new Map(), device: index, launches: 0 };
+    if (!known) this.families.set(key, [...alike, family]);
+    else if (continues(kernel, known.kernel)) {
+      known.kernel = kernel;
+      for (const part of known.parts.values()) part.grow(kernel);
+    }
     this.familyOfChunk.set(kernel, family);
     return family;
   }
@@ -134,6 +246,10 @@ export class Analysis {
   ): void {
     this.defects.unmatched += unmatched;
     this.defects.truncatedBytes += truncatedBytes;
+    if (this.by === "rank" && !this.isRankNamed) {
+      const message = `${file} was not recorded under a launcher of ranks; it is shown as rank ${this.trace}, by its place among the traces`;
+      this.warnings.push({ code: "no-rank", message });
+    }
     if (unmatched > 0) {
       this.warnings.push({
         code: "unmatched",

@@ -66,7 +66,7 @@ export function samplesOf(file: string): TraceSamples {
 }
 
 function sampleOf({ device, kernel, launch, records }: LaunchEvent, groups: GroupTable): Sample | undefined {
-  const timebase = new Timebase(device, kernel);
+  const timebase = new Timebase(device, kernel).of(launch);
   const times = timeLaunch(timebase, kernel.nodes.length, launch, records.streams, groups);
   if (times.streams === 0) return undefined;
   if (launch.dropped > 0) {

@@ -49,7 +49,12 @@ export class Distribution {
   spread(): Spread | null {
     if (this.count === 0) return null;
     const median = (this.atRank(Math.ceil(this.count / 2)) + this.atRank(Math.floor(this.count / 2) + 1)) / 2;
-    return { min: this.min, median, p99: this.atRank(Math.ceil(0.99 * this.count)), max: this.max };
+    return { min: this.min, median, p99: this.quantile(0.99), max: this.max };
+  }
+
+  /** The least value that `fraction` of all do not exceed. */
+  quantile(fraction: number): number {
+    return this.atRank(Math.ceil(fraction * this.count));
   }
 
   /** Counts in bins that divide the range evenly on a logarithmic scale. */

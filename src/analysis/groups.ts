@@ -5,6 +5,10 @@ import type { Scale } from "./timebase.js";
 /** Hot loops take this many rows a call. One long call would never leave V8's slower, on-stack-replaced code. */
 export const blockLength = 1024;
 
+export function idInGrid(row: number, [width, height]: readonly number[]): [number, number, number] {
+  return [row % width, Math.floor(row / width) % height, Math.floor(row / (width * height))];
+}
+
 export class GroupTable {
   /** Rows in use. One whose `streams` is 0 stands for a work-group without records. */
   length = 0;
@@ -43,6 +47,13 @@ export class GroupTable {
     this.streams.fill(0, 0, this.gridRows);
   }
 
+  /** The words of the id are signed. The scan has this inline. */
+  rowOf(x: number, y: number, z: number): number {
+    const { width, height, depth } = this;
+    const isInGrid = (x | y | z) >= 0 && x < width && y < height && z < depth;
+    return isInGrid ? x + width * (y + height * z) : this.rowOutsideGrid(x, y, z);
+  }
+
   rowOutsideGrid(x: number, y: number, z: number): number {
     const index = this.index ?? this.makeIndex();
     const { ids, gridRows } = this;
@@ -63,11 +74,18 @@ export class GroupTable {
   }
 
   idOf(row: number): [number, number, number] {
-    const { width, height } = this;
-    if (row < this.gridRows)
-      return [row % width, Math.floor(row / width) % height, Math.floor(row / (width * height))];
+    if (row < this.gridRows) return idInGrid(row, [this.width, this.height]);
     const at = 3 * (row - this.gridRows);
     return [this.ids[at] >>> 0, this.ids[at + 1] >>> 0, this.ids[at + 2] >>> 0];
+  }
+
+  /** The rows of the `count` work-groups with records, in the order of their ids. Undefined if that is every row. */
+  rowsById(count: number): Uint32Array | undefined {
+    if (count === this.length && count === this.gridRows) return undefined;
+    const ids = Array.from({ length: this.length }, (_, row) => this.idOf(row));
+    return Uint32Array.from(ids.keys())
+      .filter((row) => this.streams[row] > 0)
+      .sort((a, b) => ids[a][2] - ids[b][2] || ids[a][1] - ids[b][1] || ids[a][0] - ids[b][0]);
   }
 
   /** The most streams that any work-group has. */

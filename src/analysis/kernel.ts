@@ -3,13 +3,36 @@
 import type { Device } from "../clocks/clock.js";
 import { Stream, slotBytes, streamWords } from "../probes/layout.js";
 import type { Comparison, Kernel, Launch, Records } from "../trace/schema.js";
+import { type Caveats, caveatsOf } from "./caveats.js";
 import { Distribution } from "./distribution.js";
-import { type Caveats, findingsOf } from "./findings.js";
+import { byCost, type Cost, costIn } from "./finding.js";
 import { blockLength, type GroupTable } from "./groups.js";
 import { type LaunchTimes, timeLaunch } from "./launch.js";
-import { type Concurrency, type KernelReport, type SlowGroup, timed } from "./report.js";
+import { PayloadStatistics } from "./payloads.js";
+import { type Rank, RankTime } from "./ranks.js";
+import {
+  type Concurrency,
+  type Finding,
+  type KernelReport,
+  type SlowGroup,
+  type Split,
+  timed,
+} from "./report.js";
+import { Samples } from "./samples.js";
+import { mergeCosts, scheduleCostsOf } from "./schedule.js";
+import { slowSiteOf } from "./slow-groups.js";
+import { SubGroupStatistics } from "./sub-groups.js";
 import { Timebase } from "./timebase.js";
+import { doubtsAbout } from "./trust.js";
+import { waitCostsOf } from "./waits.js";
 import { ZoneStatistics } from "./zones.js";
+
+/** A launch, with its kernel as far as that was known then. */
+interface Recorded {
+  readonly kernel: Kernel;
+  readonly launch: Launch;
+  readonly records: Records;
+}
 
 const slowestKept = 10;
 const histogramBins = 24;
@@ -32,8 +55,15 @@ export class KernelStatistics {
     comparesFirstLaunches: false,
   };
   launches = 0;
-  private readonly timebase: Timebase;
+  readonly ranks = new Map<number, RankTime>();
+  /** By the calibration of the trace that is being read. */
+  timebase: Timebase;
+  private rank: RankTime | undefined;
   private readonly zones: ZoneStatistics;
+  private readonly subGroups: SubGroupStatistics;
+  private readonly payloads: PayloadStatistics | undefined;
+  private readonly samples = new Samples();
+  private readonly scheduleCosts: Cost[] = [];
   private readonly groupTimes = new Distribution();
   private readonly spans = new Distribution();
   private readonly slowdowns = new Distribution();
@@ -48,35 +78,56 @@ export class KernelStatistics {
   private grid: Launch["grid"] | null = null;
 
   constructor(
-    private readonly kernel: Kernel,
-    private readonly device: Device,
+    public kernel: Kernel,
+    private device: Device,
     private readonly deviceIndex: number,
+    private readonly by?: Split,
   ) {
     this.timebase = new Timebase(device, kernel);
     this.zones = new ZoneStatistics(kernel, device);
+    this.subGroups = new SubGroupStatistics(kernel, device, by === "sub-group");
+    this.payloads = by === "payload" ? new PayloadStatistics(kernel) : undefined;
   }
 
-  /** `index` numbers the launch among all of its kernel's, and `groups` is scratch space. */
-  add(launch: Launch, records: Records, index: number, groups: GroupTable): void {
-    const { timebase, sums } = this;
+  /** Says whose the next launches are. Each rank has work of its own, and may have its own calibration. */
+  continueOn(device: Device, who: Rank | undefined): void {
+    if (who?.rank !== this.rank?.who.rank) {
+      this.reviewSamples();
+      this.rank = who && (this.ranks.get(who.rank) ?? new RankTime(who));
+    }
+    if (device !== this.device) [this.device, this.timebase] = [device, new Timebase(device, this.kernel)];
+  }
+
+  /** The kernel has turned out to have more zones. Those that were known come first. */
+  grow(kernel: Kernel): void {
+    this.kernel = kernel;
+    for (const statistics of [this.zones, this.subGroups, this.payloads]) statistics?.grow(kernel);
+  }
+
+  /** `index` numbers the launch among all of its kernel's, and `groups` is scratch space. Gives its span. */
+  add({ kernel, launch, records }: Recorded, index: number, groups: GroupTable): number | null {
+    const { sums } = this;
+    const timebase = this.timebase.of(launch);
     const dispatchNs = timebase.dispatchNs(launch);
     // Each launch is compared with the plain one just before it, which met the machine in the same state.
     if (!launch.plain && dispatchNs && this.lastPlainNs) this.slowdowns.addOne(dispatchNs / this.lastPlainNs);
     this.lastPlainNs = launch.plain ? dispatchNs : null;
-    if (launch.plain) return;
+    if (launch.plain) return null;
 
-    const times = timeLaunch(timebase, this.kernel.nodes.length, launch, records.streams, groups);
+    const times = timeLaunch(timebase, kernel.nodes.length, launch, records.streams, groups);
     this.grid = this.launches++ === 0 || String(this.grid) === String(launch.grid) ? launch.grid : null;
     sums.streams += times.streams;
     sums.total += times.total;
-    sums.cycles += times.total / times.perCycle;
+    sums.cycles += (times.total / times.perCycle) * timebase.cyclesPerCount;
     this.dispatchNs = dispatchNs === null || this.dispatchNs === null ? null : this.dispatchNs + dispatchNs;
     this.zones.add(times, records.zones, timebase.zonePeriod);
-    const groupsBefore = this.groupTimes.count;
+    this.subGroups.add(records.streams, times, timebase.cycle.counter);
+    this.payloads?.add(records.zones, timebase.zonePeriod, times.perCycle);
+    const [groupsBefore, partialBefore] = [this.groupTimes.count, this.caveats.partialGroups];
     this.addGroups(groups, leastStreams(launch, records, times, groups), times, index);
     const [width, height, depth] = launch.grid;
-    const isWhole =
-      this.groupTimes.count - groupsBefore >= Math.floor((width * height * depth) / this.kernel.everyGroup);
+    const groupCount = this.groupTimes.count - groupsBefore;
+    const isWhole = groupCount >= Math.floor((width * height * depth) / this.kernel.everyGroup);
     // The work-groups that found room are the first, so their span would be far too short.
     const isCutShort = !isWhole && launch.dropped > 0;
     if (isCutShort) this.caveats.cutShort++;
@@ -86,6 +137,26 @@ export class KernelStatistics {
     const longest = Math.max(span, timebase.unit === "ns" ? (dispatchNs ?? 0) : 0);
     if (longest >= timebase.period) this.caveats.overlongLaunches++;
     this.addCaveats(launch, times, index);
+
+    const knownSpan = timebase.steady ? span : null;
+    if (this.rank) {
+      this.ranks.set(this.rank.who.rank, this.rank);
+      this.rank.add(
+        launch.grid,
+        timebase.unit === "ns" && !isCutShort ? (knownSpan ?? dispatchNs) : dispatchNs,
+      );
+    }
+    if (
+      isWhole &&
+      groupCount > 0 &&
+      !launch.ambiguous &&
+      times.backwards + this.caveats.partialGroups === partialBefore
+    ) {
+      const findSlowSite = () =>
+        times.wrappedNodes.size > 0 ? undefined : slowSiteOf(kernel, records.streams, groups);
+      this.samples.add({ launch, index, groups, groupCount, span: knownSpan, findSlowSite });
+    }
+    return knownSpan;
   }
 
   compare({ first, pairs }: Comparison): void {
@@ -101,7 +172,8 @@ export class KernelStatistics {
     return { ns: this.dispatchNs, ticks: this.sums.total };
   }
 
-  report(share: number | null): KernelReport {
+  /** `others` are the findings that rest on more than this kernel's own statistics. */
+  report(share: number | null, others: readonly Finding[]): KernelReport {
     const { kernel, timebase, sums, longest } = this;
     const { unit, cycle } = timebase;
     const groupSpread = this.groupTimes.spread();
@@ -126,6 +198,7 @@ export class KernelStatistics {
       dispatchNs: this.dispatchNs,
       slowdown: slowdowns?.median ?? null,
       slowdownRange: slowdowns && [slowdowns.min, slowdowns.max],
+      ...(kernel.footprint && { footprint: kernel.footprint }),
       dropped: this.caveats.dropped,
       groupNs: (unit === "ns" && groupSpread) || { min: null, median: null, p99: null, max: null },
       ...(unit === "ticks" && { groupTicks: groupSpread }),
@@ -135,8 +208,38 @@ export class KernelStatistics {
       ),
       concurrency: longest ? { launch: longest.launch, groups: longest.groups } : null,
       ...zones,
-      findings: findingsOf(kernel, this.device, timebase, this.caveats, this.launches, zones.zones),
+      ...this.subGroups.report(unit, !this.zones.hasWrapped),
+      ranks: [...this.ranks.values()].map((time) => time.report()).sort((a, b) => a.rank - b.rank),
+      ...(this.by === "rank" && this.rank && { rank: this.rank.who.rank }),
+      ...(this.payloads && { payloads: this.payloads.report(unit) }),
+      findings: [...others, ...this.findings(zones)].sort(byCost),
     };
+  }
+
+  private findings(times: ReturnType<ZoneStatistics["report"]>): Finding[] {
+    const { kernel, device, timebase, launches, subGroups, slowdowns } = this;
+    const { unit } = timebase;
+    const { zones } = times;
+    this.reviewSamples();
+    const time = unit === "ns" ? this.weight.ns : timebase.steady ? this.sums.span : null;
+    const ranks = Math.max(this.ranks.size, 1);
+    const waiting = { kernel, subGroups, zones, unit, launches, time: time && time / ranks };
+    const costs = [
+      ...mergeCosts(this.scheduleCosts, time, ranks),
+      ...(this.zones.hasWrapped ? [] : waitCostsOf(waiting)),
+    ];
+    return [
+      ...costs.map((cost) => costIn(unit, cost)),
+      ...caveatsOf(kernel, device, timebase, this.caveats, launches, zones),
+      ...doubtsAbout({ kernel, device, timebase, times, slowdowns, span: this.spans.spread()?.median }),
+      ...(this.payloads?.caveats() ?? []),
+    ];
+  }
+
+  private reviewSamples(): void {
+    const { kernel, device, timebase } = this;
+    for (const sample of this.samples.take())
+      this.scheduleCosts.push(...scheduleCostsOf(sample, { kernel, device, timebase }));
   }
 
   private addGroups(

@@ -27,6 +27,8 @@ export interface LaunchTimes {
   /** By node. */
   readonly zoneCounts: Float64Array;
   readonly zoneTotals: Float64Array;
+  /** The nodes whose totals may be too small by whole periods. */
+  readonly wrappedNodes: ReadonlySet<number>;
 }
 
 /** Also fills `groups`, and `places` if it is given. */
@@ -51,6 +53,7 @@ export function timeLaunch(
     extentTicks: steady && first <= last ? [first, last] : undefined,
     perCycle: total > 0 ? total / all.cycles : cycle.perTick,
     shortPerCycle,
+    wrappedNodes: scan.wrappedNodes,
     zoneCounts: scan.zoneCounts,
     zoneTotals: scan.longZoneTicks.map(
       (ticks, node) => ticks * leading.perTick + scan.shortZoneCycles[node] * shortPerCycle,

@@ -1,6 +1,7 @@
 /** The result of an analysis. It is plain data, and `kclock report --json` prints it as it is. */
 
 import type { Device } from "../clocks/clock.js";
+import type { Footprint } from "../probes/footprint.js";
 import type { Site } from "../probes/sites.js";
 import type { Note, Skipped } from "../trace/schema.js";
 
@@ -24,6 +25,10 @@ export function timeOf<Name extends string>(row: Timed<Name>, name: Name): numbe
   const fields: Partial<Record<string, number | null>> = row;
   return fields[`${name}Ns`] ?? fields[`${name}Ticks`] ?? null;
 }
+
+/** What a report can be split by. */
+export const splits = ["grid", "sub-group", "payload", "rank"] as const;
+export type Split = (typeof splits)[number];
 
 export interface Spread {
   readonly min: number;
@@ -68,7 +73,44 @@ export type LineReport = {
   Timed<"correctedSelf">;
 
 /** A zone under one chain of enclosing zones. Only `--timeline` knows the single visits. */
-export type ZoneTreeRow = ZoneReport & { readonly depth: number } & Timed<"visit", Spread>;
+export type ZoneTreeRow = ZoneReport & {
+  readonly depth: number;
+  /** It runs beside the others, and is part of none. */
+  readonly overlaps?: true;
+} & Timed<"visit", Spread>;
+
+/** One site's part in the time of some streams. */
+export type SiteTime = Site & { readonly count: number } & Timed<"total"> & Timed<"self">;
+
+/** The lives of some streams, and how they divide. `busy` and `waiting` are null where no wait is timed. */
+export type Activity = {
+  readonly streams: number;
+  /** The sites that they visit, largest self time first. */
+  readonly zones: SiteTime[];
+} & Timed<"total"> &
+  Timed<"busy"> &
+  Timed<"waiting">;
+
+/** The sub-group with one number, in all work-groups. */
+export type SubGroupReport = { readonly subGroup: number } & Activity;
+
+/** Sub-groups that visit the same sites. The name is that of the chief site that only they visit. */
+export type RoleReport = { readonly name: string; readonly subGroups: number[] } & Activity;
+
+/** The visits to a site that had one payload. Null stands for all that came after the table was full. */
+export type PayloadReport = Site & {
+  readonly payload: number | null;
+  readonly count: number;
+} & Timed<"total"> &
+  Timed<"max">;
+
+/** One rank's time in a kernel. */
+export interface RankReport {
+  readonly rank: number;
+  readonly host: string | null;
+  readonly launches: number;
+  readonly ns: number | null;
+}
 
 /** What a finding rests on. Each code fills the fields that concern it. */
 export interface Evidence {
@@ -92,7 +134,7 @@ export interface Evidence {
   readonly ratio?: number;
 }
 
-/** `lost` is what the kernel's recorded launches would gain, in sum. The gains of several findings overlap. */
+/** `lost` is what the recorded launches of one rank would gain, in sum. The gains of several findings overlap. */
 export type Finding = Note &
   Timed<"lost"> & {
     /** A `cost` says why the kernel is slow, and a `caveat` says how far its numbers can be trusted. */
@@ -134,6 +176,8 @@ export type KernelReport = {
   /** Instrumented ÷ plain: the median over pairs of launches, and the least and the greatest pair. */
   readonly slowdown: number | null;
   readonly slowdownRange: readonly [number, number] | null;
+  /** What ptxas made of a CUDA kernel without probes and with them. */
+  readonly footprint?: Footprint;
   readonly dropped: number;
   /** Null throughout if no work-group was recorded whole. */
   readonly groupNs:
@@ -151,6 +195,14 @@ export type KernelReport = {
   readonly zoneTree: ZoneTreeRow[];
   /** The hottest first. */
   readonly lines: LineReport[];
+  /** Empty unless sub-groups differ in the sites that they visit. */
+  readonly roles: RoleReport[];
+  /** Empty unless the traces name ranks. */
+  readonly ranks: RankReport[];
+  /** Each of these is there only if the report is split by it. */
+  readonly rank?: number;
+  readonly subGroups?: SubGroupReport[];
+  readonly payloads?: PayloadReport[];
   /** Costs first, the largest leading; then caveats. */
   readonly findings: Finding[];
 } & Timed<"span"> &

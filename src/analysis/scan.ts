@@ -84,6 +84,9 @@ export class Scan {
   readonly longZoneTicks: Float64Array;
   readonly shortZoneCycles: Float64Array;
 
+  /** The nodes whose total in some stream may have wrapped. */
+  readonly wrappedNodes = new Set<number>();
+
   private readonly isAnchored: boolean;
   /** The reading from which the next is placed, and where that one lies. */
   private readonly origin: Int32Array;
@@ -182,6 +185,7 @@ export class Scan {
         // The cycles have wrapped, or the stream moved to a unit with another origin.
         this.overlongStreams++;
         cycles = life * cyclesPerTick;
+        this.noteWraps(words, at + Stream.counters, cycles);
       }
       const isShort = cycles === 0 || (life < longTicks && cycles < longCycles);
       allTicks += life;
@@ -229,6 +233,16 @@ export class Scan {
     this.short.streams += shortStreams;
     this.short.ticks += shortTicks;
     this.short.cycles += shortCycles;
+  }
+
+  /** A total is sure only if one more period would not fit into the stream's life. */
+  private noteWraps(words: Int32Array, at: number, cycles: number): void {
+    for (let node = 0; node < this.zoneCounts.length; node++) {
+      const total = words[at + 2 * node + 1] >>> 0;
+      // The margin is for a core clock that ran above its calibrated rate.
+      if (words[at + 2 * node] !== 0 && total + this.timebase.zonePeriod <= 1.1 * cycles)
+        this.wrappedNodes.add(node);
+    }
   }
 }
 

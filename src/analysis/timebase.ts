@@ -13,6 +13,9 @@ export interface Scale {
   readonly stepTicks: number;
 }
 
+/** A CPU device wakes a thread for its work-groups, and the time that this takes varies by tens of microseconds. */
+const wakeUpNs = 50_000;
+
 export class Timebase {
   /** Ticks of the leading clock, where its rate is unknown. */
   readonly unit: Unit;
@@ -30,8 +33,11 @@ export class Timebase {
 
   constructor(
     private readonly device: Device,
-    { clocks }: Kernel,
+    private readonly kernel: Kernel,
+    /** How many cycles a record counts as one. */
+    readonly cyclesPerCount = 1,
   ) {
+    const { clocks } = kernel;
     const clockOf = (scope: ClockScope) => device.clocks.find((clock) => clock.scope === scope);
     const leadingHertz = clockOf(clocks.steady ?? clocks.cycle)?.hertz ?? null;
     const scaleOf = (clock: Clock | undefined): Scale => ({
@@ -41,11 +47,17 @@ export class Timebase {
     });
     this.unit = leadingHertz ? "ns" : "ticks";
     this.steady = clocks.steady ? scaleOf(clockOf(clocks.steady)) : undefined;
-    this.cycle = scaleOf(clockOf(clocks.cycle));
+    const { counter, perTick, stepTicks } = scaleOf(clockOf(clocks.cycle));
+    this.cycle = { counter, perTick: perTick * cyclesPerCount, stepTicks: stepTicks / cyclesPerCount };
     this.leading = this.steady ?? this.cycle;
     this.zonePeriod = Math.min(this.cycle.counter.period, 2 ** zoneBits);
     this.longTicks = 100 * this.leading.stepTicks;
     this.cyclesPerTick = this.leading.perTick / this.cycle.perTick;
+  }
+
+  /** A launch whose streams would outlast 32 bits of cycles may count them in larger units. */
+  of({ cycleShift }: Launch): Timebase {
+    return cycleShift ? new Timebase(this.device, this.kernel, 2 ** cycleShift) : this;
   }
 
   /** The time between the API's timestamps around a launch. */
@@ -53,6 +65,12 @@ export class Timebase {
     const { anchorTickNs } = this.device;
     if (!anchors || !anchorTickNs) return null;
     return elapsedTicks(BigInt(anchors.start), BigInt(anchors.end), anchors.bits) * anchorTickNs;
+  }
+
+  /** A difference between launches that is smaller than this says nothing about the kernel. */
+  get noise(): number {
+    const rounding = 2 * this.leading.stepTicks * this.leading.perTick;
+    return Math.max(rounding, this.device.isCpu ? wakeUpNs : 0);
   }
 
   /** The time in which the leading clock wraps. */

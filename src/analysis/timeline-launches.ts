@@ -57,10 +57,10 @@ export class LaunchPlacer {
     );
   }
 
-  private timebaseOf({ device, kernel }: LaunchEvent): Timebase {
+  private timebaseOf({ device, kernel, launch }: LaunchEvent): Timebase {
     const timebase = this.timebases.get(kernel) ?? new Timebase(device, kernel);
     this.timebases.set(kernel, timebase);
-    return timebase;
+    return timebase.of(launch);
   }
 
   private follow<Detail extends Outline>(

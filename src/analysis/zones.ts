@@ -17,6 +17,9 @@ interface Sums {
   /** The same two without probes. */
   netTotal: number;
   netSelf: number;
+  /** A counter wrapped in this zone, or in one directly inside. */
+  lacksTotal: boolean;
+  lacksSelf: boolean;
 }
 
 /** What the zones are to be reported against. */
@@ -31,22 +34,38 @@ export interface Whole {
 const batchLength = 512;
 
 export class ZoneStatistics {
-  private readonly sums: Pick<Sums, "count" | "total">[];
-  private readonly visits: Distribution[];
+  private readonly sums: Pick<Sums, "count" | "total">[] = [];
+  private readonly visits: Distribution[] = [];
+  private readonly wrapped = new Set<number>();
   private batches: Float64Array[] | undefined;
 
   constructor(
-    private readonly kernel: Kernel,
+    private kernel: Kernel,
     private readonly device: Device,
   ) {
-    this.sums = kernel.nodes.map(() => ({ count: 0, total: 0 }));
-    this.visits = kernel.nodes.map(() => new Distribution());
+    this.grow(kernel);
   }
 
-  add({ zoneCounts, zoneTotals, perCycle }: LaunchTimes, records: Uint32Array, zonePeriod: number): void {
-    for (const [node, sums] of this.sums.entries()) {
-      sums.count += zoneCounts[node];
-      sums.total += zoneTotals[node];
+  grow(kernel: Kernel): void {
+    this.kernel = kernel;
+    this.batches = undefined;
+    while (this.sums.length < kernel.nodes.length) {
+      this.sums.push({ count: 0, total: 0 });
+      this.visits.push(new Distribution());
+    }
+  }
+
+  get hasWrapped(): boolean {
+    return this.wrapped.size > 0;
+  }
+
+  add(times: LaunchTimes, records: Uint32Array, zonePeriod: number): void {
+    const { zoneCounts, zoneTotals, wrappedNodes, perCycle } = times;
+    const { sites, nodes } = this.kernel;
+    for (const node of wrappedNodes) if (sites[nodes[node].site].kind !== "mark") this.wrapped.add(node);
+    for (const [node, count] of zoneCounts.entries()) {
+      this.sums[node].count += count;
+      this.sums[node].total += zoneTotals[node];
     }
     if (records.length > 0) this.addVisits(records, zonePeriod, perCycle);
   }
@@ -56,14 +75,14 @@ export class ZoneStatistics {
     const { unit } = whole;
     const { sites, nodes, sources = [] } = this.kernel;
     const { byNode, isCorrected } = this.sumsOf(whole);
-    const timesOf = ({ total, self, netTotal, netSelf }: Sums): ZoneTimes => {
+    const timesOf = ({ total, self, netTotal, netSelf, lacksTotal, lacksSelf }: Sums): ZoneTimes => {
       const known = (time: number, isKnown = true) => (whole.total !== null && isKnown ? time : null);
       return {
-        ...timed("total", unit, known(total)),
-        ...timed("self", unit, known(self)),
-        ...timed("probe", unit, known(total - netTotal, isCorrected)),
-        ...timed("correctedTotal", unit, known(netTotal, isCorrected)),
-        ...timed("correctedSelf", unit, known(netSelf, isCorrected)),
+        ...timed("total", unit, known(total, !lacksTotal)),
+        ...timed("self", unit, known(self, !lacksSelf)),
+        ...timed("probe", unit, known(total - netTotal, isCorrected && !lacksSelf)),
+        ...timed("correctedTotal", unit, known(netTotal, isCorrected && !lacksSelf)),
+        ...timed("correctedSelf", unit, known(netSelf, isCorrected && !lacksSelf)),
       };
     };
     const describe = (site: number, sums: Sums): ZoneReport => ({
@@ -71,11 +90,21 @@ export class ZoneStatistics {
       count: sums.count,
       ...timesOf(sums),
       belowResolution:
-        sites[site].kind !== "mark" && sums.total < sums.count * whole.stepCycles * whole.perCycle,
-      mostlyProbe: isCorrected ? sums.netTotal < sums.total / 2 : null,
+        sites[site].kind !== "mark" &&
+        !sums.lacksTotal &&
+        sums.total < sums.count * whole.stepCycles * whole.perCycle,
+      mostlyProbe: isCorrected && !sums.lacksSelf ? sums.netTotal < sums.total / 2 : null,
     });
 
-    const bySite: Sums[] = sites.map(() => ({ count: 0, total: 0, self: 0, netTotal: 0, netSelf: 0 }));
+    const bySite: Sums[] = sites.map(() => ({
+      count: 0,
+      total: 0,
+      self: 0,
+      netTotal: 0,
+      netSelf: 0,
+      lacksTotal: false,
+      lacksSelf: false,
+    }));
     const zoneTree: ZoneTreeRow[] = [];
     const visit = (node: number, outerSites: readonly number[]) => {
       const { site } = nodes[node];
@@ -84,8 +113,15 @@ export class ZoneStatistics {
       const totals = outerSites.includes(site) ? [] : (["total", "netTotal"] as const);
       for (const field of ["count", "self", "netSelf", ...totals] as const)
         bySite[site][field] += sums[field];
-      const visits = timed("visit", unit, this.visits[node].spread());
-      zoneTree.push({ ...describe(site, sums), depth: outerSites.length, ...visits });
+      bySite[site].lacksTotal ||= sums.lacksTotal;
+      bySite[site].lacksSelf ||= sums.lacksSelf;
+      const visits = timed("visit", unit, sums.lacksTotal ? null : this.visits[node].spread());
+      zoneTree.push({
+        ...describe(site, sums),
+        depth: outerSites.length,
+        ...(nodes[node].overlaps && { overlaps: true }),
+        ...visits,
+      });
       for (const child of this.childrenOf(node)) visit(child, [...outerSites, site]);
     };
     for (const node of this.childrenOf(kernelNode)) visit(node, []);
@@ -106,10 +142,9 @@ export class ZoneStatistics {
     const byNode = (node: number) => all[node - kernelNode];
     for (let node = this.sums.length - 1; node >= kernelNode; node--) {
       const own = node === kernelNode ? { count: 0, total: total ?? 0 } : this.sums[node];
-      const inner = (field: keyof Sums) =>
-        this.childrenOf(node)
-          .filter((child) => !this.kernel.nodes[child].overlaps)
-          .reduce((sum, child) => sum + byNode(child)[field], 0);
+      const inside = this.childrenOf(node).filter((child) => !this.kernel.nodes[child].overlaps);
+      const inner = (field: "total" | "netTotal") =>
+        inside.reduce((sum, child) => sum + byNode(child)[field], 0);
       // Zones on the two sides of a branch can overlap, since the lanes of one wait inside it for the other.
       const self = Math.max(own.total - inner("total"), 0);
       const netSelf = Math.max(self - (probeCycles?.get(node) ?? 0) * perCycle, 0);
@@ -118,6 +153,8 @@ export class ZoneStatistics {
         self,
         netSelf,
         netTotal: Math.min(netSelf + inner("netTotal"), own.total),
+        lacksTotal: this.wrapped.has(node),
+        lacksSelf: [node, ...inside].some((some) => this.wrapped.has(some)),
       };
     }
     return { byNode, isCorrected: probeCycles !== undefined };
@@ -132,10 +169,7 @@ export class ZoneStatistics {
     for (let at = 0; at < records.length; at += Zone.words) {
       const node = detailOf(records[at]);
       if (kindOf(records[at]) !== RecordKind.zone || node >= visits.length) continue;
-      const end =
-        (extended.size > 0 ? extended.get(visitKey(records, at)) : undefined) ?? records[at + Zone.end];
-      const cycles = end - records[at + Zone.begin];
-      batches[node][filled[node]++] = (cycles < 0 ? cycles + zonePeriod : cycles) * perCycle;
+      batches[node][filled[node]++] = visitCycles(records, at, extended, zonePeriod) * perCycle;
       if (filled[node] < batchLength) continue;
       visits[node].add(batches[node]);
       filled[node] = 0;
@@ -148,12 +182,24 @@ export class ZoneStatistics {
   }
 }
 
+/** The length of the visit whose record is at `at`. */
+export function visitCycles(
+  records: Uint32Array,
+  at: number,
+  extended: Map<string, number>,
+  zonePeriod: number,
+) {
+  const end = (extended.size > 0 ? extended.get(visitKey(records, at)) : undefined) ?? records[at + Zone.end];
+  const cycles = end - records[at + Zone.begin];
+  return cycles < 0 ? cycles + zonePeriod : cycles;
+}
+
 function visitKey(records: Uint32Array, at: number): string {
   return `${records[at + Zone.stream]} ${detailOf(records[at])} ${records[at + Zone.begin]}`;
 }
 
 /** The last end of each visit that its lanes left at different times. Most kernels have none. */
-function extendedEnds(records: Uint32Array): Map<string, number> {
+export function extendedEnds(records: Uint32Array): Map<string, number> {
   const ends = new Map<string, number>();
   for (let at = 0; at < records.length; at += Zone.words) {
     if (kindOf(records[at]) !== RecordKind.zoneExtension) continue;

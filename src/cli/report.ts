@@ -1,18 +1,24 @@
-import { defaultTrace } from "../capture/options.js";
+import { splits } from "../analysis/report.js";
 import { Command, Option } from "./commander.js";
+import { tracesArgument, tracesOrDefault } from "./options.js";
 
 export const reportCommand = new Command("report")
   .description("show the statistics of traces, with kernels ranked by their share of the time")
-  .argument("[trace...]", "the traces", [defaultTrace])
+  .argument(...tracesArgument)
   .addOption(
-    new Option("--by <key>", "split each kernel by the size of its launches").choices(["grid"] as const),
+    new Option("--by <key>", "split kernels by grid or rank, or their zones by sub-group or payload").choices(
+      splits,
+    ),
   )
   .option("--json", "print JSON")
   .action(async (traces, { by, json }) => {
-    const { analyseWithProgress, hasColour, printWarning } = await import("./terminal.js");
+    const { analyse } = await import("../analysis/analyse.js");
+    const { hasColour, printWarning, withProgress } = await import("./terminal.js");
     const { formatReport } = await import("../present/report.js");
     const { formatJson } = await import("../present/text.js");
-    const report = await analyseWithProgress(traces, by);
+    const report = withProgress("Analysing", (onProgress) =>
+      analyse(tracesOrDefault(traces), { by, onProgress }),
+    );
     process.stdout.write(
       json ? formatJson(report) : formatReport(report, { colour: hasColour(process.stdout) }),
     );

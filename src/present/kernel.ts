@@ -2,6 +2,8 @@
 
 import type { KernelReport, Spread } from "../analysis/report.js";
 import { formatCount, plural } from "../quantities.js";
+import { formatFootprint } from "./footprint.js";
+import { payloadTable, rankTable, roleTable, subGroupTable } from "./splits.js";
 import { bars, type Colours, formatTime, table } from "./text.js";
 import { lineTable, zoneTable } from "./zones.js";
 
@@ -26,12 +28,20 @@ export function formatKernel(kernel: KernelReport, colours: Colours): string[] {
     lines.length > 0 ? ["", colours.dim(lines[0]), ...lines.slice(1)] : [];
   return [
     ...labelled("launches", [launchLine(kernel)]),
-    ...labelled("probes", slowdownLines(kernel)),
+    ...labelled("probes", [
+      ...slowdownLines(kernel),
+      ...(kernel.footprint ? [formatFootprint(kernel.footprint)] : []),
+    ]),
     ...labelled("work-groups", groupLines(kernel, colours)),
     ...labelled("slowest", slowestLines(kernel)),
     ...labelled("running", concurrencyLines(kernel, colours)),
-    ...paragraph(zoneTable(kernel)),
-    ...paragraph(lineTable(kernel)),
+    ...labelled(
+      "zones",
+      kernel.zones.length > 0 ? [] : ["none: mark some with KC_BEGIN and KC_END, or try --probes all"],
+    ),
+    ...[zoneTable, lineTable, roleTable, subGroupTable, payloadTable, rankTable].flatMap((tableOf) =>
+      paragraph(tableOf(kernel)),
+    ),
   ];
 }
 

@@ -1,12 +1,14 @@
 /** The report as text for a terminal. */
 
-import type { KernelReport, Report } from "../analysis/report.js";
+import { rankedFindings } from "../analysis/finding.js";
+import type { Finding, KernelReport, Report } from "../analysis/report.js";
 import { formatCount, formatPercent, plural } from "../quantities.js";
 import type { Note } from "../trace/schema.js";
 import { formatDevice } from "./devices.js";
+import { formatCost } from "./findings.js";
 import { formatGrid, formatKernel } from "./kernel.js";
 import { formatProbeCost } from "./probe-cost.js";
-import { type Colours, coloursIf, formatTime, inert, table, wrap } from "./text.js";
+import { type Colours, coloursIf, formatTime, inert, table, textWidth, wrap } from "./text.js";
 
 export interface FormatOptions {
   readonly colour?: boolean | undefined;
@@ -14,7 +16,9 @@ export interface FormatOptions {
   readonly detailed?: number | undefined;
 }
 
-const textWidth = 96;
+const openingFindings = 5;
+const noLaunches =
+  "no launch was recorded: the program ran no kernel, or -k, -s or -c passed over all of them";
 
 export function formatReport(
   report: Report,
@@ -23,8 +27,13 @@ export function formatReport(
   const colours = coloursIf(colour);
   const { kernels, skipped, defects } = report;
   const titles = titlesOf(kernels);
+  const opening = rankedFindings(report).slice(0, openingFindings);
   const section = (kernel: KernelReport, rank: number) => {
-    const findings = kernel.findings.flatMap((finding) => formatNote("note", finding, colours));
+    const findings = kernel.findings
+      .filter((finding) => !opening.some((said) => said.finding === finding))
+      .flatMap((finding) =>
+        finding.kind === "cost" ? formatCost(finding, "", colours) : formatCaveat(finding, colours),
+      );
     const figures = rank < detailed ? formatKernel(kernel, colours) : [];
     const body = [...figures, ...(figures.length > 0 && findings.length > 0 ? [""] : []), ...findings];
     return body.length > 0
@@ -32,6 +41,7 @@ export function formatReport(
       : [];
   };
   const paragraphs = [
+    ...opening.map(({ kernel, finding }) => formatCost(finding, titles[kernel], colours)),
     ...report.devices.map((device, index) => [
       ...formatDevice(device, colours),
       ...(kernels.some((kernel) => kernel.device === index && kernel.zones.length > 0)
@@ -44,6 +54,9 @@ export function formatReport(
       formatNote("skipped", { message: `${inert(kernel)}: ${reason}` }, colours),
     ),
     report.warnings.flatMap((warning) => formatNote("warning", warning, colours)),
+    kernels.length + skipped.length + report.warnings.length === 0
+      ? formatNote("warning", { message: noLaunches }, colours)
+      : [],
     [
       `${plural(
         kernels.reduce((sum, { launches }) => sum + launches, 0),
@@ -58,6 +71,11 @@ export function formatReport(
     .join("\n\n")}\n`;
 }
 
+function formatCaveat({ message, advice, confirmed }: Finding, colours: Colours): string[] {
+  const whole = message + (confirmed ? "" : " (unconfirmed)") + (advice ? `; ${advice}` : "");
+  return formatNote("note", { message: whole }, colours);
+}
+
 export function formatNote(label: string, { message }: Pick<Note, "message">, colours: Colours): string[] {
   // Only our own lists have several lines. Any other line break came with a name.
   const [first, ...rest] = message
@@ -70,7 +88,7 @@ export function formatNote(label: string, { message }: Pick<Note, "message">, co
 }
 
 /** Kernels that share a name are told apart by whatever differs. */
-function titlesOf(kernels: readonly KernelReport[]): string[] {
+export function titlesOf(kernels: readonly KernelReport[]): string[] {
   const byName = new Map<string, KernelReport[]>();
   for (const kernel of kernels) byName.set(kernel.name, [...(byName.get(kernel.name) ?? []), kernel]);
   return kernels.map((kernel) => {
@@ -81,13 +99,15 @@ function titlesOf(kernels: readonly KernelReport[]): string[] {
       differs((other) => other.specialisation[key]),
     );
     const isSplit = namesakes.some(
-      (other) => other.id === kernel.id && String(other.grid) !== String(kernel.grid),
+      (other) =>
+        other.id === kernel.id && other.rank === kernel.rank && String(other.grid) !== String(kernel.grid),
     );
     return [
       kernel.name,
       differs((other) => other.id) && `#${kernel.id.slice(0, 6)}`,
       ...constants.map(([key, value]) => `${key}=${value}`),
       isSplit && kernel.grid && `[${formatGrid(kernel.grid)}]`,
+      kernel.rank !== undefined && `in rank ${kernel.rank}`,
       differs((other) => other.device) && `on device ${kernel.device}`,
     ]
       .filter(Boolean)

@@ -56,6 +56,8 @@ export function table(alignment: string, rows: readonly (readonly string[])[]): 
   return cells.map((row) => row.map(pad).join("  ").trimEnd());
 }
 
+export const textWidth = 96;
+
 /** Breaks inert text at spaces. */
 export function wrap(text: string, width: number): string[] {
   const lines = [""];

@@ -15,9 +15,9 @@ import { formatTime, table } from "./text.js";
 const linesShown = 5;
 const sourceWidth = 72;
 
-type Column<Row> = readonly [heading: string, alignment: "l" | "r", cell: (row: Row) => string];
+export type Column<Row> = readonly [heading: string, alignment: "l" | "r", cell: (row: Row) => string];
 
-function tableOf<Row>(columns: readonly Column<Row>[], rows: readonly Row[]): string[] {
+export function tableOf<Row>(columns: readonly Column<Row>[], rows: readonly Row[]): string[] {
   const cells = rows.map((row) => columns.map(([, , cell]) => cell(row)));
   return table(columns.map(([, alignment]) => alignment).join(""), [
     columns.map(([heading]) => heading),
@@ -25,19 +25,22 @@ function tableOf<Row>(columns: readonly Column<Row>[], rows: readonly Row[]): st
   ]);
 }
 
-function timeIn<Name extends string>(row: Timed<Name>, name: Name, divisor = 1): string {
+export function timeIn<Name extends string>(row: Timed<Name>, name: Name, divisor = 1): string {
   const time = divisor > 0 ? timeOf(row, name) : null;
   if (time === null) return formatTime(null);
   return `${name}Ticks` in row ? formatTime(null, time / divisor) : formatTime(time / divisor);
 }
 
-const shareOf = (part: number | null, whole: number | null) =>
+export const shareOf = (part: number | null, whole: number | null) =>
   part !== null && whole ? formatPercent(part / whole) : "–";
 
 export function zoneTable(kernel: KernelReport): string[] {
   if (kernel.zoneTree.length === 0) return [];
   type Row = KernelReport | ZoneTreeRow;
   const ofZone = (cell: (zone: ZoneTreeRow) => string) => (row: Row) => ("depth" in row ? cell(row) : "");
+  // A mark is an instant, and has only a count.
+  const ofTime = (cell: (row: Row) => string) => (row: Row) =>
+    "depth" in row && row.kind === "mark" ? "" : cell(row);
   const visit = (key: keyof Spread): Column<Row> => [
     key,
     "r",
@@ -49,25 +52,37 @@ export function zoneTable(kernel: KernelReport): string[] {
     ["net self", "r", (row) => timeIn(row, "correctedSelf")],
   ];
   const hasVisits = kernel.zoneTree.some((zone) => zone.visitNs ?? zone.visitTicks);
+  const times: Column<Row>[] = [
+    ["total", "r", (row) => timeIn(row, "total")],
+    ["self", "r", (row) => timeIn(row, "self")],
+    [
+      "self %",
+      "r",
+      (row) => ("overlaps" in row ? "" : shareOf(timeOf(row, "self"), timeOf(kernel, "total"))),
+    ],
+    ["mean", "r", ofZone((zone) => (zone.belowResolution ? "< step" : timeIn(zone, "total", zone.count)))],
+    ...(hasVisits ? [visit("median"), visit("p99"), visit("max")] : []),
+    ...(timeOf(kernel, "probe") === null ? [] : corrections),
+  ];
   return tableOf<Row>(
     [
-      ["zone", "l", (row) => ("depth" in row ? "  ".repeat(row.depth + 1) + row.name : "(kernel)")],
+      ["zone", "l", (row) => ("depth" in row ? "  ".repeat(row.depth + 1) + labelOf(row) : "(kernel)")],
       ["count", "r", (row) => formatCount("depth" in row ? row.count : row.streams)],
-      ["total", "r", (row) => timeIn(row, "total")],
-      ["self", "r", (row) => timeIn(row, "self")],
-      ["self %", "r", (row) => shareOf(timeOf(row, "self"), timeOf(kernel, "total"))],
-      ["mean", "r", ofZone((zone) => (zone.belowResolution ? "< step" : timeIn(zone, "total", zone.count)))],
-      ...(hasVisits ? [visit("median"), visit("p99"), visit("max")] : []),
-      ...(timeOf(kernel, "probe") === null ? [] : corrections),
+      ...times.map(([heading, alignment, cell]): Column<Row> => [heading, alignment, ofTime(cell)]),
       ["", "l", ofZone(shortPlace)],
     ],
     [kernel, ...kernel.zoneTree],
   );
 }
 
+function labelOf({ name, kind, overlaps }: ZoneTreeRow): string {
+  return name + (kind === "mark" ? " (mark)" : overlaps ? " (overlaps)" : "");
+}
+
 /** Named zones alone need none: their lines say only `KC_BEGIN`. */
 export function lineTable(kernel: KernelReport): string[] {
-  if (kernel.lines.length === 0 || kernel.zones.every(({ kind }) => kind === "zone")) return [];
+  if (kernel.lines.length === 0 || kernel.zones.every(({ kind }) => kind === "zone" || kind === "mark"))
+    return [];
   const isCorrected = timeOf(kernel, "probe") !== null;
   const [self, total] = isCorrected
     ? (["correctedSelf", "correctedTotal"] as const)

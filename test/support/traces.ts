@@ -2,7 +2,7 @@
 
 import { analyse } from "../../src/analysis/analyse.ts";
 import { claimedClock } from "../../src/clocks/clock.ts";
-import { RecordKind, Stream, streamWords, tagOf, Zone } from "../../src/probes/layout.ts";
+import { payloadTag, RecordKind, Stream, streamWords, tagOf, Zone } from "../../src/probes/layout.ts";
 import { encodeChunk, TraceWriter } from "../../src/trace/writer.ts";
 import { scratchFile } from "./tools.ts";
 
@@ -44,13 +44,15 @@ export function zoneRecord({ node = 0, stream = 0, begin = 0, end = 0, kind = Re
   });
 }
 
+const payloadRecord = ({ payload }) => (payload === undefined ? [] : [payloadTag, payload, 0, 0]);
+
 function clock(scope, { bits = 64, hertz = 1e9, step = 1 }) {
   return { ...claimedClock(scope), widthBits: bits, hertz, hertzFrom: hertz && "measured", stepTicks: step };
 }
 
 /**
  * `zones` are paths such as "outer/inner", parents first, with a "!" after one whose lanes may end apart. `about` has
- * further fields of the kernel. A launch is its streams, or has them as `streams`.
+ * further fields of the kernel, and `device` and `program` of theirs. A launch is its streams, or has them as `streams`.
  */
 export function writeTrace({
   steady = {},
@@ -59,11 +61,14 @@ export function writeTrace({
   launches,
   probeCost,
   about = {},
+  device = {},
+  program,
   name = "kernel",
   file = scratchFile("trace.kct"),
 }) {
   const names = [...new Set(zones.map((path) => path.split("/").at(-1)))];
   const writer = new TraceWriter(file);
+  if (program) writer.write(encodeChunk("PROG", { kclock: "", command: [], ...program }));
   const clocks = [...(steady ? [clock("device", steady)] : []), clock("sub_group", cycle)];
   writer.write(
     encodeChunk("DEVC", {
@@ -74,6 +79,7 @@ export function writeTrace({
       anchorTickNs: 1,
       clocks,
       probeCost,
+      ...device,
     }),
   );
   writer.write(
@@ -112,12 +118,12 @@ export function writeTrace({
     const span = anchors ? { start: String(anchors[0]), end: String(anchors[1]), bits: 64 } : null;
     const records = {
       streams: Uint32Array.from(streams.flatMap(streamRecord)),
-      zones: Uint32Array.from(visits.flatMap(zoneRecord)),
+      zones: Uint32Array.from(visits.flatMap((visit) => [...zoneRecord(visit), ...payloadRecord(visit)])),
     };
     writer.write(
       encodeChunk(
         "LNCH",
-        { ...facts, anchors: span, streams: streams.length, zones: visits.length },
+        { ...facts, anchors: span, streams: streams.length, zones: records.zones.length / Zone.words },
         records,
       ),
     );

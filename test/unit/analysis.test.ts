@@ -67,10 +67,11 @@ describe("differences follow the counter's real width", () => {
     expect([kernel.spanNs, kernel.groupNs.max, codes(kernel)]).toEqual([1e10, 1e9, ["launch-wraps"]]);
   });
 
-  test("zones in a stream that outlasts their counter are flagged", () => {
+  test("zones in a stream that outlasts their counter have no time", () => {
     const launches = [[{ exit: 5e6, cycles: 5e6 % 2 ** 20, zones: [[1, 1000]] }]];
     const kernel = kernelOf({ cycle: { bits: 20 }, zones: ["z"], launches });
-    expect([kernel.groupNs.max, kernel.zones[0].totalNs, codes(kernel)]).toEqual([5e6, 1000, ["zone-wraps"]]);
+    expect([kernel.groupNs.max, kernel.zones[0].totalNs, codes(kernel)]).toEqual([5e6, null, ["zone-wraps"]]);
+    expect([kernel.selfNs, kernel.zones[0].count]).toEqual([null, 1]);
   });
 
   test("a stream whose clock ran backwards is counted, and shows no time", () => {

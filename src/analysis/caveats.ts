@@ -1,10 +1,11 @@
-/** What a reader must know about one kernel's numbers, in words. */
+/** What a reader must know about how one kernel was recorded, in words. */
 
 import type { Device } from "../clocks/clock.js";
 import { listSites } from "../probes/sites.js";
-import { formatCount, formatNs, formatSize, plural } from "../quantities.js";
+import { formatCount, formatSize, plural } from "../quantities.js";
 import type { Kernel } from "../trace/schema.js";
-import type { Finding, ZoneReport } from "./report.js";
+import { caveat, formatIn } from "./finding.js";
+import { type Finding, timeOf, type ZoneReport } from "./report.js";
 import type { Timebase } from "./timebase.js";
 
 /** Counted over a kernel's launches. */
@@ -27,7 +28,7 @@ export interface Caveats {
   comparesFirstLaunches: boolean;
 }
 
-export function findingsOf(
+export function caveatsOf(
   kernel: Kernel,
   device: Device,
   timebase: Timebase,
@@ -36,10 +37,12 @@ export function findingsOf(
   zones: readonly ZoneReport[],
 ): Finding[] {
   const { unit, steady, cycle } = timebase;
-  const time = (value: number) => (unit === "ns" ? formatNs(value) : `${formatCount(value)} ticks`);
+  const time = (value: number) => formatIn(unit, value);
   const some = (count: number) => `${formatCount(count)} of ${plural(launches, "launch", "launches")}`;
-  const tiny = zones.filter((zone) => zone.belowResolution);
-  const drowned = zones.filter((zone) => zone.mostlyProbe);
+  const wrapped = zones.filter((zone) => zone.count > 0 && timeOf(zone, "total") === null);
+  const isHeaders = kernel.series !== undefined;
+  // There a program numbers its work-groups itself, and may pass over some numbers.
+  const hasOwnNumbers = ["host", "openmp"].includes(device.api);
   const more = caveats.serialised > caveats.firstSerialised.length ? ", …" : "";
   const candidates: Record<string, string | false> = {
     dropped: caveats.dropped > 0 && describeDrops(kernel, caveats),
@@ -49,8 +52,11 @@ export function findingsOf(
         "the kernel is ranked by the driver's timestamps, and its other figures cover the earlier work-groups",
     incomplete:
       caveats.incomplete > 0 &&
-      `${some(caveats.incomplete)} lack work-groups, though nothing was dropped: conditional rendering skipped them, ` +
-        "or the kernel ran on another queue at the same time",
+      !hasOwnNumbers &&
+      `${some(caveats.incomplete)} lack work-groups, though nothing was dropped: ` +
+        (isHeaders
+          ? "they were still running at a KC_LAUNCH()"
+          : "conditional rendering skipped them, or the kernel ran on another queue at the same time"),
     "clock-backwards":
       caveats.backwards > 0 &&
       `${plural(caveats.backwards, "stream")} ended before they began by the device's clock, and are left out with their work-groups`,
@@ -60,9 +66,9 @@ export function findingsOf(
         "a work-group or a pause longer than that shows too short",
     "zone-wraps":
       caveats.overlongStreams > 0 &&
-      zones.length > 0 &&
-      `${plural(caveats.overlongStreams, "stream")} outlasted the ${time(timebase.zonePeriod * cycle.perTick)} that a zone can count; ` +
-        "zone totals may be too small",
+      wrapped.length > 0 &&
+      `${plural(caveats.overlongStreams, "stream")} outlasted the ${time(timebase.zonePeriod * cycle.perTick)} that a zone can count, ` +
+        `so the times of ${listSites(wrapped)} are unknown; give each work-group less work`,
     "launches-ambiguous":
       caveats.ambiguous > 0 &&
       `${some(caveats.ambiguous)} overlapped another of this kernel on a second queue and cannot be told apart; ` +
@@ -77,14 +83,6 @@ export function findingsOf(
     sampled:
       kernel.everyGroup > 1 &&
       `one work-group in ${formatCount(kernel.everyGroup)} was recorded (--every-group); counts, totals and the plot cover only those`,
-    "below-resolution":
-      tiny.length > 0 &&
-      `visits to ${listSites(tiny)} are shorter than the clock's step of ${time(cycle.stepTicks * cycle.perTick)}; ` +
-        "they are below its resolution, not free",
-    "mostly-probe":
-      drowned.length > 0 &&
-      `more than half of the time of ${listSites(drowned)} is that of probes, so even the corrected times are rough; ` +
-        "time larger parts, or fewer with --sites",
     "cpu-barriers":
       device.isCpu &&
       zones.some(({ kind }) => kind === "barrier") &&
@@ -99,31 +97,27 @@ export function findingsOf(
     "no-common-timeline":
       !steady &&
       "the device has no clock that sub-groups share: a work-group's time is that of its longest sub-group, " +
-        "at the calibrated clock rate",
+        "at the calibrated clock rate, and there is no schedule in which to find a tail",
   };
   const own = Object.entries(candidates).flatMap(([code, message]) => (message ? [{ code, message }] : []));
-  return [...own, ...kernel.notes].map((note) => ({
-    ...note,
-    kind: "caveat",
-    lostNs: null,
-    share: null,
-    advice: null,
-    confirmed: true,
-    upperBound: false,
-    evidence: {},
-  }));
+  return [...own, ...kernel.notes].map(caveat);
 }
 
 function describeDrops(
-  { bufferBytes, timeline }: Kernel,
+  { bufferBytes, timeline, series }: Kernel,
   { dropped, neededBytes, partialGroups }: Caveats,
 ): string {
-  const enough = 2 ** Math.ceil(Math.log2(Math.max(neededBytes, 2 * bufferBytes)));
-  const less = `record less with --every-group, -k or -c${timeline ? ", or without --timeline" : ""}`;
+  // The header's recorder records every visit, and gives each kind of record a fixed part of the buffer.
+  const isHeaders = series !== undefined;
+  const enough = 2 ** Math.ceil(Math.log2(Math.max((isHeaders ? 4 : 1) * neededBytes, 2 * bufferBytes)));
+  const less = isHeaders
+    ? "empty it with KC_LAUNCH() after each launch, or record less with --every-group, -k or -c"
+    : `record less with --every-group, -k or -c${timeline ? ", or without --timeline" : ""}`;
+  const lacking = isHeaders ? ", and the zones' totals lack those visits" : "";
   const partial =
     partialGroups > 0 ? `, and ${plural(partialGroups, "work-group")} that lost some are left out` : "";
   return (
-    `${plural(dropped, "record")} found no room in the ${formatSize(bufferBytes)} buffer${partial}; ` +
+    `${plural(dropped, "record")} found no room in the ${formatSize(bufferBytes)} buffer${partial}${lacking}; ` +
     (enough <= 2 ** 30
       ? `try --buffer ${formatSize(enough)}, or ${less}`
       : `raise --buffer (up to 1G), and ${less}`)

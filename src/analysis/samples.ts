@@ -1,0 +1,116 @@
+/**
+ * The schedules of a few of a kernel's launches, kept for comparing and replaying.
+ *
+ * A work-group is the same from launch to launch only in grids of one size, so each size has a sample of its own.
+ * Memory and the work of a replay are bounded by keeping few launches of few sizes.
+ */
+
+import type { Launch } from "../trace/schema.js";
+import { type GroupTable, idInGrid } from "./groups.js";
+import { greatest } from "./numbers.js";
+import type { SlowGroup } from "./report.js";
+
+/** One row for each work-group, in the order of their ids. Times are ticks from any origin. */
+export interface Schedule {
+  readonly starts: Float64Array;
+  readonly ends: Float64Array;
+}
+
+export interface KeptLaunch extends Schedule {
+  readonly launch: number;
+  readonly idOf: (row: number) => SlowGroup["id"];
+  /** The site in which its slow work-groups spent most of their extra time. */
+  readonly slowSite: number | undefined;
+}
+
+/** A launch in which every work-group that was wanted was recorded whole. */
+export interface WholeLaunch {
+  readonly launch: Launch;
+  readonly index: number;
+  readonly groups: GroupTable;
+  readonly groupCount: number;
+  /** Null without a shared clock. */
+  readonly span: number | null;
+  readonly findSlowSite: () => number | undefined;
+}
+
+const mostSizes = 16;
+const [fewestLaunches, mostLaunches] = [5, 15];
+const groupsKept = 1 << 16;
+
+/** Multiples of the golden ratio spread evenly, and keep step with no pattern that a program's launches may have. */
+const priorityOf = (launch: number) => (launch * 0.6180339887498949) % 1;
+
+/** The launches of one size. */
+export class Sample {
+  launches = 0;
+  /** The spans of all of them, kept or not. */
+  time = 0;
+  isSerialised = false;
+  readonly kept: KeptLaunch[] = [];
+  private readonly capacity: number;
+
+  constructor(readonly groupCount: number) {
+    this.capacity = Math.min(Math.max(Math.floor(groupsKept / groupCount), fewestLaunches), mostLaunches);
+  }
+
+  add(whole: WholeLaunch): void {
+    const { kept } = this;
+    this.launches++;
+    this.time += whole.span ?? 0;
+    this.isSerialised ||= whole.launch.serialised;
+    const last = kept.length < this.capacity ? undefined : kept[kept.length - 1];
+    if (last && priorityOf(whole.index) >= priorityOf(last.launch)) return;
+    kept[Math.min(kept.length, this.capacity - 1)] = keep(whole, last);
+    kept.sort((a, b) => priorityOf(a.launch) - priorityOf(b.launch));
+  }
+}
+
+export class Samples {
+  private readonly bySize = new Map<string, Sample>();
+
+  add(whole: WholeLaunch): void {
+    const { bySize } = this;
+    const size = `${whole.launch.grid} ${whole.groupCount}`;
+    if (!bySize.has(size) && bySize.size === mostSizes) {
+      bySize.delete(greatest([...bySize], ([, { time }]) => -time)?.[0] ?? "");
+    }
+    const sample = bySize.get(size) ?? new Sample(whole.groupCount);
+    bySize.set(size, sample);
+    sample.add(whole);
+  }
+
+  /** Gives all, and forgets them. */
+  take(): Sample[] {
+    const samples = [...this.bySize.values()];
+    this.bySize.clear();
+    return samples;
+  }
+}
+
+/** `spare` lends its columns. */
+function keep(
+  { launch, index, groups, groupCount, span, findSlowSite }: WholeLaunch,
+  spare?: Schedule,
+): KeptLaunch {
+  const { starts, ends } = spare ?? {
+    starts: new Float64Array(groupCount),
+    ends: new Float64Array(groupCount),
+  };
+  const rows = groups.rowsById(groupCount);
+  const copy = (from: Float64Array, to: Float64Array) =>
+    to.set(rows ? Float64Array.from(rows, (row) => from[row]) : from.subarray(0, groupCount));
+  if (span !== null) copy(groups.startTicks, starts);
+  copy(span === null ? groups.longestCycles : groups.endTicks, ends);
+  if (span === null && launch.cycleShift)
+    ends.set(ends.map((cycles) => cycles * 2 ** (launch.cycleShift ?? 0)));
+  const ids = rows && Array.from(rows, (row) => groups.idOf(row));
+  const { grid } = launch;
+  return {
+    launch: index,
+    starts,
+    ends,
+    idOf: (row) => ids?.[row] ?? idInGrid(row, grid),
+    slowSite: findSlowSite(),
+  };
+}
