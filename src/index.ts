@@ -5,12 +5,18 @@ export { type Diff, type DiffOptions, diff, type KernelDiff, type ZoneDiff } fro
 export type {
   Concurrency,
   Defects,
+  Evidence,
   Finding,
   KernelReport,
   LineReport,
+  PayloadReport,
+  RankReport,
   Report,
+  RoleReport,
   SlowGroup,
+  Split,
   Spread,
+  SubGroupReport,
   ZoneReport,
   ZoneTreeRow,
 } from "./analysis/report.js";

@@ -1,7 +1,7 @@
 /** The standard streams: colour, progress, errors, and the summary after a recording. */
 
 import { statSync } from "node:fs";
-import type { Report } from "../analysis/report.js";
+import type { Report, Split } from "../analysis/report.js";
 import { hasPeers, rankOf } from "../capture/ranks.js";
 import type { Recorded } from "../capture/record.js";
 import type { KclockError } from "../diagnostic.js";
@@ -51,7 +51,7 @@ export function showProgress(activity: string | null): void {
   process.stderr.write(`\r\x1b[K${line}`);
 }
 
-export async function analyseWithProgress(files: readonly string[], by?: "grid"): Promise<Report> {
+export async function analyseWithProgress(files: readonly string[], by?: Split): Promise<Report> {
   const { analyse } = await import("../analysis/analyse.js");
   return withProgress("Analysing", (onProgress) => analyse(files, { by, onProgress }));
 }
