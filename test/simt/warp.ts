@@ -31,6 +31,8 @@ export class Frame {
   /** In local memory. */
   readonly address: number;
   readonly end: number;
+  /** Of the calls that lead here. */
+  readonly ranks: number[];
 
   constructor(
     readonly code: Code,
@@ -38,18 +40,13 @@ export class Frame {
   ) {
     this.address = alignUp(caller?.frame.end ?? stackStart, 64);
     this.end = this.address + code.module.frameBytesOf(code.routine);
+    this.ranks = caller ? [...caller.frame.ranks, caller.frame.code.rank(undefined, caller.pc)] : [];
     if (this.end > 2 ** 19) fail("the stack overflows");
   }
 
   register(index: number) {
     while (this.registers.length <= index) this.registers.push(columnOf(undefined));
     return this.registers[index];
-  }
-
-  /** The ranks of the calls that lead here. */
-  get ranks(): number[] {
-    const { caller } = this;
-    return caller ? [...caller.frame.ranks, caller.frame.code.rank(undefined, caller.pc)] : [];
   }
 }
 
@@ -111,12 +108,17 @@ export class Path {
   }
 }
 
+const rankAt = ({ frame, from, pc }: Path, depth: number) =>
+  depth < frame.ranks.length ? frame.ranks[depth] : frame.code.rank(from, pc);
+
+/** Lanes that are about to make a call come before those that are in it. */
 function compareProgress(a: Path, b: Path) {
-  const rankOf = ({ frame, from, pc }: Path) => frame.code.rank(from, pc);
-  if (a.frame === b.frame) return rankOf(a) - rankOf(b);
-  const [first, second] = [a, b].map((path) => [...path.frame.ranks, rankOf(path)]);
-  const depth = first.findIndex((rank, index) => index < second.length && rank !== second[index]);
-  return depth < 0 ? first.length - second.length : first[depth] - second[depth];
+  const common = Math.min(a.frame.ranks.length, b.frame.ranks.length);
+  for (let depth = a.frame === b.frame ? common : 0; depth <= common; depth++) {
+    const difference = rankAt(a, depth) - rankAt(b, depth);
+    if (difference !== 0) return difference;
+  }
+  return a.frame.ranks.length - b.frame.ranks.length;
 }
 
 export class Warp {
@@ -171,11 +173,12 @@ export class Warp {
 
   private choose() {
     if (this.paths.length === 1) return this.paths[0].waitsFor ? undefined : this.paths[0];
-    const ready = this.paths.filter((path) => !path.waitsFor);
-    if (this.block.launch.gpu.settings.reconverge === "never") return ready.at(-1);
-    const [first] = ready.sort(compareProgress);
-    const level = ready.filter((path) => compareProgress(path, first) === 0);
-    if (level.length > 1) this.join(level);
+    const isReady = (path: Path) => !path.waitsFor;
+    if (this.block.launch.gpu.settings.reconverge === "never") return this.paths.findLast(isReady);
+    // They are nearly in order from the step before, which makes sorting quick.
+    const ready = this.paths.sort(compareProgress).filter(isReady);
+    const [first, second] = ready;
+    if (second && compareProgress(first, second) === 0) this.join(ready);
     return first;
   }
 
