@@ -44,6 +44,7 @@ export { calibrate, type DeviceOptions, type ListedDevice, listDevices } from ".
 export { formatDiff } from "./present/diff.js";
 export { type Exported, type ExportOptions, exportTraces } from "./present/export/export.js";
 export type { ExportFormat } from "./present/export/format-names.js";
+export { type PageOptions, writePage } from "./present/page/write.js";
 export { type FormatOptions, formatReport } from "./present/report.js";
 export type { ProbeWord, SiteOptions } from "./probes/choice.js";
 export type { Site } from "./probes/sites.js";

@@ -15,6 +15,7 @@ import { lowerCommand } from "./lower.js";
 import { recordCommand } from "./record.js";
 import { reportCommand } from "./report.js";
 import { runCommand } from "./run.js";
+import { viewCommand } from "./view.js";
 
 const badInput = 2;
 
@@ -36,6 +37,7 @@ const commands = [
   recordCommand,
   runCommand,
   reportCommand,
+  viewCommand,
   exportCommand,
   diffCommand,
   devicesCommand,

@@ -6,6 +6,7 @@ import { type CaptureOptions, defaultBufferBytes, defaultTrace } from "../captur
 import { defaultMaxSites, type ProbeWord } from "../probes/choice.js";
 import { formatSize, parseSize } from "../quantities.js";
 import { InvalidArgumentError } from "./commander.js";
+import { pageFile } from "./page-option.js";
 
 export const tracesArgument = [
   "[trace...]",
@@ -83,6 +84,7 @@ export function withCaptureOptions<Args extends unknown[]>(command: Command<Args
       `the trace (default: ${defaultTrace}); %r is the rank, %p the process, %h the host. An existing one becomes FILE.old`,
     )
     .option("--timeline", "keep every zone, and not only the totals")
+    .option("--html <file>", "also write the HTML report; %r, %p and %h are as in -o", pageFile)
     .option("-k, --kernel <regex>", "only kernels whose name matches, or the one shown as #ID", pattern)
     .option("-s, --launch-skip <n>", "pass over this many matching launches", whole)
     .option("-c, --launch-count <n>", "record this many matching launches", whole)

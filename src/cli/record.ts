@@ -24,7 +24,7 @@ export const recordCommand = withCaptureOptions(
       "only give OpenCL programs cl_khr_kernel_clock: no probes, and no trace",
     ).conflicts([
       ...["output", "timeline", "kernel", "launchSkip", "launchCount", "everyGroup", "buffer", "maxSize"],
-      ...["probes", "sites", "maxSites", "measureOverhead", "profileFromStart"],
+      ...["html", "probes", "sites", "maxSites", "measureOverhead", "profileFromStart"],
     ]),
   )
   .passThroughOptions()
@@ -46,8 +46,12 @@ export const recordCommand = withCaptureOptions(
     });
     process.exitCode = recorded.exitStatus;
     // From here on, the status is the program's whatever happens.
-    await printSummary(process.stderr, recorded).catch((error) => {
+    try {
+      await printSummary(process.stderr, recorded);
+      if (options.html)
+        (await import("./page.js")).writePageOfRecording(process.stderr, recorded, options.html);
+    } catch (error) {
       if (!(error instanceof KclockError)) throw error;
       printError(error);
-    });
+    }
   });

@@ -1,6 +1,7 @@
 import { splits } from "../analysis/report.js";
 import { Command, Option } from "./commander.js";
 import { tracesArgument, tracesOrDefault } from "./options.js";
+import { pageFile } from "./page-option.js";
 
 export const reportCommand = new Command("report")
   .description("show the statistics of traces, with kernels ranked by their share of the time")
@@ -11,14 +12,16 @@ export const reportCommand = new Command("report")
     ),
   )
   .option("--json", "print JSON")
-  .action(async (traces, { by, json }) => {
+  .option("--html <file>", "also write the HTML report", pageFile)
+  .action(async (traces, { by, json, html }) => {
     const { analyse } = await import("../analysis/analyse.js");
     const { hasColour, printWarning, withProgress } = await import("./terminal.js");
     const { formatReport } = await import("../present/report.js");
     const { formatJson } = await import("../present/text.js");
-    const report = withProgress("Analysing", (onProgress) =>
-      analyse(tracesOrDefault(traces), { by, onProgress }),
-    );
+    const files = tracesOrDefault(traces);
+    const report = html
+      ? (await import("./page.js")).writePageWithProgress(files, html, by)
+      : withProgress("Analysing", (onProgress) => analyse(files, { by, onProgress }));
     process.stdout.write(
       json ? formatJson(report) : formatReport(report, { colour: hasColour(process.stdout) }),
     );

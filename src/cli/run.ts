@@ -65,5 +65,7 @@ export const runCommand = withCaptureOptions(
       onProgress: showProgress,
     });
     process.exitCode = recorded.writeFailure ? 2 : recorded.exitStatus;
-    await printSummary(save?.some(({ file }) => file === "-") ? process.stderr : process.stdout, recorded);
+    const stream = save?.some(({ file }) => file === "-") ? process.stderr : process.stdout;
+    await printSummary(stream, recorded);
+    if (options.html) (await import("./page.js")).writePageOfRecording(stream, recorded, options.html);
   });

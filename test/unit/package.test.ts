@@ -35,6 +35,7 @@ test("the manual has every command and option", () => {
     "record",
     "run",
     "report",
+    "view",
     "export",
     "diff",
     "devices",

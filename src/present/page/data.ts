@@ -1,0 +1,93 @@
+/**
+ * What a page holds: the contract between the writer and `viewer/`. Each launch's columns are a block of their own,
+ * which the viewer unpacks only when it shows that launch.
+ */
+
+import type { Report, Unit } from "../../analysis/report.js";
+import type { Site } from "../../probes/sites.js";
+
+export interface PageData {
+  readonly version: string;
+  readonly traces: readonly PageTrace[];
+  readonly report: Report;
+  /** One for each of the report's kernels. */
+  readonly kernels: readonly PageKernel[];
+}
+
+export interface PageTrace {
+  readonly file: string;
+  readonly command: readonly string[];
+  /** Its rank and host, or else its file. */
+  readonly label: string;
+  readonly rank: number | null;
+}
+
+export interface PageKernel {
+  readonly title: string;
+  readonly unit: Unit;
+  readonly hasSharedClock: boolean;
+  /** It was recorded with `--timeline`. */
+  readonly hasVisits: boolean;
+  readonly everyGroup: number;
+  /** Null if its launches differ in size. */
+  readonly gridText: string | null;
+  readonly sites: readonly (Site & { readonly place: string })[];
+  readonly nodes: readonly PageNode[];
+  /** The node of each row of the report's zone tree. */
+  readonly treeNodes: readonly number[];
+  readonly sources: readonly PageSource[];
+  /** Those that the page has room for, in order. */
+  readonly launches: readonly PageLaunch[];
+}
+
+export interface PageNode {
+  readonly site: number;
+  readonly parent: number;
+  readonly depth: number;
+  readonly overlaps: boolean;
+}
+
+export interface PageSource {
+  readonly file: string;
+  readonly lines: readonly (readonly [number: number, text: string])[];
+}
+
+export interface PageLaunch {
+  /** As the report numbers it. */
+  readonly launch: number;
+  /** An index into the traces. */
+  readonly trace: number;
+  readonly block: number;
+  readonly grid: readonly [number, number, number];
+  readonly gridText: string;
+  /** Null without a shared clock. */
+  readonly span: number | null;
+  /** Of all its work-groups, drawn or not. */
+  readonly medianTime: number | null;
+  readonly dropped: number;
+  /** What the page lacks of this launch, in sentences. */
+  readonly thinning: readonly string[];
+}
+
+/** A time counts from the launch's first entry. Without a shared clock, it counts from its own stream's entry. */
+export const launchTables = {
+  /** By start. Those of one `unit` and `lane` do not overlap, and an unknown unit is −1. */
+  groups: ["x", "y", "z", "unit", "lane", "start", "end", "time", "isWhole"],
+  /** By group, then by sub-group. */
+  streams: ["group", "subGroup", "start", "end"],
+  /** By stream, then by start, with the outer zone first. No payload is −1. */
+  zones: ["stream", "node", "start", "end", "payload"],
+  /** A row for each group, for one node after the other. It may be empty. */
+  totals: ["count", "time"],
+  /** If some groups are left out: how many of all were running, on average, in equal parts of the span. */
+  flight: ["mean"],
+} as const;
+
+export type LaunchColumns = {
+  readonly [Table in keyof typeof launchTables]: Readonly<
+    Record<(typeof launchTables)[Table][number], Float64Array>
+  >;
+};
+
+export const dataElementId = "data";
+export const blockElementId = (block: number) => `launch-${block}`;

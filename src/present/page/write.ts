@@ -1,0 +1,169 @@
+/**
+ * Traces in, one HTML file out. The traces are read twice: first for the report, which says which launches matter,
+ * and then for those launches alone. So only one launch is ever in memory uncompressed.
+ */
+
+import { closeSync, existsSync, openSync, readSync, statSync } from "node:fs";
+import { type AnalyseOptions, analyse, type CountedLaunch } from "../../analysis/analyse.js";
+import type { KernelReport, Report } from "../../analysis/report.js";
+import { Timebase } from "../../analysis/timebase.js";
+import { TimelineBuilder } from "../../analysis/timeline.js";
+import type { LaunchEvent } from "../../analysis/timeline-launches.js";
+import { KclockError } from "../../diagnostic.js";
+import { isSameFile, packageVersion, writeOutput } from "../../files.js";
+import { magic } from "../../trace/format.js";
+import { readTrace } from "../../trace/reader.js";
+import type { Kernel, Program } from "../../trace/schema.js";
+import { formatGrid } from "../kernel.js";
+import { titlesOf } from "../report.js";
+import { chooseLaunches, defaultRoom, type Room } from "./choose.js";
+import { columnsOf } from "./columns.js";
+import type { PageLaunch, PageTrace } from "./data.js";
+import { compress, htmlOf } from "./html.js";
+import { describeKernel } from "./kernel.js";
+import { packColumns } from "./packing.js";
+import { thin } from "./thin.js";
+
+export interface PageOptions extends Pick<AnalyseOptions, "by" | "onProgress"> {
+  /** How much the page may hold before it is thinned. */
+  readonly room?: Partial<Room> | undefined;
+}
+
+/** Writes the HTML report of some traces to `file`, and gives the report that it shows. */
+export function writePage(
+  traces: string | readonly string[],
+  file: string,
+  options: PageOptions = {},
+): Report {
+  const files = typeof traces === "string" ? [traces] : traces;
+  checkPageFile(file, files);
+  files.forEach(checkRereadable);
+  let counted: CountedLaunch[][] = [];
+  const report = analyse(files, {
+    by: options.by,
+    onProgress: (fraction) => options.onProgress?.(fraction / 2),
+    onLaunches: (byKernel) => {
+      counted = byKernel;
+    },
+  });
+  const gatherer = new Gatherer(report, counted, { ...defaultRoom, ...options.room });
+  const pageTraces = files.map((trace, index) =>
+    gatherer.read(trace, index, (fraction) => options.onProgress?.(0.5 + fraction / 2)),
+  );
+  const data = { version: packageVersion(), traces: pageTraces, report, kernels: gatherer.kernels() };
+  writeOutput(file, htmlOf(data, gatherer.blocks));
+  return report;
+}
+
+/** `report --html *.kct` would otherwise replace the first trace with the page of the others. */
+export function checkPageFile(file: string, traces: readonly string[]): void {
+  if (!traces.some((trace) => isSameFile(trace, file)) && !isTrace(file)) return;
+  throw new KclockError({
+    code: "usage",
+    message: "the page would replace a trace",
+    place: { file },
+    help: "give the page a name of its own, such as `--html trace.html`",
+  });
+}
+
+function isTrace(file: string): boolean {
+  try {
+    if (!statSync(file).isFile()) return false;
+    const [descriptor, head] = [openSync(file, "r"), Buffer.alloc(magic.length)];
+    readSync(descriptor, head);
+    closeSync(descriptor);
+    return head.equals(magic);
+  } catch {
+    // The writer has the words for a file that is out of reach.
+    return false;
+  }
+}
+
+function checkRereadable(file: string): void {
+  if (!existsSync(file) || !(statSync(file).isFIFO() || statSync(file).isSocket())) return;
+  const help = "save the trace to a file first";
+  throw new KclockError({
+    code: "usage",
+    message: "a page cannot be made from a pipe",
+    place: { file },
+    help,
+  });
+}
+
+function traceOf(file: string, { command, rank, host }: Program): PageTrace {
+  const label = rank === undefined ? file : `rank ${rank}${host === undefined ? "" : ` on ${host}`}`;
+  return { file, command, label, rank: rank ?? null };
+}
+
+class Gatherer {
+  readonly blocks: Buffer[] = [];
+  private readonly builder = new TimelineBuilder();
+  private readonly allowances: Map<CountedLaunch, number>;
+  /** By trace and end byte: the launches that are kept, and each kernel's last, for its description. */
+  private readonly wanted = new Map<string, { index: number; counted: CountedLaunch }>();
+  private readonly found: { kernel?: Kernel; launches: PageLaunch[] }[];
+
+  constructor(
+    private readonly report: Report,
+    counted: readonly CountedLaunch[][],
+    room: Room,
+  ) {
+    this.allowances = chooseLaunches(report.kernels, counted, room);
+    this.found = report.kernels.map(() => ({ launches: [] }));
+    for (const [index, launches] of counted.entries()) {
+      const isLast = (at: number) => launches[at + 1]?.trace !== launches[at].trace;
+      for (const launch of launches.filter((launch, at) => this.allowances.has(launch) || isLast(at)))
+        this.wanted.set(`${launch.trace} ${launch.endByte}`, { index, counted: launch });
+    }
+  }
+
+  read(file: string, trace: number, onProgress: (fraction: number) => void): PageTrace {
+    let program: Program = { kclock: "", command: [] };
+    for (const event of readTrace(file)) {
+      if (event.type === "program") program = event;
+      const wanted = event.type === "launch" && this.wanted.get(`${trace} ${event.endByte}`);
+      if (!wanted) continue;
+      const own = this.found[wanted.index];
+      // A kernel whose zones are found as it runs has them all only in the end.
+      if (event.kernel.nodes.length >= (own.kernel?.nodes.length ?? 0)) own.kernel = event.kernel;
+      const rows = this.allowances.get(wanted.counted);
+      if (rows === undefined) continue;
+      own.launches.push(this.keep(event, wanted.counted, rows, this.report.kernels[wanted.index]));
+      onProgress(this.blocks.length / this.allowances.size);
+    }
+    return traceOf(file, program);
+  }
+
+  kernels() {
+    const titles = titlesOf(this.report.kernels);
+    return this.found.map(({ kernel, launches }, index) => {
+      const help = "try again once nothing is writing to it";
+      if (!kernel)
+        throw new KclockError({ code: "file", message: "a trace changed while it was read", help });
+      return { title: titles[index], ...describeKernel(kernel, this.report.kernels[index]), launches };
+    });
+  }
+
+  private keep(event: LaunchEvent, counted: CountedLaunch, rows: number, report: KernelReport): PageLaunch {
+    const { device, kernel, launch, records } = event;
+    const timeline = this.builder.build(new Timebase(device, kernel), kernel, launch, records);
+    const { x, y, z, duration, length } = timeline.groups;
+    const cited = report.findings.flatMap(({ evidence }) => evidence.groups ?? []);
+    const isCited = (group: number) =>
+      cited.some(({ id }) => id[0] === x[group] && id[1] === y[group] && id[2] === z[group]);
+    const kept = thin(timeline, kernel.nodes.length, rows, isCited);
+    const columns = columnsOf(timeline, records.streams, kernel.nodes.length, kept);
+    const sorted = duration.slice(0, length).sort();
+    return {
+      launch: counted.launch,
+      trace: counted.trace,
+      block: this.blocks.push(compress(packColumns(columns))) - 1,
+      grid: launch.grid,
+      gridText: formatGrid(launch.grid),
+      span: timeline.isPlaced ? timeline.span : null,
+      medianTime: length > 0 ? (sorted[(length - 1) >> 1] + sorted[length >> 1]) / 2 : null,
+      dropped: launch.dropped,
+      thinning: kept.sentences,
+    };
+  }
+}

@@ -1,0 +1,115 @@
+import { formatCount } from "../../src/quantities.js";
+import { useCanvas } from "../canvas.js";
+import { Description, Swatch } from "../describe.js";
+import { timeIn } from "../format.js";
+import type { Launch } from "../launch.js";
+import { clearSelection, selectedGroups, selectedSite, selectedSlice } from "../state.js";
+import { Card } from "../views/parts.js";
+import { timelineListeners, zoomIn, zoomOut, zoomToSelection } from "./input.js";
+import { paintTimeline } from "./paint.js";
+import { chosenDetail, fitView, tracks, view } from "./viewport.js";
+
+function Details({ launch }: { launch: Launch }) {
+  const choices = [
+    ...(launch.hasUnits ? [["units", "Units"] as const] : []),
+    ["groups", "Work-groups"] as const,
+    ["zones", launch.kernel.hasVisits ? "Zones" : "Sub-groups"] as const,
+  ];
+  return (
+    <fieldset class="segments" aria-label="Detail">
+      {choices.map(([detail, label]) => (
+        <button
+          type="button"
+          key={detail}
+          aria-pressed={tracks.value?.detail === detail}
+          onClick={() => (chosenDetail.value = detail)}
+        >
+          {label}
+        </button>
+      ))}
+    </fieldset>
+  );
+}
+
+/** A component of its own, so that zooming renders nothing else. */
+function Zoom({ launch }: { launch: Launch }) {
+  return (
+    <>
+      <span class="aside" id="view-length">
+        {timeIn(launch.kernel.unit, view.value.to - view.value.from)} shown
+      </span>
+      <fieldset class="segments" aria-label="Zoom">
+        <button type="button" aria-label="Zoom out" onClick={zoomOut}>
+          −
+        </button>
+        <button type="button" aria-label="Zoom in" onClick={zoomIn}>
+          +
+        </button>
+        <button type="button" onClick={fitView}>
+          Fit
+        </button>
+      </fieldset>
+    </>
+  );
+}
+
+function Selection({ launch }: { launch: Launch }) {
+  const [slice, site, others] = [selectedSlice.value, selectedSite.value, selectedGroups.value.length - 1];
+  return (
+    <div class="selection">
+      <output id="selection">
+        {slice && <Description launch={launch} slice={slice} />}
+        {others > 0 && <span>and {formatCount(others)} more selected</span>}
+        {!slice && site !== undefined && (
+          <strong>
+            <Swatch site={site} />
+            {launch.kernel.sites[site].name}
+          </strong>
+        )}
+        {!slice && site === undefined && (
+          <span>
+            Click to select, drag to pan. To zoom: Ctrl and the wheel, W and S, or a drag along the axis.
+          </span>
+        )}
+      </output>
+      {slice && (
+        <button type="button" onClick={zoomToSelection}>
+          Zoom to it
+        </button>
+      )}
+      {(slice || site !== undefined) && (
+        <button type="button" onClick={clearSelection}>
+          Clear
+        </button>
+      )}
+    </div>
+  );
+}
+
+export function Timeline({ launch }: { launch: Launch }) {
+  const { hasSharedClock } = launch.kernel;
+  const arrangement = launch.hasUnits ? "by unit" : "in packed lanes, as the device names no units";
+  return (
+    <Card
+      id="timeline"
+      title={hasSharedClock ? "Timeline" : "Durations"}
+      aside={hasSharedClock ? arrangement : "each from its own start, the slowest first"}
+      tools={
+        <>
+          <Zoom launch={launch} />
+          <Details launch={launch} />
+        </>
+      }
+    >
+      <div class="plot">
+        <canvas
+          ref={useCanvas(paintTimeline)}
+          tabIndex={0}
+          aria-label="Timeline. The arrow keys move the selection, and Enter zooms to it."
+          {...timelineListeners}
+        />
+      </div>
+      <Selection launch={launch} />
+    </Card>
+  );
+}

@@ -1,0 +1,142 @@
+/** Which part of the launch the timeline shows, and where on its canvas each thing lies, in CSS pixels. */
+
+import { batch, computed, effect, signal, untracked } from "@preact/signals";
+import { clamp } from "../../src/present/page/numbers.js";
+import { kernelIndex, launch, selectedSlice } from "../state.js";
+import { type Detail, groupOf, Kind, type Slice, Tracks, timesOf } from "./tracks.js";
+
+export const axisPx = 26;
+export const flightPx = 62;
+export const scrollbarPx = 10;
+const narrowestView = 1;
+
+/** Up to this many rows, a launch opens with everything in it. */
+const rowsAtAGlance = 64;
+const lanesAtAGlance = 256;
+const rowRangePx: Record<Detail, [least: number, most: number]> = {
+  units: [2, 40],
+  groups: [2, 64],
+  zones: [14, 28],
+};
+
+export const size = signal({ width: 0, height: 0 });
+export const view = signal({ from: 0, to: 1 });
+export const scrollPx = signal(0);
+export const chosenDetail = signal<Detail | undefined>(undefined);
+/** The stretch that is being dragged out, to zoom to. */
+export const brush = signal<readonly [number, number] | undefined>(undefined);
+export const hovered = signal<Slice | undefined>(undefined);
+
+/** Lays the launch out in each detail at most once. */
+const layouts = computed(() => {
+  const shown = launch.value;
+  if (!shown) return undefined;
+  const made: Partial<Record<Detail, Tracks>> = {};
+  return (detail: Detail) => {
+    made[detail] ??= new Tracks(shown, detail);
+    return made[detail];
+  };
+});
+
+function openingDetail(tracksIn: (detail: Detail) => Tracks): Detail {
+  const { rowCount: lanes, launch: shown } = tracksIn("groups");
+  if (lanes > lanesAtAGlance && shown.hasUnits) return "units";
+  return 2 * lanes <= rowsAtAGlance && tracksIn("zones").rowCount <= rowsAtAGlance ? "zones" : "groups";
+}
+
+export const tracks = computed(() => layouts.value?.(chosenDetail.value ?? openingDetail(layouts.value)));
+
+export const frame = computed(() => {
+  const { width, height } = size.value;
+  const { rowCount = 1, detail = "groups" } = tracks.value ?? {};
+  const left = width < 560 ? 54 : 76;
+  const top = axisPx + (launch.value?.flight ? flightPx : 0);
+  const [plotWidth, rowsHeight] = [Math.max(width - left - scrollbarPx, 1), Math.max(height - top, 1)];
+  const rowPx = clamp(Math.floor((4 * rowsHeight) / rowCount) / 4, ...rowRangePx[detail]);
+  return { left, top, plotWidth, rowsHeight, rowPx, maxScroll: Math.max(rowCount * rowPx - rowsHeight, 0) };
+});
+
+const perPx = () => (view.value.to - view.value.from) / frame.value.plotWidth;
+export const timeAt = (x: number) => view.value.from + (x - frame.value.left) * perPx();
+export const xOf = (time: number) => frame.value.left + (time - view.value.from) / perPx();
+export const scrolled = () => Math.round(Math.min(scrollPx.value, frame.value.maxScroll));
+export const yOf = (row: number) => frame.value.top + row * frame.value.rowPx - scrolled();
+export const rowAt = (y: number) => Math.floor((y - yOf(0)) / frame.value.rowPx);
+
+export function sliceAt(x: number, y: number): Slice | undefined {
+  if (x < frame.value.left || y < frame.value.top) return undefined;
+  return tracks.value?.sliceAt(rowAt(y), timeAt(x), 3 * perPx());
+}
+
+/** A stream or zone that this detail does not draw is stood for by its work-group. */
+export function drawnAs(shown: Tracks, slice: Slice): Slice {
+  return shown.detail === "zones"
+    ? slice
+    : { kind: Kind.group, index: groupOf(shown.launch, slice.kind, slice.index) };
+}
+
+export function setView(from: number, to: number): void {
+  const extent = launch.value?.extent ?? 1;
+  const length = clamp(to - from, Math.min(narrowestView, extent), extent);
+  const start = clamp((from + to - length) / 2, 0, extent - length);
+  view.value = { from: start, to: start + length };
+}
+
+export const fitView = () => setView(0, launch.value?.extent ?? 1);
+
+export function zoomBy(factor: number, about = (view.value.from + view.value.to) / 2): void {
+  const { from, to } = view.value;
+  const scale = Math.max(1 / factor, narrowestView / (to - from));
+  setView(about - (about - from) * scale, about + (to - about) * scale);
+}
+
+export function panBy(dxPx: number, dyPx = 0): void {
+  const shift = dxPx * perPx();
+  batch(() => {
+    setView(view.value.from + shift, view.value.to + shift);
+    scrollPx.value = clamp(scrolled() + dyPx, 0, frame.value.maxScroll);
+  });
+}
+
+export function zoomTo(slice: Slice): void {
+  if (!launch.value) return;
+  const { start, end } = timesOf(launch.value, slice);
+  const margin = (end - start) / 20 || (view.value.to - view.value.from) / 20;
+  setView(start - margin, end + margin);
+  reveal(slice);
+}
+
+/** Pans and scrolls only if the slice is out of sight. */
+function reveal(slice: Slice): void {
+  if (!tracks.value) return;
+  const { kind, index } = drawnAs(tracks.value, slice);
+  const { start, end } = timesOf(tracks.value.launch, slice);
+  const { left, top, plotWidth, rowsHeight, rowPx } = frame.value;
+  const y = yOf(tracks.value.rowsOf[kind][index]) - top;
+  const isBeside = end < view.value.from || start > view.value.to;
+  panBy(
+    isBeside ? xOf(start) - left - plotWidth / 4 : 0,
+    y < 0 || y + rowPx > rowsHeight ? y - rowsHeight / 4 : 0,
+  );
+}
+
+/** Keeps the view in step with what the other views choose. */
+export function followSelection(): void {
+  effect(() => {
+    void kernelIndex.value;
+    chosenDetail.value = undefined;
+  });
+  effect(() => {
+    void launch.value;
+    untracked(fitView);
+  });
+  effect(() => {
+    void tracks.value;
+    hovered.value = undefined;
+    scrollPx.value = 0;
+  });
+  effect(() => {
+    const slice = tracks.value && selectedSlice.value;
+    if (slice) untracked(() => reveal(slice));
+  });
+}

@@ -1,0 +1,139 @@
+/** Everything about the chosen kernel. */
+
+import type { ComponentChildren } from "preact";
+import type { PageLaunch } from "../../src/present/page/data.js";
+import { largestOf } from "../../src/present/page/numbers.js";
+import { formatCount, plural } from "../../src/quantities.js";
+import { timeIn } from "../format.js";
+import { kernel, kernelIndex, kernelReport, launch, page, show } from "../state.js";
+import { Timeline } from "../timeline/timeline.js";
+import { Bars } from "./bars.js";
+import { HeatMap } from "./heat-map.js";
+import { Histogram } from "./histogram.js";
+import { Source } from "./source.js";
+import { Splits } from "./splits.js";
+import { Zones } from "./zones.js";
+
+function Figure({ label, children }: { label: string; children: ComponentChildren }) {
+  return (
+    <div>
+      <dt>{label}</dt>
+      <dd>{children}</dd>
+    </div>
+  );
+}
+
+function Figures() {
+  const { launchNs, launchTicks, groupNs, groupTicks, slowdown, dropped } = kernelReport.value;
+  const { unit } = kernel.value;
+  const [launches, groups] = [launchNs ?? launchTicks, groupTicks ?? groupNs];
+  return (
+    <dl class="figures">
+      <Figure label="grid">{kernel.value.gridText ?? "varies"}</Figure>
+      {launches && <Figure label="median launch">{timeIn(unit, launches.median)}</Figure>}
+      <Figure label="median group">{timeIn(unit, groups.median)}</Figure>
+      <Figure label="p99 group">{timeIn(unit, groups.p99)}</Figure>
+      {slowdown !== null && <Figure label="with probes">{slowdown.toFixed(2)} ×</Figure>}
+      {dropped > 0 && <Figure label="records dropped">{formatCount(dropped)}</Figure>}
+    </dl>
+  );
+}
+
+/** By its trace too, if there are several. */
+function titleOf({ launch: number, trace }: PageLaunch): string {
+  return `launch ${number}${page.traces.length > 1 ? `, ${page.traces[trace].label}` : ""}`;
+}
+
+function Launches() {
+  const { launches, unit } = kernel.value;
+  const shown = launch.value?.facts;
+  const lengthOf = ({ span, medianTime }: PageLaunch) => span ?? medianTime ?? 0;
+  const detailOf = (facts: PageLaunch) =>
+    facts.span === null ? `median group ${timeIn(unit, facts.medianTime)}` : timeIn(unit, facts.span);
+  const longest = largestOf(launches.map(lengthOf)) || 1;
+  const bars = launches.map((facts) => ({
+    height: lengthOf(facts) / longest,
+    isPicked: facts === shown,
+    title: titleOf(facts),
+    detail: `${detailOf(facts)}, ${facts.gridText} work-groups`,
+    pick: () => show(kernelIndex.value, facts.launch),
+  }));
+  return (
+    <div id="launches">
+      <dl class="figures">{shown && <Figure label={titleOf(shown)}>{detailOf(shown)}</Figure>}</dl>
+      {bars.length > 1 && <Bars label="Launches" bars={bars} />}
+    </div>
+  );
+}
+
+/** What the trace or the page lacks, and how to get it. */
+function gapsOf(): (string | false)[] {
+  const { unit, hasSharedClock, hasVisits, sites, everyGroup, launches } = kernel.value;
+  const all = kernelReport.value.launches;
+  const { facts, groupCount } = launch.value ?? {};
+  const thinning = [
+    ...(launches.length < all
+      ? [
+          `The page draws ${formatCount(launches.length)} of ${plural(all, "launch", "launches")}: those that findings name, the longest, a typical one, and an even spread, as far as it has room.`,
+        ]
+      : []),
+    ...(facts?.thinning ?? []),
+  ];
+  return [
+    unit === "ticks" && "The clock's rate is unknown, so times are in ticks.",
+    !hasSharedClock &&
+      "This device has no clock that work-groups share. Their durations are true, but there is no common timeline.",
+    sites.length === 0 &&
+      "This kernel has no zones. Mark some with KC_BEGIN and KC_END, or record with --probes all.",
+    sites.length > 0 &&
+      !hasVisits &&
+      "Only the totals of zones were recorded. With --timeline, each visit is drawn.",
+    everyGroup > 1 &&
+      `One work-group in ${formatCount(everyGroup)} was recorded (--every-group), so fewer seem to be in flight than were.`,
+    groupCount === 0 && "This launch has no records.",
+    Boolean(facts?.dropped) &&
+      `This launch lacks ${plural(facts?.dropped ?? 0, "record")} for which the device's buffer had no room.`,
+    page.traces.length > 1 &&
+      "Each timeline is one launch in one trace. Hosts share no clock, so traces are never drawn on one axis.",
+    thinning.length > 0 &&
+      `Thinned. ${thinning.join(" ")} Findings and tables count everything. To see the rest, record less (-k, -s, -c), or use kclock export.`,
+  ];
+}
+
+export function Kernel() {
+  const [shown, report] = [launch.value, kernelReport.value];
+  const gaps = gapsOf().filter(Boolean);
+  return (
+    <section id="kernel" class="stack" aria-label="Kernel">
+      <header>
+        <div class="title">
+          <h2>{kernel.value.title}</h2>
+          <span class="aside">
+            {plural(report.launches, "launch", "launches")} on {page.report.devices[report.device].name}
+          </span>
+        </div>
+        <Figures />
+        <Launches />
+      </header>
+      {gaps.length > 0 && (
+        <ul id="gaps">
+          {gaps.map((gap) => (
+            <li key={gap}>{gap}</li>
+          ))}
+        </ul>
+      )}
+      {shown && shown.groupCount > 0 && (
+        <div class="drawn">
+          <Timeline launch={shown} />
+          <HeatMap launch={shown} />
+          <Histogram launch={shown} />
+        </div>
+      )}
+      <div class="tables" key={kernelIndex.value}>
+        {report.zoneTree.length > 0 && <Zones />}
+        {report.lines.length > 0 && <Source />}
+        <Splits />
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,55 @@
+/** The kernels, ranked by their share of the time. */
+
+import type { KernelReport } from "../../src/analysis/report.js";
+import { formatTime } from "../../src/present/text.js";
+import { kernelIndex, page, show } from "../state.js";
+import { Card, type Column, countColumn, Meter, Table } from "./parts.js";
+
+type Row = KernelReport & { readonly index: number; readonly title: string };
+
+/** Kernels can differ in their unit. Those in ticks have no place in an order by time. */
+function eitherUnit(
+  heading: string,
+  times: (row: Row) => [ns: number | null, ticks?: number | null],
+): Column<Row> {
+  return { heading, value: (row) => times(row)[0], cell: (row) => formatTime(...times(row)) };
+}
+
+const columns: Column<Row>[] = [
+  {
+    heading: "Kernel",
+    isText: true,
+    value: ({ title }) => title,
+    cell: ({ title }) => (
+      <span class="name" title={title}>
+        <span>{title}</span>
+      </span>
+    ),
+  },
+  { heading: "Share", value: ({ share }) => share, cell: ({ share }) => <Meter part={share} whole={1} /> },
+  eitherUnit("Time", (row) => [row.spanNs ?? row.dispatchNs, row.spanTicks]),
+  countColumn("Launches", ({ launches }) => launches),
+  countColumn("Work-groups", ({ groups }) => groups),
+  eitherUnit("Median group", (row) => [row.groupNs.median, row.groupTicks?.median]),
+  eitherUnit("Slowest group", (row) => [row.groupNs.max, row.groupTicks?.max]),
+  countColumn("Dropped", ({ dropped }) => dropped),
+];
+
+export function Kernels() {
+  if (page.kernels.length < 2) return null;
+  return (
+    <Card id="kernels" title="Kernels" aside="choose one to see it below">
+      <Table
+        columns={columns}
+        rows={page.report.kernels.map((kernel, index) => ({
+          ...kernel,
+          index,
+          title: page.kernels[index].title,
+        }))}
+        shown={8}
+        onPick={({ index }) => show(index)}
+        isPicked={({ index }) => index === kernelIndex.value}
+      />
+    </Card>
+  );
+}
