@@ -27,9 +27,15 @@ export async function measureOverhead(
     recording,
     connect: (fields) => new PlainLink(backends, selection, overhead, fields),
   };
+  if (recording.stop) {
+    // The trace takes no more notes, but for the one that closes it.
+    const message = `${recording.stop.message}. The program was not run again, so no slowdown is known`;
+    recording.stop = { ...recording.stop, message };
+    return;
+  }
   try {
     options.onProgress?.("Running the program again, without probes");
-    const second = first.signal || recording.stop ? undefined : await serveShims(service, repeat);
+    const second = first.signal ? undefined : await serveShims(service, repeat);
     if (!second) return warn("the program was interrupted, so it was not run again and no slowdown is known");
     if (second.exitStatus !== first.exitStatus) {
       return warn(
@@ -45,7 +51,17 @@ export async function measureOverhead(
     warn(`the second run failed, so no slowdown is known: ${error.message}`);
   } finally {
     options.onProgress?.(null);
+    blameLateStop(recording);
   }
+}
+
+/** Every launch is in the trace by now, whatever its usual note says. */
+function blameLateStop(recording: Session["recording"]): void {
+  if (recording.stop?.code !== "max-size") return;
+  const message =
+    "every launch is in the trace, but --max-size left no room for all of the second run's times, " +
+    "so a slowdown is missing or covers only some launches";
+  recording.stop = { code: "overhead-unknown", message };
 }
 
 class PlainLink implements Link {
