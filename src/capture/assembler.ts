@@ -31,7 +31,7 @@ export interface Assembled<Launch> {
   /** What only its records told. `dropped` is beyond what the device counted. */
   readonly found?: Pick<TracedLaunch, "grid" | "dropped" | "inferred">;
   /** A `hostNow` from just before it was submitted. */
-  readonly submittedAt?: bigint;
+  readonly submittedAt?: bigint | undefined;
 }
 
 /** `rest` is what an API has added to the end of the message. */
@@ -47,6 +47,7 @@ export interface Assembler<Launch extends Extent> {
 
 interface Pending<Launch> {
   readonly launch: Launch;
+  readonly submittedAt: bigint | undefined;
   /** Positions that never wrap. */
   readonly begin: number;
   readonly end: number;
@@ -68,8 +69,14 @@ export class LaunchAssembler<Launch extends Extent> implements Assembler<Launch>
     return this.pending.length;
   }
 
-  announce(launch: Launch): void {
-    const added: Pending<Launch> = { launch, begin: this.unwrap(launch.begin), end: this.unwrap(launch.end) };
+  announce(launch: Launch, rest?: FieldReader): void {
+    const submittedAt = rest?.isAtEnd ? undefined : rest?.long();
+    const added: Pending<Launch> = {
+      launch,
+      submittedAt,
+      begin: this.unwrap(launch.begin),
+      end: this.unwrap(launch.end),
+    };
     const furthestEnd = this.furthestEnds.get(launch.kernel) ?? 0;
     for (const other of added.begin < furthestEnd ? this.pending : []) {
       const overlap = Math.min(added.end, other.end) - Math.max(added.begin, other.begin);
@@ -99,7 +106,7 @@ export class LaunchAssembler<Launch extends Extent> implements Assembler<Launch>
     this.discardBefore(this.pending.reduce((first, { begin }) => Math.min(first, begin), released));
   }
 
-  private assemble({ launch, begin, end, rivalsEnd }: Pending<Launch>): Assembled<Launch> {
+  private assemble({ launch, submittedAt, begin, end, rivalsEnd }: Pending<Launch>): Assembled<Launch> {
     this.streams.length = this.zones.length = 0;
     if (rivalsEnd === undefined) {
       this.takeAll(launch, this.wordAt(begin), this.wordAt(end));
@@ -115,7 +122,7 @@ export class LaunchAssembler<Launch extends Extent> implements Assembler<Launch>
       }
     }
     const records = { streams: this.streams.view(), zones: this.zones.view() };
-    return { launch, records, isAmbiguous: rivalsEnd !== undefined };
+    return { launch, records, isAmbiguous: rivalsEnd !== undefined, submittedAt };
   }
 
   /** Moves records in runs. Most launches are a single run of streams. */
