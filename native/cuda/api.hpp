@@ -170,6 +170,7 @@ struct NodeParameters {
   X(cuDevicePrimaryCtxRetain,          ,    , 7000,  Context*, Device)                                  \
   X(cuDevicePrimaryCtxGetState,        ,    , 7000,  Device, unsigned*, int*)                           \
   X(cuCtxGetCurrent,                   ,    , 4000,  Context*)                                          \
+  X(cuCtxGetId,                        ,    , 12000, Context, unsigned long long*)                      \
   X(cuCtxGetDevice,                    ,    , 2000,  Device*)                                           \
   X(cuCtxPushCurrent,                  _v2, , 4000,  Context)                                           \
   X(cuCtxPopCurrent,                   _v2, , 4000,  Context*)                                          \

@@ -32,6 +32,12 @@ std::shared_ptr<Recorder> existingRecorder(cu::Context context) {
   return found == recorders().end() ? nullptr : found->second;
 }
 
+void forgetContext(cu::Context context) {
+  images().removeModulesOf(context);
+  const std::lock_guard lock(recordersMutex);
+  recorders().erase(context);
+}
+
 void closeAll() {
   if (!isRecording()) return;
   for (const auto& [context, recorder] : copyOfRecorders()) recorder->close();
@@ -41,7 +47,11 @@ void closeAll() {
 std::shared_ptr<Recorder> recorderOf(cu::Stream stream) {
   cu::Context context = nullptr;
   if (driver().cuStreamGetCtx(stream, &context)) return nullptr;
-  if (const auto recorder = existingRecorder(context)) return recorder;
+  if (const auto recorder = existingRecorder(context)) {
+    if (recorder->isCurrent()) return recorder;
+    recorder->abandon();
+    forgetContext(context);
+  }
 
   const OwnCalls calls(context);
   cu::Device device = 0;
@@ -79,12 +89,6 @@ cu::Context activePrimaryContext(cu::Device device) {
   if (driver().cuDevicePrimaryCtxRetain(&context, device)) return nullptr;
   driver().cuDevicePrimaryCtxRelease_v2(device);
   return context;
-}
-
-void forgetContext(cu::Context context) {
-  images().removeModulesOf(context);
-  const std::lock_guard lock(recordersMutex);
-  recorders().erase(context);
 }
 
 }  // namespace

@@ -39,6 +39,11 @@ cu::Context currentContext() {
   return driver().cuCtxGetCurrent(&context) == cu::success ? context : nullptr;
 }
 
+unsigned long long idOf(cu::Context context) {
+  unsigned long long id = 0;
+  return driver().cuCtxGetId(context, &id) == cu::success ? id : 0;
+}
+
 OwnCalls::OwnCalls(cu::Context context)
     : hasMode_(driver().cuThreadExchangeStreamCaptureMode(&mode_) == cu::success),
       hasPushed_(context && context != currentContext() &&

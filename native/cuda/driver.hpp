@@ -10,6 +10,9 @@ const cu::Driver& driver();
 // Null if there is none.
 cu::Context currentContext();
 
+// Unlike its handle, a context's id is never used again.
+unsigned long long idOf(cu::Context context);
+
 // While it lives, the thread is in `context`, and its calls cannot spoil a stream capture of the program's.
 class OwnCalls {
  public:

@@ -1,5 +1,6 @@
 // Finding functions, and the lives of the process and of its contexts.
 
+#include <cstdlib>
 #include <cstring>
 
 #include "contexts.hpp"
@@ -25,11 +26,12 @@ void substitute(const char* name, void** function) {
    reinterpret_cast<void*>(name##abi##stream)},
   static const Hook hooks[] = {KCLOCK_CUDA_HOOKED(KCLOCK_ROW)};
 #undef KCLOCK_ROW
-  if (!isRecording() || !name || !function || !*function) return;
+  if (!std::getenv(socketVariable) || !name || !function || !*function) return;
   for (const Hook& hook : hooks) {
-    if (std::strcmp(name, hook.name) != 0) continue;
+    // From CUDA 12 on, cuGraphInstantiate means cuGraphInstantiateWithFlags.
+    if (std::strncmp(name, hook.name, std::strlen(name)) != 0) continue;
     void* found = nullptr;
-    driver().cuGetProcAddress_v2(name, &found, hook.since, hook.flags, nullptr);
+    driver().cuGetProcAddress_v2(hook.name, &found, hook.since, hook.flags, nullptr);
     if (*function != found && *function != hook.exported) continue;
     *function = hook.own;
     return;

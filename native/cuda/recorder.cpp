@@ -13,9 +13,14 @@ constexpr std::chrono::microseconds pollPeriod = 4ms, hurriedPeriod = 100us;
 constexpr auto patience = 10s, patienceWithDevice = 2s;
 constexpr uint32_t warpThreads = 32;
 
-uint64_t warpsOf(const Dispatch& dispatch) {
-  const uint64_t blocks = uint64_t{dispatch.grid[0]} * dispatch.grid[1] * dispatch.grid[2];
-  return blocks * ((dispatch.threads + warpThreads - 1) / warpThreads);
+// At least: zones take more.
+uint64_t linesOf(const Submission& submission) {
+  uint64_t lines = 0;
+  for (const auto& [kernel, dispatch, choice, setting] : submission.launches) {
+    const uint64_t blocks = uint64_t{dispatch.grid[0]} * dispatch.grid[1] * dispatch.grid[2];
+    if (setting.isOn) lines += blocks * ((dispatch.threads + warpThreads - 1) / warpThreads);
+  }
+  return lines;
 }
 
 }  // namespace
@@ -38,8 +43,7 @@ std::optional<Flight::Ticket> Recorder::begin(const std::vector<Dispatch>& dispa
   if (sent_ == flight_.entered()) changed_.notify_all();
   const Flight::Ticket ticket = flight_.enter(id, isGraph, startsEarly, std::move(launches));
   kernels_.setSwitches(*ticket, stream);
-  for (const Launch& launch : ticket->launches)
-    unreadLines_ += launch.setting.isOn * warpsOf(launch.dispatch);
+  unreadLines_ += linesOf(*ticket);
   if (connection_.timesLaunches && !isGraph && (ticket->start = flight_.takeEvent(true)))
     driver().cuEventRecord(ticket->start, stream);
   return ticket;
@@ -56,7 +60,9 @@ void Recorder::finish(Flight::Ticket ticket, cu::Stream stream, bool wasAccepted
   lock.lock();
   ticket->end = end;
   isLost_ |= end && !isFollowed;
-  if (!isFollowed) flight_.withdraw(ticket);
+  if (isFollowed) return;
+  unreadLines_ -= linesOf(*ticket);
+  flight_.withdraw(ticket);
 }
 
 void Recorder::afterWait() {
@@ -145,9 +151,10 @@ bool Recorder::advance() {
   if (!awaited_ && !mark()) return false;
   lock.lock();
   if (!isQuiet_ && !flight_.poll()) return false;
-  if (!isQuiet_ && !flight_.hasPassed(*awaited_)) return true;
+  const bool isReady = isQuiet_ || flight_.hasPassed(*awaited_);
   lock.unlock();
-  return report();
+  // A round can last as long as the program does, and what finishes meanwhile must not pile up here.
+  return isReady ? report() : announceFinished();
 }
 
 bool Recorder::mark() {
@@ -155,7 +162,7 @@ bool Recorder::mark() {
   if (!flight_.poll()) return false;
   const bool wasRunning = flight_.isRunning(), hasRings = rings_.exists();
   marked_ = flight_.entered();
-  reported_.splice(reported_.end(), flight_.takeFinished());
+  finished_.splice(finished_.end(), flight_.takeFinished());
   lock.unlock();
   if (hasRings && !rings_.mark()) return false;
   lock.lock();
@@ -166,25 +173,29 @@ bool Recorder::mark() {
 }
 
 bool Recorder::report() {
+  if (!announceFinished()) return false;
   Lock lock(mutex_);
-  if (!isQuiet_) reported_.splice(reported_.end(), flight_.takeFinished());
-  std::vector<uint64_t> dropped(kernels_.probedCount());
   const bool hasRings = rings_.exists();
   lock.unlock();
-  if (hasRings && !rings_.readDropped(dropped)) return false;
-  uint64_t lines = 0;
-  for (const Submission& submission : reported_) {
-    announce(submission, dropped);
-    for (const Launch& launch : submission.launches) lines += launch.setting.isOn * warpsOf(launch.dispatch);
-  }
   if (hasRings && !rings_.send(connection_.channel)) return false;
   Message released(MessageKind::released);
   connection_.channel.tell(released.word(0).word(isQuiet_).word(hasRings && rings_.hasOverflowed()));
-  reported_.clear();
   awaited_.reset();
   lock.lock();
-  unreadLines_ = isQuiet_ && marked_ == flight_.entered() ? 0 : unreadLines_ - lines;
   if (isQuiet_) sent_ = marked_;
+  unreadLines_ -= std::exchange(announcedLines_, 0);
+  return true;
+}
+
+// A quiet round leaves out what has finished since its mark.
+bool Recorder::announceFinished() {
+  Lock lock(mutex_);
+  if (!isQuiet_) finished_.splice(finished_.end(), flight_.takeFinished());
+  std::vector<uint64_t> dropped(finished_.empty() ? 0 : kernels_.probedCount());
+  for (const Submission& submission : finished_) announcedLines_ += linesOf(submission);
+  lock.unlock();
+  if (!rings_.readDropped(dropped)) return false;
+  for (const Submission& submission : std::exchange(finished_, {})) announce(submission, dropped);
   return true;
 }
 

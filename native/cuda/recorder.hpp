@@ -9,6 +9,7 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "driver.hpp"
 #include "flight.hpp"
 #include "kernels.hpp"
 
@@ -35,6 +36,8 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
   // The context has gone, during a pause.
   void abandon();
   void forget(const Image& image);
+  // False if the context has been destroyed behind our back, and the buffer with it.
+  bool isCurrent() const { return idOf(context_) == contextId_; }
 
  private:
   using Lock = std::unique_lock<std::mutex>;
@@ -43,9 +46,11 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
   bool advance();
   bool mark();
   bool report();
+  bool announceFinished();
   void announce(const Submission& submission, const std::vector<uint64_t>& dropped);
 
   const cu::Context context_;
+  const unsigned long long contextId_ = idOf(context_);
   Connection connection_;
 
   // Held by whoever reads the rings. It is taken before `mutex_`.
@@ -55,7 +60,8 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
   std::optional<Flight::Front> awaited_;
   // Nothing ran while the mark was taken, so this round leaves nothing over.
   bool isQuiet_ = false;
-  std::list<Submission> reported_;
+  std::list<Submission> finished_;
+  uint64_t announcedLines_ = 0;
 
   std::mutex mutex_;
   std::condition_variable changed_;

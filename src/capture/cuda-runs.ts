@@ -24,13 +24,12 @@ export interface Run {
 /** The records of one kernel with one stamp, in the order in which they came. */
 interface Pile extends Pick<Run, "kernel" | "gridId" | "grid"> {
   readonly recordWords: number;
-  readonly words: Words;
+  words: Words;
   /** How many of the words came before the latest round. */
   aged: number;
 }
 
 const warpMask = 0xffff;
-const maxWarps = 32;
 
 export class RunFinder {
   /** Records of warps that never left their kernel, and zone records that no stream owned. */
@@ -67,8 +66,8 @@ export class RunFinder {
     for (const [key, pile] of this.piles) {
       const ripeWords = isQuiet ? Infinity : pile.aged;
       if (ripeWords > 0) {
-        const words = pile.words.view().slice();
-        pile.words.length = 0;
+        const words = pile.words.view();
+        pile.words = new Words(0);
         for (const offsets of split(pile, words, endsAtGaps(pile.kernel))) {
           if (offsets.some((at) => at < ripeWords)) runs.push(runOf(pile, words, offsets));
           else for (const at of offsets) pile.words.copy(words, at, pile.recordWords);
@@ -111,7 +110,8 @@ export class RunFinder {
       this.orphans++;
       return;
     }
-    const [kernel, stamp] = [kernelOf(words[at]), at + recordWords];
+    const kernel = kernelOf(words[at]);
+    const stamp = at + recordWords;
     const gridId = words[stamp + Stamp.gridId];
     const x = words[stamp + Stamp.grid];
     const y = words[stamp + Stamp.grid + 1];
@@ -137,47 +137,78 @@ export class RunFinder {
 const isGrid = (grid: readonly number[], x: number, y: number, z: number) =>
   grid[0] === x && grid[1] === y && grid[2] === z;
 
-/** Gives the offsets of each run's records. Most piles are one run, and need no sorting. */
-function split({ grid, recordWords }: Pile, words: Uint32Array, endsAtGaps: boolean): number[][] {
-  const offsets = Array.from({ length: words.length / recordWords }, (_, index) => index * recordWords);
-  const warpOf = (at: number) =>
-    (words[at + Stream.subGroup] & warpMask) +
-    maxWarps *
-      (words[at + Stream.group] +
-        grid[0] * (words[at + Stream.group + 1] + grid[1] * words[at + Stream.group + 2]));
-  if (!endsAtGaps && new Set(offsets.map(warpOf)).size === offsets.length) return [offsets];
+/** Which warps a run has had: a bit for each, in a word for each block. */
+class WarpSet {
+  private readonly masks: Record<number, number>;
 
-  const timeAt = (at: number) => (words[at + 1] - words[Stream.steadyEntry + 1]) * 2 ** 32 + words[at];
-  const entryOf = (at: number) => timeAt(at + Stream.steadyEntry);
-  const runs: number[][] = [];
-  const seen = new Set<number>();
-  let lastExit = -Infinity;
-  for (const at of offsets.sort((a, b) => entryOf(a) - entryOf(b))) {
-    if (runs.length === 0 || seen.has(warpOf(at)) || (endsAtGaps && entryOf(at) > lastExit)) {
-      runs.push([]);
-      seen.clear();
-    }
-    runs[runs.length - 1].push(at);
-    seen.add(warpOf(at));
-    lastExit = Math.max(lastExit, timeAt(at + Stream.steadyExit));
+  constructor(
+    private readonly grid: Pile["grid"],
+    private readonly words: Uint32Array,
+  ) {
+    const blocks = grid[0] * grid[1] * grid[2];
+    // With `--every-group`, a grid can be far larger than its records.
+    this.masks = blocks <= words.length ? new Uint32Array(blocks) : {};
   }
-  return runs;
+
+  /** False if it has that record's warp already. */
+  add(at: number): boolean {
+    const block = this.blockOf(at);
+    const earlier = this.masks[block];
+    const bit = 1 << (this.words[at + Stream.subGroup] & warpMask);
+    this.masks[block] = earlier | bit;
+    return (earlier & bit) === 0;
+  }
+
+  clear(offsets: Uint32Array): void {
+    for (const at of offsets) this.masks[this.blockOf(at)] = 0;
+  }
+
+  private blockOf(at: number): number {
+    const { words, grid } = this;
+    return (
+      words[at + Stream.group] +
+      grid[0] * (words[at + Stream.group + 1] + grid[1] * words[at + Stream.group + 2])
+    );
+  }
 }
 
-function runOf(
-  { kernel, gridId, grid, recordWords }: Pile,
-  words: Uint32Array,
-  offsets: readonly number[],
-): Run {
-  const streams = new Words(offsets.length * recordWords);
-  let warps = 0;
-  for (const at of offsets) {
-    streams.copy(words, at, recordWords);
-    warps = Math.max(warps, (words[at + Stream.subGroup] & warpMask) + 1);
+/** Gives the offsets of each run's records. Most piles are one run, and need no sorting. */
+function split({ grid, recordWords }: Pile, words: Uint32Array, endsAtGaps: boolean): Uint32Array[] {
+  const offsets = new Uint32Array(words.length / recordWords).map((_, index) => index * recordWords);
+  const warps = new WarpSet(grid, words);
+  if (!endsAtGaps && offsets.every((at) => warps.add(at))) return [offsets];
+  warps.clear(offsets);
+
+  const timeAt = (at: number) => (words[at + 1] - words[Stream.steadyEntry + 1]) * 2 ** 32 + words[at];
+  // An array's sort, unlike a typed array's, gains from the records being nearly in order.
+  offsets.set([...offsets].sort((a, b) => timeAt(a + Stream.steadyEntry) - timeAt(b + Stream.steadyEntry)));
+  const runs: Uint32Array[] = [];
+  let [start, lastExit] = [0, Infinity];
+  for (let index = 0; index < offsets.length; index++) {
+    const at = offsets[index];
+    if (!warps.add(at) || (endsAtGaps && timeAt(at + Stream.steadyEntry) > lastExit)) {
+      runs.push(offsets.subarray(start, index));
+      warps.clear(offsets.subarray(start, index + 1));
+      warps.add(at);
+      start = index;
+    }
+    lastExit = Math.max(index === start ? -Infinity : lastExit, timeAt(at + Stream.steadyExit));
   }
-  const [low, high] = streams.all.subarray(Stream.steadyEntry);
-  const entry = (BigInt(high) << 32n) | BigInt(low);
-  return { kernel, gridId, grid, entry, streams: streams.all, streamCount: offsets.length, warps };
+  return [...runs, offsets.subarray(start)];
+}
+
+function runOf({ kernel, gridId, grid, recordWords }: Pile, words: Uint32Array, offsets: Uint32Array): Run {
+  const streams = offsets.length * recordWords === words.length ? words : gather(words, offsets, recordWords);
+  let warps = 0;
+  for (const at of offsets) warps = Math.max(warps, (words[at + Stream.subGroup] & warpMask) + 1);
+  const entry = (BigInt(streams[Stream.steadyEntry + 1]) << 32n) | BigInt(streams[Stream.steadyEntry]);
+  return { kernel, gridId, grid, entry, streams, streamCount: offsets.length, warps };
+}
+
+function gather(words: Uint32Array, offsets: Uint32Array, recordWords: number): Uint32Array {
+  const gathered = new Words(offsets.length * recordWords);
+  for (const at of offsets) gathered.copy(words, at, recordWords);
+  return gathered.all;
 }
 
 /** Probes leave it to us to say how many warps a block has. */

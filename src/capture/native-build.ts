@@ -83,7 +83,15 @@ async function linkFlags(shim: Shim, scratch: string): Promise<string[]> {
   if (!shim.replaces) return [];
   const { name, alias } = shim.replaces;
   await compile(shim, [`-Wl,-soname,${alias}`, "-o", join(scratch, alias)]);
-  return [`-Wl,-soname,${name},-rpath,$ORIGIN,--no-as-needed`, `-L${scratch}`, `-l:${alias}`, "-ldl"];
+  const exports = join(packageRoot, "native", shim.name, "exports.map");
+  return [
+    "-Xlinker",
+    `--version-script=${exports}`,
+    `-Wl,-soname,${name},-rpath,$ORIGIN,--no-as-needed`,
+    `-L${scratch}`,
+    `-l:${alias}`,
+    "-ldl",
+  ];
 }
 
 function compile(shim: Shim, options: readonly string[], libraries: readonly string[] = []): Promise<void> {
