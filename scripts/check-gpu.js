@@ -96,6 +96,8 @@ function tableOf(title, name, check) {
   const lines = rows.map(([verdict, what, counts = ""]) =>
     `  ${verdict.padEnd(9)}${what.padEnd(18)}${counts}`.trimEnd(),
   );
+  const figures = join(directory, "figures.txt");
+  if (existsSync(figures)) lines.push(readFileSync(figures, "utf8").trimEnd().replace(/^/gm, "  "));
   return `\n${title}\n${lines.join("\n")}\nSaved in ${relative(root, directory)}\n`;
 }
 

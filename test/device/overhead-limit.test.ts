@@ -4,7 +4,12 @@ import { onDriver, systemDriver } from "../support/drivers.ts";
 
 onDriver(systemDriver, (driver) => {
   const measured = (context, ...options) =>
-    driver.play(context, ["each", ...Array.from({ length: 30 }, (_, index) => index + 1)], "--measure-overhead", ...options);
+    driver.play(
+      context,
+      ["each", ...Array.from({ length: 30 }, (_, index) => index + 1)],
+      "--measure-overhead",
+      ...options,
+    );
 
   test("--measure-overhead says what --max-size has cost it", (context) => {
     const whole = statSync(measured(context).trace).size;
@@ -18,7 +23,10 @@ onDriver(systemDriver, (driver) => {
     ]);
     expect(late.kernels[0].launches).toBe(30);
     expect(late.warnings).toEqual([
-      { code: "overhead-unknown", message: expect.stringMatching(/every launch is in the trace, but --max-size/) },
+      {
+        code: "overhead-unknown",
+        message: expect.stringMatching(/every launch is in the trace, but --max-size/),
+      },
     ]);
   });
 });

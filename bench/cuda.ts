@@ -1,0 +1,62 @@
+/** The benchmarks of the CUDA capture that need no GPU: how fast records are sorted, and what no driver costs. */
+
+import type { Extent } from "../src/capture/assembler.js";
+import { CudaAssembler } from "../src/capture/cuda-assembler.js";
+import { FieldReader } from "../src/capture/protocol.js";
+import { findDriver } from "../src/launchers/cuda/driver.js";
+import { lineWords, Stamp } from "../src/probes/cuda-buffer.js";
+import { RecordKind, Stream, slotWords, tagOf } from "../src/probes/layout.js";
+import { type Figure, inTurns, milliseconds } from "./measure.js";
+
+const [launches, blocks, warps] = [16, 4096, 8];
+const streamSlots = Stream.id / slotWords;
+const messageBytes = 1 << 20;
+
+const fieldsOf = (...words: number[]) => new FieldReader(Buffer.from(Uint32Array.from(words).buffer));
+
+function linesOf(isReplay: boolean): Uint8Array {
+  const words = new Uint32Array(launches * blocks * warps * lineWords);
+  for (let line = 0, at = 0; at < words.length; line++, at += lineWords) {
+    words[at] = tagOf(RecordKind.stream, 0, streamSlots);
+    words[at + Stream.group] = Math.floor(line / warps) % blocks;
+    words[at + Stream.subGroup] = line % warps;
+    words[at + Stream.steadyEntry] = line;
+    words[at + Stream.steadyExit] = line + 1;
+    words[at + Stream.id + Stamp.gridId] = isReplay ? 0 : Math.floor(line / warps / blocks);
+    words.set([blocks, 1, 1], at + Stream.id + Stamp.grid);
+  }
+  return new Uint8Array(words.buffer);
+}
+
+function sort(lines: Uint8Array, isReplay: boolean): void {
+  const assembler = new CudaAssembler<Extent>();
+  const launch = { kernel: 0, base: [0, 0, 0], grid: [blocks, 1, 1], begin: 0, end: 0, streamSlots };
+  for (let sequence = 0; sequence < launches; sequence++) {
+    const rest = fieldsOf(sequence, 0, 0, 0, 32 * warps, 1, Number(isReplay), 0);
+    assembler.announce({ ...launch, everyGroup: 1, isWanted: true }, rest);
+  }
+  for (let at = 0; at < lines.length; at += messageBytes)
+    assembler.receive(0, lines.subarray(at, at + messageBytes));
+  const sizes = [...assembler.release(0, fieldsOf(1, 0))].map(({ records }) => records.streams.length);
+  if (sizes.some((size) => size !== blocks * warps * Stream.id))
+    throw new Error("the records were sorted wrongly");
+}
+
+export function cudaCapture(): Figure[] {
+  const sorting = [false, true].map((isReplay) => {
+    const lines = linesOf(isReplay);
+    const [ms] = inTurns(
+      5,
+      milliseconds(() => sort(lines, isReplay)),
+    );
+    const rate = (launches * blocks * warps) / ms / 1000;
+    const what = `CUDA records sorted into ${isReplay ? "replays of a graph" : "launches"}`;
+    return { what, measured: `${rate.toFixed(1)} M warps/s`, target: "≥ 1 M warps/s", isMet: rate >= 1 };
+  });
+  const [searchMs] = inTurns(
+    21,
+    milliseconds(() => findDriver(process.env)),
+  );
+  const search = { what: "looking for NVIDIA's driver", measured: `${searchMs.toFixed(2)} ms` };
+  return [...sorting, { ...search, target: "≤ 2 ms", isMet: searchMs <= 2 }];
+}
