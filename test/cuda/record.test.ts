@@ -191,6 +191,22 @@ describe("a module that can take no probes runs as it is, and the report says wh
     return report.skipped[0].reason;
   };
 
+  const ptx = () => builtOnce("kernels.ptx", () => nvcc("-ptx", programFile("kernels.cu")));
+
+  // These two are for a driver that takes what kclock cannot.
+  test.skipIf(onGpu)("PTX from the future", () => {
+    const text = readFileSync(ptx(), "utf8").replace(/\.version \S+/, ".version 19.0");
+    expect(reasonFor(scratchFile("future.ptx", text))).toMatch(/of version 19.0.*update kclock/);
+  });
+
+  test.skipIf(onGpu)("a damaged fatbin", () => {
+    const firstEntrySize = 24;
+    const damaged = readFileSync(fatbin()).fill(0x7f, firstEntrySize, firstEntrySize + 4);
+    expect(reasonFor(scratchFile("damaged.fatbin", damaged), { machineCode: ptx() })).toMatch(
+      /fatbin.*byte \d+/,
+    );
+  });
+
   test("no PTX", () => {
     const number = device().architecture.slice("sm_".length);
     const target = `-gencode=arch=compute_${number},code=sm_${number}`;
@@ -200,8 +216,7 @@ describe("a module that can take no probes runs as it is, and the report says wh
       target,
       programFile("kernels.cu"),
     ]);
-    const machineCode = builtOnce("kernels.ptx", () => nvcc("-ptx", programFile("kernels.cu")));
-    expect(reasonFor(image, { machineCode })).toContain(`code=[sm_${number},compute_${number}]`);
+    expect(reasonFor(image, { machineCode: ptx() })).toContain(`code=[sm_${number},compute_${number}]`);
   });
 
   test.skipIf(onGpu)("probes that leave too few registers for the largest block", () => {
