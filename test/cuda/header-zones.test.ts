@@ -25,7 +25,8 @@ beforeEach((context) => need(context, !onGpu && missingStandIn));
 function blurredChecksum(size) {
   let pixels = Array.from({ length: size }, (_, at) => (at * 37) % 256);
   for (let pass = 0; pass < 3; pass++) {
-    const around = (at) => Array.from({ length: 17 }, (_, offset) => pixels[Math.min(Math.max(at + offset - 8, 0), size - 1)]);
+    const around = (at) =>
+      Array.from({ length: 17 }, (_, offset) => pixels[Math.min(Math.max(at + offset - 8, 0), size - 1)]);
     pixels = pixels.map((_, at) => Math.floor(around(at).reduce((a, b) => a + b) / 17));
   }
   return pixels.reduce((sum, pixel, at) => sum + pixel * ((at % 7) + 1), 0);
@@ -35,10 +36,16 @@ test("the example gives the right output, and the times that the virtual clock i
   // Of the last block's four warps, the third has six pixels and the fourth none.
   const [size, warps] = [2 * 128 + 70, 3 * 3 * 4];
   const command = [build(zonesExample("blur.cu")), size];
-  const { stdout, kernels, report } = record(command, { settings: { costs: { "ld.global": 400, "ld.shared": 10, default: 0 } } });
+  const { stdout, kernels, report } = record(command, {
+    settings: { costs: { "ld.global": 400, "ld.shared": 10, default: 0 } },
+  });
   expect(stdout).toBe(`checksum ${blurredChecksum(size)}\n`);
   expect(succeed(command, { env: envFor() }).stdout).toBe(stdout);
-  expect(report).toMatchObject({ kernels: [{ api: "cuda", launches: 3, groups: 9 }], skipped: [], warnings: [] });
+  expect(report).toMatchObject({
+    kernels: [{ api: "cuda", launches: 3, groups: 9 }],
+    skipped: [],
+    warnings: [],
+  });
   expect(countsOf(kernels.blur)).toEqual({ load: warps, wait: warps, sum: warps - 3 });
   if (onGpu) return;
   // A block's first warp loads twice, and the other three wait for it.
@@ -54,10 +61,12 @@ describe("zones", () => {
 
   function scenes(...flags) {
     const part = (name, launch) => [`-DNAME="${name}"`, `-DLAUNCH=${launch}`, zonesFile("elsewhere.cu")];
-    if (!built.has("library")) built.set("library", build("-shared", "-Xcompiler=-fPIC", ...part("library", "launchFromLibrary")));
+    if (!built.has("library"))
+      built.set("library", build("-shared", "-Xcompiler=-fPIC", ...part("library", "launchFromLibrary")));
     const key = flags.join();
     const library = `-Xlinker=${built.get("library")}`;
-    if (!built.has(key)) built.set(key, build(...flags, zonesFile("scenes.cu"), ...part("file", "launchFromFile"), library));
+    if (!built.has(key))
+      built.set(key, build(...flags, zonesFile("scenes.cu"), ...part("file", "launchFromFile"), library));
     return built.get(key);
   }
 
@@ -66,21 +75,43 @@ describe("zones", () => {
   test.for([
     ["optimised", [], {}],
     ["with -G, and lanes that meet only where they must", ["-G", "-O0"], { reconverge: "never" }],
-  ])("work in 3-D grids, roles, templates, files and libraries, and past early returns: %s", ([, flags, settings]) => {
-    const { kernels, report, stdout } = record([scenes(...flags), "shapes"], { settings });
-    const { roles, lanes, diverges, file, library } = kernels;
-    expect(stdout).toBe(`${32 + 24 * 48 + 27} threads, error 0\n`);
-    expect(roles).toMatchObject({ launches: 2, grid: [2, 3, 2], groups: 24, streams: 48 });
-    expect(countsOf(roles)).toEqual({ produce: 72, stage: 72, idle: 72, wait: 144 });
-    expect([lanes, file, library].map(countsOf)).toEqual([{ stage: 2, loose: 1 }, { inside: 1 }, { inside: 1 }]);
-    expect([roles, diverges].map((kernel) => codesOf(kernel).includes("zone-diverged"))).toEqual([false, true]);
-    // The shim records the kernel without zones, and no other a second time.
-    expect(report.kernels.map(({ name }) => name).sort()).toEqual(["diverges", "file", "lanes", "library", "roles", "unmarked"]);
-    expect([report.skipped, report.warnings, report.defects.dropped]).toEqual([[], [], 0]);
-    if (onGpu) return;
-    expect(treeOf(roles).sort()).toEqual([" stage 72 7200", "idle 72 0", "produce 72 7236", "wait 144 7236"]);
-    expect([treeOf(lanes), lanes.totalNs]).toEqual([["stage 2 110", "loose 1 7"], 117]);
-  });
+  ])(
+    "work in 3-D grids, roles, templates, files and libraries, and past early returns: %s",
+    ([, flags, settings]) => {
+      const { kernels, report, stdout } = record([scenes(...flags), "shapes"], { settings });
+      const { roles, lanes, diverges, file, library } = kernels;
+      expect(stdout).toBe(`${32 + 24 * 48 + 27} threads, error 0\n`);
+      expect(roles).toMatchObject({ launches: 2, grid: [2, 3, 2], groups: 24, streams: 48 });
+      expect(countsOf(roles)).toEqual({ produce: 72, stage: 72, idle: 72, wait: 144 });
+      expect([lanes, file, library].map(countsOf)).toEqual([
+        { stage: 2, loose: 1 },
+        { inside: 1 },
+        { inside: 1 },
+      ]);
+      expect([roles, diverges].map((kernel) => codesOf(kernel).includes("zone-diverged"))).toEqual([
+        false,
+        true,
+      ]);
+      // The shim records the kernel without zones, and no other a second time.
+      expect(report.kernels.map(({ name }) => name).sort()).toEqual([
+        "diverges",
+        "file",
+        "lanes",
+        "library",
+        "roles",
+        "unmarked",
+      ]);
+      expect([report.skipped, report.warnings, report.defects.dropped]).toEqual([[], [], 0]);
+      if (onGpu) return;
+      expect(treeOf(roles).sort()).toEqual([
+        " stage 72 7200",
+        "idle 72 0",
+        "produce 72 7236",
+        "wait 144 7236",
+      ]);
+      expect([treeOf(lanes), lanes.totalNs]).toEqual([["stage 2 110", "loose 1 7"], 117]);
+    },
+  );
 
   test("the replays of a graph are told apart, and KC_LAUNCH leaves its capture whole", () => {
     const { kernels, stdout } = scene("replay", 3);
@@ -90,25 +121,37 @@ describe("zones", () => {
   });
 
   test("many launches share a buffer without KC_LAUNCH, and more fit a smaller one with it", () => {
-    for (const [name, buffer] of [["many", "256K"], ["drained", "8K"]]) {
+    for (const [name, buffer] of [
+      ["many", "256K"],
+      ["drained", "8K"],
+    ]) {
       const { kernels, report } = scene(name, 50, { flags: ["--buffer", buffer] });
-      expect([kernels.visits.launches, countsOf(kernels.visits), report.defects.dropped]).toEqual([50, { stage: 50 * 8 * 5 }, 0]);
+      expect([kernels.visits.launches, countsOf(kernels.visits), report.defects.dropped]).toEqual([
+        50,
+        { stage: 50 * 8 * 5 },
+        0,
+      ]);
     }
   });
 
   test("--every-group, -s and -c apply", () => {
-    const { visits } = scene("many", 5, { flags: ["--buffer", "1M", "--every-group", "2", "-s", "1", "-c", "3"] }).kernels;
+    const { visits } = scene("many", 5, {
+      flags: ["--buffer", "1M", "--every-group", "2", "-s", "1", "-c", "3"],
+    }).kernels;
     expect(visits).toMatchObject({ launches: 3, groups: 6, streams: 12 });
   });
 
   // 2K has 100 slots, and the only warp reserves just over half. The interpreter fails on any write outside.
   const capacity = 51;
 
-  test.for([capacity - 1, capacity, capacity + 1, 10 * capacity])("a full buffer counts exactly at %d records", (count) => {
-    const { kernels, report } = scene("visits", count, { flags: ["--buffer", "2K"] });
-    const kept = Math.min(count, capacity);
-    expect([countsOf(kernels.visits), report.defects.dropped]).toEqual([{ stage: kept }, count - kept]);
-  });
+  test.for([capacity - 1, capacity, capacity + 1, 10 * capacity])(
+    "a full buffer counts exactly at %d records",
+    (count) => {
+      const { kernels, report } = scene("visits", count, { flags: ["--buffer", "2K"] });
+      const kept = Math.min(count, capacity);
+      expect([countsOf(kernels.visits), report.defects.dropped]).toEqual([{ stage: kept }, count - kept]);
+    },
+  );
 
   test("every record of a run that overflows the smallest buffers is kept or counted", () => {
     for (const buffer of ["64", "4K"]) {
@@ -120,7 +163,10 @@ describe("zones", () => {
 
   test("without a session, kernels run, and the report says what is missing", () => {
     const { stdout, warnings } = scene("many", 1, { env: { NO_SESSION: "1" } });
-    expect([stdout, warnings]).toEqual([`${32 + 256} threads, error 0\n`, expect.arrayContaining(["no-session"])]);
+    expect([stdout, warnings]).toEqual([
+      `${32 + 256} threads, error 0\n`,
+      expect.arrayContaining(["no-session"]),
+    ]);
   });
 
   test("a reset of the device costs only what was not drained", () => {
@@ -134,7 +180,9 @@ test("the cycles of a zone, and the slowdown of a matmul", () => {
   const size = onGpu ? 2048 : 64;
   const settings = { costs: { default: 1 } };
   const figuresOf = ({ stdout }) => stdout.split(" ").map(Number);
-  const [plainCycles, plainMs] = figuresOf(succeed([build("-DKC_DISABLE", zonesFile("cost.cu")), size], { env: envFor(settings) }));
+  const [plainCycles, plainMs] = figuresOf(
+    succeed([build("-DKC_DISABLE", zonesFile("cost.cu")), size], { env: envFor(settings) }),
+  );
   const probed = record([build(zonesFile("cost.cu")), size], { settings, flags: onGpu ? [] : undefined });
   const [cycles, ms] = figuresOf(probed);
   expect([countsOf(probed.kernels.empty), probed.report.defects.dropped]).toEqual([{ nothing: 9 * 256 }, 0]);

@@ -113,6 +113,17 @@ describe("SYCL, through DPC++ on Intel's CPU runtime", () => {
   });
 });
 
+test("`npm start` profiles the host where there is no driver", () => {
+  const nothing = "/no/such/driver.json";
+  const env = { VK_ICD_FILENAMES: nothing, VK_DRIVER_FILES: nothing };
+  const { stdout, stderr } = succeed([process.execPath, join(root, "scripts/start.js")], {
+    env,
+    cwd: scratch(),
+  });
+  expect(stdout).toBe("564163 primes below 8388608\n");
+  expect(stderr).toMatch(/no Vulkan device.*sieve.*strike +128 .*0 records dropped/s);
+});
+
 describe("CMake", () => {
   const configure = (source, build) => [
     "cmake",

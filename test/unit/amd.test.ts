@@ -15,6 +15,7 @@ import {
   scratchFile,
   succeed,
 } from "../support/tools.ts";
+import { recorded, treeOf, zonesFile } from "../support/zones.ts";
 
 const hipHeaders = ["-D__HIP_PLATFORM_AMD__", "-Wno-unused-parameter"];
 let standIns: string;
@@ -75,9 +76,25 @@ describe("kc_ticks_per_second, in plain C with nothing linked", () => {
   });
 });
 
+/** AMD's intrinsics become the stand-in's functions, and the rest of the target goes. */
+function forTheCpu(ir) {
+  const own = /llvm\.amdgcn\.(s\.mem\w+|dispatch\.\w+|ballot|readfirstlane)[\w.]*/g;
+  const declared = new Set();
+  return ir
+    .replace(own, (_, name) => `stand_in_${name.replace(".", "_")}`)
+    .replace(/llvm\.amdgcn\.[\w.]+/g, "stand_in_zero")
+    .replace(/^declare .*@(stand_in_\w+).*/gm, (line, name) =>
+      declared.has(name) ? "" : declared.add(name) && line,
+    )
+    .replace(
+      /^target .*|amdgpu_kernel|"target-(cpu|features)"="[^"]*"|^!llvm.module.flags.*|^@llvm.*used.*/gm,
+      "",
+    );
+}
+
 describe("kc_wtime in a HIP program of three files", () => {
   /** Clang's device code for gfx90a, with its clock and calling convention swapped for ones that a CPU runs. */
-  function objectFor(part) {
+  function objectFor(part, file = kernelFile("seconds.hip")) {
     const hip = [
       "clang-22",
       ...clangFlags(22, "HIP", "gfx90a"),
@@ -86,14 +103,8 @@ describe("kc_wtime in a HIP program of three files", () => {
       "-O3",
       includeFlag,
     ];
-    const source = [`-DPART=${part}`, `-cuid=${part}`, kernelFile("seconds.hip")];
-    const ir = readFileSync(compiled([...hip, "-S", "-emit-llvm", ...source]), "utf8")
-      .replaceAll("llvm.amdgcn.s.memrealtime", "stand_in_clock")
-      .replaceAll("llvm.amdgcn.s.memtime", "stand_in_cycles")
-      .replace(
-        /^target .*|amdgpu_kernel|"target-(cpu|features)"="[^"]*"|^!llvm.module.flags.*|^@llvm.*used.*/gm,
-        "",
-      );
+    const source = [`-DPART=${part}`, `-cuid=${part}`, file];
+    const ir = forTheCpu(readFileSync(compiled([...hip, "-S", "-emit-llvm", ...source]), "utf8"));
     const device = compiled(["clang-22", "-w", "-shared", "-fPIC", scratchFile("device.ll", ir)]);
     const binary = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang", scratchFile("binary", `${device}\0`)];
     return compiled([...hip, "--offload-host-only", "-fPIC", "-c", ...binary, ...source], "host.o");
@@ -101,7 +112,7 @@ describe("kc_wtime in a HIP program of three files", () => {
 
   let seconds: string;
   beforeEach(() => {
-    seconds ??= compiled(["c++", ...[0, 1, 2].map(objectFor), `-L${standIns}`, "-lamdhip64"]);
+    seconds ??= compiled(["c++", ...[0, 1, 2].map((part) => objectFor(part)), `-L${standIns}`, "-lamdhip64"]);
   });
 
   test.for([25e6, 27e6, 99.81e6, 100e6])("makes a second of %d ticks, from either runtime", (hertz) => {
@@ -116,6 +127,17 @@ describe("kc_wtime in a HIP program of three files", () => {
   test("measures the rate where both runtimes answer 0", { retry: 2 }, () => {
     for (const second of numbersFrom([seconds, 25e6], runtimes("gfx90a:0", "0", "25e6")).seconds)
       expect(second).toBeCloseTo(1, 2);
+  });
+
+  test("records zones at that rate under `kclock record`", () => {
+    const built = compiled(["c++", objectFor(0, zonesFile("one-lane.hip")), `-L${standIns}`, "-lamdhip64"]);
+    const { stdout, report, kernels } = recorded([built], runtimes("", "25000", "25e6"));
+    expect([stdout, report.warnings]).toEqual(["error 0\n", []]);
+    expect(report.devices).toMatchObject([{ name: "Stand-in", api: "hip" }]);
+    expect([kernels.stages.launches, treeOf(kernels.stages)]).toEqual([
+      2,
+      ["turn 6 72000", " loose 6 48000"],
+    ]);
   });
 
   test("is NaN where they answer 0 and the clock stands still", () => {

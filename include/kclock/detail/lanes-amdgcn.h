@@ -11,9 +11,9 @@
 
 #include "lanes-builtin.h"
 
+// Clang 15 reads all 64 bits, also in a wave of 32.
 KC_DETAIL_FUNCTION kc_u64 kc_detail_lanes_here(void) {
-  enum { not_equal = 33 };
-  return __builtin_amdgcn_uicmp(1, 0, not_equal);
+  return __builtin_amdgcn_read_exec() & ~(kc_u64)0 >> (64 - kc_sub_group_size());
 }
 
 KC_DETAIL_FUNCTION kc_u32 kc_detail_count(kc_u64 lanes) {
