@@ -82,6 +82,7 @@ function forTheCpu(ir) {
   const declared = new Set();
   return ir
     .replace(own, (_, name) => `stand_in_${name.replace(".", "_")}`)
+    .replaceAll("externally_initialized constant", "global")
     .replace(/llvm\.amdgcn\.[\w.]+/g, "stand_in_zero")
     .replace(/^declare .*@(stand_in_\w+).*/gm, (line, name) =>
       declared.has(name) ? "" : declared.add(name) && line,

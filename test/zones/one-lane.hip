@@ -6,7 +6,7 @@
 #include <cstdio>
 
 extern "C" void stand_in_set_clock(kc_u64 ticks);
-extern "C" KC_DETAIL_DEVICE void stand_in_spend(kc_u64 ticks);
+extern "C" __attribute__((visibility("default"))) KC_DETAIL_DEVICE void stand_in_spend(kc_u64 ticks);
 
 extern "C" KC_DETAIL_ENTRY void stages(void*) {
   KC_KERNEL("stages");

@@ -4,30 +4,34 @@ import { kernelNode } from "../../probes/tree.js";
 import type { ZoneTree } from "./tree.js";
 import type { Visit } from "./visits.js";
 
-/** Each visit's node, for the streams of one launch. */
+/** Each visit's node, for the streams of one launch. What one stream shows of a site holds for all, so it may take a few rounds. */
 export function nodesOf(streams: readonly (readonly Visit[])[], tree: ZoneTree): number[][] {
+  const { overlapping, enclosing } = tree;
+  const knowledge = () => [...enclosing.values()].reduce((sum, { size }) => sum + 1 + size, overlapping.size);
   for (;;) {
-    const known = tree.overlapping.size;
-    const parents = streams.map((visits) => (tree.overlapping.size === known ? parentsOf(visits, tree) : []));
-    if (tree.overlapping.size === known)
-      return streams.map((visits, index) => place(visits, parents[index], tree));
+    const [known, crossings] = [knowledge(), overlapping.size];
+    const parents = streams.map((visits) => (overlapping.size === crossings ? parentsOf(visits, tree) : []));
+    if (knowledge() === known) return streams.map((visits, index) => place(visits, parents[index], tree));
   }
 }
 
-/** Stops at the first site that turns out to overlap, and tells the tree. */
-function parentsOf(visits: readonly Visit[], { overlapping }: ZoneTree): number[] {
+/** Tells the tree what it sees, and stops at the first site that turns out to overlap. */
+function parentsOf(visits: readonly Visit[], { overlapping, enclosing }: ZoneTree): number[] {
   const parents = visits.map(() => kernelNode);
   const outermost: number[] = [];
+  const last = () => visits[outermost[outermost.length - 1]];
   for (const [index, visit] of visits.entries()) {
     if (overlapping.has(visit.site)) continue;
-    while (outermost.length > 0 && isInside(visits[outermost[outermost.length - 1]], visit)) {
+    if (visit.end > visit.begin && !enclosing.has(visit.site)) enclosing.set(visit.site, new Set());
+    while (outermost.length > 0 && isInside(last(), visit, enclosing.get(last().site))) {
+      enclosing.get(last().site)?.add(visit.site);
       parents[outermost.pop() ?? 0] = index;
     }
-    const before = visits[outermost[outermost.length - 1]];
     // A block's zone cannot cross another, so one with a `KC_BEGIN` is the culprit.
-    const crossing = before?.end > visit.begin && [before, visit].find(({ text }) => text.macro === "begin");
-    if (crossing) {
-      overlapping.add(crossing.site);
+    const crosses = outermost.length > 0 && last().end > visit.begin;
+    const culprit = crosses && [last(), visit].find(({ text }) => text.macro === "begin");
+    if (culprit) {
+      overlapping.add(culprit.site);
       break;
     }
     outermost.push(index);
@@ -35,10 +39,14 @@ function parentsOf(visits: readonly Visit[], { overlapping }: ZoneTree): number[
   return parents;
 }
 
-/** `inner` ended no later. If a coarse clock saw it wholly at the other's begin, only their lines can tell. */
-function isInside(inner: Visit, outer: Visit): boolean {
+/**
+ * `inner` ended no later. If a coarse clock saw it wholly at the other's begin, the times cannot tell. Then its
+ * site's longer visits do, or else the lines.
+ */
+function isInside(inner: Visit, outer: Visit, seenIn: ReadonlySet<number> | undefined): boolean {
   if (inner.begin < outer.begin || outer.text.macro === "mark") return false;
   if (inner.end > outer.begin) return true;
+  if (seenIn) return seenIn.has(outer.site);
   return inner.text.file === outer.text.file && (inner.text.line ?? 0) > (outer.text.line ?? 0);
 }
 
