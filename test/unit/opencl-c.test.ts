@@ -152,6 +152,34 @@ test.for([
   expect(reasons).toContain(reason);
 });
 
+test.for([
+  ["#define QUOTE(x) #x\n#define SPELL(x) QUOTE(x)", "sizeof SPELL(DIGITS)", '"6"'],
+  ["#define QUOTE(x) #x", "sizeof QUOTE(DIGITS)", '"DIGITS"'],
+  [
+    "#define JOIN(a, b) a##b\n#define GLUE(a, b) JOIN(a, b)",
+    "GLUE(1, DIGITS) + GLUE(DIGITS, .5f)",
+    "16 + 6.5f",
+  ],
+  [
+    "#define JOIN(a, b) a##b\n#define GLUE(a, b) JOIN(a, b)\n#define WITH_6 GLUE(2, RADIX)",
+    "GLUE(WITH_, DIGITS) + OTHER",
+    "22 + OTHER",
+  ],
+  [
+    "#define QUOTE(x) #x\n#define SPELL(x) QUOTE(x)\n#define JOIN(a, b) a##b",
+    "sizeof SPELL(JOIN(DIG, ITS))",
+    '"6"',
+  ],
+])(
+  "a device's macro that only # or ## meets expands as in the driver: %#",
+  async ([macros, value, expanded]) => {
+    const { code } = await edit(`${macros}\nkernel void k(global float* out) { *out = ${value}; }`, {
+      macros: { DIGITS: "6", RADIX: "2", OTHER: "9" },
+    });
+    expect(Buffer.from(code).toString()).toContain(`${expanded};`);
+  },
+);
+
 test("faulty markers are reported with their lines, and the other zones stay", async () => {
   const { labels, problems } =
     await compiled(`${header}kernel void k(constant char* name) { KC_BEGIN("größe" "\\x21");

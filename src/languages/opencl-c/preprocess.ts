@@ -2,8 +2,8 @@
  * Preprocesses a program as its driver would. Macros can hide a `return`, a loop or a whole kernel, so only
  * preprocessed code can be edited, and no driver hands that out.
  *
- * The device is asked only for the macros on which a condition depends. All others, such as `M_PI`, stay
- * in the code for the driver to expand.
+ * The device is asked only for the macros on which a condition, a `#` or a `##` depends. All others, such as
+ * `M_PI`, stay in the code for the driver to expand.
  */
 
 import { existsSync, mkdirSync } from "node:fs";
@@ -15,6 +15,7 @@ import { isFile, refuseAmbiguousHeaders, withoutInclusions } from "./includes.js
 import { lineDirective, parseLineDirective } from "./literals.js";
 import { poclMacros } from "./old-pocl.js";
 import { type BuildOptions, parseOptions } from "./options.js";
+import { spelledNames, spellsOrJoins } from "./spelling.js";
 
 export interface OpenclSource {
   readonly code: Uint8Array;
@@ -67,10 +68,15 @@ export function preprocess(source: OpenclSource, macros: DeviceMacros): Promise<
     const asked = new Set<string>();
     let answers: ReadonlyMap<string, string> = new Map();
     for (;;) {
-      const result = await run(input, [...macroFlags(options, asked, answers), ...paths]);
+      const flags = [...macroFlags(options, asked, answers), ...paths];
+      const result = await run(input, flags);
       addIncluded(files, result.output, source.directory);
       const known = asked.size;
       for (const wanted of namesToAsk(options, files, result)) asked.add(wanted);
+      const candidates = namesToTrace(options, files, result).filter((name) => !asked.has(name));
+      const traced = (directives: string) => run(Buffer.concat([Buffer.from(directives), input]), flags);
+      for (const wanted of candidates.length > 0 ? await spelledNames(candidates, traced) : [])
+        asked.add(wanted);
       if (asked.size > known) {
         answers = await macros([...asked].sort());
         continue;
@@ -168,7 +174,7 @@ function directivesOf(files: Iterable<Uint8Array>): string[] {
 
 /** What the preprocessor itself defines, and what is ours. */
 const isBuiltIn =
-  /^(defined|__has_\w+|__is_\w+|__(FILE|LINE|COUNTER|DATE|TIME|VA_ARGS)__|_Pragma|KC_DETAIL_\w+)$/;
+  /^(defined|__has_\w+|__is_\w+|__(FILE|LINE|COUNTER|DATE|TIME|VA_ARGS|VA_OPT)__|_Pragma|KC_DETAIL_\w+)$/;
 
 function namesToAsk(options: BuildOptions, files: Map<string, Uint8Array>, result: ClangResult): string[] {
   const names = ["__OPENCL_VERSION__", "__OPENCL_C_VERSION__", ...poclMacros];
@@ -186,6 +192,25 @@ function namesToAsk(options: BuildOptions, files: Map<string, Uint8Array>, resul
   ];
 }
 
+const usersFiles = (files: Map<string, Uint8Array>) =>
+  [...files].filter(([file]) => !file.startsWith(includeDirectory)).map(([, code]) => code);
+
+/** None, unless some macro has a `#` or a `##`. The output has the names that joining has made. */
+function namesToTrace(
+  options: BuildOptions,
+  files: Map<string, Uint8Array>,
+  { output }: ClangResult,
+): string[] {
+  const definitions = [...directivesOf(usersFiles(files)), ...options.definitions.map(({ text }) => text)];
+  if (!definitions.some(spellsOrJoins)) return [];
+  const texts = [
+    output,
+    ...usersFiles(files).map((code) => Buffer.from(code).toString("latin1")),
+    ...definitions,
+  ];
+  return [...new Set(texts.join("\n").match(/\b[A-Za-z_]\w*/g))].filter((name) => !isBuiltIn.test(name));
+}
+
 /**
  * Our Clang answers questions such as `__has_builtin(x)`, and the driver's compiler might answer otherwise.
  * These directives then make it refuse the edited program, which would be another program than the user's.
@@ -194,10 +219,9 @@ async function featureChecks(
   files: Map<string, Uint8Array>,
   run: (code: Uint8Array) => Promise<ClangResult>,
 ): Promise<string[]> {
-  const users = [...files].filter(([file]) => !file.startsWith(includeDirectory)).map(([, code]) => code);
   const pattern =
     /\b__has_(?:builtin|attribute|feature|extension)\s*\(\s*\w+\s*\)|\b__has_include\s*\(\s*<[^<>]+>\s*\)/g;
-  const questions = [...new Set(directivesOf(users).join("\n").match(pattern))];
+  const questions = [...new Set(directivesOf(usersFiles(files)).join("\n").match(pattern))];
   if (questions.length === 0) return [];
   const tests = questions.map((question, index) => `#if ${question}\nkclock_yes_${index}\n#endif\n`);
   const { output } = await run(Buffer.from(tests.join("")));
