@@ -3,21 +3,41 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace kclock {
 namespace {
 
-// A larger buffer on a CPU device takes memory only as it is written. A smaller one is copied, which spares
-// the kernel the page faults.
-constexpr size_t mostCopiedOnCpu = 4 << 20;
+static_assert(offsetof(BufferHeader, cursor) == LaunchBuffer::cursor &&
+              offsetof(BufferHeader, limit) == LaunchBuffer::limit &&
+              offsetof(BufferHeader, dropped) == LaunchBuffer::droppedLow &&
+              offsetof(BufferHeader, grid) == LaunchBuffer::grid &&
+              sizeof(BufferHeader) == LaunchBuffer::records);
+
+// On the host, a buffer up to this size gets its pages at once, which spares the kernel the faults. It is
+// also what a program's spare buffers may hold between them.
+constexpr size_t smallBytes = 4 << 20;
+constexpr size_t mostSpares = 32;
+
+// So much fits in a socket's buffer, and takes no longer to fetch from a device than a header alone.
+constexpr size_t quickBytes = 64 << 10;
 
 // What the launches in flight may hold between them, however small --buffer is.
 constexpr uint64_t leastAllowance = 1 << 30;
 
+constexpr size_t bytesFor(uint32_t slots) {
+  return sizeof(BufferHeader) + size_t{slots} * slotBytes;
+}
+
+BufferHeader& headerAt(void* memory) {
+  return *static_cast<BufferHeader*>(memory);
+}
+
 struct Pages {
   explicit Pages(size_t bytes)
-      : start(
-            mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)),
+      : start(mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | (bytes <= smallBytes ? MAP_POPULATE : MAP_NORESERVE), -1,
+                   0)),
         size(bytes) {}
   ~Pages() {
     if (start != MAP_FAILED) munmap(start, size);
@@ -33,28 +53,108 @@ void CL_CALLBACK freePages(cl_mem, void* pages) {
 
 }  // namespace
 
-std::unique_ptr<Buffer> Buffer::create(Device& device, cl_context context, uint32_t slots) {
-  const size_t bytes = LaunchBuffer::records + size_t{slots} * slotBytes;
-  const bool isCopied = !device.isCpu || bytes <= mostCopiedOnCpu;
-  auto buffer = std::make_unique<Buffer>(device, slots, isCopied ? bytes : 0);
-  auto pages = std::make_unique<Pages>(bytes);
-  const uint64_t allowance = std::max(leastAllowance, 2 * uint64_t{device.mostSlots} * slotBytes);
-  if (pages->start == MAP_FAILED || device.heldBytes > allowance) return nullptr;
-  std::memcpy(static_cast<char*>(pages->start) + LaunchBuffer::limit, &slots, sizeof slots);
-  buffer->handle.reset(next.clCreateBuffer(context, isCopied ? CL_MEM_COPY_HOST_PTR : CL_MEM_USE_HOST_PTR,
-                                           bytes, pages->start, nullptr));
+std::unique_ptr<Buffer> Buffer::create(cl_context context, uint32_t slots, bool isOnHost) {
+  auto pages = std::make_unique<Pages>(bytesFor(slots));
+  if (pages->start == MAP_FAILED) return nullptr;
+  headerAt(pages->start).limit = slots;
+  auto buffer = std::make_unique<Buffer>();
+  buffer->slots = slots;
+  buffer->handle.reset(next.clCreateBuffer(context, isOnHost ? CL_MEM_USE_HOST_PTR : CL_MEM_COPY_HOST_PTR,
+                                           pages->size, pages->start, nullptr));
   if (!buffer->handle) return nullptr;
-  if (!isCopied) next.clSetMemObjectDestructorCallback(buffer->handle.get(), freePages, pages.release());
+  if (isOnHost) {
+    buffer->hostMemory_ = static_cast<char*>(pages->start);
+    next.clSetMemObjectDestructorCallback(buffer->handle.get(), freePages, pages.release());
+  }
   return buffer;
 }
 
-Buffer::Buffer(Device& device, uint32_t slotCount, size_t heldBytes)
-    : slots(slotCount), device_(device), heldBytes_(heldBytes) {
+// A driver may work on a copy of the host's memory. Every launch writes its grid, so that shows.
+bool Buffer::isWrittenInPlace() const {
+  return hostMemory_ && headerAt(hostMemory_).grid[0] != 0;
+}
+
+size_t Buffer::bytesInUse(const BufferHeader& header) const {
+  return bytesFor(std::min(header.cursor, slots));
+}
+
+bool Buffer::isQuickToRead() const {
+  return isWrittenInPlace() && bytesInUse(headerAt(hostMemory_)) <= quickBytes;
+}
+
+size_t Buffer::heldBytes() const {
+  return hostMemory_ && bytesFor(slots) > smallBytes ? mostBytesUsed_ : bytesFor(slots);
+}
+
+std::string_view Buffer::read(cl_command_queue reader) {
+  const auto fetchUpTo = [&](size_t end) {
+    const size_t known = copy_.size();
+    copy_.resize(end);
+    return end <= known || next.clEnqueueReadBuffer(reader, handle.get(), CL_TRUE, known, end - known,
+                                                    &copy_[known], 0, nullptr, nullptr) == CL_SUCCESS;
+  };
+  std::string_view content;
+  if (isWrittenInPlace()) {
+    content = {hostMemory_, bytesInUse(headerAt(hostMemory_))};
+  } else if (fetchUpTo(std::min(bytesFor(slots), quickBytes)) &&
+             fetchUpTo(bytesInUse(headerAt(copy_.data())))) {
+    content = copy_;
+  }
+  mostBytesUsed_ = std::max(mostBytesUsed_, content.size());
+  return content;
+}
+
+bool Buffer::clear(cl_command_queue reader) {
+  const auto reset = [this](char* memory) {
+    std::memset(memory, 0, bytesInUse(headerAt(memory)));
+    headerAt(memory).limit = slots;
+  };
+  if (copy_.empty()) {
+    reset(hostMemory_);
+    return true;
+  }
+  std::string zeros = std::exchange(copy_, {});
+  reset(zeros.data());
+  // The next launch may be on any queue, so the write must be over.
+  return next.clEnqueueWriteBuffer(reader, handle.get(), CL_TRUE, 0, zeros.size(), zeros.data(), 0, nullptr,
+                                   nullptr) == CL_SUCCESS &&
+         next.clFinish(reader) == CL_SUCCESS;
+}
+
+BufferPool::Loan::Loan(Device& device, std::unique_ptr<Buffer> lent)
+    : buffer(std::move(lent)), device_(device), heldBytes_(buffer->heldBytes()) {
   device_.heldBytes += heldBytes_;
 }
 
-Buffer::~Buffer() {
+BufferPool::Loan::~Loan() {
   device_.heldBytes -= heldBytes_;
+}
+
+std::unique_ptr<BufferPool::Loan> BufferPool::lend(Device& device, cl_context context, uint32_t slots) {
+  const uint64_t allowance = std::max(leastAllowance, 2 * uint64_t{device.mostSlots} * slotBytes);
+  if (device.heldBytes > allowance) return nullptr;
+  std::unique_ptr<Buffer> buffer = takeSpare(slots);
+  if (!buffer) buffer = Buffer::create(context, slots, device.isCpu);
+  return buffer ? std::make_unique<Loan>(device, std::move(buffer)) : nullptr;
+}
+
+std::unique_ptr<Buffer> BufferPool::takeSpare(uint32_t slots) {
+  std::lock_guard lock(mutex_);
+  const auto fits = [&](const auto& spare) { return spare->slots >= slots; };
+  const auto found = std::find_if(spares_.begin(), spares_.end(), fits);
+  if (found == spares_.end()) return nullptr;
+  std::unique_ptr<Buffer> buffer = std::move(*found);
+  spares_.erase(found);
+  return buffer;
+}
+
+void BufferPool::takeBack(std::unique_ptr<Buffer> buffer, cl_command_queue reader) {
+  if (buffer->heldBytes() > smallBytes || !buffer->clear(reader)) return;
+  std::lock_guard lock(mutex_);
+  spares_.push_front(std::move(buffer));
+  size_t bytes = 0, count = 0;
+  spares_.remove_if(
+      [&](const auto& spare) { return (bytes += spare->heldBytes()) > smallBytes || ++count > mostSpares; });
 }
 
 }  // namespace kclock

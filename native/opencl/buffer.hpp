@@ -1,27 +1,76 @@
 // The memory of one launch, laid out as src/probes/launch-buffer.ts says.
 //
-// Launches share none: a host may not read a buffer that a kernel is using, and PoCL makes launches wait for
-// one another if they have one in common.
+// Launches in flight share none: a host may not read a buffer that a kernel is using, and PoCL makes launches
+// wait for one another if they have one in common. Once it has been read, a buffer is cleared for another.
 #pragma once
+
+#include <list>
 
 #include "device.hpp"
 
 namespace kclock {
 
+struct BufferHeader {
+  uint32_t cursor, limit;
+  uint64_t dropped;
+  uint32_t grid[3], unused;
+};
+
 class Buffer {
  public:
-  // Null if there is no memory, or the launches in flight hold too much of it.
-  static std::unique_ptr<Buffer> create(Device& device, cl_context context, uint32_t slots);
+  // Null if there is no memory.
+  static std::unique_ptr<Buffer> create(cl_context context, uint32_t slots, bool isOnHost);
 
-  Buffer(Device& device, uint32_t slotCount, size_t heldBytes);
-  ~Buffer();
+  // Whether a finished launch's records can be read with no call of the driver, and are few.
+  bool isQuickToRead() const;
+  // These take a queue on which nothing else waits. `read` gives the header and the records that were
+  // claimed, or nothing if it fails. They stay valid until `clear`.
+  std::string_view read(cl_command_queue reader);
+  bool clear(cl_command_queue reader);
+
+  // The memory that it takes. A large one on the host takes only what has been written.
+  size_t heldBytes() const;
 
   Owned<cl_mem> handle;
-  const uint32_t slots;
+  uint32_t slots = 0;
 
  private:
-  Device& device_;
-  const size_t heldBytes_;
+  bool isWrittenInPlace() const;
+  size_t bytesInUse(const BufferHeader& header) const;
+
+  // Where the driver was asked to keep it, if on the host. The handle owns it.
+  char* hostMemory_ = nullptr;
+  std::string copy_;
+  size_t mostBytesUsed_ = 0;
+};
+
+// The buffers of one program. They keep its context alive, so they go when the program does.
+class BufferPool {
+ public:
+  // A launch's hold on a buffer, which counts against what the device's launches may have in flight.
+  class Loan {
+   public:
+    Loan(Device& device, std::unique_ptr<Buffer> lent);
+    ~Loan();
+
+    std::unique_ptr<Buffer> buffer;
+
+   private:
+    Device& device_;
+    const size_t heldBytes_;
+  };
+
+  // At least that many slots. Null if there is no memory, or the launches in flight hold too much of it.
+  std::unique_ptr<Loan> lend(Device& device, cl_context context, uint32_t slots);
+  // For one that has been read.
+  void takeBack(std::unique_ptr<Buffer> buffer, cl_command_queue reader);
+
+ private:
+  std::unique_ptr<Buffer> takeSpare(uint32_t slots);
+
+  std::mutex mutex_;
+  // The latest first.
+  std::list<std::unique_ptr<Buffer>> spares_;
 };
 
 }  // namespace kclock

@@ -24,36 +24,17 @@ constexpr auto patienceAtExit = 10s;
 constexpr auto pollPeriod = 10ms;
 constexpr uint32_t slotsPerMessage = 1 << 16;
 
-struct Header {
-  uint32_t cursor, limit;
-  uint64_t dropped;
-  uint32_t grid[3], unused;
-};
-static_assert(offsetof(Header, cursor) == LaunchBuffer::cursor &&
-              offsetof(Header, dropped) == LaunchBuffer::droppedLow &&
-              offsetof(Header, grid) == LaunchBuffer::grid && sizeof(Header) == LaunchBuffer::records);
-
 cl_int statusOf(const Launch& launch) {
   return valueOf<cl_int>(next.clGetEventInfo, launch.event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS);
 }
 
-bool readBytes(cl_command_queue reader, const Buffer& buffer, size_t offset, size_t size, void* to) {
-  return next.clEnqueueReadBuffer(reader, buffer.handle.get(), CL_TRUE, offset, size, to, 0, nullptr,
-                                  nullptr) == CL_SUCCESS;
-}
-
-// False if the launch failed, or its records cannot be read.
-bool sendLaunch(const Launch& launch, cl_command_queue reader) {
+// `content` is that of its buffer, or empty if it has none.
+void sendLaunch(const Launch& launch, std::string_view content) {
   Identity& kernel = *launch.identity;
   Device& device = kernel.twin->device;
-  Header header{};
-  if (statusOf(launch) != CL_COMPLETE) return false;
-  if (launch.buffer && !readBytes(reader, *launch.buffer, 0, sizeof header, &header)) return false;
-  const uint32_t slots = launch.buffer ? std::min(header.cursor, launch.buffer->slots) : 0;
-  const std::unique_ptr<char[]> records(new char[size_t{slots} * slotBytes]);
-  if (slots > 0 &&
-      !readBytes(reader, *launch.buffer, sizeof header, size_t{slots} * slotBytes, records.get()))
-    return false;
+  BufferHeader header{};
+  content.remove_prefix(content.copy(reinterpret_cast<char*>(&header), sizeof header));
+  const uint32_t slots = content.size() / slotBytes;
 
   const auto timeOf = [&](cl_profiling_info name) {
     return valueOf<cl_ulong>(next.clGetEventProfilingInfo, launch.event.get(), name);
@@ -68,11 +49,26 @@ bool sendLaunch(const Launch& launch, cl_command_queue reader) {
   device.channel().tell(
       message.longWord(kernel.dropped).word(end > 0 ? 64 : 0).longWord(start).longWord(end));
   for (uint32_t sent = 0; sent < slots; sent += slotsPerMessage) {
-    const size_t size = size_t{std::min(slots - sent, slotsPerMessage)} * slotBytes;
-    device.channel().tell(
-        Message(MessageKind::slots).word(begin + sent).blob(&records[size_t{sent} * slotBytes], size));
+    const auto part = content.substr(size_t{sent} * slotBytes, size_t{slotsPerMessage} * slotBytes);
+    device.channel().tell(Message(MessageKind::slots).word(begin + sent).blob(part));
   }
   device.channel().tell(Message(MessageKind::released).word(device.position));
+}
+
+// False if the launch failed, or its records cannot be read.
+bool collect(const Launch& launch) {
+  if (statusOf(launch) != CL_COMPLETE) return false;
+  if (!launch.loan) {
+    sendLaunch(launch, {});
+    return true;
+  }
+  Twin& twin = *launch.identity->twin;
+  Owned<cl_command_queue>& reader = twin.readers[launch.device];
+  if (!reader) reader.reset(next.clCreateCommandQueue(launch.context, launch.device, 0, nullptr));
+  const std::string_view content = launch.loan->buffer->read(reader.get());
+  if (content.empty()) return false;
+  sendLaunch(launch, content);
+  twin.buffers.takeBack(std::move(launch.loan->buffer), reader.get());
   return true;
 }
 
@@ -88,7 +84,7 @@ class Collector {
     const auto flags = valueOf<cl_bitfield>(next.clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES);
     std::lock_guard lock(mutex_);
     if (!isStarted_) start();
-    if (running_.empty()) changed_.notify_all();
+    if (std::exchange(isAsleep_, false)) changed_.notify_all();
     Running& running = running_[queue];
     running.isInOrder = !(flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     running.launches.push_back(std::move(launch));
@@ -104,6 +100,8 @@ class Collector {
       // An exit handler of the program's has come after ours, and the thread is gone.
       send(std::exchange(finished_, {}));
       reportLosses();
+    } else if (running_.empty() && isQuickToSend()) {
+      sendFinished(lock);
     } else if (running_.empty()) {
       awaitSending(lock, patience);
     }
@@ -138,7 +136,7 @@ class Collector {
 
   bool awaitSending(std::unique_lock<std::mutex>& lock, std::chrono::milliseconds limit) {
     if (!finished_.empty()) changed_.notify_all();
-    return changed_.wait_for(lock, limit, [&] { return sent_ == found_; });
+    return hasSent_.wait_for(lock, limit, [&] { return sent_ == found_; });
   }
 
   void reportLosses() {
@@ -170,19 +168,24 @@ class Collector {
     }
   }
 
+  // Then the thread that has waited does it, which costs far less than waking ours and waiting for that.
+  bool isQuickToSend() const {
+    if (isSending_ || finished_.size() != 1) return false;
+    const auto& loan = finished_.front().loan;
+    return !loan || loan->buffer->isQuickToRead();
+  }
+
+  // It sleeps only after a whole period with nothing new, so that a busy program need not wake it.
   void run() {
     std::unique_lock lock(mutex_);
-    while (!isOver_) {
+    for (uint64_t foundBefore = 0; !isOver_;) {
       findFinished();
-      if (!finished_.empty()) {
-        std::list<Launch> batch = std::exchange(finished_, {});
-        const size_t count = batch.size();
-        lock.unlock();
-        send(std::move(batch));
-        lock.lock();
-        sent_ += count;
-        changed_.notify_all();
-      } else if (running_.empty()) {
+      if (!finished_.empty() && !isSending_) {
+        sendFinished(lock);
+        continue;
+      }
+      isAsleep_ = running_.empty() && finished_.empty() && std::exchange(foundBefore, found_) == found_;
+      if (isAsleep_) {
         changed_.wait(lock);
       } else {
         changed_.wait_for(lock, pollPeriod);
@@ -190,23 +193,33 @@ class Collector {
     }
   }
 
+  // One thread at a time, since a device's slots go out in order.
+  void sendFinished(std::unique_lock<std::mutex>& lock) {
+    std::list<Launch> batch = std::exchange(finished_, {});
+    const size_t count = batch.size();
+    isSending_ = true;
+    lock.unlock();
+    send(std::move(batch));
+    lock.lock();
+    isSending_ = false;
+    sent_ += count;
+    hasSent_.notify_all();
+  }
+
   static void send(std::list<Launch> batch) {
     for (; !batch.empty(); batch.pop_front()) {
-      const Launch& launch = batch.front();
-      Owned<cl_command_queue>& reader = launch.identity->twin->readers[launch.device];
-      if (!reader) reader.reset(next.clCreateCommandQueue(launch.context, launch.device, 0, nullptr));
-      if (!sendLaunch(launch, reader.get())) launch.identity->twin->device.unfinished++;
+      if (!collect(batch.front())) batch.front().identity->twin->device.unfinished++;
     }
   }
 
   const pid_t process_ = getpid();
   std::mutex mutex_;
-  std::condition_variable changed_;
+  std::condition_variable changed_, hasSent_;
   std::map<cl_command_queue, Running> running_;
   std::list<Launch> finished_;
   uint64_t found_ = 0, sent_ = 0;
   std::atomic<bool> isFinishing_{false};
-  bool isStarted_ = false, isOver_ = false;
+  bool isStarted_ = false, isOver_ = false, isSending_ = false, isAsleep_ = false;
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 // Sends kclock the launches that have finished, from a thread and through queues of its own.
 #pragma once
 
-#include "buffer.hpp"
 #include "kernels.hpp"
 
 namespace kclock {
@@ -10,7 +9,7 @@ struct Launch {
   std::shared_ptr<Identity> identity;
   Owned<cl_event> event;
   // Null if it is only timed.
-  std::unique_ptr<Buffer> buffer;
+  std::unique_ptr<BufferPool::Loan> loan;
   // Zeros if the driver chose the work-groups.
   uint32_t grid[3];
   cl_context context;

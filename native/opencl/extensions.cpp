@@ -35,9 +35,7 @@ cl_int CL_API_CALL addCommand(void* commands, cl_command_queue queue, const void
     for (const auto& [device, standIn] : kernel->standIns) {
       const bool isHere = !queue || &Device::of(deviceOf(queue)) == device;
       if (!isHere || !standIn.handle || !standIn.identity->twin->hasState) continue;
-      if (standIn.bufferIndex)
-        next.clSetKernelArg(standIn.handle.get(), *standIn.bufferIndex, sizeof(cl_mem), nullptr);
-      return add(commands, queue, properties, standIn.handle.get(), rest...);
+      return add(commands, queue, properties, standIn.with(nullptr), rest...);
     }
   }
   return add(commands, queue, properties, own, rest...);

@@ -15,6 +15,7 @@ void addKernel(cl_kernel own, cl_program ownProgram) {
     Twin::Kernel made = twin->kernelFor(ownProgram, standIn.identity->name);
     standIn.identity->obstacle = made.obstacle;
     standIn.handle = std::move(made.handle);
+    standIn.plain = std::move(made.plain);
     if (made.takesBuffer)
       standIn.bufferIndex = valueOf<cl_uint>(next.clGetKernelInfo, own, CL_KERNEL_NUM_ARGS);
   }
@@ -36,6 +37,10 @@ cl_int CL_API_CALL createKernels(cl_program program, cl_uint capacity, cl_kernel
   return status;
 }
 
+Owned<cl_kernel> cloneOf(const Owned<cl_kernel>& kernel) {
+  return Owned<cl_kernel>(kernel ? next.clCloneKernel(kernel.get(), nullptr) : nullptr);
+}
+
 cl_kernel CL_API_CALL cloneKernel(cl_kernel source, cl_int* status) {
   const cl_kernel own = next.clCloneKernel(source, status);
   const auto original = own ? Kernels::all().find(source) : nullptr;
@@ -47,14 +52,15 @@ cl_kernel CL_API_CALL cloneKernel(cl_kernel source, cl_int* status) {
     // The last launch's buffer may be gone, and a driver would copy its handle.
     if (standIn.handle && standIn.bufferIndex)
       next.clSetKernelArg(standIn.handle.get(), *standIn.bufferIndex, sizeof(cl_mem), nullptr);
-    Owned<cl_kernel> clone(standIn.handle ? next.clCloneKernel(standIn.handle.get(), nullptr) : nullptr);
-    if (standIn.handle && !clone && standIn.identity->twin->hasState) {
+    StandIn clone{standIn.identity, cloneOf(standIn.handle), standIn.bufferIndex, cloneOf(standIn.plain)};
+    const bool isWhole = !clone.handle == !standIn.handle && !clone.plain == !standIn.plain;
+    if (!isWhole && standIn.identity->twin->hasState) {
       // The program's own kernel has other variables, and an error is better than a wrong result.
       release(own);
       if (status) *status = CL_OUT_OF_RESOURCES;
       return nullptr;
     }
-    kernel->standIns[device] = {standIn.identity, std::move(clone), standIn.bufferIndex};
+    kernel->standIns[device] = std::move(clone);
   }
   Kernels::all().add(own, kernel);
   return own;

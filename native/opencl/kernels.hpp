@@ -31,6 +31,16 @@ struct StandIn {
   Owned<cl_kernel> handle;
   // Where the buffer goes, if it takes one.
   std::optional<cl_uint> bufferIndex;
+  // For a program with state, what stands in when `handle` is not to record, or cannot. May be null.
+  Owned<cl_kernel> plain;
+
+  // The kernel for a launch with that buffer, or with none. Null if the driver refuses the buffer.
+  cl_kernel with(cl_mem buffer) const {
+    if (!buffer && plain) return plain.get();
+    const bool isSet = !handle || !bufferIndex ||
+                       next.clSetKernelArg(handle.get(), *bufferIndex, sizeof buffer, &buffer) == CL_SUCCESS;
+    return isSet ? handle.get() : nullptr;
+  }
 };
 
 struct Kernel {
@@ -51,7 +61,8 @@ cl_int mirrored(cl_kernel own, Set set) {
   std::lock_guard lock(kernel->mutex);
   for (auto& [device, standIn] : kernel->standIns) {
     if (!standIn.handle) continue;
-    const cl_int twinStatus = set(standIn.handle.get());
+    cl_int twinStatus = set(standIn.handle.get());
+    if (twinStatus == CL_SUCCESS && standIn.plain) twinStatus = set(standIn.plain.get());
     if (twinStatus == CL_SUCCESS) continue;
     // With state there is no way back to the program's own kernel, and an error is better than a wrong
     // result.

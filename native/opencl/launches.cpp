@@ -77,15 +77,11 @@ uint32_t slotsFor(const Range& range, const Identity& kernel) {
   return slots == 0 || slots > most ? most : uint32_t(slots);
 }
 
-cl_int launchTwin(Kernel& kernel, StandIn& standIn, const Range& range, const Buffer* buffer,
+cl_int launchTwin(Kernel& kernel, const StandIn& standIn, const Range& range, cl_mem buffer,
                   cl_event* event) {
   std::lock_guard lock(kernel.mutex);
-  if (!standIn.handle) return CL_INVALID_KERNEL;
-  const cl_mem memory = buffer ? buffer->handle.get() : nullptr;
-  const cl_int status = standIn.bufferIndex ? next.clSetKernelArg(standIn.handle.get(), *standIn.bufferIndex,
-                                                                  sizeof memory, &memory)
-                                            : CL_SUCCESS;
-  return status == CL_SUCCESS ? range.launch(standIn.handle.get(), event) : status;
+  const cl_kernel twin = standIn.with(buffer);
+  return twin ? range.launch(twin, event) : CL_INVALID_KERNEL;
 }
 
 cl_int launchKnown(Kernel& kernel, StandIn& standIn, cl_kernel own, const Range& given, cl_event* event) {
@@ -105,24 +101,26 @@ cl_int launchKnown(Kernel& kernel, StandIn& standIn, cl_kernel own, const Range&
     launch.grid[axis] = axis < range.axes ? (range.global[axis] - 1) / range.local[axis] + 1 : 1;
   }
   if (wanted && hasProbes) {
-    launch.buffer = Buffer::create(device, launch.context, slotsFor(range, identity));
-    if (!launch.buffer) device.lackedMemory = true;
+    launch.loan = identity.twin->buffers.lend(device, launch.context, slotsFor(range, identity));
+    if (!launch.loan) device.lackedMemory = true;
   }
 
   cl_event made = nullptr;
+  const cl_mem buffer = launch.loan ? launch.loan->buffer->handle.get() : nullptr;
   const bool usesTwin = hasProbes || (needsTwin && identity.treatment != Treatment::time);
   const cl_int status =
-      usesTwin ? launchTwin(kernel, standIn, range, launch.buffer.get(), &made) : given.launch(own, &made);
-  if (status != CL_SUCCESS && usesTwin && !needsTwin) {
-    // If the program's own fails too, that is the program's error. If not, the twin was at fault.
-    const cl_int ownStatus = given.launch(own, event);
-    if (ownStatus == CL_SUCCESS) device.channel().tell(Message(MessageKind::missed).word(identity.number));
-    return ownStatus;
+      usesTwin ? launchTwin(kernel, standIn, range, buffer, &made) : given.launch(own, &made);
+  if (status != CL_SUCCESS && usesTwin && (!needsTwin || (buffer && standIn.plain))) {
+    // If it fails without probes too, that is the program's error. If not, they were at fault.
+    const cl_int plainStatus =
+        needsTwin ? launchTwin(kernel, standIn, range, nullptr, event) : given.launch(own, event);
+    if (plainStatus == CL_SUCCESS) device.channel().tell(Message(MessageKind::missed).word(identity.number));
+    return plainStatus;
   }
   if (status != CL_SUCCESS) return status;
   launch.event.reset(made);
   if (event) next.clRetainEvent(*event = made);
-  if (wanted && (launch.buffer || !hasProbes)) collectWhenFinished(range.queue, std::move(launch));
+  if (wanted && (buffer || !hasProbes)) collectWhenFinished(range.queue, std::move(launch));
   return status;
 }
 

@@ -96,39 +96,46 @@ cl_program Twin::builtFor(cl_program own) {
     // One kernel that had to stay behind would have variables of its own.
     std::istringstream names(hasState ? textOf(next.clGetProgramInfo, own, CL_PROGRAM_KERNEL_NAMES) : "");
     for (std::string name; obstacle_ == Obstacle::none && std::getline(names, name, ';');) {
-      obstacle_ = checkedKernel(own, name).obstacle;
+      if (const Kernel made = checkedKernel(own, name); !made.handle) obstacle_ = made.obstacle;
     }
   });
   return entries_.empty() || obstacle_ != Obstacle::none ? nullptr : program_.get();
 }
 
 Twin::Kernel Twin::kernelFor(cl_program own, const std::string& name) {
-  if (!builtFor(own)) return {nullptr, false, entries_.count(name) ? obstacle_ : Obstacle::none};
+  if (!builtFor(own)) return {nullptr, nullptr, false, entries_.count(name) ? obstacle_ : Obstacle::none};
   return hasState || entries_.count(name) ? checkedKernel(own, name) : Kernel{};
 }
 
 Twin::Kernel Twin::checkedKernel(cl_program own, const std::string& name) {
-  const auto entry = entries_.find(name);
-  const bool takesBuffer = entry != entries_.end();
   // A new one, since the size of local memory includes the arguments that are set.
   const Owned<cl_kernel> original(next.clCreateKernel(own, name.c_str(), nullptr));
-  Owned<cl_kernel> twin(
-      next.clCreateKernel(program_.get(), (takesBuffer ? entry->second : name).c_str(), nullptr));
-  if (!original || !twin) return {nullptr, false, Obstacle::driverRefusedKernel};
-
   const auto arguments = [](const auto& kernel) {
     return valueOf<cl_uint>(next.clGetKernelInfo, kernel.get(), CL_KERNEL_NUM_ARGS);
   };
   const auto groupInfo = [this](const auto& kernel, cl_kernel_work_group_info info) {
     return valueOf<cl_ulong>(next.clGetKernelWorkGroupInfo, kernel.get(), step_.devices[0], info);
   };
-  const bool isAlike =
-      arguments(twin) == arguments(original) + takesBuffer &&
-      groupInfo(twin, CL_KERNEL_LOCAL_MEM_SIZE) == groupInfo(original, CL_KERNEL_LOCAL_MEM_SIZE) &&
-      (!hasState ||
-       groupInfo(twin, CL_KERNEL_WORK_GROUP_SIZE) >= groupInfo(original, CL_KERNEL_WORK_GROUP_SIZE));
-  if (!isAlike) return {nullptr, false, Obstacle::twinDiffers};
-  return {std::move(twin), takesBuffer, Obstacle::none};
+  // With `isLastResort` it must take every launch that the original does.
+  const auto copyNamed = [&](const std::string& entry, bool takesBuffer, bool isLastResort) -> Kernel {
+    Owned<cl_kernel> copy(next.clCreateKernel(program_.get(), entry.c_str(), nullptr));
+    if (!original || !copy) return {nullptr, nullptr, false, Obstacle::driverRefusedKernel};
+    const bool isAlike =
+        arguments(copy) == arguments(original) + takesBuffer &&
+        groupInfo(copy, CL_KERNEL_LOCAL_MEM_SIZE) == groupInfo(original, CL_KERNEL_LOCAL_MEM_SIZE) &&
+        (!isLastResort ||
+         groupInfo(copy, CL_KERNEL_WORK_GROUP_SIZE) >= groupInfo(original, CL_KERNEL_WORK_GROUP_SIZE));
+    if (!isAlike) return {nullptr, nullptr, false, Obstacle::twinDiffers};
+    return {std::move(copy), nullptr, takesBuffer, Obstacle::none};
+  };
+
+  // Without state, the program's own kernel is always there to fall back on.
+  Kernel plain = hasState ? copyNamed(name, false, true) : Kernel{};
+  const auto entry = entries_.find(name);
+  if (entry == entries_.end()) return plain;
+  Kernel probed = copyNamed(entry->second, true, hasState && !plain.handle);
+  (probed.handle ? probed.plain : probed.handle) = std::move(plain.handle);
+  return probed;
 }
 
 }  // namespace kclock

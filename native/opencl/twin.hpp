@@ -7,7 +7,7 @@
 #include <map>
 #include <mutex>
 
-#include "device.hpp"
+#include "buffer.hpp"
 
 namespace kclock {
 
@@ -45,6 +45,8 @@ class Twin {
   // The kernel that stands in for the one of that name, if any, and what keeps it from having probes.
   struct Kernel {
     Owned<cl_kernel> handle;
+    // With state: the same without probes and in the same program, if that has it.
+    Owned<cl_kernel> plain;
     bool takesBuffer = false;
     Obstacle obstacle = Obstacle::none;
   };
@@ -57,6 +59,7 @@ class Twin {
   bool hasState = false;
   // The collector's queues. They keep the context alive, so they go when the program does.
   std::map<cl_device_id, Owned<cl_command_queue>> readers;
+  BufferPool buffers;
 
  private:
   cl_program built();

@@ -1,5 +1,6 @@
 // An OpenCL layer for below kclock's, which makes the driver treat instrumented kernels oddly. ODDITY is
-// `memory`, for more local memory than they should have, or `launch`, for a refusal to launch them.
+// `memory`, for more local memory than they should have; `launch`, for a refusal to launch them; or `copy`,
+// for buffers that are apart from the host's memory, as on a GPU.
 
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
@@ -41,6 +42,10 @@ cl_int clInitLayer(cl_uint count, const cl_icd_dispatch* below, cl_uint* ownCoun
   table.clEnqueueNDRangeKernel = [](cl_command_queue queue, cl_kernel kernel, auto... rest) {
     return isOdd("launch", kernel) ? CL_OUT_OF_RESOURCES
                                    : next.clEnqueueNDRangeKernel(queue, kernel, rest...);
+  };
+  table.clCreateBuffer = [](cl_context context, cl_mem_flags flags, auto... rest) {
+    const bool copies = (flags & CL_MEM_USE_HOST_PTR) && std::strcmp(std::getenv("ODDITY"), "copy") == 0;
+    return next.clCreateBuffer(context, copies ? CL_MEM_COPY_HOST_PTR : flags, rest...);
   };
   *own = &table;
   return CL_SUCCESS;

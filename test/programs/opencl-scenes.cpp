@@ -289,6 +289,15 @@ void growing(int count) {
   for (int index = 0; index < count; index++) launch(kernel, index + 1);
 }
 
+// Each launch is waited for, so the next can have its buffer.
+void waves(int) {
+  const cl_kernel kernel = kernelOf(build(tallySource));
+  for (const size_t groups : {2000, 3, 1, 2000, 2}) {
+    launch(kernel, groups);
+    require(clFinish(queue));
+  }
+}
+
 // For the benchmark: the microseconds that a launch takes, with the wait for it.
 void rapid(int count) {
   const cl_kernel kernel = kernelOf(build(tallySource));
@@ -354,6 +363,7 @@ int main(int count, char** arguments) {
                                                        {"state", state},
                                                        {"crash", crash},
                                                        {"growing", growing},
+                                                       {"waves", waves},
                                                        {"rapid", rapid},
                                                        {"clock", standardClock}};
   cl_platform_id platform;

@@ -37,6 +37,17 @@ function play(context, runtime, command, ...options) {
   return recorded;
 }
 
+/** On PoCL, under one of the oddities of `odd-layer.cpp`. */
+function playOddly(context, ODDITY, command, ...options) {
+  const below = [
+    "sh",
+    "-c",
+    'OPENCL_LAYERS="$0:$OPENCL_LAYERS" exec "$@"',
+    built("odd-layer", "-shared", "-fPIC"),
+  ];
+  return play(context, { env: { ...pocl3.env, ODDITY } }, [...below, ...command], ...options);
+}
+
 describe.for(openclRuntimes)("on $name", (runtime) => {
   beforeEach((context) => need(context, runtime.missing));
 
@@ -190,15 +201,21 @@ test.for([
   ["launch", "would not launch it with probes"],
 ])("a driver that treats the twin oddly (%s) gets the original", ([ODDITY, reason], context) => {
   need(context, pocl3.missing);
-  const below = [
-    "sh",
-    "-c",
-    'OPENCL_LAYERS="$0:$OPENCL_LAYERS" exec "$@"',
-    built("odd-layer", "-shared", "-fPIC"),
-  ];
-  const { report } = play(context, { env: { ...pocl3.env, ODDITY } }, [...below, ...scene("growing", 3)]);
+  const { report } = playOddly(context, ODDITY, scene("growing", 3));
   expect([report.kernels, reasonsOf(report)]).toEqual([[], [expect.stringContaining(reason)]]);
 });
+
+test.for(["copy", "none"])(
+  "a buffer that is used again has only its new launch's records: %s",
+  (oddity, context) => {
+    need(context, pocl3.missing);
+    const launches = launchesIn(playOddly(context, oddity, scene("waves")).trace);
+    // The largest needs a second read from a device.
+    expect(launches.map(({ streams, groups }) => [streams, groups])).toEqual(
+      [2000, 3, 1, 2000, 2].map((groups) => [groups, groups]),
+    );
+  },
+);
 
 test("a launch from an exit handler is recorded", (context) => {
   need(context, pocl7.missing);

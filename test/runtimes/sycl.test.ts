@@ -55,8 +55,9 @@ test("without optimisation, the example's own loops are sites, and SYCL's subscr
   expect(zones.filter(({ name }) => /operator\[\]|get_local_id/.test(name))).toEqual([]);
 });
 
-test("kernels of many shapes compute what they did, and all appear", () => {
-  for (const kernels of profiles(testModule("awkward-sycl.cpp"), "-O2")) {
+// At -O0 probes lower the largest work-group of some, and with a device_global none can use the program's own copy.
+test.for(["-O2", "-O0"])("at %s, kernels of many shapes compute what they did, and all appear", (level) => {
+  for (const kernels of profiles(testModule("awkward-sycl.cpp"), level)) {
     const groups = ["reverse", "shuffle", "hierarchy"].map((name) => named(kernels, name)?.groups);
     expect(groups).toEqual([16, 16, 16]);
     expect(named(kernels, "Fill<unsigned int>")).toMatchObject({ launches: 1 });
