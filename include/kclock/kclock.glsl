@@ -9,6 +9,7 @@
 //
 // Compile with the flag that `kclock flags` prints. A name is a string literal. Zones nest, and each ends in
 // the function in which it began; `return`, `break` and `continue` end the zones that they leave.
+// KC_MARK("name") is an instant. KC_KEEP(value) keeps the work that makes a value from leaving its zone.
 //
 // A marker is a non-semantic instruction, which drivers ignore and kclock replaces with a probe. Modules that
 // hold one need Vulkan 1.3 or VK_KHR_shader_non_semantic_info. Define KC_DISABLE to compile markers to nothing.
@@ -23,6 +24,8 @@
 
 #define KC_BEGIN(name)
 #define KC_END(name)
+#define KC_MARK(name)
+#define KC_KEEP(value)
 
 #else
 
@@ -31,6 +34,8 @@
 // The numbers tell a marker from the shader's own debugPrintfEXT calls.
 #define KC_BEGIN(name) debugPrintfEXT(name, 0x6b634247u)
 #define KC_END(name) debugPrintfEXT(name, 0x6b63454eu)
+#define KC_MARK(name) debugPrintfEXT(name, 0x6b634d4bu)
+#define KC_KEEP(value) debugPrintfEXT("KC_KEEP", 0x6b634b50u, value)
 
 #endif
 

@@ -7,21 +7,34 @@
 // Probes stand beside the markers that are timed.
 #define kc_detail_begin(name) ((void)0)
 #define kc_detail_end(name) ((void)0)
+#define kc_detail_mark(name) ((void)0)
+
+// A volatile store stays between the probes around it. The comma takes the address space out of the type.
+#define kc_detail_keep(value) ({ volatile __typeof__((void)0, (value)) kclock_kept = (value); })
 
 #define KCLOCK_FUNCTION static inline __attribute__((always_inline))
+
+// Intel's CPU runtime vectorises across work-items, and would run the leader's code, masked, for all of them.
+// It passes by a call. In OpenCL C 1.1 such a function would clash with another unit's.
+#if KCLOCK_WHOLE_GROUP && __OPENCL_C_VERSION__ >= 120
+#define KCLOCK_LEADERS_FUNCTION static __attribute__((noinline))
+#else
+#define KCLOCK_LEADERS_FUNCTION KCLOCK_FUNCTION
+#endif
 
 // A stream's first claim for zone records, in slots. Each further one doubles, up to the largest.
 #define KCLOCK_FIRST_CHUNK 2u
 #define KCLOCK_LARGEST_CHUNK 32u
 
-typedef enum { kclock_unwanted, kclock_dropped, kclock_recorded } kclock_fate;
+// What a stream has in place of a position. No buffer has so many slots.
+#define KCLOCK_DROPPED 0xfffffffeu
+#define KCLOCK_UNWANTED 0xffffffffu
 
 // It starts as zeros. It is private, since local memory of ours would change what the kernel can have.
 typedef struct {
   global uint* buffer;
   uint slots;
   uint node_count;
-  kclock_fate fate;
   uint position;
   ulong entry_steady;
   ulong entry_cycles;
@@ -97,13 +110,13 @@ KCLOCK_FUNCTION void kclock_count_dropped(volatile global uint* buffer, uint rec
   if (before + records < before) atomic_add(buffer + KCLOCK_BUFFER_DROPPED_HIGH, 1u);
 }
 
-KCLOCK_FUNCTION global uint* kclock_record_at(private kclock_stream* stream, uint position) {
-  return stream->buffer + KCLOCK_BUFFER_RECORDS + (size_t)position * KCLOCK_SLOT_WORDS;
+KCLOCK_FUNCTION global uint* kclock_record_at(global uint* buffer, uint position) {
+  return buffer + KCLOCK_BUFFER_RECORDS + (size_t)position * KCLOCK_SLOT_WORDS;
 }
 
-KCLOCK_FUNCTION void kclock_claim_stream(private kclock_stream* stream) {
-  global uint* const buffer = stream->buffer;
-  if (!buffer) return;
+// Gives the position of the stream's record.
+KCLOCK_FUNCTION uint kclock_claim_stream(global uint* buffer, uint slots) {
+  if (!buffer) return KCLOCK_UNWANTED;
   const ulong row = get_group_id(1) + (ulong)get_num_groups(1) * get_group_id(2);
   const ulong group = get_group_id(0) + get_num_groups(0) * row;
   if (group == 0) {
@@ -111,9 +124,11 @@ KCLOCK_FUNCTION void kclock_claim_stream(private kclock_stream* stream) {
     buffer[KCLOCK_BUFFER_GRID + 1] = get_num_groups(1);
     buffer[KCLOCK_BUFFER_GRID + 2] = get_num_groups(2);
   }
-  if (group % KCLOCK_EVERY_GROUP != 0) return;
-  stream->fate = kclock_claim(buffer, stream->slots, &stream->position) ? kclock_recorded : kclock_dropped;
-  if (stream->fate == kclock_dropped) kclock_count_dropped(buffer, 1);
+  if (group % KCLOCK_EVERY_GROUP != 0) return KCLOCK_UNWANTED;
+  uint position;
+  if (kclock_claim(buffer, slots, &position)) return position;
+  kclock_count_dropped(buffer, 1);
+  return KCLOCK_DROPPED;
 }
 
 // The same order at entry and exit, so that both clocks measure equally long intervals.
@@ -123,6 +138,38 @@ KCLOCK_FUNCTION void kclock_read_clocks(private ulong* steady, private ulong* cy
   if (KCLOCK_ONE_CLOCK) *steady = *cycles;
 }
 
+KCLOCK_FUNCTION void kclock_write_wide(global uint* words, ulong value) {
+  words[0] = (uint)value;
+  words[1] = (uint)(value >> 32);
+}
+
+// Zones refer to their stream's record, so with them it is claimed at entry.
+KCLOCK_LEADERS_FUNCTION uint kclock_open_record(global uint* buffer, uint slots) {
+  const uint position = kclock_claim_stream(buffer, slots);
+  if (position < KCLOCK_DROPPED) kclock_record_at(buffer, position)[KCLOCK_STREAM_ID] = position;
+  return position;
+}
+
+// Without zones it is claimed only now, so that nothing waits on memory.
+KCLOCK_LEADERS_FUNCTION void kclock_close_record(global uint* buffer, uint slots, bool is_open, uint position,
+                                                 ulong entry_steady, ulong entry_cycles) {
+  ulong steady, cycles;
+  kclock_read_clocks(&steady, &cycles);
+  if (!is_open) position = kclock_claim_stream(buffer, slots);
+  if (position >= KCLOCK_DROPPED) return;
+
+  global uint* const record = kclock_record_at(buffer, position);
+  record[KCLOCK_STREAM_TAG] = KCLOCK_STREAM_KIND | slots * KCLOCK_DETAIL_UNIT;
+  record[KCLOCK_STREAM_GROUP] = get_group_id(0);
+  record[KCLOCK_STREAM_GROUP + 1] = get_group_id(1);
+  record[KCLOCK_STREAM_GROUP + 2] = get_group_id(2);
+  record[KCLOCK_STREAM_SUB_GROUP] = kclock_place_in_group();
+  record[KCLOCK_STREAM_UNIT] = kclock_unit();
+  kclock_write_wide(record + KCLOCK_STREAM_STEADY_ENTRY, entry_steady);
+  kclock_write_wide(record + KCLOCK_STREAM_STEADY_EXIT, steady);
+  kclock_write_wide(record + KCLOCK_STREAM_CYCLES, cycles - entry_cycles);
+}
+
 KCLOCK_FUNCTION void kclock_enter(private kclock_stream* stream, global uint* buffer, uint slots,
                                   uint node_count) {
   stream->buffer = buffer;
@@ -130,44 +177,24 @@ KCLOCK_FUNCTION void kclock_enter(private kclock_stream* stream, global uint* bu
   stream->node_count = node_count;
   stream->node = KCLOCK_KERNEL_NODE;
   if (kclock_leads()) {
-    // Zones refer to their stream's record, so it is claimed first. Without them, nothing waits on memory.
-    if (node_count > 0) kclock_claim_stream(stream);
+    if (node_count > 0) stream->position = kclock_open_record(buffer, slots);
     kclock_read_clocks(&stream->entry_steady, &stream->entry_cycles);
   }
   kclock_gather();
 }
 
-KCLOCK_FUNCTION void kclock_write_wide(global uint* words, ulong value) {
-  words[0] = (uint)value;
-  words[1] = (uint)(value >> 32);
-}
-
-// True for the leader of a stream that is recorded, which must then write its nodes.
+// True for the leader of a stream that has a record with nodes, which it must then write.
 KCLOCK_FUNCTION bool kclock_leave(private kclock_stream* stream) {
   kclock_gather();
   if (!kclock_leads()) return false;
-  ulong steady, cycles;
-  kclock_read_clocks(&steady, &cycles);
-  if (stream->node_count == 0) kclock_claim_stream(stream);
+  kclock_close_record(stream->buffer, stream->slots, stream->node_count > 0, stream->position,
+                      stream->entry_steady, stream->entry_cycles);
   if (stream->dropped_zones > 0) kclock_count_dropped(stream->buffer, stream->dropped_zones);
-  if (stream->fate != kclock_recorded) return false;
-
-  global uint* const record = kclock_record_at(stream, stream->position);
-  record[KCLOCK_STREAM_TAG] = KCLOCK_STREAM_KIND | stream->slots * KCLOCK_DETAIL_UNIT;
-  record[KCLOCK_STREAM_GROUP] = get_group_id(0);
-  record[KCLOCK_STREAM_GROUP + 1] = get_group_id(1);
-  record[KCLOCK_STREAM_GROUP + 2] = get_group_id(2);
-  record[KCLOCK_STREAM_SUB_GROUP] = kclock_place_in_group();
-  record[KCLOCK_STREAM_UNIT] = kclock_unit();
-  kclock_write_wide(record + KCLOCK_STREAM_STEADY_ENTRY, stream->entry_steady);
-  kclock_write_wide(record + KCLOCK_STREAM_STEADY_EXIT, steady);
-  kclock_write_wide(record + KCLOCK_STREAM_CYCLES, cycles - stream->entry_cycles);
-  if (stream->node_count > 0) record[KCLOCK_STREAM_ID] = stream->position;
-  return true;
+  return stream->node_count > 0 && stream->position < KCLOCK_DROPPED;
 }
 
 KCLOCK_FUNCTION void kclock_write_node(private kclock_stream* stream, int node) {
-  global uint* const counters = kclock_record_at(stream, stream->position) + KCLOCK_STREAM_COUNTERS;
+  global uint* const counters = kclock_record_at(stream->buffer, stream->position) + KCLOCK_STREAM_COUNTERS;
   counters[2 * node] = stream->count[node];
   counters[2 * node + 1] = stream->total[node];
 }
@@ -177,8 +204,8 @@ KCLOCK_FUNCTION uint kclock_elapsed(uint from, uint to) {
 }
 
 KCLOCK_FUNCTION void kclock_write_zone(private kclock_stream* stream, int node, uint begin, uint end) {
-  if (stream->fate == kclock_unwanted) return;
-  if (stream->fate == kclock_recorded && stream->chunk_left == 0) {
+  if (stream->position == KCLOCK_UNWANTED) return;
+  if (stream->position != KCLOCK_DROPPED && stream->chunk_left == 0) {
     const uint slots = clamp(2 * stream->chunk_size, KCLOCK_FIRST_CHUNK, KCLOCK_LARGEST_CHUNK);
     stream->chunk_size = slots;
     if (kclock_claim(stream->buffer, slots, &stream->chunk_next)) stream->chunk_left = slots;
@@ -188,7 +215,7 @@ KCLOCK_FUNCTION void kclock_write_zone(private kclock_stream* stream, int node, 
     return;
   }
   stream->chunk_left--;
-  global uint* const record = kclock_record_at(stream, stream->chunk_next++);
+  global uint* const record = kclock_record_at(stream->buffer, stream->chunk_next++);
   record[KCLOCK_ZONE_TAG] = KCLOCK_ZONE_KIND | node * KCLOCK_DETAIL_UNIT;
   record[KCLOCK_ZONE_STREAM] = stream->position;
   record[KCLOCK_ZONE_BEGIN] = kclock_elapsed((uint)stream->entry_cycles, begin);
@@ -222,6 +249,21 @@ KCLOCK_FUNCTION void kclock_end(private kclock_stream* stream, int timer, int no
   kclock_gather();
 }
 
+// A count alone needs no reading, and so no barrier.
+KCLOCK_FUNCTION void kclock_mark(private kclock_stream* stream, int node) {
+  if (kclock_leads()) stream->count[node]++;
+  if (!KCLOCK_TIMELINE) return;
+  kclock_gather();
+  if (kclock_leads()) {
+    const uint now = (uint)kclock_cycles();
+    kclock_write_zone(stream, node, now, now);
+  }
+  kclock_gather();
+}
+
 #undef KCLOCK_FUNCTION
+#undef KCLOCK_LEADERS_FUNCTION
+#undef KCLOCK_DROPPED
+#undef KCLOCK_UNWANTED
 #undef KCLOCK_FIRST_CHUNK
 #undef KCLOCK_LARGEST_CHUNK

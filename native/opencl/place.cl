@@ -30,8 +30,13 @@ KCLOCK_INLINE uint kclock_unit(void) {
 #endif
 }
 #else
-// Linux keeps the core in the low 12 bits, and its node above them.
+#ifdef KCLOCK_FROM_CPU
+// PoCL may compile for an older processor than it runs on, and then lacks the intrinsic.
+KCLOCK_ASSEMBLY(ulong, kclock_rdpid, "rdpid %0", "=r")
+#else
 uint kclock_rdpid(void) __asm__("llvm.x86.rdpid");
+#endif
+// Linux keeps the core in the low 12 bits, and its node above them.
 KCLOCK_INLINE uint kclock_unit(void) {
   return kclock_rdpid() & 0xfff;
 }

@@ -10,14 +10,19 @@ import type { Kernel } from "../trace/schema.js";
  */
 export function probeCyclesOf(
   { probeCost }: Device,
-  { nodes, clocks, timeline }: Kernel,
+  { sites, nodes, clocks, timeline }: Kernel,
   visits: readonly number[],
 ): Map<number, number> | undefined {
   if (probeCost?.scope !== clocks.cycle) return undefined;
   const costs = timeline ? probeCost.timeline : probeCost.summary;
+  // A mark is one reading and a record in a timeline, and otherwise only an addition.
+  const { insideTicks: readTicks, wholeTicks: summaryTicks } = probeCost.summary.together;
+  const recordTicks = Math.max(costs.together.wholeTicks - summaryTicks, 0);
+  const mark = { insideTicks: 0, wholeTicks: timeline ? readTicks + recordTicks : 0 };
   const cycles = new Map([[kernelNode, 0]]);
-  for (const [node, { parent, endsApart }] of nodes.entries()) {
-    const { insideTicks, wholeTicks } = endsApart ? costs.apart : costs.together;
+  for (const [node, { site, parent, endsApart }] of nodes.entries()) {
+    const { insideTicks, wholeTicks } =
+      sites[site].kind === "mark" ? mark : endsApart ? costs.apart : costs.together;
     cycles.set(node, visits[node] * insideTicks);
     cycles.set(parent, (cycles.get(parent) ?? 0) + visits[node] * (wholeTicks - insideTicks));
   }

@@ -175,7 +175,8 @@ export class OpenclPrograms {
     return instrumentKernelModel(module, {
       ...settings,
       clockForm,
-      readsCore: facts.isCpu && clock.readsUnit,
+      // SPIR-V has no assembly, so the trial must have been of the intrinsic.
+      readsCore: clockForm === "import" && clock.readsUnit,
     });
   }
 }

@@ -3,6 +3,7 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { cachedCalibration } from "../clocks/cache.js";
+import type { Device } from "../clocks/clock.js";
 import { KclockError } from "../diagnostic.js";
 import { digest, writeOutput } from "../files.js";
 import { instrumentSpirv } from "../languages/spirv/instrument.js";
@@ -17,6 +18,7 @@ import {
   SubgroupFeature,
   type VulkanFacts,
 } from "../launchers/vulkan/facts.js";
+import { untakenNotes } from "../probes/untaken.js";
 import type { Backend, ShimDevice, ShimKernel } from "./backend.js";
 import { environmentFrom, putFirst } from "./environment.js";
 import { buildShim } from "./native-build.js";
@@ -66,13 +68,17 @@ export const vulkanBackend: Backend = {
       fields.list(() => fields.text()),
       /^(VK_INSTANCE_LAYERS|VK_LOADER_LAYERS_ENABLE|VK_LOADER_DEBUG)$/,
     );
-    const key = deviceKey(facts);
+    const claims = claimsOf(facts);
+    let calibrated: Device | undefined;
     return {
-      claims: claimsOf(facts),
+      claims,
       refusal: refusalOf(facts),
-      calibrate: async (onProgress) =>
-        cachedCalibration(key) ?? calibrateVulkan(facts, environment, onProgress),
-      readKernel: (kernelFields) => readKernel(kernelFields, facts),
+      async calibrate(onProgress) {
+        calibrated =
+          cachedCalibration(deviceKey(facts)) ?? (await calibrateVulkan(facts, environment, onProgress));
+        return calibrated;
+      },
+      readKernel: (kernelFields) => readKernel(kernelFields, facts, () => calibrated ?? claims),
     };
   },
 
@@ -99,7 +105,7 @@ function manifestOf(library: string) {
   };
 }
 
-function readKernel(fields: FieldReader, facts: VulkanFacts): ShimKernel {
+function readKernel(fields: FieldReader, facts: VulkanFacts, deviceNow: () => Device): ShimKernel {
   const [controlAddress, ringAddress] = [fields.long(), fields.long()];
   const [entry, subgroupSize] = [fields.text(), fields.word()];
   const constants = new Map(
@@ -117,13 +123,16 @@ function readKernel(fields: FieldReader, facts: VulkanFacts): ShimKernel {
       id,
       name: kernelName(module, entry),
       specialisation,
-      instrument: (settings, buffer) =>
-        instrumentSpirv(module, {
+      instrument(settings, buffer) {
+        const binding = { ...buffer, controlAddress, ringAddress };
+        const { inBranches, notes, ...rest } = instrumentSpirv(module, {
           ...settings,
           entry,
           zones,
-          binding: { ...buffer, controlAddress, ringAddress },
-        }),
+          binding,
+        });
+        return { ...rest, notes: [...notes, ...untakenNotes(inBranches, deviceNow(), settings.timeline)] };
+      },
     };
   } catch (error) {
     if (!(error instanceof KclockError)) throw error;

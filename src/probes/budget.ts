@@ -2,7 +2,7 @@
 
 import { maxNodes } from "./choice.js";
 import type { FlowFunction } from "./graph.js";
-import type { Site } from "./sites.js";
+import { isNamed, type Site } from "./sites.js";
 import { Span } from "./spans.js";
 import { type Forest, ZoneTree } from "./tree.js";
 
@@ -26,11 +26,11 @@ export function fitBudget<At>(
     const kept = new Set(ranked.slice(0, count));
     return new ZoneTree(forest, (span) => {
       const site = siteOf(span);
-      return site && (site.kind === "zone" || kept.has(site)) ? site : undefined;
+      return site && (isNamed(site) || kept.has(site)) ? site : undefined;
     });
   };
   const fits = ({ sites, nodes }: ZoneTree<At>) =>
-    nodes.length <= maxNodes && nodes.filter(({ site }) => sites[site].kind !== "zone").length <= budget;
+    nodes.length <= maxNodes && nodes.filter(({ site }) => !isNamed(sites[site])).length <= budget;
 
   // A site never makes the tree smaller, so bisection finds how many fit. Mostly the first try does.
   let [fitting, tooMany] = [0, Math.min(ranked.length, budget) + 1];

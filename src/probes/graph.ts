@@ -13,6 +13,11 @@ export interface Marker<At> {
   readonly at: At;
 }
 
+/** An instant, which is counted and has no length. */
+export interface Mark<At> extends Omit<Marker<At>, "kind"> {
+  readonly kind: "mark";
+}
+
 /** A step that can be timed from just before it to just after it. */
 interface Operation<At> {
   readonly place: Place;
@@ -31,7 +36,7 @@ export interface Barrier<At> extends Operation<At> {
   readonly label?: string | undefined;
 }
 
-export type Step<At> = Marker<At> | Call<At> | Barrier<At>;
+export type Step<At> = Marker<At> | Mark<At> | Call<At> | Barrier<At>;
 
 export interface FlowBlock<At> {
   readonly steps: Step<At>[];
@@ -98,10 +103,10 @@ export function reversePostorder<Node>(
   return order.reverse();
 }
 
-export function markersOf<At>({ blocks }: FlowFunction<At>): Marker<At>[] {
+export function markersOf<At>({ blocks }: FlowFunction<At>): (Marker<At> | Mark<At>)[] {
   const markers = [];
   for (const { steps } of blocks)
-    for (const step of steps) if (step.kind === "begin" || step.kind === "end") markers.push(step);
+    for (const step of steps) if (step.kind !== "call" && step.kind !== "barrier") markers.push(step);
   return markers;
 }
 

@@ -3,7 +3,7 @@
 import type { Diagnostic } from "../diagnostic.js";
 import { formatCount, plural } from "../quantities.js";
 import { maxNodes, type SiteChoice } from "./choice.js";
-import { listSites, type Site } from "./sites.js";
+import { isNamed, listSites, type Site } from "./sites.js";
 
 export class Omissions {
   private readonly unpicked = new Set<Site>();
@@ -34,7 +34,7 @@ export class Omissions {
         help: `pick sites with --sites${budget < maxNodes ? ", or raise --max-sites" : ""}`,
       });
     }
-    if (this.unpicked.size > 0 && notes.length === 0 && timed.every(({ kind }) => kind === "zone")) {
+    if (this.unpicked.size > 0 && notes.length === 0 && timed.every(isNamed)) {
       const message = `--sites ${pattern?.source} matches none of: ${listSites([...this.unpicked])}`;
       notes.push({ code: "no-site-matches", message });
     }

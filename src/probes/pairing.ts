@@ -112,6 +112,8 @@ class Walk<At> {
       if (step.kind === "call" || step.kind === "barrier") {
         const around = this.hasSpan(step) ? open.child(step) : open;
         if (step.kind === "call") around.contents.push(step.callee);
+      } else if (step.kind === "mark") {
+        open.child(step);
       } else if (this.ignored.has(step.name)) {
         // Already reported.
       } else if (step.kind === "begin") {

@@ -8,7 +8,7 @@ import { LoopNest } from "./loops.js";
 import { Omissions } from "./omissions.js";
 import { nestSpans } from "./pairing.js";
 import { findSites, isPicked, type Site, siteAt } from "./sites.js";
-import type { Construct, Span } from "./spans.js";
+import type { Construct, Span, Subject } from "./spans.js";
 import { type Probe, pointsOf, probesOf } from "./timers.js";
 import type { ZoneNode } from "./tree.js";
 
@@ -40,7 +40,8 @@ export function planProbes<At>(
   const functions = reachableFunctions(entries);
   const reentered = underRecursion(functions);
   const omissions = new Omissions(choice);
-  const sites = new Map<string | Construct<At> | undefined, Site>();
+  const sites = new Map<Subject<At> | undefined, Site>();
+  const marksByName = new Map<string, Site>();
   const roots = new Map<FlowFunction<At>, Span<At>>();
   const problems = [];
 
@@ -61,9 +62,13 @@ export function planProbes<At>(
         omissions.addUntimed(site, "a zone is partly inside the loop and partly outside");
       else sites.set(construct, site);
     }
-    for (const { zone, begins } of nesting.root.family()) {
+    for (const { zone, begins, mark } of nesting.root.family()) {
       if (zone !== undefined && !sites.has(zone))
         sites.set(zone, siteAt(zone, "zone", begins[0].marker.place));
+      if (!mark) continue;
+      const site = marksByName.get(mark.name) ?? siteAt(mark.name, "mark", mark.place);
+      marksByName.set(mark.name, site);
+      sites.set(mark, site);
     }
     problems.push(...nesting.problems);
     roots.set(flow, nesting.root);

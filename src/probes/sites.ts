@@ -15,6 +15,9 @@ export interface Site {
   readonly line: number | null;
 }
 
+/** Whether a marker names it. Those are always timed. */
+export const isNamed = ({ kind }: Site) => kind === "zone" || kind === "mark";
+
 export function siteAt(name: string, kind: Site["kind"], { file, line }: Place): Site {
   return { name, kind, file: file ?? null, line: line ?? null };
 }
@@ -73,7 +76,7 @@ export function shortPlace({ file, line }: Pick<Site, "file" | "line">): string 
 export function listSites(sites: readonly Site[]): string {
   const shown = sites.slice(0, 5).map((site) => {
     const name = JSON.stringify(site.name);
-    return site.kind === "zone" || site.line === null ? name : `${name} (${shortPlace(site)})`;
+    return isNamed(site) || site.line === null ? name : `${name} (${shortPlace(site)})`;
   });
   const more = sites.length - shown.length;
   return shown.join(", ") + (more > 0 ? ` and ${formatCount(more)} more` : "");

@@ -1,21 +1,24 @@
 /** What is open at a point of one function: a chain of spans, from the innermost to the function itself. */
 
-import type { Barrier, Call, FlowBlock, FlowFunction, Marker, Point } from "./graph.js";
+import type { Barrier, Call, FlowBlock, FlowFunction, Mark, Marker, Point } from "./graph.js";
 import type { Loop } from "./loops.js";
 
 /** What can be timed without markers. */
 export type Construct<At> = Loop<At> | Call<At> | Barrier<At>;
+
+/** A string is the name of a zone. */
+export type Subject<At> = string | Mark<At> | Construct<At>;
 
 export interface Begin<At> {
   readonly marker: Marker<At>;
   readonly block: FlowBlock<At>;
 }
 
-/** A named zone or a construct within one function, under one chain of that function's other spans. */
+/** A named zone, a mark or a construct within one function, under one chain of that function's other spans. */
 export class Span<At> {
   /** The spans directly inside it, and the functions that it calls, in the order in which they run. */
   readonly contents: (Span<At> | FlowFunction<At>)[] = [];
-  private readonly children = new Map<string | Construct<At>, Span<At>>();
+  private readonly children = new Map<Subject<At>, Span<At>>();
   /** A zone's markers. */
   readonly begins: Begin<At>[] = [];
   readonly ends: Marker<At>[] = [];
@@ -29,7 +32,7 @@ export class Span<At> {
 
   /** Without a subject and a parent, the span stands for the function itself. */
   constructor(
-    readonly subject?: string | Construct<At>,
+    readonly subject?: Subject<At>,
     readonly parent?: Span<At>,
   ) {
     this.depth = parent ? parent.depth + 1 : 0;
@@ -41,14 +44,18 @@ export class Span<At> {
   }
 
   get construct(): Construct<At> | undefined {
-    return typeof this.subject === "object" ? this.subject : undefined;
+    return typeof this.subject === "object" && this.subject.kind !== "mark" ? this.subject : undefined;
+  }
+
+  get mark(): Mark<At> | undefined {
+    return typeof this.subject === "object" && this.subject.kind === "mark" ? this.subject : undefined;
   }
 
   get loop(): Loop<At> | undefined {
     return this.construct?.kind === "loop" ? this.construct : undefined;
   }
 
-  child(subject: string | Construct<At>): Span<At> {
+  child(subject: Subject<At>): Span<At> {
     const known = this.children.get(subject);
     if (known) return known;
     const child = new Span(subject, this);

@@ -14,12 +14,12 @@ export interface Timer {
 
 export interface Probe<At> extends Point<At> {
   readonly timer: Timer;
-  /** `begin-once` is passed on every turn of a loop, and begins only in lanes in which the timer is not running. */
-  readonly action: "begin" | "begin-once" | "end";
+  /** `begin-once` is passed on every turn of a loop, and begins only in lanes in which the timer is not running. A `mark` is a whole visit. */
+  readonly action: "begin" | "begin-once" | "end" | "mark";
 }
 
 interface Edges<At> {
-  readonly action: "begin" | "begin-once";
+  readonly action: Exclude<Probe<At>["action"], "end">;
   readonly begins: readonly Point<At>[];
   readonly ends: readonly Point<At>[];
   readonly endsTogether: boolean;
@@ -31,13 +31,18 @@ export function endsTogether<At>(span: Span<At>): boolean {
 
 /** Probes at one place run in the order of this list: inner spans end first, and outer ones begin first. */
 export function probesOf<At>(timed: ReadonlyMap<Span<At>, Timer>): Probe<At>[] {
-  const byAction: Record<Probe<At>["action"], Probe<At>[]> = { "begin-once": [], end: [], begin: [] };
+  const byAction: Record<Probe<At>["action"], Probe<At>[]> = {
+    "begin-once": [],
+    end: [],
+    begin: [],
+    mark: [],
+  };
   for (const [span, timer] of [...timed].sort(([a], [b]) => a.depth - b.depth)) {
     const { action, begins, ends } = edgesOf(span);
     for (const point of begins) byAction[action].push({ ...point, timer, action });
     for (const point of [...ends, ...span.escapes]) byAction.end.push({ ...point, timer, action: "end" });
   }
-  return [...byAction["begin-once"], ...byAction.end.reverse(), ...byAction.begin];
+  return [...byAction["begin-once"], ...byAction.end.reverse(), ...byAction.begin, ...byAction.mark];
 }
 
 /** Everywhere that a span has a probe. */
@@ -47,7 +52,8 @@ export function pointsOf<At>(span: Span<At>): Point<At>[] {
 }
 
 function edgesOf<At>(span: Span<At>): Edges<At> {
-  const { construct } = span;
+  const { construct, mark } = span;
+  if (mark) return { action: "mark", begins: [{ at: mark.at }], ends: [], endsTogether: true };
   if (!construct) return zoneEdges(span);
   if (construct.kind === "loop") return loopEdges(construct);
   const { at, after } = construct;

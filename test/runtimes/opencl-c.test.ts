@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
 import { Stream, Zone } from "../../src/probes/layout.ts";
+import { checkMarks } from "../support/marks.ts";
 import { openclRuntimes } from "../support/opencl.ts";
 import { edit, macrosOn, runEdited } from "../support/opencl-c.ts";
 import { built, kclock, need, reportOf, scratchFile } from "../support/tools.ts";
@@ -56,6 +57,20 @@ describe.for(openclRuntimes)("on $name", (runtime) => {
     ]);
     expect(visits).toEqual({ "/all": 3, "/turn": 9 });
   });
+
+  test.for([false, true])(
+    "marks are counted, and kept work stays in its zone; timeline: %s",
+    { retry: 2 },
+    (timeline) => {
+      checkMarks((...args) => {
+        const trace = scratchFile("trace.kct");
+        const command = ["run", join(root, "test/kernels/marks.cl"), "--group-size", 4, "-o", trace, ...args];
+        const { status, stderr } = kclock(command, { env: runtime.env });
+        expect(status, stderr).toBe(0);
+        return trace;
+      }, timeline);
+    },
+  );
 
   test("zones of 1 : 2 : 4 measure so, and work-groups fill the launch", { retry: 2 }, () => {
     const trace = scratchFile("trace.kct");

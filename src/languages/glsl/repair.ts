@@ -54,7 +54,9 @@ export function repairStrings(code: Uint8Array, copy: string, file: string): Uin
     .all(Op.Source)
     .flatMap((source) => pathOf(module, source) ?? [])
     .flatMap((path) =>
-      [...readFileSync(path, "utf8").matchAll(/KC_BEGIN\s*\(\s*"([^"\n]*)"/g)].map((match) => match[1]),
+      [...readFileSync(path, "utf8").matchAll(/KC_(?:BEGIN|MARK)\s*\(\s*"([^"\n]*)"/g)].map(
+        (match) => match[1],
+      ),
     );
 
   const original = (string: Instruction) => {

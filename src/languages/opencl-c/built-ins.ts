@@ -25,8 +25,7 @@ export const exactFunction = oneOf(
 export const builtInType =
   /^(?:(?:u?(?:char|short|int|long)|half|float|double)\d*|bool|size_t|ptrdiff_t|u?intptr_t)$/;
 
-/** What `include/kclock/detail/zones.h` makes of `KC_BEGIN` and `KC_END`. */
-export function markerKind(name: string): "begin" | "end" | undefined {
-  if (name === "kc_detail_begin") return "begin";
-  return name === "kc_detail_end" ? "end" : undefined;
-}
+const markerKinds = ["begin", "end", "mark"] as const;
+
+/** What `include/kclock/detail/zones-opencl.h` makes of `KC_BEGIN`, `KC_END` and `KC_MARK`. */
+export const markerKind = (name: string) => markerKinds.find((kind) => name === `kc_detail_${kind}`);

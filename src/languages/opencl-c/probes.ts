@@ -60,7 +60,9 @@ export class KernelProbes {
         .join("");
     if (action !== "end") {
       const node = choose(timer.nodes.map((inner) => [nodes[inner].parent, inner]));
-      return `kclock_begin(${state}, ${index}, ${node})`;
+      return action === "mark"
+        ? `kclock_mark(${state}, ${node})`
+        : `kclock_begin(${state}, ${index}, ${node})`;
     }
     const node = choose(timer.nodes.map((inner) => [inner, inner]));
     const parent = choose(timer.nodes.map((inner) => [inner, nodes[inner].parent]));

@@ -70,7 +70,8 @@ export class ModuleFlow {
       if (at === exit) break;
       const marker = at.opcode === Op.ExtInst ? this.markers.get(at) : undefined;
       if (marker) {
-        steps.push({ ...marker, place: placeOf(at), at });
+        const { kind, name } = marker;
+        if (kind !== "keep") steps.push({ kind, name, place: placeOf(at), at });
       } else if (at.opcode === Op.FunctionCall) {
         const callee = this.function(at.word(3), at);
         steps.push({ kind: "call", callee, place: placeOf(at), at, after: instructions[at.index + 1] });

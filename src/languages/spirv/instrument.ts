@@ -8,7 +8,9 @@ import { siteChoiceOf } from "../../probes/choice.js";
 import { type FlowFunction, markersOf, reachableFunctions } from "../../probes/graph.js";
 import { type Plan, type PlannedSites, planProbes } from "../../probes/plan.js";
 import type { ProbeSettings } from "../../probes/settings.js";
+import type { Site } from "../../probes/sites.js";
 import { describeSources, type Source } from "../../probes/source.js";
+import { sitesInBranches } from "../../probes/untaken.js";
 import { takesWay } from "./branches.js";
 import { BuiltIns } from "./built-ins.js";
 import { Code, Declarations } from "./code.js";
@@ -17,6 +19,7 @@ import type { BufferBinding } from "./device-memory.js";
 import { computeEntryPoints, type EntryPoint, entryPoints, executionModes } from "./entry-points.js";
 import { ModuleFlow } from "./flow.js";
 import { hoistReturns, isReturn } from "./hoist-returns.js";
+import { keptBits } from "./keep.js";
 import { findMarkers, removeMarkers } from "./markers.js";
 import { type Instruction, type SpirvModule, unsupported, versionWord } from "./module.js";
 import { StreamProbes } from "./stream-probes.js";
@@ -35,6 +38,8 @@ export interface Instrumented extends PlannedSites {
   readonly code: Uint8Array;
   /** The text of the files that have sites, as far as the module holds it. */
   readonly sources: Source[];
+  /** The sites that have a probe on one side of a branch. */
+  readonly inBranches: Site[];
 }
 
 const unbound: BufferBinding = { kernel: 0, controlAddress: 0n, ringAddress: 0n, ringSlots: 1 };
@@ -42,7 +47,8 @@ const unbound: BufferBinding = { kernel: 0, controlAddress: 0n, ringAddress: 0n,
 export function instrumentSpirv(module: SpirvModule, options: SpirvOptions): Instrumented {
   const first = survey(module, options);
   const hoisted = hoistReturns(module, returnsFromTimedLoops(first.plan));
-  const { kernels, others, markers, debugInfo, plan } = hoisted === module ? first : survey(hoisted, options);
+  const { kernels, others, markers, keeps, debugInfo, plan, inBranches } =
+    hoisted === module ? first : survey(hoisted, options);
   const { sites, nodes } = plan;
 
   const editor = new ModuleEditor(hoisted);
@@ -56,13 +62,19 @@ export function instrumentSpirv(module: SpirvModule, options: SpirvOptions): Ins
     stream.zones?.call(code, probe, probe.ways && takesWay(code, probe.at, probe.ways));
     editor.insertBefore(probe.at, code.words);
   }
+  for (const marker of stream.zones ? keeps : []) {
+    const code = new Code(declare);
+    const bits = keptBits(code, marker);
+    if (bits) stream.zones?.keep(code, bits);
+    editor.insertBefore(marker, code.words);
+  }
   removeMarkers(editor, markers);
   wrapEntryPoints(declare, stream, kernels);
 
   const sources = debugInfo.sources(new Set(sites.map(({ file }) => file)));
   const notes = [...plan.notes, ...describeSources(sites, sources, debugFlags)];
   // The first plan's offsets are those of the module that the user has.
-  return { code: editor.write(), sites, nodes, sources, notes, problems: first.plan.problems };
+  return { code: editor.write(), sites, nodes, sources, notes, inBranches, problems: first.plan.problems };
 }
 
 /** All that is decided before the module is edited. */
@@ -76,13 +88,20 @@ function survey(module: SpirvModule, { entry, zones = true, choice = siteChoiceO
   const flowsOf = (entries: EntryPoint[]) =>
     entries.map(({ functionId, instruction }) => flow.function(functionId, instruction));
   const barred = entry === undefined ? sharedFunctions(flowsOf(kernels), flowsOf(others)) : undefined;
-  const plan = planProbes(flowsOf(kernels), choice, barred);
+  const wanted = planProbes(flowsOf(kernels), choice, barred);
+  const plan = zones || wanted.nodes.length === 0 ? wanted : withoutZones;
+  const own = new Set(reachableFunctions(flowsOf(kernels)).filter((reached) => !barred?.has(reached)));
+  const keeps = [...(markers.size > 0 ? module.functions.values() : [])]
+    .filter(({ id, instructions }) => own.has(flow.function(id, instructions[0])))
+    .flatMap(({ instructions }) => instructions.filter((at) => markers.get(at)?.kind === "keep"));
   return {
     kernels,
     others,
     markers,
+    keeps,
     debugInfo,
-    plan: zones || plan.nodes.length === 0 ? plan : withoutZones,
+    plan,
+    inBranches: sitesInBranches(flowsOf(kernels), plan),
   };
 }
 

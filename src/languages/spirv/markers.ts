@@ -1,32 +1,41 @@
 /**
- * `KC_BEGIN` and `KC_END` in SPIR-V. The headers spell them as a debug printf of the name and a magic number,
- * the only way in which GLSL and HLSL carry a string into a module. It survives `spirv-opt`, and drivers ignore it.
+ * `KC_BEGIN` and the other markers in SPIR-V. The headers spell each as a debug printf of the name and a magic
+ * number, the only way in which GLSL and HLSL carry a string into a module. It survives `spirv-opt`, and drivers ignore it.
  */
 
-import type { Marker } from "../../probes/graph.js";
 import { Op } from "./grammar.generated.js";
 import type { Id, Instruction, SpirvModule } from "./module.js";
 import type { ModuleEditor } from "./write.js";
 
-/** "kcBG" and "kcEN" in ASCII. Compiled shaders hold them, so they never change. */
-const markerKinds = new Map<number | undefined, "begin" | "end">([
+export interface Marker {
+  readonly kind: "begin" | "end" | "mark" | "keep";
+  readonly name: string;
+}
+
+/** "kcBG", "kcEN", "kcMK" and "kcKP" in ASCII. Compiled shaders hold them, so they never change. */
+const markerKinds = new Map<number | undefined, Marker["kind"]>([
   [0x6b634247, "begin"],
   [0x6b63454e, "end"],
+  [0x6b634d4b, "mark"],
+  [0x6b634b50, "keep"],
 ]);
+
+/** Only a `KC_KEEP` has this word, which is its value. */
+export const keptWord = 7;
 
 const printfSet = "NonSemantic.DebugPrintf";
 
-export type Markers = ReadonlyMap<Instruction, Pick<Marker<Instruction>, "kind" | "name">>;
+export type Markers = ReadonlyMap<Instruction, Marker>;
 
 export function findMarkers(module: SpirvModule): Markers {
   const sets = module.imports(printfSet);
-  const markers = new Map<Instruction, Pick<Marker<Instruction>, "kind" | "name">>();
+  const markers = new Map<Instruction, Marker>();
   if (sets.size === 0) return markers;
   const nameOf = zoneNamer();
   for (const at of module.instructions) {
-    if (at.opcode !== Op.ExtInst || at.length !== 7 || !sets.has(at.word(3))) continue;
+    if (at.opcode !== Op.ExtInst || at.length < keptWord || !sets.has(at.word(3))) continue;
     const kind = markerKinds.get(module.constant(at.word(6)));
-    if (!kind) continue;
+    if (!kind || at.length !== keptWord + Number(kind === "keep")) continue;
     const name = nameOf(module.expect(at.word(5), at, Op.String));
     markers.set(at, { kind, name });
   }

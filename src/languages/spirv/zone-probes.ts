@@ -46,6 +46,9 @@ export class ZoneProbes {
   private readonly recordKind: Variable;
   /** The argument of a procedure that only some lanes are to run. */
   private readonly isMeant: Variable;
+  /** The procedure of `KC_KEEP` and its argument, in a kernel that has one. */
+  private keeper: Id | undefined;
+  private kept: Variable | undefined;
   private readonly timers = new Map<Timer, Running & { procedures: Map<string, Id> }>();
 
   constructor(
@@ -80,6 +83,22 @@ export class ZoneProbes {
     code.call(procedure);
   }
 
+  /**
+   * Makes the compiler have `bits` ready here. It cannot know that they differ from a clock's reading, so it must
+   * compare them before it goes on. Where they happen to be equal, a count rises by zero.
+   */
+  keep(code: Code, bits: Value): void {
+    const { entryCycles, recorded } = this.stream;
+    this.kept ??= this.declare.variable(0);
+    const { kept } = this;
+    this.keeper ??= this.declare.procedure((inner) => {
+      const isEqual = inner.equal(inner.load(kept), inner.load(entryCycles));
+      inner.when(inner.and(isEqual, inner.load(recorded)), () => this.memory.countDropped(inner, 0));
+    });
+    code.store(kept, bits);
+    code.call(this.keeper);
+  }
+
   /** The sub-group's counters as its record holds them, and the zone records that it could not write. */
   sumUp(code: Code): { counters: Value[]; dropped: Value | undefined } {
     const sum = (variable: Variable) => code.sumOverLanes(code.load(variable));
@@ -98,7 +117,8 @@ export class ZoneProbes {
 
   private run(code: Code, timer: Timer, action: Probe<unknown>["action"], running: Running): void {
     const { isOpen } = running;
-    if (action === "begin") this.begin(code, timer, running);
+    if (action === "mark") this.mark(code, timer);
+    else if (action === "begin") this.begin(code, timer, running);
     else if (action === "begin-once")
       code.when(code.not(code.load(isOpen)), () => this.begin(code, timer, running));
     else if (timer.endsTogether) this.end(code, timer, running);
@@ -106,14 +126,23 @@ export class ZoneProbes {
     if (!timer.endsTogether) code.store(isOpen, this.declare.boolean(action !== "end"));
   }
 
+  /** The timer's node inside the current one. */
+  private innerNode(code: Code, { nodes }: Timer): Operand {
+    const byParent = nodes.map((inner): [number, number] => [this.nodes[inner].parent, inner]);
+    return lookUp(code, code.load(this.current), byParent);
+  }
+
+  private mark(code: Code, timer: Timer): void {
+    const [node, elected] = [this.innerNode(code, timer), code.elect()];
+    this.addTo(code, "count", timer, node, code.select(elected, 1, 0));
+    if (!this.settings.timeline) return;
+    const now = this.now(code);
+    code.store(this.recordKind, RecordKind.zone);
+    code.when(code.and(elected, code.load(this.stream.wanted)), () => this.record(code, node, now, now));
+  }
+
   private begin(code: Code, timer: Timer, { start, owner }: Running): void {
-    const outer = code.load(this.current);
-    const node = lookUp(
-      code,
-      outer,
-      timer.nodes.map((inner) => [this.nodes[inner].parent, inner]),
-    );
-    const elected = code.elect();
+    const [node, elected] = [this.innerNode(code, timer), code.elect()];
     code.store(this.current, node);
     code.store(owner, elected);
     this.addTo(code, "count", timer, node, code.select(elected, 1, 0));

@@ -23,6 +23,7 @@ export interface Running {
   readonly isOpen: Variable;
 }
 
+/** No marker reaches these modules, so none is a `mark`. */
 type Action = Probe<unknown>["action"];
 
 /** From the specification's section 3, "Function Control". */
