@@ -1,7 +1,5 @@
 #include "collector.hpp"
 
-#include <pthread.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,8 +7,9 @@
 #include <condition_variable>
 #include <cstdlib>
 #include <list>
-#include <thread>
 #include <utility>
+
+#include "../channel/thread.hpp"
 
 namespace kclock {
 namespace {
@@ -122,16 +121,11 @@ class Collector {
     std::list<Launch> launches;
   };
 
-  // The exit handler comes this late so that it runs before the driver's. The thread takes none of the
-  // program's signals.
+  // The exit handler comes this late so that it runs before the driver's.
   void start() {
     isStarted_ = true;
     std::atexit(finishCollecting);
-    sigset_t all, earlier;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &earlier);
-    std::thread([this] { run(); }).detach();
-    pthread_sigmask(SIG_SETMASK, &earlier, nullptr);
+    startThread([this] { run(); });
   }
 
   bool awaitSending(std::unique_lock<std::mutex>& lock, std::chrono::milliseconds limit) {

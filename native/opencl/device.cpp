@@ -1,7 +1,6 @@
 #include "device.hpp"
 
 #include <link.h>
-#include <unistd.h>
 
 #include <map>
 
@@ -22,11 +21,6 @@ struct Devices {
 Devices& knownDevices() {
   static Devices* const devices = new Devices;
   return *devices;
-}
-
-void addTexts(Message& message, const std::vector<std::string>& texts) {
-  message.word(texts.size());
-  for (const std::string& text : texts) message.blob(text);
 }
 
 std::vector<std::string> loadedLibraries() {
@@ -98,11 +92,8 @@ Message Device::described(MessageKind kind) const {
     message.blob(textOf(next.clGetDeviceInfo, handle, name));
   }
   message.word(isCpu).word(valueOf<cl_bitfield>(next.clGetDeviceInfo, handle, clockCapabilities));
-  std::vector<std::string> environment;
-  for (char** assignment = environ; assignment && *assignment; assignment++)
-    environment.push_back(*assignment);
-  addTexts(message, environment);
-  addTexts(message, loadedLibraries());
+  message.word(valueOf<cl_uint>(next.clGetDeviceInfo, handle, CL_DEVICE_MAX_COMPUTE_UNITS));
+  message.environment().texts(loadedLibraries());
   return message;
 }
 
@@ -134,9 +125,7 @@ std::string Device::withSuppliedClock(Origin origin, std::string_view code) {
 }
 
 void announceProcess() {
-  Message message(MessageKind::loaded);
-  addTexts(message, loadedLibraries());
-  Channel().tell(message);
+  Channel().tell(Message(MessageKind::loaded).texts(loadedLibraries()));
 }
 
 void hookDevices(cl_icd_dispatch& table) {

@@ -49,11 +49,7 @@ Message Offer::describe() const {
   message.real(properties_.limits.timestampPeriod);
   message.word(clocks_.shaderSubgroupClock).word(clocks_.shaderDeviceClock);
   message.word(addresses_.bufferDeviceAddress).word(subgroups_.supportedOperations);
-  // The program may have chosen its driver through its environment, and calibration must find the same one.
-  uint32_t count = 0;
-  while (environ && environ[count]) count++;
-  message.word(count);
-  for (uint32_t index = 0; index < count; index++) message.blob(environ[index]);
+  message.environment();
   return message;
 }
 

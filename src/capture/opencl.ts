@@ -88,6 +88,7 @@ function readFacts(fields: FieldReader): { facts: OpenclFacts; env: Environment 
     extensions: fields.text(),
     isCpu: fields.flag(),
     clockCapabilities: fields.word(),
+    units: fields.word(),
   };
   const env = environmentFrom(
     fields.list(() => fields.text()),

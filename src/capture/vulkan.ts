@@ -1,6 +1,7 @@
 /** The Vulkan layer's side of a capture: how it is loaded, and what its messages hold. */
 
 import { existsSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { cachedCalibration } from "../clocks/cache.js";
 import type { Device } from "../clocks/clock.js";
@@ -19,7 +20,7 @@ import {
   type VulkanFacts,
 } from "../launchers/vulkan/facts.js";
 import { untakenNotes } from "../probes/untaken.js";
-import type { Backend, ShimDevice, ShimKernel } from "./backend.js";
+import type { Backend, Environment, ShimDevice, ShimKernel } from "./backend.js";
 import { environmentFrom, putFirst } from "./environment.js";
 import { buildShim } from "./native-build.js";
 import type { FieldReader } from "./protocol.js";
@@ -68,7 +69,7 @@ export const vulkanBackend: Backend = {
       fields.list(() => fields.text()),
       /^(VK_INSTANCE_LAYERS|VK_LOADER_LAYERS_ENABLE|VK_LOADER_DEBUG)$/,
     );
-    const claims = claimsOf(facts);
+    const claims = { ...claimsOf(facts), units: unitsOf(facts, environment) };
     let calibrated: Device | undefined;
     return {
       claims,
@@ -89,6 +90,12 @@ export const vulkanBackend: Backend = {
     "it bypasses the Vulkan loader, is a 32-bit program, or has layers turned off (VK_LOADER_LAYERS_DISABLE)",
   ],
 };
+
+/** Vulkan does not say. Lavapipe has a thread for each core, and every version of it allows up to 16. */
+function unitsOf({ driverName }: VulkanFacts, { LP_NUM_THREADS: asked }: Environment): number | undefined {
+  const threads = Math.max(Number(asked ?? availableParallelism()), 1);
+  return driverName === "llvmpipe" && Number.isInteger(threads) && threads <= 16 ? threads : undefined;
+}
 
 function manifestOf(library: string) {
   return {

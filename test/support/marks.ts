@@ -1,4 +1,4 @@
-/** What `test/kernels/marks.*` must give, in either language. */
+/** What `marks.cl` and `marks.comp` must give. */
 
 import { readFileSync } from "node:fs";
 import { expect } from "vitest";

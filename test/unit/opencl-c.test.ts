@@ -161,7 +161,7 @@ test.for([
     "16 + 6.5f",
   ],
   [
-    "#define JOIN(a, b) a##b\n#define GLUE(a, b) JOIN(a, b)\n#define WITH_6 GLUE(2, RADIX)",
+    "#define JOIN(a, b) a##b\n#define GLUE(a, b) JOIN(a, b)\n#define CAT(a, b) a##b\n#define TWO(b) CAT(2, b)\n#define WITH_6 TWO(RADIX)",
     "GLUE(WITH_, DIGITS) + OTHER",
     "22 + OTHER",
   ],

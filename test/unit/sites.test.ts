@@ -75,6 +75,25 @@ describe.for(toolchains)("with $name", (tools) => {
     expect(result.sources.find(({ file }) => file === result.sites[1].file).text).toBe(text);
   });
 
+  test("KC_KEEP takes a value of any type, in GLSL and HLSL", () => {
+    const values = ["float16_t(x)", "i8vec2(x)", "int64_t(x)", "bvec2(x)", "mat3(x)", "sized", "1"];
+    const source = glsl(`#extension GL_EXT_shader_explicit_arithmetic_types : require
+      layout(constant_id = 0) const int length = 3;
+      void main() {
+        const float x = gl_WorkGroupID.x; float sized[length];
+        KC_BEGIN("all"); ${values.map((value) => `KC_KEEP(${value});`).join(" ")} KC_END("all");
+      }`);
+    expectValid(tools.compile(source));
+    const hlsl = scratchFile(
+      "keep.hlsl",
+      `#include "kclock/kclock.hlsl"
+      [numthreads(4, 1, 1)] void main(uint3 lane : SV_GroupThreadID) { KC_MARK("here"); KC_KEEP(lane); }`,
+    );
+    const module = tools.compile(hlsl, "-D", "-S", "comp", "-e", "main");
+    expect(probed(module, {}).sites).toMatchObject([{ name: "here", kind: "mark" }]);
+    expectValid(module);
+  });
+
   test("HLSL's markers pair up, and with KC_DISABLE leave no trace", () => {
     const compile = (...flags) =>
       tools.compile(shader("zones.hlsl"), "-D", "-S", "comp", "-e", "main", ...flags);

@@ -32,7 +32,14 @@ const leadingSections: readonly (readonly number[])[] = [
 ];
 
 /** SPIR-V forbids declaring these twice, so the module's own are reused. */
-const uniqueTypes: readonly number[] = [Op.TypeVoid, Op.TypeBool, Op.TypeInt, Op.TypeVector, Op.TypeFunction];
+const uniqueTypes: readonly number[] = [
+  Op.TypeVoid,
+  Op.TypeBool,
+  Op.TypeInt,
+  Op.TypeFloat,
+  Op.TypeVector,
+  Op.TypeFunction,
+];
 
 export class ModuleEditor {
   version: number;

@@ -59,6 +59,7 @@ export type FunctionName = keyof typeof prototypes;
 export const Info = {
   platformName: 0x0902,
   deviceType: 0x1000,
+  computeUnits: 0x1002,
   localMemorySize: 0x1023,
   deviceName: 0x102b,
   driverVersion: 0x102d,

@@ -38,6 +38,7 @@ export function allDevices(): { handle: Handle; facts: OpenclFacts }[] {
         extensions: textOf("GetDeviceInfo", handle, Info.extensions),
         isCpu: (numberOf("GetDeviceInfo", handle, Info.deviceType) & DeviceType.cpu) !== 0,
         clockCapabilities: numberOf("GetDeviceInfo", handle, Info.clockCapabilities),
+        units: numberOf("GetDeviceInfo", handle, Info.computeUnits),
       },
     })),
   );

@@ -10,6 +10,8 @@ export interface OpenclFacts {
   readonly isCpu: boolean;
   /** `CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR` */
   readonly clockCapabilities: number;
+  /** `CL_DEVICE_MAX_COMPUTE_UNITS` */
+  readonly units: number;
 }
 
 const capabilityBits = { device: 1, sub_group: 4, work_group: 2 } as const;
@@ -36,6 +38,7 @@ export function claimsOf(facts: OpenclFacts): Device {
     api: "opencl",
     driver: `${facts.platform} ${facts.driverVersion}`.trim(),
     isCpu: facts.isCpu,
+    units: facts.units || null,
     // The specification has events' times in nanoseconds.
     anchorTickNs: 1,
     clocks: claimedScopes(facts).map(claimedClock),

@@ -2,7 +2,8 @@
 
 import { kernelNameInfo } from "../../capture/protocol.js";
 import type { Clock } from "../../clocks/clock.js";
-import { longBurst, measureClocks, type Sample, type Sampler } from "../../clocks/measure.js";
+import { longBurst, measureClocks, type Sampler } from "../../clocks/measure.js";
+import { sampleBytes, samplerOf } from "../sampler.js";
 import { bytesOf, create, type Handle, Info, must, numberOf, textOf, words } from "./api.js";
 import { type ClockSource, calibrationText } from "./clock-source.js";
 import { allDevices, ComputeDevice, type ProgramCode } from "./device.js";
@@ -43,7 +44,6 @@ export interface LaunchJob extends ProgramCode {
 /** `CL_KERNEL_ARG_ADDRESS_GLOBAL` and those after it. */
 const [firstSpace, spaces] = [0x119b, ["global", "local", "constant", "private"] as const];
 
-const sampleBytes = 16;
 const fullPadding = 4096;
 const mostTextBytes = 1 << 20;
 
@@ -138,29 +138,12 @@ function samplerOn(device: ComputeDevice, source: ClockSource): Sampler {
     "calibrate",
   );
   const buffer = device.buffer((longBurst * scopes.length + 1) * sampleBytes);
-  return {
-    burst(length, isPadded) {
-      device.setArguments(kernel, [
-        words(buffer),
-        Uint32Array.of(length),
-        Uint32Array.of(isPadded ? fullPadding : 0),
-      ]);
-      const beforeNs = performance.now() * 1e6;
-      device.launch(kernel);
-      const afterNs = performance.now() * 1e6;
-      const bytes = device.read(buffer, length * scopes.length * sampleBytes);
-      const sampleAt = (index: number): Sample => [
-        bytes.readBigUInt64LE(index * sampleBytes),
-        bytes.readBigUInt64LE(index * sampleBytes + 8),
-      ];
-      const samplesOf = (column: number) =>
-        Array.from({ length }, (_, row) => sampleAt(row * scopes.length + column));
-      return {
-        beforeNs,
-        afterNs,
-        samples: new Map(scopes.map((scope, column) => [scope, samplesOf(column)])),
-      };
+  return samplerOf(scopes, {
+    prepare(length, isPadded) {
+      const numbers = [length, isPadded ? fullPadding : 0].map((value) => Uint32Array.of(value));
+      device.setArguments(kernel, [words(buffer), ...numbers]);
     },
-    sleep: (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms),
-  };
+    launch: () => device.launch(kernel),
+    read: (bytes) => device.read(buffer, bytes),
+  });
 }

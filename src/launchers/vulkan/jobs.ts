@@ -1,11 +1,12 @@
 /** What the launcher process can be asked to do. */
 
 import type { Clock, ClockScope, Device } from "../../clocks/clock.js";
-import { longBurst, measureClocks, type Sample, type Sampler } from "../../clocks/measure.js";
+import { longBurst, measureClocks, type Sampler } from "../../clocks/measure.js";
 import { KclockError } from "../../diagnostic.js";
 import { CalibrationData, calibrationKernel, fullPadding } from "../../languages/spirv/calibration-kernel.js";
 import type { BufferSlot } from "../../languages/spirv/layouts.js";
 import { chooseClocks } from "../../probes/settings.js";
+import { samplerOf } from "../sampler.js";
 import { noDriver } from "./api.js";
 import { ComputeDevice, type KernelSource } from "./device.js";
 import { claimsOf, deviceKey, refusalOf, SubgroupFeature, type VulkanFacts } from "./facts.js";
@@ -92,27 +93,14 @@ function samplerOn(device: ComputeDevice, scopes: readonly ClockScope[]): Sample
   };
   const binding = { set: 0, binding: 0, element: 0, isUniform: false, buffer };
   const launch = device.sequence(device.kernel(source, [binding], "calibration")([1, 1, 1]));
-  const sampleAt = (index: number): Sample => {
-    const offset = 4 * (samples + index * wordsPerScope);
-    return [data.getBigUint64(offset, true), data.getBigUint64(offset + 8, true)];
-  };
-  return {
-    burst(length, isPadded) {
+  return samplerOf(scopes, {
+    prepare(length, isPadded) {
       data.setUint32(4 * padding, isPadded ? fullPadding : 0, true);
       data.setUint32(4 * count, length, true);
-      const beforeNs = performance.now() * 1e6;
-      launch();
-      const afterNs = performance.now() * 1e6;
-      const samplesOf = (column: number) =>
-        Array.from({ length }, (_, row) => sampleAt(row * scopes.length + column));
-      return {
-        beforeNs,
-        afterNs,
-        samples: new Map(scopes.map((scope, column) => [scope, samplesOf(column)])),
-      };
     },
-    sleep: (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms),
-  };
+    launch,
+    read: (bytes) => buffer.bytes.subarray(4 * samples, 4 * samples + bytes),
+  });
 }
 
 /** Drivers do not check their limits; they misbehave. */

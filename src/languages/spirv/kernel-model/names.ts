@@ -88,7 +88,7 @@ function spell({ name, types, lambda }: Scope, depth: number): string {
 function splitOutsideBrackets(text: string, separator: string): string[] {
   const pieces = [""];
   let depth = 0;
-  for (const [token] of text.matchAll(/\boperator(\(\)|\[\]|<=>|->|<<?=?|>>?=?)|::|, |./gs)) {
+  for (const [token] of text.matchAll(/\boperator(\(\)|\[\]|<=>|->|<<?=?|>>?=?)|::|, |\w+|./gs)) {
     if (token === separator && depth === 0) pieces.push("");
     else pieces[pieces.length - 1] += token;
     if ("<({[".includes(token)) depth++;
