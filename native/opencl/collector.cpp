@@ -45,8 +45,8 @@ void sendLaunch(const Launch& launch, std::string_view content) {
   Message message(MessageKind::launch);
   message.word(kernel.number).word(Choice::wanted).word(kernel.treatment).word(false);
   message.triple(base).triple(launch.grid[0] ? launch.grid : header.grid).word(begin).word(device.position);
-  device.channel().tell(
-      message.longWord(kernel.dropped).word(end > 0 ? 64 : 0).longWord(start).longWord(end));
+  message.longWord(kernel.dropped).word(end > 0 ? 64 : 0).longWord(start).longWord(end);
+  device.channel().tell(message.longWord(launch.madeAt.count()));
   for (uint32_t sent = 0; sent < slots; sent += slotsPerMessage) {
     const auto part = content.substr(size_t{sent} * slotBytes, size_t{slotsPerMessage} * slotBytes);
     device.channel().tell(Message(MessageKind::slots).word(begin + sent).blob(part));

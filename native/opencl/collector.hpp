@@ -1,6 +1,8 @@
 // Sends kclock the launches that have finished, from a thread and through queues of its own.
 #pragma once
 
+#include <chrono>
+
 #include "kernels.hpp"
 
 namespace kclock {
@@ -14,6 +16,8 @@ struct Launch {
   uint32_t grid[3];
   cl_context context;
   cl_device_id device;
+  // Before it was enqueued, which places it on the host's clock.
+  std::chrono::nanoseconds madeAt = std::chrono::steady_clock::now().time_since_epoch();
 };
 
 void collectWhenFinished(cl_command_queue queue, Launch launch);

@@ -96,7 +96,7 @@ void Readback::confirm(const std::shared_ptr<Submission>& submission, bool succe
 void Readback::collect() {
   std::lock_guard lock(collecting_);
   while (const auto submission = takeFinished()) {
-    for (const Launch& launch : submission->launches.launches()) announce(launch, submission->sharesTickets);
+    for (const Launch& launch : submission->launches.launches()) announce(launch, *submission);
     addMark(*submission);
   }
   for (auto mark = marks_.begin(); mark != marks_.end();) {
@@ -199,7 +199,8 @@ bool Readback::isComplete(const Mark& mark) {
   });
 }
 
-void Readback::announce(const Launch& launch, bool sharesTickets) {
+void Readback::announce(const Launch& launch, const Submission& submission) {
+  const bool sharesTickets = submission.sharesTickets;
   const Choice choice = launch.ticket->data->orders.choice;
   if (choice == Choice::idle) return;
   const Results& results = launch.ticket->data->results;
@@ -209,6 +210,7 @@ void Readback::announce(const Launch& launch, bool sharesTickets) {
   // A shared ticket may hold the other run's start. All that is sure is that no record has been released yet.
   message.word(sharesTickets ? ring_.tail() : results.begin).word(results.end).longWord(results.dropped);
   message.word(launch.timestampBits).longWord(results.timestamps[0]).longWord(results.timestamps[1]);
+  if (!sharesTickets) message.longWord(submission.madeAt.count());
   channel_.tell(message);
 }
 

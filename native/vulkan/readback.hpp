@@ -6,6 +6,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <list>
 #include <map>
@@ -45,6 +46,8 @@ struct Submission {
   const Driver& driver;
   CommandPools& pools;
   const VkQueue queue;
+  // Before it was submitted, which places its launches on the host's clock.
+  const std::chrono::nanoseconds madeAt = std::chrono::steady_clock::now().time_since_epoch();
   uint32_t family = 0;
   uint64_t serial = 0;
   VkFence fence = VK_NULL_HANDLE;
@@ -84,7 +87,7 @@ class Readback {
   bool hasFinished(Submission& submission);
   void addMark(const Submission& finished);
   bool isComplete(const Mark& mark);
-  void announce(const Launch& launch, bool sharesTickets);
+  void announce(const Launch& launch, const Submission& submission);
 
   const Driver& driver_;
   Ring& ring_;
