@@ -210,14 +210,14 @@ describe("the footprint", () => {
   });
 
   test("has fewer sites where that is not enough, and names them", async () => {
-    const { after, notes, sites } = await hungry(55, bounded);
+    const { after, notes, sites } = await hungry(56, bounded);
     expect(after.spillBytes).toBe(0);
     expect(sites.length).toBeLessThan(7);
     expect(notes[0].message).toMatch(/lighter ones leave out .*"barrier \d in hungry" \(hungry\.cu:\d+\)/);
   });
 
   test("keeps the sites that the user picked, and says that they spill", async () => {
-    const { sites, codes } = await hungry(55, bounded, { sites: /hungry/ });
+    const { sites, codes } = await hungry(56, bounded, { sites: /hungry/ });
     expect(sites).toHaveLength(7);
     expect(codes).toContain("probes-spill");
   });
@@ -229,7 +229,7 @@ describe("the footprint", () => {
   });
 
   test("keeps a block of 1,024 threads possible", async () => {
-    const { before, after, codes } = await hungry(48, "");
+    const { before, after, codes } = await hungry(55, "");
     expect(Math.max(before.registers, after.registers)).toBeLessThanOrEqual(64);
     expect(codes).toContain("registers-capped");
     expect([16, 64, 65, 81, 100, 129, 169, 255].map(registerLimit)).toEqual([

@@ -2,6 +2,7 @@
 
 import { posix } from "node:path";
 import type { SourceFile } from "../ptx/module.js";
+import { decodePath } from "../ptx/read.js";
 import type { Bytes } from "./bytes.js";
 
 export interface Row {
@@ -44,7 +45,7 @@ class Cursor {
   string(): string {
     const text = this.bytes.stringAt(this.at);
     this.at += text.length + 1;
-    return text.toString();
+    return text.toString("latin1");
   }
 }
 
@@ -82,10 +83,16 @@ function readHeader(cursor: Cursor, version: number): Header {
   const files = [];
   for (let name = cursor.string(); name; name = cursor.string()) {
     const [directory, , bytes] = [cursor.leb128(), cursor.leb128(), cursor.leb128()];
-    const path = posix.isAbsolute(name) ? name : posix.join(directories[directory] ?? "", name);
-    files.push({ path, bytes: bytes || undefined });
+    files.push({ path: pathOf(directories[directory] ?? "", name), bytes: bytes || undefined });
   }
   return { step, lineBase, lineRange, operandCounts, files };
+}
+
+/** ptxas keeps the octal escapes of a name that is not ASCII, and takes their last backslash for a separator. */
+function pathOf(directory: string, name: string): string {
+  if (/\\[23][0-7]{2}$/.test(directory) && /^2[0-7]{2}/.test(name))
+    return decodePath(`${directory}\\${name}`);
+  return decodePath(posix.isAbsolute(name) ? name : posix.join(directory, name));
 }
 
 function readSequence(cursor: Cursor, header: Header): [number, Row[]] {

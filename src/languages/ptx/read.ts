@@ -128,7 +128,7 @@ class ModuleReader {
     const { lexer } = this;
     const number = Number(lexer.take("number", "a file's number"));
     const parts = [];
-    do parts.push(unquote(lexer.take("string", "a file's name")));
+    do parts.push(decodePath(lexer.take("string", "a file's name").slice(1, -1)));
     while (lexer.isOf("string"));
     const numbers = [];
     while (lexer.accept(",")) numbers.push(Number(lexer.take("number", "a file's time or size")));
@@ -148,11 +148,9 @@ class ModuleReader {
 }
 
 /** Compilers write the bytes of UTF-8 either as they are, or in octal. */
-function unquote(literal: string): string {
-  const bytes = literal
-    .slice(1, -1)
-    .replace(/\\(?:([0-3][0-7]{2})|([\\"]))/g, (_, octal, plain) =>
-      octal ? String.fromCharCode(Number.parseInt(octal, 8)) : plain,
-    );
+export function decodePath(written: string): string {
+  const bytes = written.replace(/\\(?:([0-3][0-7]{2})|([\\"]))/g, (_, octal, plain) =>
+    octal ? String.fromCharCode(Number.parseInt(octal, 8)) : plain,
+  );
   return Buffer.from(bytes, "latin1").toString();
 }
