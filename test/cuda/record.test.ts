@@ -62,6 +62,14 @@ test("a program of the runtime API, with constant data, two streams and a graph"
   expectWhole(outcome);
 });
 
+test.skipIf(onGpu)(
+  "the real runtime refuses the stand-in with the same error under the shim as without it",
+  () => {
+    const { stdout } = recorded([builtOnce("runtime", () => nvcc(programFile("runtime.cu")))]);
+    expect(stdout).toMatch(/^0, error [1-9]/);
+  },
+);
+
 test("each replay of a graph has its own launches, which are marked as inferred", () => {
   const outcome = play(["graph", 5]);
   expect(ascending(outcome.grids)).toEqual(ascending([1, ...times(5, 2, 2, 3)]));
