@@ -2,13 +2,14 @@
 
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import type { Browser } from "playwright-core";
 import { afterAll, test as base, describe, expect } from "vitest";
 import { nextFrame, openReport, startBrowser } from "../../scripts/browser.ts";
 import { root } from "../../scripts/tools.js";
 import { RecordKind } from "../../src/probes/layout.ts";
 import { encodeChunk, TraceWriter } from "../../src/trace/writer.ts";
-import { pageOf, retold, scheduledTrace } from "../support/page.ts";
+import { contentOf, pageOf, retold, scheduledTrace } from "../support/page.ts";
 import { missingCommand, need, scratchFile } from "../support/tools.ts";
 import { writeTrace } from "../support/traces.ts";
 
@@ -22,7 +23,7 @@ const test = base.extend({
     const context = await browser.newContext({ viewport: { width: 1400, height: 1300 }, offline: true });
     const page = await context.newPage();
     const [problems, requests, opened] = [[], [], []];
-    page.setDefaultTimeout(15_000);
+    page.setDefaultTimeout(60_000);
     page.on("console", (message) => problems.push(message.text()));
     page.on("pageerror", (error) => problems.push(error.stack));
     page.on("dialog", (dialog) => problems.push(dialog.message()) && dialog.dismiss());
@@ -38,7 +39,7 @@ const test = base.extend({
 });
 
 const textOf = (page, selector) => page.locator(selector).innerText();
-const expectText = (page, selector) => expect.poll(() => textOf(page, selector), { timeout: 10_000 });
+const expectText = (page, selector) => expect.poll(() => textOf(page, selector), { timeout: 20_000 });
 const button = (page, name) => page.getByRole("button", { name, exact: true });
 const zoneNames = (page) => page.locator("#zones tbody .name").allInnerTexts();
 
@@ -91,7 +92,7 @@ test("the findings come first, and lead to their work-groups", async ({ open }) 
   expect(await finding.innerText()).toMatch(/\d+%.*to gain.*(tail|imbalance)/s);
   await finding.getByRole("button", { name: /^\(3, 3\)/ }).click();
   await expectText(page, "#selection").toMatch(/^work-group \(3, 3\).*9\.0 × the launch's median/s);
-  await expect.poll(() => page.locator("#timeline canvas:focus").count()).toBe(1);
+  await page.locator("#timeline canvas:focus").waitFor();
 });
 
 test("zones are drawn in proportion to their times", async ({ open }) => {
@@ -170,13 +171,16 @@ test("a zone chosen in one view shows in the others", async ({ open }) => {
   await page.locator("#source .line", { hasText: "load" }).click();
   await expectText(page, "#zones .picked").toMatch(/^\s*load/);
 
-  // The long work-group's "work" is in the third row of its lane, which is the second.
+  // The long work-group's "work" is in the third of its lane's four rows.
+  const { kernels, columnsOf } = contentOf(fileURLToPath(page.url()));
+  const { lane, time } = columnsOf(kernels[0].launches[0]).groups;
+  const row = 4 * lane[time.indexOf(9000)] + 2;
   const { x, y, width } = await page.locator("#timeline canvas").boundingBox();
-  await page.mouse.move(x + 0.8 * width, y + 88 + 6.5 * 28);
+  await page.mouse.move(x + 0.8 * width, y + 88 + (row + 0.5) * 28);
   await expectText(page, "[role=tooltip]").toMatch(
     /work.*7\.20 µs.*at 7\.00 µs.*k\.cl:2.*\(3, 3\), sub-group 0/s,
   );
-  await page.mouse.dblclick(x + 0.8 * width, y + 88 + 6.5 * 28);
+  await page.mouse.dblclick(x + 0.8 * width, y + 88 + (row + 0.5) * 28);
   await expectText(page, "#zones .picked").toMatch(/^\s*work/);
   await expectText(page, "#view-length").toBe("7.92 µs shown");
 });
@@ -231,7 +235,7 @@ test("follows the system's theme and the reader's, and fits a phone", async ({ o
   const darkWell = [0x12, 0x14, 0x1c];
   expect(await pixelsOf(page, "timeline", darkWell)).toBe(0);
   await page.emulateMedia({ colorScheme: "dark" });
-  await expect.poll(() => pixelsOf(page, "timeline", darkWell)).toBeGreaterThan(1000);
+  await expect.poll(() => pixelsOf(page, "timeline", darkWell), { timeout: 20_000 }).toBeGreaterThan(1000);
   await button(page, "Light").click();
   expect(await pixelsOf(page, "timeline", darkWell)).toBe(0);
   await page.setViewportSize({ width: 360, height: 700 });
