@@ -1,6 +1,14 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { findingCodes, host, launchesIn, newLavapipe, onEachDriver, validation } from "../support/drivers.ts";
+import {
+  caveatsOf,
+  findingCodes,
+  host,
+  launchesIn,
+  newLavapipe,
+  onEachDriver,
+  validation,
+} from "../support/drivers.ts";
 import { execute, need, reportOf, scratch, shader, system } from "../support/tools.ts";
 
 const groupsOf = (trace) => launchesIn(trace).map((launch) => launch.groups);
@@ -122,10 +130,10 @@ onEachDriver((driver) => {
   test("the report says which dispatches were serialised, and only those", (context) => {
     const { trace, report } = driver.play(context, ["together", 1, 0, 2, 3, 4, 0, 5]);
     expect(launchesIn(trace).map((launch) => launch.serialised)).toEqual([false, false, true, true, false]);
-    expect(report.kernels[0].findings).toMatchObject([
+    expect(caveatsOf(report.kernels[0])).toMatchObject([
       { code: "serialised", message: expect.stringContaining("2 of 5 launches (2, 3)") },
     ]);
-    expect(driver.play(context, ["secondary"]).report.kernels[0].findings).toEqual([]);
+    expect(caveatsOf(driver.play(context, ["secondary"]).report.kernels[0])).toEqual([]);
   });
 
   describe("names", () => {

@@ -1,6 +1,14 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { findingCodes, host, launchesIn, median, onEachDriver, validation } from "../support/drivers.ts";
+import {
+  caveatsOf,
+  findingCodes,
+  host,
+  launchesIn,
+  median,
+  onEachDriver,
+  validation,
+} from "../support/drivers.ts";
 import { randomShader } from "../support/random-shader.ts";
 import { glsl, scratchFile, shader, system } from "../support/tools.ts";
 
@@ -256,7 +264,7 @@ onEachDriver((driver) => {
     const { stdout, report } = driver.record([host("each")[0], "each", system.compile(file, "-g"), 3]);
     expect(stdout).toBe("0=1 \n");
     expect(report.kernels).toMatchObject([{ groups: 3, zones: [{ name: "good", count: 3 }] }]);
-    expect(report.kernels[0].findings).toMatchObject([
+    expect(caveatsOf(report.kernels[0])).toMatchObject([
       { code: "zone-never-begun", message: expect.stringContaining("kernel.comp:9") },
     ]);
     expect(report.defects.unmatched).toBe(1);
@@ -289,7 +297,7 @@ onEachDriver((driver) => {
     test("names a --buffer that is enough", () => {
       const args = [glsl("void main() {}"), "--groups", 850];
       const [, size] = /--buffer (\w+)/.exec(
-        driver.run(...args, "--buffer", "4K").kernel.findings[0].message,
+        caveatsOf(driver.run(...args, "--buffer", "4K").kernel)[0].message,
       );
       expect(driver.run(...args, "--buffer", size).report.defects.dropped).toBe(0);
     });
@@ -326,7 +334,7 @@ onEachDriver((driver) => {
       );
       const perGroup = (kernel.streams + kernel.dropped) / 100;
       expect(kernel.groups * perGroup).toBeLessThan(kernel.streams);
-      expect(kernel.findings[0].message).toContain("are left out");
+      expect(caveatsOf(kernel)[0].message).toContain("are left out");
     });
   });
 });

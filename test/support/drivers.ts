@@ -148,4 +148,7 @@ export function onEachDriver(tests) {
 }
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
-export const findingCodes = (kernel) => kernel.findings.map((finding) => finding.code);
+/** How the kernel was recorded. What it loses, and how much probes slow it, depend on the machine and its load. */
+export const caveatsOf = (kernel) =>
+  kernel.findings.filter(({ kind, code }) => kind === "caveat" && code !== "perturbed");
+export const findingCodes = (kernel) => caveatsOf(kernel).map((finding) => finding.code);

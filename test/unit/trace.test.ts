@@ -20,14 +20,34 @@ function boundaries(bytes) {
 }
 
 describe("the version 1 fixture", () => {
+  // Its files hold what was reported before findings had costs. All of that must hold, and the costs come on top.
+  const withoutCosts = (report) => ({
+    ...report,
+    kernels: report.kernels.map((kernel) => ({
+      ...kernel,
+      findings: kernel.findings.filter(({ kind }) => kind !== "cost"),
+    })),
+  });
+
+  test("has costs, since its four middle tiles are slow in all five launches", () => {
+    const [imbalance, tail] = analyse(fixture).kernels[0].findings;
+    expect([imbalance.code, tail.code]).toEqual(["imbalance", "tail"]);
+    expect(imbalance.evidence.groups.map(({ id }) => id.join()).sort()).toEqual([
+      "2,1,0",
+      "2,2,0",
+      "3,1,0",
+      "3,2,0",
+    ]);
+  });
+
   test("opens whole, with every field that was ever reported for it", () => {
-    expect(reportOf(fixture)).toMatchObject(
+    expect(withoutCosts(reportOf(fixture))).toMatchObject(
       JSON.parse(readFileSync(join(root, "test/fixtures/v1.json"), "utf8")),
     );
   });
 
   test("reads so in a terminal", async () => {
-    await expect(formatReport(analyse(fixture))).toMatchFileSnapshot("../fixtures/v1.txt");
+    await expect(formatReport(withoutCosts(analyse(fixture)))).toMatchFileSnapshot("../fixtures/v1.txt");
   });
 
   test("opens from a pipe", () => {
