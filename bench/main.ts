@@ -10,15 +10,22 @@ import { root } from "../scripts/tools.js";
 import { withScratch, writeOutput } from "../src/files.js";
 import { table } from "../src/present/text.js";
 import { formatCount } from "../src/quantities.js";
+import { cudaCapture } from "./cuda.js";
 import { exporting } from "./export.js";
 import { cli, execute, type Figure, inTurns, milliseconds, node, reportOf, shader } from "./measure.js";
 import { opencl } from "./opencl.js";
+import { page } from "./page.js";
+import { ptxProbes, ptxSpeed } from "./ptx.js";
 import { instrumenting, probeCost } from "./sites.js";
 import { zones } from "./zones.js";
 
 const benchmarks: Record<string, (directory: string) => Figure[] | Promise<Figure[]>> = {
   zones,
+  "ptx-probes": ptxProbes,
+  "ptx-speed": ptxSpeed,
+  cuda: cudaCapture,
   export: exporting,
+  page,
   probes(directory) {
     const size = 256;
     const trace = join(directory, "matmul.kct");
