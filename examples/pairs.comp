@@ -1,10 +1,10 @@
 // The energy of each particle against all particles before it. The last particles have most to do, so work-groups
 // differ, unless BALANCED is defined. docs/walk-through.md goes from one version to the other:
 //
-//   kclock run examples/pairs.comp --groups 32 --arg 'f32[16384]=random' --arg 'f32[4096]=zeros' --repeat 9
+//   kclock run examples/pairs.comp --groups 32 --arg 'f32[8192]=random' --arg 'f32[2048]=zeros' --repeat 9
 #version 450
 
-layout(local_size_x = 64) in;
+layout(local_size_x = 32) in;
 
 layout(binding = 0) readonly buffer Particles { vec4 particles[]; };  // A position and a charge.
 layout(binding = 1) writeonly buffer Energies { float energies[]; };
