@@ -140,7 +140,10 @@ describe("a schedule", () => {
 });
 
 describe("sub-groups", () => {
-  const group = (zonesOf) => ({ grid: [1, 1, 1], streams: [0, 1, 2, 3].map((subGroup) => ({ subGroup, of: 4, exit: 1000, zones: zonesOf(subGroup) })) });
+  const group = (zonesOf) => ({
+    grid: [1, 1, 1],
+    streams: [0, 1, 2, 3].map((subGroup) => ({ subGroup, of: 4, exit: 1000, zones: zonesOf(subGroup) })),
+  });
   const sites = [{ name: "barrier in main", kind: "barrier", file: "a.cu", line: 7 }];
   const atBarrier = (waitOf, device) =>
     kernelOf({
