@@ -1,7 +1,7 @@
 /** What is shown and what is selected. Every view reads it here, which is how a choice in one shows in the others. */
 
 import { batch, computed, signal } from "@preact/signals";
-import type { Evidence } from "../src/analysis/report.js";
+import { type Evidence, timeOf } from "../src/analysis/report.js";
 import type { PageData } from "../src/present/page/data.js";
 import type { Site } from "../src/probes/sites.js";
 import { readColumns } from "./blocks.js";
@@ -34,12 +34,19 @@ export const groupMask = computed(() => {
   return mask;
 });
 
+/** A mark has no time, nor has a zone whose counter wrapped. */
+function isTimed(site: number): boolean {
+  return kernelReport.value.zones.some(
+    (zone) =>
+      indexOfSite(kernelIndex.value, zone) === site && zone.kind !== "mark" && timeOf(zone, "total") !== null,
+  );
+}
+
 /** What the heat map and the histogram show of each work-group: its life, or its time in the selected site. */
 export const measure = computed(() => {
   const [shown, site] = [launch.value, selectedSite.value];
   if (!shown) return undefined;
-  const isTimed = site !== undefined && shown.kernel.sites[site].kind !== "mark";
-  const times = isTimed ? shown.timesIn(site) : undefined;
+  const times = site !== undefined && isTimed(site) ? shown.timesIn(site) : undefined;
   return times && site !== undefined
     ? { times, scale: new HeatScale(times), site: shown.kernel.sites[site].name }
     : { times: shown.columns.groups.time, scale: shown.heat, site: undefined };

@@ -75,7 +75,7 @@ export function caveatsOf(
         "work-group times hold, but launch numbers and launch times may be mixed",
     "launches-inferred":
       caveats.inferred > 0 &&
-      `${some(caveats.inferred)} were inferred from their records; KC_LAUNCH() after each makes them exact`,
+      `${some(caveats.inferred)} had to be inferred from the records; KC_LAUNCH() after each makes them exact`,
     serialised:
       caveats.serialised > 0 &&
       `${some(caveats.serialised)} (${caveats.firstSerialised.join(", ")}${more}) had no barrier after the dispatch before; ` +

@@ -8,6 +8,7 @@ import { GroupTable } from "./groups.js";
 import { leastStreams } from "./kernel.js";
 import { type LaunchTimes, timeLaunch } from "./launch.js";
 import type { Unit } from "./report.js";
+import { wrappedZonesOf } from "./site-times.js";
 import { Timebase } from "./timebase.js";
 import type { LaunchEvent } from "./timeline-launches.js";
 
@@ -15,6 +16,7 @@ export interface ZoneSample {
   readonly name: string;
   readonly kind: Kernel["sites"][number]["kind"];
   count: number;
+  /** NaN where it is unknown, and for a mark. */
   total: number;
 }
 
@@ -31,11 +33,15 @@ export interface Sample {
   readonly zones: ReadonlyMap<string, ZoneSample>;
 }
 
+export type Gap = "zone-wraps" | "dropped";
+
 /** All kernels of one name. */
 export interface KernelSamples {
   readonly samples: Sample[];
   /** Launches that lost streams, and so would look quicker than they were. */
   leftOut: number;
+  /** Why the times of some zones are unknown. */
+  readonly gaps: Set<Gap>;
   readonly devices: Set<Device>;
   readonly variants: Set<Kernel>;
 }
@@ -54,8 +60,14 @@ export function samplesOf(file: string): TraceSamples {
     if (note) warnings.push({ ...note, message: `${file}: ${note.message}` });
     if (event.type !== "launch" || event.launch.plain) continue;
     const { name } = event.kernel;
-    const known = kernels.get(name) ?? { samples: [], leftOut: 0, devices: new Set(), variants: new Set() };
-    const sample = sampleOf(event, groups);
+    const known = kernels.get(name) ?? {
+      samples: [],
+      leftOut: 0,
+      gaps: new Set(),
+      devices: new Set(),
+      variants: new Set(),
+    };
+    const sample = sampleOf(event, groups, known.gaps);
     kernels.set(name, known);
     known.devices.add(event.device);
     known.variants.add(event.kernel);
@@ -65,17 +77,26 @@ export function samplesOf(file: string): TraceSamples {
   return { kernels, warnings };
 }
 
-function sampleOf({ device, kernel, launch, records }: LaunchEvent, groups: GroupTable): Sample | undefined {
+function sampleOf(
+  { device, kernel, launch, records }: LaunchEvent,
+  groups: GroupTable,
+  gaps: Set<Gap>,
+): Sample | undefined {
   const timebase = new Timebase(device, kernel).of(launch);
   const times = timeLaunch(timebase, kernel.nodes.length, launch, records.streams, groups);
   if (times.streams === 0) return undefined;
   if (launch.dropped > 0) {
-    // If only visits were dropped, the streams still have every total.
+    // If only visits were dropped, the launch still has its length.
     const least = leastStreams(launch, records, times, groups);
     const whole = groups.streams.subarray(0, groups.length).filter((streams) => streams >= least).length;
     const [width, height, depth] = launch.grid;
     if (whole < Math.floor((width * height * depth) / kernel.everyGroup)) return undefined;
   }
+  const wrapped = wrappedZonesOf(kernel, times);
+  // Probes keep totals of their own, but the header's are added up from the visits that found room.
+  const lacksVisits = launch.dropped > 0 && kernel.series !== undefined;
+  if (wrapped.size > 0) gaps.add("zone-wraps");
+  if (lacksVisits) gaps.add("dropped");
   const { extentTicks } = times;
   return {
     shape: JSON.stringify([launch.grid, kernel.specialisation]),
@@ -83,11 +104,15 @@ function sampleOf({ device, kernel, launch, records }: LaunchEvent, groups: Grou
     span: extentTicks ? (extentTicks[1] - extentTicks[0]) * timebase.leading.perTick : null,
     dispatch: timebase.dispatchNs(launch),
     total: times.total,
-    zones: zonesOf(kernel, times),
+    zones: zonesOf(kernel, times, (node) => !lacksVisits && !wrapped.has(node)),
   };
 }
 
-function zonesOf({ sites, nodes }: Kernel, { zoneCounts, zoneTotals }: LaunchTimes): Sample["zones"] {
+function zonesOf(
+  { sites, nodes }: Kernel,
+  { zoneCounts, zoneTotals }: LaunchTimes,
+  isKnown: (node: number) => boolean,
+): Sample["zones"] {
   const zones = new Map<string, ZoneSample>();
   const keys = nodes.map(({ site }) => `${sites[site].kind} ${sites[site].name}`);
   const isInside = (node: number, key: string): boolean =>
@@ -98,7 +123,8 @@ function zonesOf({ sites, nodes }: Kernel, { zoneCounts, zoneTotals }: LaunchTim
     zones.set(keys[node], zone);
     zone.count += zoneCounts[node];
     // A zone inside one of the same name is already in that one's total.
-    if (!isInside(parent, keys[node])) zone.total += zoneTotals[node];
+    if (isInside(parent, keys[node])) continue;
+    zone.total += kind !== "mark" && isKnown(node) ? zoneTotals[node] : Number.NaN;
   }
   return zones;
 }

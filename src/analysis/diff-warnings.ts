@@ -2,7 +2,7 @@
 
 import { plural } from "../quantities.js";
 import type { Kernel, Note } from "../trace/schema.js";
-import type { KernelSamples } from "./diff-samples.js";
+import type { Gap, KernelSamples } from "./diff-samples.js";
 
 const listed = (values: Iterable<string>) => [...new Set(values)].sort().join(", ");
 
@@ -30,6 +30,11 @@ const sitesOf = ({ variants }: KernelSamples) =>
     [...variants].flatMap(({ sites }) => sites.map(({ kind, name }) => `${kind} ${JSON.stringify(name)}`)),
   );
 
+const gapWords: Record<Gap, string> = {
+  "zone-wraps": "outlasted their counters, and are not compared; give each work-group less work",
+  dropped: "lost visits, and are not compared; record with a larger --buffer",
+};
+
 export function differencesOf(name: string, before: KernelSamples, after: KernelSamples): Note[] {
   const notes: Note[] = [];
   const compare = (code: string, what: string, describe: (side: KernelSamples) => string) => {
@@ -56,5 +61,7 @@ export function differencesOf(name: string, before: KernelSamples, after: Kernel
     const message = `${plural(leftOut, "launch", "launches")} of ${name} lost records and cannot be compared; record with a larger --buffer`;
     notes.push({ code: "dropped", message });
   }
+  for (const code of new Set([...before.gaps, ...after.gaps]))
+    notes.push({ code, message: `zones of ${name} ${gapWords[code]}` });
   return notes;
 }

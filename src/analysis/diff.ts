@@ -186,11 +186,15 @@ class KernelComparison {
     return [[...before.values()], shapes.map((shape) => after.get(shape) ?? [])];
   }
 
-  /** `isIn` tells which sides have the thing at all. */
-  private compare(timeOf: (sample: Sample) => number, unit: Unit | undefined, isIn = [true, true]): Compared {
+  /** `isKnown` tells which sides have the time at all. */
+  private compare(
+    timeOf: (sample: Sample) => number,
+    unit: Unit | undefined,
+    isKnown = [true, true],
+  ): Compared {
     const [before, after] = this.parts.map((parts, side) =>
       combine(
-        parts.map((part) => estimate(unit && isIn[side] ? part.map(timeOf) : [])),
+        parts.map((part) => estimate(unit && isKnown[side] ? part.map(timeOf) : [])),
         this.weights,
       ),
     );
@@ -209,7 +213,11 @@ class KernelComparison {
       const [beforeCount, afterCount] = this.samples.map((samples, side) =>
         isIn[side] ? sum(samples.map(({ zones }) => zones.get(key)?.count ?? 0)) / samples.length : null,
       );
-      const times = this.compare(({ zones }) => zones.get(key)?.total ?? 0, this.unit, isIn);
+      const timeOf = ({ zones }: Sample) => zones.get(key)?.total ?? 0;
+      const isKnown = this.samples.map(
+        (samples, side) => isIn[side] && !samples.map(timeOf).some(Number.isNaN),
+      );
+      const times = this.compare(timeOf, this.unit, isKnown);
       return { name, kind, beforeCount, afterCount, ...times };
     });
     return rows.sort((a, b) => weightOf(b) - weightOf(a));

@@ -122,7 +122,7 @@ export class KernelStatistics {
     this.dispatchNs = dispatchNs === null || this.dispatchNs === null ? null : this.dispatchNs + dispatchNs;
     this.zones.add(times, records.zones, timebase.zonePeriod);
     this.subGroups.add(records.streams, times, timebase.cycle.counter);
-    this.payloads?.add(records.zones, timebase.zonePeriod, times.perCycle);
+    this.payloads?.add(times, records.zones, timebase.zonePeriod);
     const [groupsBefore, partialBefore] = [this.groupTimes.count, this.caveats.partialGroups];
     this.addGroups(groups, leastStreams(launch, records, times, groups), times, index);
     const [width, height, depth] = launch.grid;

@@ -3,8 +3,13 @@
 import { numberedLines, type Source } from "../probes/source.js";
 import { type LineReport, timed, timeOf, type Unit, type ZoneReport } from "./report.js";
 
-/** The hottest first, after correction where there is one. */
-export function linesOf(zones: readonly ZoneReport[], sources: readonly Source[], unit: Unit): LineReport[] {
+/** The hottest first, after correction where there is one. Only the `sharing` zones give a line time. */
+export function linesOf(
+  zones: readonly ZoneReport[],
+  sharing: ReadonlySet<ZoneReport>,
+  sources: readonly Source[],
+  unit: Unit,
+): LineReport[] {
   const texts = new Map(sources.map((source) => [source.file, numberedLines(source)]));
   const byLine = new Map<string, { file: string | null; line: number; sites: ZoneReport[] }>();
   for (const zone of zones) {
@@ -15,8 +20,8 @@ export function linesOf(zones: readonly ZoneReport[], sources: readonly Source[]
   }
   const lines = [...byLine.values()].map(({ file, line, sites }) => {
     const sum = (name: "self" | "correctedSelf") => {
-      const times = sites.map((site) => timeOf(site, name));
-      return times.every((time) => time !== null) ? times.reduce((a, b) => a + b) : null;
+      const times = sites.filter((site) => sharing.has(site)).map((site) => timeOf(site, name));
+      return times.length > 0 && times.every((time) => time !== null) ? times.reduce((a, b) => a + b) : null;
     };
     return {
       file,

@@ -3,7 +3,9 @@
 import { detailOf, kindOf, Payload, payloadTag, RecordKind, Zone } from "../probes/layout.js";
 import type { Kernel } from "../trace/schema.js";
 import { caveat } from "./finding.js";
+import type { LaunchTimes } from "./launch.js";
 import { type Finding, type PayloadReport, timed, type Unit } from "./report.js";
+import { wrappedZonesOf } from "./site-times.js";
 import { extendedEnds, visitCycles } from "./zones.js";
 
 /** For each site. A payload may be different in every visit. */
@@ -11,6 +13,8 @@ const mostPayloads = 4096;
 
 export class PayloadStatistics {
   private readonly bySite: Map<number | null, { count: number; total: number; max: number }>[] = [];
+  /** Sites whose visits may have outlasted their counter. */
+  private readonly wrapped = new Set<number>();
 
   constructor(private kernel: Kernel) {
     this.grow(kernel);
@@ -21,8 +25,9 @@ export class PayloadStatistics {
     while (this.bySite.length < kernel.sites.length) this.bySite.push(new Map());
   }
 
-  add(records: Uint32Array, zonePeriod: number, perCycle: number): void {
+  add(times: LaunchTimes, records: Uint32Array, zonePeriod: number): void {
     const { nodes } = this.kernel;
+    for (const node of wrappedZonesOf(this.kernel, times)) this.wrapped.add(nodes[node].site);
     const extended = extendedEnds(records);
     for (let at = 0, next = Zone.words; next < records.length; at = next, next += Zone.words) {
       const node = detailOf(records[at]);
@@ -33,7 +38,7 @@ export class PayloadStatistics {
       const payload = records[next + Payload.value];
       const key = table.size < mostPayloads || table.has(payload) ? payload : null;
       const sums = table.get(key) ?? { count: 0, total: 0, max: 0 };
-      const time = visitCycles(records, at, extended, zonePeriod) * perCycle;
+      const time = visitCycles(records, at, extended, zonePeriod) * times.perCycle;
       if (sums.count++ === 0) table.set(key, sums);
       sums.total += time;
       sums.max = Math.max(sums.max, time);
@@ -49,8 +54,8 @@ export class PayloadStatistics {
           ...this.kernel.sites[site],
           payload,
           count,
-          ...timed("total", unit, total),
-          ...timed("max", unit, max),
+          ...timed("total", unit, this.wrapped.has(site) ? null : total),
+          ...timed("max", unit, this.wrapped.has(site) ? null : max),
         })),
     );
   }

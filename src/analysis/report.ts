@@ -61,7 +61,7 @@ export type ZoneReport = Site &
     readonly mostlyProbe: boolean | null;
   };
 
-/** The self time of the sites on one line. */
+/** The self time of the sites on one line. Marks and overlapping zones add none. */
 export type LineReport = {
   readonly file: string | null;
   readonly line: number;

@@ -8,7 +8,7 @@ import type { Kernel } from "../trace/schema.js";
 import type { LaunchTimes } from "./launch.js";
 import { greatest, sum } from "./numbers.js";
 import { type Activity, type RoleReport, type SubGroupReport, timed, type Unit } from "./report.js";
-import { isWait, selfTimesOf, totalTimesOf } from "./site-times.js";
+import { hasShare, isWait, selfTimesOf, totalTimesOf } from "./site-times.js";
 
 /** What some sub-groups did, in all work-groups. The arrays are by site. */
 export interface Team {
@@ -141,8 +141,8 @@ export class SubGroupStatistics {
       .map((site) => ({
         ...sites[site],
         count: counts[site],
-        ...timed("total", unit, known(totals[site])),
-        ...timed("self", unit, known(selves[site])),
+        ...timed("total", unit, known(totals[site], sites[site].kind !== "mark")),
+        ...timed("self", unit, known(selves[site], hasShare(this.kernel, site))),
       }));
     return {
       streams,

@@ -12,6 +12,7 @@ import { leastStreams } from "./kernel.js";
 import { type LaunchTimes, timeLaunch } from "./launch.js";
 import type { Unit } from "./report.js";
 import type { StreamPlaces } from "./scan.js";
+import { wrappedZonesOf } from "./site-times.js";
 import type { Timebase } from "./timebase.js";
 import { listByOwner, reusable, sortColumns, sortRows, type Table } from "./timeline-columns.js";
 import { Lanes } from "./timeline-lanes.js";
@@ -67,6 +68,8 @@ export interface Outline {
   /** The steady clock's reading at time 0, modulo its width. Null unless a stream is placed. */
   readonly originReading: bigint | null;
   readonly isEmpty: boolean;
+  /** The nodes whose totals are unknown, and whose visits may show too short, because a counter wrapped. */
+  readonly wrappedZones: ReadonlySet<number>;
 }
 
 export interface Timeline extends Outline {
@@ -110,7 +113,8 @@ export class TimelineBuilder {
     return { ...outline, span, extent, groups, streams, zones, orphanZones: zonePlacer.orphans };
   }
 
-  private scan(timebase: Timebase, { nodes }: Kernel, launch: Launch, { streams }: Records) {
+  private scan(timebase: Timebase, kernel: Kernel, launch: Launch, { streams }: Records) {
+    const { nodes } = kernel;
     const places = this.recordTable(launch.streams);
     const times = timeLaunch(timebase, nodes.length, launch, streams, this.scanned, places);
     const stride = streamWords(nodes.length);
@@ -123,6 +127,7 @@ export class TimelineBuilder {
       extent: span,
       originReading: times.extentTicks ? readingAt(first, streams, stride, places) : null,
       isEmpty: times.streams === 0,
+      wrappedZones: wrappedZonesOf(kernel, times),
     };
     return { outline, times, places, stride };
   }

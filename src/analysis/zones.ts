@@ -9,6 +9,7 @@ import type { LaunchTimes } from "./launch.js";
 import { linesOf } from "./lines.js";
 import { probeCyclesOf } from "./probe-cost.js";
 import { timed, type Unit, type ZoneReport, type ZoneTimes, type ZoneTreeRow } from "./report.js";
+import { hasShare, wrappedZonesOf } from "./site-times.js";
 
 interface Sums {
   count: number;
@@ -60,9 +61,8 @@ export class ZoneStatistics {
   }
 
   add(times: LaunchTimes, records: Uint32Array, zonePeriod: number): void {
-    const { zoneCounts, zoneTotals, wrappedNodes, perCycle } = times;
-    const { sites, nodes } = this.kernel;
-    for (const node of wrappedNodes) if (sites[nodes[node].site].kind !== "mark") this.wrapped.add(node);
+    const { zoneCounts, zoneTotals, perCycle } = times;
+    for (const node of wrappedZonesOf(this.kernel, times)) this.wrapped.add(node);
     for (const [node, count] of zoneCounts.entries()) {
       this.sums[node].count += count;
       this.sums[node].total += zoneTotals[node];
@@ -125,10 +125,10 @@ export class ZoneStatistics {
       for (const child of this.childrenOf(node)) visit(child, [...outerSites, site]);
     };
     for (const node of this.childrenOf(kernelNode)) visit(node, []);
-    const zones = [...bySite.entries()]
-      .sort(([, a], [, b]) => b.self - a.self)
-      .map(([site, sums]) => describe(site, sums));
-    return { ...timesOf(byNode(kernelNode)), zones, zoneTree, lines: linesOf(zones, sources, unit) };
+    const order = [...sites.keys()].sort((a, b) => bySite[b].self - bySite[a].self);
+    const zones = order.map((site) => describe(site, bySite[site]));
+    const sharing = new Set(zones.filter((_, at) => hasShare(this.kernel, order[at])));
+    return { ...timesOf(byNode(kernelNode)), zones, zoneTree, lines: linesOf(zones, sharing, sources, unit) };
   }
 
   /** A corrected total is a sum of corrected self times, so these add up as the raw ones do. */

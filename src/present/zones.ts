@@ -8,7 +8,7 @@ import {
   timeOf,
   type ZoneTreeRow,
 } from "../analysis/report.js";
-import { shortPlace } from "../probes/sites.js";
+import { isNamed, shortPlace } from "../probes/sites.js";
 import { formatCount, formatPercent } from "../quantities.js";
 import { formatTime, table } from "./text.js";
 
@@ -81,8 +81,7 @@ function labelOf({ name, kind, overlaps }: ZoneTreeRow): string {
 
 /** Named zones alone need none: their lines say only `KC_BEGIN`. */
 export function lineTable(kernel: KernelReport): string[] {
-  if (kernel.lines.length === 0 || kernel.zones.every(({ kind }) => kind === "zone" || kind === "mark"))
-    return [];
+  if (kernel.lines.length === 0 || kernel.zones.every(isNamed)) return [];
   const isCorrected = timeOf(kernel, "probe") !== null;
   const [self, total] = isCorrected
     ? (["correctedSelf", "correctedTotal"] as const)

@@ -390,6 +390,27 @@ describe("bad input", () => {
     expect(await textOf(page, "body")).not.toMatch(/NaN|undefined|Infinity|null/);
   });
 
+  test("a zone whose time is unknown is given none", async ({ open }) => {
+    const launches = [[{ exit: 5e6, cycles: 5e6 % 2 ** 20, zones: [[1, 1000]] }]];
+    const page = await open(pageOf(writeTrace({ cycle: { bits: 20 }, zones: ["z"], launches })));
+    await page.locator("#heat-map canvas").click();
+    await page.locator("#zones tbody .name").click();
+    await expectText(page, "#zones thead").toContain("In (0)");
+    expect(await textOf(page, "#zones tbody")).not.toMatch(/\d .?s/);
+    expect(await textOf(page, "#heat-map")).toContain("each work-group's time");
+    expect(await textOf(page, "#heat-map")).not.toContain("in z");
+  });
+
+  test("an overlapping zone has no share", async ({ open }) => {
+    const about = {
+      sites: [{ name: "copy", kind: "zone", file: "k.c", line: 1 }],
+      nodes: [{ site: 0, parent: -1, overlaps: true }],
+    };
+    const page = await open(pageOf(writeTrace({ launches: [[{ exit: 1000, zones: [[4, 1500]] }]], about })));
+    expect(await textOf(page, "#zones tbody")).toMatch(/^[^%]*1.50 µs[^%]*$/);
+    expect(await textOf(page, "#source")).not.toContain("%");
+  });
+
   test("a thinned page says how", async ({ open }) => {
     const trace = scheduledTrace({ times: Array(500).fill(1000), launches: 8 });
     const page = await open(pageOf(trace, { room: { launchRows: 400, launchesOfKernel: 4 } }));

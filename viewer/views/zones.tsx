@@ -41,7 +41,11 @@ function selectionColumns(): Column<Row>[] {
   if (!shown || index === undefined || !shown.totalOf(index, 0)) return [];
   const heading = `In ${nameOf(shown, { kind: Kind.group, index })}`;
   const hint = "The total in the selected work-group, in the launch shown";
-  return [zoneColumn(heading, hint, ({ node }) => shown.totalOf(index, node)?.time ?? null)];
+  return [
+    zoneColumn(heading, hint, (row) =>
+      timeOf(row, "total") === null ? null : (shown.totalOf(index, row.node)?.time ?? null),
+    ),
+  ];
 }
 
 export function Zones() {
@@ -55,9 +59,11 @@ export function Zones() {
   const whole = timeOf(report, "total");
   const visit = (key: keyof Spread, heading: string) =>
     zoneColumn(heading, "Of single visits", (row) => (row.visitNs ?? row.visitTicks)?.[key] ?? null);
-  const mean = zoneColumn("Mean", "Of one visit", (row) =>
-    row.count > 0 && !row.belowResolution ? (timeOf(row, "total") ?? 0) / row.count : null,
-  );
+  const mean = zoneColumn("Mean", "Of one visit", (row) => {
+    const total = timeOf(row, "total");
+    return total !== null && row.count > 0 && !row.belowResolution ? total / row.count : null;
+  });
+  const partOf = (row: Row) => (row.overlaps || row.kind === "mark" ? null : timeOf(row, "self"));
   const columns: Column<Row>[] = [
     {
       heading: "Zone",
@@ -69,8 +75,8 @@ export function Zones() {
     {
       heading: "Share",
       hint: "Its self time, of the lives of all sub-groups",
-      value: (row) => timeOf(row, "self"),
-      cell: (row) => <Meter part={timeOf(row, "self")} whole={whole} />,
+      value: partOf,
+      cell: (row) => <Meter part={partOf(row)} whole={whole} />,
     },
     zoneColumn("Self", "The total, less the zones inside", (row) => timeOf(row, "self")),
     ...(timeOf(report, "probe") === null

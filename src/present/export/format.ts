@@ -26,7 +26,9 @@ export function visitsIn({ records, timeline }: ExportedLaunch, stream: number, 
   return records.streams[timeline.streams.at[stream] + Stream.counters + 2 * node];
 }
 
+/** NaN where it is unknown. */
 export function totalIn({ records, timeline }: ExportedLaunch, stream: number, node: number): number {
+  if (timeline.wrappedZones.has(node)) return Number.NaN;
   const { at, perCycle } = timeline.streams;
   return records.streams[at[stream] + Stream.counters + 2 * node + 1] * perCycle[stream];
 }

@@ -88,9 +88,9 @@ export class Slices implements Exporter {
     for (let node = 0; node < names.totals.length; node++) {
       const visits = visitsIn(launch, stream, node);
       if (visits === 0) continue;
-      args
-        .add(names.totals[node][0], visits)
-        .add(names.totals[node][1], whole(totalIn(launch, stream, node)));
+      const total = totalIn(launch, stream, node);
+      args.add(names.totals[node][0], visits);
+      if (!Number.isNaN(total)) args.add(names.totals[node][1], whole(total));
     }
     writer.addSlice(main, this.streamLabel, whole(streams.start[stream]), whole(streams.end[stream]), args);
     const to = streams.firstZone[stream + 1];

@@ -7,6 +7,7 @@ import { type LaunchEvent, LaunchPlacer } from "../../analysis/timeline-launches
 import type { Device } from "../../clocks/clock.js";
 import { KclockError } from "../../diagnostic.js";
 import { accessing } from "../../files.js";
+import { listSites, type Site } from "../../probes/sites.js";
 import { plural } from "../../quantities.js";
 import { noteOf } from "../../trace/notes.js";
 import { readTrace } from "../../trace/reader.js";
@@ -38,6 +39,7 @@ export function survey(file: string): Survey {
   const sources = new Map<number, Source>();
   const warnings: Note[] = [];
   const warn = (code: string, message: string) => warnings.push({ code, message: `${file}: ${message}` });
+  const wrapped = new Map<string, Site>();
   let program: Program | undefined;
   let [endByte, dropped, hasOnlyTotals] = [0, 0, false];
   const addLaunch = (event: LaunchEvent) => {
@@ -46,6 +48,10 @@ export function survey(file: string): Survey {
     hasOnlyTotals ||= kernel.nodes.length > 0 && !kernel.timeline;
     const placed = placer.placeOutline(event);
     if (placed.timeline.isEmpty) return;
+    for (const node of placed.timeline.wrappedZones) {
+      const site = kernel.sites[kernel.nodes[node].site];
+      wrapped.set(site.name, site);
+    }
     const about = { file, program, device, index: kernel.device, unit: placed.timeline.unit };
     const source = sources.get(kernel.device) ?? { ...about, finder: new BaseFinder() };
     sources.set(kernel.device, source);
@@ -61,6 +67,13 @@ export function survey(file: string): Survey {
   if (sources.size === 0) warn("no-launches", "it has no recorded launch, so there is nothing to show");
   if (dropped > 0)
     warn("dropped", `${plural(dropped, "record")} found no room; record with a larger --buffer`);
+  if (wrapped.size > 0) {
+    const names = listSites([...wrapped.values()]);
+    warn(
+      "zone-wraps",
+      `the counters of ${names} wrapped, so totals are left out and visits may show too short`,
+    );
+  }
   if (hasOnlyTotals)
     warn("no-timeline", "it has only the totals of zones; record with --timeline for each visit");
   for (const { device, unit, finder } of sources.values()) {

@@ -146,7 +146,7 @@ class Gatherer {
 
   private keep(event: LaunchEvent, counted: CountedLaunch, rows: number, report: KernelReport): PageLaunch {
     const { device, kernel, launch, records } = event;
-    const timeline = this.builder.build(new Timebase(device, kernel), kernel, launch, records);
+    const timeline = this.builder.build(new Timebase(device, kernel).of(launch), kernel, launch, records);
     const { x, y, z, duration, length } = timeline.groups;
     const cited = report.findings.flatMap(({ evidence }) => evidence.groups ?? []);
     const isCited = (group: number) =>
