@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
@@ -303,6 +304,27 @@ describe("the command", () => {
       stdout: "2\n",
       stderr: expect.stringContaining("file too large"),
     });
+  });
+
+  test("leaves nothing behind when it is interrupted, and ends by the signal", () => {
+    const cwd = scratch();
+    writeFileSync(join(cwd, "old.csv"), "kept");
+    const script = `
+      import { exportTraces } from ${JSON.stringify(join(root, "dist/index.js"))};
+      const onProgress = () => {
+        process.kill(process.pid, "SIGINT");
+        for (;;);
+      };
+      exportTraces(${JSON.stringify(fixture)}, "old.csv", { onProgress });`;
+    const { signal } = spawnSync(process.execPath, ["--input-type=module", "-e", script], {
+      cwd,
+      timeout: 60_000,
+    });
+    expect([signal, readdirSync(cwd), readFileSync(join(cwd, "old.csv"), "utf8")]).toEqual([
+      "SIGINT",
+      ["old.csv"],
+      "kept",
+    ]);
   });
 
   test("without a trace's name, reads those of all ranks", () => {

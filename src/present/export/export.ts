@@ -3,7 +3,7 @@
 import type { TimeBase } from "../../analysis/timeline-base.js";
 import { LaunchPlacer } from "../../analysis/timeline-launches.js";
 import { KclockError } from "../../diagnostic.js";
-import { isSameFile, streamOutput } from "../../files.js";
+import { isSameFile } from "../../files.js";
 import { plural } from "../../quantities.js";
 import { readTrace } from "../../trace/reader.js";
 import type { Note } from "../../trace/schema.js";
@@ -13,6 +13,7 @@ import { ChromeWriter } from "./chrome.js";
 import { Csv } from "./csv.js";
 import type { Exporter } from "./format.js";
 import { type ExportFormat, formatOf } from "./format-names.js";
+import { stoppable, streamStoppably } from "./interruption.js";
 import { PerfettoWriter } from "./perfetto.js";
 import { Slices } from "./slices.js";
 import { type Source, type Survey, survey } from "./survey.js";
@@ -57,21 +58,26 @@ export function exportTraces(
   const title = (source: Source) => titleOf(source, files.length > 1);
   const allBytes = surveys.reduce((sum, { endByte }) => sum + endByte, 0);
   let count = 0;
-  streamOutput(output, (write, descriptor) => {
+  const fill = (stream: ByteStream) => {
+    const Writer = format === "chrome" ? ChromeWriter : PerfettoWriter;
+    const exporter: Exporter =
+      format === "csv" ? new Csv(stream) : new Slices(new Writer(stream, axis.isHostClock), axis, title);
+    let doneBytes = 0;
+    for (const one of surveys) {
+      warnings.push(
+        ...exportTrace(one, exporter, (bytes) => options.onProgress?.((doneBytes + bytes) / allBytes)),
+      );
+      doneBytes += one.endByte;
+    }
+    exporter.finish?.();
+    count = exporter.count;
+  };
+  streamStoppably(output, (write, descriptor) => {
     const stream = new ByteStream(write, descriptor);
     try {
-      const Writer = format === "chrome" ? ChromeWriter : PerfettoWriter;
-      const exporter: Exporter =
-        format === "csv" ? new Csv(stream) : new Slices(new Writer(stream, axis.isHostClock), axis, title);
-      let doneBytes = 0;
-      for (const one of surveys) {
-        warnings.push(
-          ...exportTrace(one, exporter, (bytes) => options.onProgress?.((doneBytes + bytes) / allBytes)),
-        );
-        doneBytes += one.endByte;
-      }
-      exporter.finish?.();
-      count = exporter.count;
+      // A write to a pipe can block, and would then never be stopped. Nor does it leave a file.
+      if (descriptor === undefined) fill(stream);
+      else stoppable(() => fill(stream));
     } finally {
       stream.close();
     }
