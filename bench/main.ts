@@ -12,6 +12,7 @@ import { table } from "../src/present/text.js";
 import { formatCount } from "../src/quantities.js";
 import { cudaCapture } from "./cuda.js";
 import { exporting } from "./export.js";
+import { falseAlarms, predictedGain } from "./findings.js";
 import { cli, execute, type Figure, inTurns, milliseconds, node, reportOf, shader } from "./measure.js";
 import { opencl } from "./opencl.js";
 import { page } from "./page.js";
@@ -26,6 +27,8 @@ const benchmarks: Record<string, (directory: string) => Figure[] | Promise<Figur
   cuda: cudaCapture,
   export: exporting,
   page,
+  "predicted-gain": predictedGain,
+  "false-alarms": falseAlarms,
   probes(directory) {
     const size = 256;
     const trace = join(directory, "matmul.kct");

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 namespace kclock {
 namespace {
 
 constexpr uint32_t cellWords = kc_detail_cell_words;
-constexpr uint32_t slotWords = kc_detail_slot_words;
 constexpr uint32_t pageSlots = 1 << 12;
 constexpr size_t messageWords = 1 << 18;
 
@@ -25,7 +25,8 @@ Message greeting(int interface, const char* version) {
   return messageOf(kc_detail_message_session).word(interface).blob(version);
 }
 
-Buffer::Buffer(const char* version, const kc_detail_device& device) : memory_(device) {
+Buffer::Buffer(const char* version, const kc_detail_device& device)
+    : memory_(device), slotWords_(device.survey.words[kc_detail_survey_slot_words]) {
   std::error_code ignored;
   Message session = greeting(KC_DETAIL_INTERFACE, version);
   session.blob(device.api).blob(device.name).longWord(device.number).longWord(device.hertz);
@@ -39,13 +40,13 @@ Buffer::Buffer(const char* version, const kc_detail_device& device) : memory_(de
     allocate(everyGroup);
   } catch (const Unreadable&) {
     address_ = 0;
-    report(kc_detail_request_end, kc_detail_mishap_no_memory, 0);
+    report(kc_detail_request_end, kc_detail_mishap_no_memory);
   }
 }
 
 void Buffer::allocate(uint32_t everyGroup) {
   arena_ = kc_detail_control_cells + cellLimit_ * cellWords;
-  address_ = memory_.allocate(4 * (arena_ + uint64_t{slotLimit_} * slotWords));
+  address_ = memory_.allocate(4 * (arena_ + uint64_t{slotLimit_} * slotWords_));
   if (!address_) throw Unreadable();
   Words control(kc_detail_control_leftovers);
   control[kc_detail_control_self] = address_;
@@ -75,52 +76,55 @@ void Buffer::drain(int request) try {
   dropped_ = longAt(&control[kc_detail_control_dropped]);
   // For the kernels that another thread has launched since the first wait.
   memory_.wait();
-  const uint32_t unfinished = sendCells(std::min(cellCursor, cellLimit_));
-  report(request, kc_detail_mishap_none, unfinished);
+  sendCells(std::min(cellCursor, cellLimit_));
+  report(request, kc_detail_mishap_none);
   // Streams that enter while it is being emptied are dropped, so that is not done for little.
   const bool isFilling =
       cellCursor >= cellLimit_ / 8 || control[kc_detail_control_slot_cursor] >= slotLimit_ / 8;
-  if (request == kc_detail_request_launch && unfinished == 0 && isFilling) recycle(cellCursor);
+  if (request == kc_detail_request_launch && unfinished_.empty() && isFilling) recycle(cellCursor);
 } catch (const Unreadable&) {
   address_ = 0;
   sites_.clear();
-  report(kc_detail_request_end, kc_detail_mishap_unreadable, 0);
+  report(kc_detail_request_end, kc_detail_mishap_unreadable);
 }
 
-// Gives the number of cells that are not complete.
-uint32_t Buffer::sendCells(uint32_t count) {
-  const uint64_t start = at(kc_detail_control_cells + uint64_t{firstUnsent_} * cellWords);
-  const size_t words = size_t{count - firstUnsent_} * cellWords;
+// A long stream must not make each drain read all the cells after its own again.
+void Buffer::sendCells(uint32_t count) {
+  for (const uint32_t cell : std::exchange(unfinished_, {})) addCells(cell, 1);
+  addCells(seen_, count - seen_);
+  seen_ = count;
+  flush();
+  pages_.clear();
+}
+
+void Buffer::addCells(uint32_t first, uint32_t count) {
+  const uint64_t start = at(kc_detail_control_cells + uint64_t{first} * cellWords);
   // A copy has no order, so what a tag vouches for is read after it.
-  const Words tags = memory_.read(start, words);
-  Words all = memory_.read(start, words), cells, records;
-  const auto flush = [&] {
-    Message message = messageOf(kc_detail_message_cells);
-    channel_.tell(message.blob(cells.data(), 4 * cells.size()).blob(records.data(), 4 * records.size()));
-    cells.clear();
-    records.clear();
-  };
-  uint32_t unfinished = 0;
-  isSent_.resize(count);
-  for (size_t index = firstUnsent_, word = 0; index < count; index++, word += cellWords) {
-    if (isSent_[index]) continue;
-    isSent_[index] = tags[word + kc_detail_cell_tag] != 0;
-    unfinished += !isSent_[index];
-    if (!isSent_[index]) continue;
+  const Words tags = memory_.read(start, size_t{count} * cellWords);
+  Words all = memory_.read(start, tags.size());
+  for (size_t word = 0; word < all.size(); word += cellWords) {
+    if (tags[word + kc_detail_cell_tag] == 0) {
+      unfinished_.push_back(first + word / cellWords);
+      continue;
+    }
     uint32_t* cell = &all[word];
     sites_.insert(longAt(cell + kc_detail_cell_site));
-    cell[kc_detail_cell_link + kc_detail_link_slots] = gather(cell, records);
-    cells.insert(cells.end(), cell, cell + cellWords);
-    if (cells.size() + records.size() > messageWords) flush();
+    cell[kc_detail_cell_link + kc_detail_link_slots] = gather(cell);
+    cells_.insert(cells_.end(), cell, cell + cellWords);
+    if (cells_.size() + records_.size() > messageWords) flush();
   }
-  if (!cells.empty()) flush();
-  while (firstUnsent_ < count && isSent_[firstUnsent_]) firstUnsent_++;
-  pages_.clear();
-  return unfinished;
+}
+
+void Buffer::flush() {
+  if (cells_.empty()) return;
+  Message message = messageOf(kc_detail_message_cells);
+  channel_.tell(message.blob(cells_.data(), 4 * cells_.size()).blob(records_.data(), 4 * records_.size()));
+  cells_.clear();
+  records_.clear();
 }
 
 // Follows a stream's chunks, and gives the number of records in them.
-uint32_t Buffer::gather(const uint32_t* cell, Words& records) {
+uint32_t Buffer::gather(const uint32_t* cell) {
   if (cell[kc_detail_cell_tag] != kc_detail_kind_stream) return 0;
   const uint64_t tried =
       longAt(cell + kc_detail_cell_records) + cell[kc_detail_cell_reserved] - kc_detail_records_bias;
@@ -133,7 +137,7 @@ uint32_t Buffer::gather(const uint32_t* cell, Words& records) {
     for (uint32_t slot = end - slots; slot < end && kept < wanted; slot++, kept++) {
       const uint32_t* record = slotAt(slot);
       sites_.insert(longAt(record + kc_detail_record_site));
-      records.insert(records.end(), record, record + slotWords);
+      records_.insert(records_.end(), record, record + slotWords_);
     }
     if (kept == wanted) break;
   }
@@ -144,10 +148,10 @@ const uint32_t* Buffer::slotAt(uint32_t slot) {
   const uint32_t first = slot - slot % pageSlots;
   Words& page = pages_[first];
   if (page.empty()) {
-    page = memory_.read(at(arena_ + uint64_t{first} * slotWords),
-                        std::min(pageSlots, slotLimit_ - first) * slotWords);
+    page = memory_.read(at(arena_ + uint64_t{first} * slotWords_),
+                        std::min(pageSlots, slotLimit_ - first) * slotWords_);
   }
-  return &page[(slot - first) * slotWords];
+  return &page[(slot - first) * slotWords_];
 }
 
 // Turns new streams away, and tells whether none has entered since the cursor was read.
@@ -164,24 +168,23 @@ bool Buffer::close(uint32_t cellCursor) {
 void Buffer::recycle(uint32_t cellCursor) {
   if (close(cellCursor)) {
     const uint64_t usedSlots = std::min(readControl()[kc_detail_control_slot_cursor], slotLimit_);
-    const uint64_t cellsEnd = kc_detail_control_cells + uint64_t{firstUnsent_} * cellWords;
+    const uint64_t cellsEnd = kc_detail_control_cells + uint64_t{seen_} * cellWords;
     memory_.clear(at(kc_detail_control_leftovers), 4 * (cellsEnd - kc_detail_control_leftovers));
-    memory_.clear(at(arena_), 4 * usedSlots * slotWords);
+    memory_.clear(at(arena_), 4 * usedSlots * slotWords_);
     memory_.write(at(kc_detail_control_slot_cursor), {0});
     memory_.write(at(kc_detail_control_cell_cursor), {0});
-    firstUnsent_ = 0;
-    isSent_.clear();
+    seen_ = 0;
   }
   memory_.write(at(kc_detail_control_cell_limit), {cellLimit_});
   memory_.wait();
 }
 
 // Texts are fetched anew each time, since another library may have come to the same address.
-void Buffer::report(int request, int mishap, uint32_t unfinished) {
+void Buffer::report(int request, int mishap) {
   Message message = messageOf(kc_detail_message_drained);
-  message.word(request).word(mishap).word(unfinished).longWord(dropped_);
+  message.word(request).word(mishap).word(unfinished_.size()).longWord(dropped_);
   for (const uint64_t site : sites_) {
-    if (site > kc_detail_prefix_high_words)
+    if (site > kc_detail_payload_site)
       message.longWord(site).blob(memory_.text(site, at(kc_detail_control_text)));
   }
   sites_.clear();

@@ -20,6 +20,8 @@ class Buffer {
   uint64_t address() const { return channel_.isOpen() ? address_ : 0; }
   // Sends the complete cells, and empties the buffer if that is worth it and no stream is running.
   void drain(int request);
+  // From now on, through another file's callback.
+  void serveBy(const kc_detail_device& device) { memory_ = Memory(device); }
 
  private:
   using Words = std::vector<uint32_t>;
@@ -27,24 +29,28 @@ class Buffer {
   void allocate(uint32_t everyGroup);
   uint64_t at(uint64_t word) const { return address_ + 4 * word; }
   Words readControl() const;
-  uint32_t sendCells(uint32_t count);
-  uint32_t gather(const uint32_t* cell, Words& records);
+  void sendCells(uint32_t count);
+  void addCells(uint32_t first, uint32_t count);
+  void flush();
+  uint32_t gather(const uint32_t* cell);
   const uint32_t* slotAt(uint32_t slot);
   bool close(uint32_t cellCursor);
   void recycle(uint32_t cellCursor);
-  void report(int request, int mishap, uint32_t unfinished);
+  void report(int request, int mishap);
 
   Channel channel_;
   Memory memory_;
+  const uint32_t slotWords_;
   uint64_t address_ = 0;
   uint32_t cellLimit_ = 0, arena_ = 0, slotLimit_ = 0;
   uint64_t dropped_ = 0;
-  // Which cells have been sent; all have before the first.
-  uint32_t firstUnsent_ = 0;
-  std::vector<bool> isSent_;
+  // How many cells have been looked at, and which of those were not complete.
+  uint32_t seen_ = 0;
+  Words unfinished_;
   // For the length of one drain. On a GPU most of the arena is unused, so it is fetched by pages.
   std::unordered_map<uint32_t, Words> pages_;
   std::unordered_set<uint64_t> sites_;
+  Words cells_, records_;
 };
 
 }  // namespace kclock

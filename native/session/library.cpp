@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <list>
+#include <map>
 #include <memory>
 
 #include "buffer.hpp"
@@ -16,8 +17,8 @@ namespace {
 struct Session {
   std::string api;
   uint64_t number;
-  // The file whose callback serves the device. The host needs none.
-  const void* caller;
+  // The files that can serve the device, any of which may be unloaded. The host's is null.
+  std::map<const void*, kc_detail_device> callers;
   std::unique_ptr<Buffer> buffer;
 };
 
@@ -26,33 +27,34 @@ struct Sessions {
   std::list<Session> all;
 
   uint64_t open(const char* version, const void* caller, const kc_detail_device& device) {
+    if (!device.serve) caller = nullptr;
     for (Session& session : all) {
       if (session.api != device.api || session.number != device.number) continue;
       // Code that has lost the address may be on a device that was reset, which a drain finds out.
       if (device.survey.words[kc_detail_survey_recorder] == 0)
         session.buffer->drain(kc_detail_request_unload);
-      if (session.buffer->address()) return session.buffer->address();
+      if (!session.buffer->address()) continue;
+      session.callers.emplace(caller, device);
+      return session.buffer->address();
     }
     auto buffer = std::make_unique<Buffer>(version, device);
     const uint64_t address = buffer->address();
-    if (address)
-      all.push_back({device.api, device.number, device.serve ? caller : nullptr, std::move(buffer)});
+    if (address) all.push_back({device.api, device.number, {{caller, device}}, std::move(buffer)});
     return address;
   }
 
   // A buffer whose session ends is not freed, since other files' kernels may still write to it.
   void drain(int request, const void* caller) {
-    const auto ends = [&](const Session& session) {
-      return request != kc_detail_request_launch && session.caller == caller;
-    };
     for (Session& session : all) {
-      if (ends(session)) {
+      if (request != kc_detail_request_launch) session.callers.erase(caller);
+      if (session.callers.empty()) {
         session.buffer->drain(kc_detail_request_end);
       } else if (request != kc_detail_request_end) {
+        session.buffer->serveBy(session.callers.begin()->second);
         session.buffer->drain(request);
       }
     }
-    all.remove_if(ends);
+    all.remove_if([](const Session& session) { return session.callers.empty(); });
   }
 };
 

@@ -2,7 +2,7 @@
 
 import { packageVersion } from "../../src/files.js";
 import * as buffer from "../../src/probes/header-buffer.js";
-import { slotWords, unknownUnit } from "../../src/probes/layout.js";
+import { unknownUnit } from "../../src/probes/layout.js";
 
 const snakeCase = (name: string) => name.replace(/(?<=.)[A-Z]/g, "_$&").toLowerCase();
 
@@ -12,8 +12,8 @@ function enumeration(prefix: string, values: Record<string, number>): string {
 }
 
 export function headerLayout(): string {
-  const { leftoverCount, recordsBias, textPieceBytes, surveyReads } = buffer;
-  const { HeaderControl, CellKind, Cell, Link, HeaderZone, Prefix, Survey } = buffer;
+  const { leftoverCount, leftoverWays, payloadSite, recordsBias, textPieceBytes, surveyReads } = buffer;
+  const { HeaderControl, CellKind, Cell, Link, HeaderZone, Survey } = buffer;
   const { HeaderMessage, Request, Mishap } = buffer;
   const groups = {
     control: HeaderControl,
@@ -21,7 +21,6 @@ export function headerLayout(): string {
     cell: Cell,
     link: Link,
     record: HeaderZone,
-    prefix: Prefix,
     survey: Survey,
     message: HeaderMessage,
     request: Request,
@@ -38,7 +37,7 @@ export function headerLayout(): string {
 #define KC_DETAIL_UNKNOWN_UNIT ${unknownUnit}u
 #define KC_DETAIL_TEXT_PADDING "${"\\0".repeat(textPieceBytes - 1)}"
 
-${enumeration("kc_detail", { slotWords, leftoverCount, recordsBias, textPieceBytes, surveyReads })}
+${enumeration("kc_detail", { leftoverCount, leftoverWays, payloadSite, recordsBias, textPieceBytes, surveyReads })}
 ${Object.entries(groups)
   .map(([name, values]) => enumeration(`kc_detail_${name}`, values))
   .join("\n")}

@@ -138,7 +138,7 @@ export class Analysis {
       defects: {
         ...this.defects,
         unmatched: this.defects.unmatched + unpaired.length,
-        dropped: sum(({ caveats }) => caveats.dropped),
+        dropped: this.defects.dropped + sum(({ caveats }) => caveats.dropped),
         backwards: sum(({ caveats }) => caveats.backwards),
       },
       warnings: this.warnings,
@@ -241,10 +241,11 @@ export class Analysis {
   }
 
   private addEnd(
-    { isComplete, unmatched, truncatedBytes }: Extract<TraceEvent, { type: "end" }>,
+    { isComplete, unmatched, dropped, truncatedBytes }: Extract<TraceEvent, { type: "end" }>,
     file: string,
   ): void {
     this.defects.unmatched += unmatched;
+    this.defects.dropped += dropped;
     this.defects.truncatedBytes += truncatedBytes;
     if (this.by === "rank" && !this.isRankNamed) {
       const message = `${file} was not recorded under a launcher of ranks; it is shown as rank ${this.trace}, by its place among the traces`;

@@ -29,7 +29,13 @@ export interface Session {
   /** Present if a second run is to follow. */
   readonly overhead: Overhead | undefined;
   /** How far programs got, to explain a trace with no launches. */
-  readonly seen: { api: boolean; device: boolean; kernel: boolean; dispatch: boolean; headerKernel: boolean };
+  readonly seen: {
+    api: boolean;
+    device: boolean;
+    kernel: boolean;
+    dispatch: boolean;
+    headerDevices: Set<Link>;
+  };
 }
 
 interface LiveKernel extends Pick<ShimKernel, "id" | "specialisation"> {
@@ -208,7 +214,7 @@ export class DeviceLink implements Link {
     seen.dispatch = true;
     const { number, obstacle, givenName } = readUse(fields);
     const kernel = this.kernels.named(number);
-    seen.headerKernel ||= kernel.isHeaders && !kernel.ownName.includes("kc_detail");
+    if (kernel.isHeaders && !kernel.ownName.includes("kc_detail")) seen.headerDevices.add(this);
     if (kernel.isHeaders) return Treatment.leave;
     const { name, treatment } = selection.treat(givenName || kernel.ownName, kernel.id);
     const reason = "refusal" in kernel.probes ? kernel.probes.refusal : obstacle;

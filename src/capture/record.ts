@@ -14,7 +14,7 @@ import { socketVariable } from "./protocol.js";
 import { defaultRankTrace, fileOfRank, hasPeers, identityOf, type Rank, rankOf } from "./ranks.js";
 import { Recording } from "./recording.js";
 import { type LauncherHabits, Selection } from "./selection.js";
-import { type Service, serveShims } from "./server.js";
+import { type Link, type Service, serveShims } from "./server.js";
 import { attachShims } from "./shims.js";
 import { nothingCaptured } from "./silence.js";
 
@@ -90,7 +90,13 @@ export async function capture(
     );
     const recording = new Recording(writer, options.maxTraceBytes);
     const selection = new Selection(options, about.launcher);
-    const seen = { api: false, device: false, kernel: false, dispatch: false, headerKernel: false };
+    const seen = {
+      api: false,
+      device: false,
+      kernel: false,
+      dispatch: false,
+      headerDevices: new Set<Link>(),
+    };
     const overhead = about.repeat && new Overhead();
     const session = { backends, options, selection, recording, overhead, seen };
     const headers = new HeaderSessions(session);

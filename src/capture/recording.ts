@@ -12,6 +12,8 @@ const closingBytes = 512;
 export class Recording {
   launches = 0;
   unmatched = 0;
+  /** Records that found no room, and whose kernel is not known. */
+  dropped = 0;
   /** Why recording stopped early. The shims are then sent away, and the program goes on. */
   stop: Note | undefined;
   private readonly devices = new Map<string, number>();
@@ -78,7 +80,13 @@ export class Recording {
   finish(): void {
     if (this.stop?.code === "write-failed") return;
     const closing = [...(this.stop ? encodeChunk("NOTE", this.stop) : [])];
-    this.write([...closing, ...encodeChunk("DONE", { unmatched: this.unmatched })]);
+    this.write([
+      ...closing,
+      ...encodeChunk("DONE", {
+        unmatched: this.unmatched,
+        ...(this.dropped > 0 && { dropped: this.dropped }),
+      }),
+    ]);
   }
 
   private intern(known: Map<string, number>, content: unknown, encode: () => EncodedChunk): number {

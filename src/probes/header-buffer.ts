@@ -6,7 +6,8 @@
  * finds the tree of zones afterwards.
  *
  * A buffer is the control words, an array of cells, and an arena of slots, all zero at first. A stream claims one
- * cell at entry. Its zones go into chunks of the arena, each followed by a slot that links to the next.
+ * cell at entry. Its zones go into chunks of the arena in the order of their begins, and each chunk is followed by a
+ * slot that links to the next.
  */
 
 import { Stream, Zone } from "./layout.js";
@@ -19,6 +20,9 @@ export const sessionLibraryVariable = "KCLOCK_SESSION_LIBRARY";
 
 /** More than the waves that any GPU holds at once; and a prime, so that `--every-group` uses all of them. */
 export const leftoverCount = 16381;
+
+/** So many kernels may run at once, and each leave its streams' room to the next. */
+export const leftoverWays = 4;
 
 /** Word offsets. The two cursors count cells and slots; a probe looks before it adds, so neither can wrap. */
 export const HeaderControl = {
@@ -37,7 +41,7 @@ export const HeaderControl = {
   slotCursor: 33,
   /** Links to the unused ends of chunks, which later streams take over. */
   leftovers: 64,
-  cells: 64 + 2 * (leftoverCount + 1),
+  cells: 64 + 2 * leftoverWays * leftoverCount,
 } as const;
 
 /** A cell's tag. It is 0 until the cell is complete. */
@@ -66,6 +70,8 @@ export const Cell = {
   link: 24,
   /** The slots that it was given at entry. */
   reserved: 26,
+  /** How many of its lanes have left, if they did not all at once. */
+  departed: 27,
   words: 28,
 } as const;
 
@@ -74,11 +80,20 @@ export const recordsBias = 2 ** 30;
 /** Word offsets. A chunk is named by the slot after its last. */
 export const Link = { end: 0, slots: 1 } as const;
 
-/** Word offsets. The times are the low words of the cycle clock. */
-export const HeaderZone = { site: Zone.tag, begin: Zone.begin, end: Zone.end } as const;
+/**
+ * Word offsets. A GPU's slot ends before the high words of the times. A CPU's thread outlives 32 bits of its clock in
+ * a second, so there a slot is twice as large.
+ */
+export const HeaderZone = {
+  site: Zone.tag,
+  begin: Zone.begin,
+  end: Zone.end,
+  beginHigh: 4,
+  endHigh: 5,
+} as const;
 
-/** In place of a site: the record has more about the next one. */
-export const Prefix = { payload: 1, highWords: 2 } as const;
+/** In place of a site: the record's `begin` is the payload of the next one. */
+export const payloadSite = 1;
 
 /** A site's text is followed by this many zeros, so that it can be read in pieces of this size. */
 export const textPieceBytes = 64;
@@ -102,7 +117,8 @@ export const Survey = {
   isCpu: 10,
   /** The buffer in which that code already records. */
   recorder: 11,
-  words: 12,
+  slotWords: 12,
+  words: 13,
 } as const;
 
 export const surveyReads = 16;

@@ -30,7 +30,7 @@ export type TraceEvent =
   | { type: "skipped"; skipped: Skipped }
   | { type: "note"; note: Note }
   /** Always last. `isComplete` is false if the recording never wrote its closing chunk. */
-  | { type: "end"; isComplete: boolean; unmatched: number; truncatedBytes: number };
+  | { type: "end"; isComplete: boolean; unmatched: number; dropped: number; truncatedBytes: number };
 
 /** Below this, a second thread takes longer to start than it saves. */
 const largeBytes = 64 * 2 ** 20;
@@ -52,6 +52,7 @@ export function* readTrace(file: string): Generator<TraceEvent, void, undefined>
       type: "end",
       isComplete: done !== undefined,
       unmatched: done?.unmatched ?? 0,
+      dropped: done?.dropped ?? 0,
       truncatedBytes: next.value,
     };
   } finally {

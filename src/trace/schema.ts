@@ -104,7 +104,7 @@ export const chunkSchemas = {
   PAIR: ComparisonSchema,
   SKIP: v.object({ kernel: v.string(), reason: v.string() }),
   NOTE: NoteSchema,
-  DONE: v.object({ unmatched: count }),
+  DONE: v.object({ unmatched: count, dropped: v.optional(count) }),
 };
 
 export type ChunkType = keyof typeof chunkSchemas;

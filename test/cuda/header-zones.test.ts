@@ -79,7 +79,7 @@ describe("zones", () => {
     "work in 3-D grids, roles, templates, files and libraries, and past early returns: %s",
     ([, flags, settings]) => {
       const { kernels, report, stdout } = record([scenes(...flags), "shapes"], { settings });
-      const { roles, lanes, diverges, file, library } = kernels;
+      const { roles, lanes, guarded, diverges, file, library } = kernels;
       expect(stdout).toBe(`${32 + 24 * 48 + 27} threads, error 0\n`);
       expect(roles).toMatchObject({ launches: 2, grid: [2, 3, 2], groups: 24, streams: 48 });
       expect(countsOf(roles)).toEqual({ produce: 72, stage: 72, idle: 72, wait: 144 });
@@ -88,6 +88,7 @@ describe("zones", () => {
         { inside: 1 },
         { inside: 1 },
       ]);
+      expect(countsOf(guarded)).toEqual({ outer: 2, stage: 2 });
       expect([roles, diverges].map((kernel) => codesOf(kernel).includes("zone-diverged"))).toEqual([
         false,
         true,
@@ -96,6 +97,7 @@ describe("zones", () => {
       expect(report.kernels.map(({ name }) => name).sort()).toEqual([
         "diverges",
         "file",
+        "guarded",
         "lanes",
         "library",
         "roles",
@@ -123,7 +125,7 @@ describe("zones", () => {
   test("many launches share a buffer without KC_LAUNCH, and more fit a smaller one with it", () => {
     for (const [name, buffer] of [
       ["many", "256K"],
-      ["drained", "8K"],
+      ["drained", "16K"],
     ]) {
       const { kernels, report } = scene(name, 50, { flags: ["--buffer", buffer] });
       expect([kernels.visits.launches, countsOf(kernels.visits), report.defects.dropped]).toEqual([
@@ -134,6 +136,14 @@ describe("zones", () => {
     }
   });
 
+  test("warps whose lanes leave at different times hand their room on too", () => {
+    const { kernels, report } = scene("guards", 200, {
+      flags: ["--buffer", "128K"],
+      settings: { reconverge: "never" },
+    });
+    expect([countsOf(kernels.guarded), report.defects.dropped]).toEqual([{ outer: 200, stage: 200 }, 0]);
+  });
+
   test("--every-group, -s and -c apply", () => {
     const { visits } = scene("many", 5, {
       flags: ["--buffer", "1M", "--every-group", "2", "-s", "1", "-c", "3"],
@@ -141,13 +151,13 @@ describe("zones", () => {
     expect(visits).toMatchObject({ launches: 3, groups: 6, streams: 12 });
   });
 
-  // 2K has 100 slots, and the only warp reserves just over half. The interpreter fails on any write outside.
-  const capacity = 51;
+  // 32K has 1,537 slots, and the only warp reserves a share as if there were 16. The interpreter fails on any write outside.
+  const capacity = 49;
 
   test.for([capacity - 1, capacity, capacity + 1, 10 * capacity])(
     "a full buffer counts exactly at %d records",
     (count) => {
-      const { kernels, report } = scene("visits", count, { flags: ["--buffer", "2K"] });
+      const { kernels, report } = scene("visits", count, { flags: ["--buffer", "32K"] });
       const kept = Math.min(count, capacity);
       expect([countsOf(kernels.visits), report.defects.dropped]).toEqual([{ stage: kept }, count - kept]);
     },

@@ -128,6 +128,10 @@ describe("launches", () => {
     expect(codesOf(scene("visits", 1).kernels.visits)).toContain("launches-inferred");
   });
 
+  test("end where a number comes again, also if the next is larger", () => {
+    expect(scene("widening").kernels.widening).toMatchObject({ launches: 2, groups: 12, spanNs: 12 });
+  });
+
   test("are chosen by -k, -s and -c, work-groups by --every-group, and zones by --sites", () => {
     const flags = ["-k", "numb", "-s", "2", "-c", "1", "--every-group", "4"];
     const { report } = scene("launches", 5, { flags });
@@ -159,8 +163,8 @@ describe("launches", () => {
 });
 
 describe("a full buffer", () => {
-  // 2K has 100 slots. Chunks of 7, 7, 14 and 28 and the rest each give one to a link.
-  const capacity = 95;
+  // 2K has 50 slots. Chunks of 7, 7, 14 and the rest each give one to a link.
+  const capacity = 46;
 
   test.for([capacity - 1, capacity, capacity + 1, 10 * capacity])("counts exactly at %d records", (count) => {
     const { kernels, report } = scene("visits", count, { flags: ["--buffer", "2K"] });
@@ -183,6 +187,17 @@ describe("a full buffer", () => {
       4 + 1 + 20,
       ["buffer-full"],
     ]);
+    expect(report.kernels[0].dropped).toBe(0);
+  });
+
+  test("that a long stream keeps from being emptied counts every later launch, and names the cause", () => {
+    const { report } = scene("enclosed", 10, { flags: ["--buffer", "8K"] });
+    const kept = report.kernels.reduce(
+      (sum, { streams, zones }) => sum + streams + (zones[0]?.count ?? 0),
+      0,
+    );
+    expect(kept + report.defects.dropped).toBe(1 + 10 * (8 + 1 + 20));
+    expect(report.warnings[0].message).toMatch(/cannot empty it while a block with KC_KERNEL is running/);
   });
 });
 

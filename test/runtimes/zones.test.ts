@@ -71,6 +71,16 @@ describe("OpenMP", () => {
     expectRatio(ratio);
   });
 
+  test("a device outlasts the plug-in that opened it", (context) => {
+    need(context, missingCommand("clang-22"));
+    const source = zonesFile("plug-in.c");
+    const plugIn = program([...openmpDevice, "-shared", "-fPIC", source]);
+    const { kernels, warnings } = recorded([program([...openmpDevice, "-DPROGRAM", source]), plugIn], {
+      env,
+    });
+    expect([kernels.after.launches, warnings]).toEqual([3, []]);
+  });
+
   test("the example's rows grow", timed, (context) => {
     need(context, missingCommand("clang-22"));
     const { rows } = profile(program([...openmpDevice, zonesExample("rows.c")]), env).kernels;
@@ -95,7 +105,12 @@ describe("SYCL, through DPC++ on Intel's CPU runtime", () => {
       expectRatio(ratio);
       const streams = 2 * 24 * 4;
       expect(lanes).toMatchObject({ launches: 2, grid: [4, 3, 2], groups: 48, streams });
-      expect(countsOf(lanes)).toEqual({ barrier: streams, fifth: streams, late: 20 * streams });
+      expect(countsOf(lanes)).toEqual({
+        barrier: streams,
+        fifth: streams,
+        rest: streams,
+        late: 20 * streams,
+      });
       expect(early.launches).toBe(1);
       expect(report.kernels.map(({ api, name }) => `${api} ${name}`).sort()).toEqual([
         "opencl Unmarked",
@@ -106,6 +121,14 @@ describe("SYCL, through DPC++ on Intel's CPU runtime", () => {
       expect(report.skipped).toEqual([]);
     },
   );
+
+  test("without optimisation the program runs, and the report says that its zones are nothing", () => {
+    const { stdout, report } = recorded([build("-O0", zonesExample("orbits.cpp"))], { env });
+    expect([stdout, report.kernels.map(({ api }) => api)]).toEqual(["body 0 is at 5\n", ["opencl"]]);
+    expect(report.warnings).toMatchObject([
+      { code: "session-failed", message: expect.stringContaining("-O1") },
+    ]);
+  });
 
   test("the example", () => {
     const { orbits } = profile(build(zonesExample("orbits.cpp")), env).kernels;

@@ -160,6 +160,11 @@ hipError_t hipMemset(void* memory, int value, size_t bytes) {
   return hipSuccess;
 }
 
+hipError_t hipStreamIsCapturing(hipStream_t, hipStreamCaptureStatus* status) {
+  *status = hipStreamCaptureStatusNone;
+  return hipSuccess;
+}
+
 hipError_t hipDeviceSynchronize() {
   return hipSuccess;
 }

@@ -160,3 +160,21 @@ test.for([
     );
   }
 });
+
+test("so is a kernel that would capture the context of the host's block", (context) => {
+  need(context, missingCuda("nvcc"));
+  const source = scratchFile(
+    "captured.cu",
+    `#include <kclock/kclock.h>
+    template <typename Work> __global__ void each(Work work) { work(); }
+    void launch() { KC_KERNEL("host"); each<<<1, 1>>>([=] __device__() { KC_ZONE("z"); }); }`,
+  );
+  const complaint = complaintOf([cudaTool("nvcc"), "--extended-lambda", includeFlag, "-c", source]);
+  expect(complaint).toMatch(/error.*kc_a_kernel_needs_its_own_KC_KERNEL/);
+});
+
+test("and a jump past a zone, which GCC's C would close without its having begun", () => {
+  const body = 'void f(int bad) { KC_KERNEL("k"); if (bad) goto out; KC_ZONE("z"); out: return; }';
+  const source = scratchFile("jump.c", `#include <kclock/kclock.h>\n${body}\n`);
+  expect(complaintOf(["gcc", includeFlag, "-c", source])).toMatch(/jump into scope.*cannot_be_jumped_past/s);
+});

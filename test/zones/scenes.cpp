@@ -136,6 +136,21 @@ void launches(long count) {
   }
 }
 
+void widening(long) {
+  for (int launch = 1; launch <= 2; launch++) {
+    for (int group = 0; group < 4 * launch; group++) {
+      KC_KERNEL_AT("widening", group);
+      spend(1);
+    }
+    spend(1000);
+  }
+}
+
+void enclosed(long count) {
+  KC_KERNEL("main");
+  launches(count);
+}
+
 void crowd(long count) {
   std::vector<std::thread> threads;
   for (int thread = 0; thread < 4; thread++) {
@@ -179,6 +194,8 @@ void plugIn(long) {
 }
 
 void hostile(long) {
+  static const int readOnly = 7;
+  KC_KEEP(const_cast<int&>(readOnly));
   KC_KERNEL("\x1b[2J\"größe\"\n=1+1");
   KC_ZONE("a name that is longer than the pieces in which names are fetched, and then some more");
 }
@@ -189,8 +206,9 @@ int main(int argc, char** argv) {
   const std::map<std::string, void (*)(long)> scenes = {
       {"nested", nested},     {"ties", ties},       {"pipeline", pipeline}, {"unpaired", unpaired},
       {"slow", slow},         {"endless", endless}, {"growing", growing},   {"visits", visits},
-      {"launches", launches}, {"crowd", crowd},     {"orphan", orphan},     {"crash", crash},
-      {"forks", forks},       {"plug-in", plugIn},  {"hostile", hostile}};
+      {"launches", launches}, {"crowd", crowd},     {"widening", widening}, {"enclosed", enclosed},
+      {"orphan", orphan},     {"crash", crash},     {"forks", forks},       {"plug-in", plugIn},
+      {"hostile", hostile}};
   kc_detail_program_hertz = 1'000'000'000;
   visits(5);
   if (!std::getenv("NO_SESSION")) KC_SESSION();

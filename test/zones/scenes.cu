@@ -53,6 +53,16 @@ __global__ void lanes() {
   atomicAdd(&ran, 1);
 }
 
+// Lanes return from inside a zone, and those that go on have another.
+__global__ void guarded(unsigned count) {
+  KC_KERNEL("guarded");
+  KC_ZONE("outer");
+  if (threadIdx.x % 4 == 0 || threadIdx.x >= count) return;
+  stage<10>(kc_context);
+}
+
+__constant__ float coefficient = 2;
+
 __global__ void diverges() {
   KC_KERNEL("diverges");
   if (threadIdx.x == 3) stage<1000>(kc_context);
@@ -68,12 +78,14 @@ __global__ void visits(long count) {
 }
 
 __global__ void unmarked() {
+  KC_KEEP(coefficient);
   __nanosleep(50);
 }
 
 void shapes(long) {
   for (int launch = 0; launch < 2; launch++) roles<100><<<dim3(2, 3, 2), dim3(8, 2, 3)>>>();
   lanes<<<1, 32>>>();
+  guarded<<<1, 64>>>(40);
   diverges<<<1, 32>>>();
   launchFromFile();
   launchFromLibrary();
@@ -104,6 +116,10 @@ void drained(long count) {
   }
 }
 
+void guards(long count) {
+  for (long launch = 0; launch < count; launch++) guarded<<<1, 32>>>(20);
+}
+
 void reset(long) {
   drained(1);
   many(1);
@@ -112,8 +128,13 @@ void reset(long) {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)(long)> scenes = {
-      {"shapes", shapes},   {"replay", replay}, {"many", many},
-      {"drained", drained}, {"reset", reset},   {"visits", [](long count) { visits<<<1, 32>>>(count); }}};
+      {"shapes", shapes},
+      {"replay", replay},
+      {"many", many},
+      {"guards", guards},
+      {"drained", drained},
+      {"reset", reset},
+      {"visits", [](long count) { visits<<<1, 32>>>(count); }}};
   visits<<<1, 32>>>(3);
   cudaDeviceSynchronize();
   if (!std::getenv("NO_SESSION")) KC_SESSION();

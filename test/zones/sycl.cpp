@@ -41,7 +41,8 @@ int main() {
         KC_ZONE_ANY("fifth");
         state += 3;
       }
-      if (item.get_local_id(2) < 2) return;
+      KC_ZONE("rest");
+      if (item.get_local_id(2) < 2 || item.get_local_id(2) == 7) return;
       for (int turn = 0; turn < 20; turn++) {
         KC_ZONE_WITH("late", turn);
         state = churn(state, 10);

@@ -5,6 +5,7 @@
 
 #include "lanes.h"
 #include "layout.generated.h"
+#include "recorder-address.h"
 #include "where.h"
 
 typedef KC_DETAIL_GLOBAL kc_u32* kc_detail_words;
@@ -72,17 +73,32 @@ KC_DETAIL_FUNCTION kc_u64 kc_detail_claim_chunk(kc_u32 wanted) {
 // takes a share of half of what is free, and leaves what it did not use to the stream in its place in a later
 // wave or launch. So the arena is divided among the streams that run at once, however many run in all.
 
-KC_DETAIL_FUNCTION kc_detail_words kc_detail_leftover(kc_u32 stream) {
-  return kc_detail_control() + kc_detail_control_leftovers + 2 * (stream % kc_detail_leftover_count);
+KC_DETAIL_FUNCTION kc_detail_words kc_detail_leftover(kc_u32 stream, kc_u32 way) {
+  const kc_u32 entry = stream % kc_detail_leftover_count * kc_detail_leftover_ways + way;
+  return kc_detail_control() + kc_detail_control_leftovers + 2 * entry;
 }
 
+// A tiny grid counts as a small one, so that room which is lost all the same is never much.
 KC_DETAIL_FUNCTION kc_u64 kc_detail_reserve(kc_u32 stream, kc_u32 streams) {
-  const kc_u32 rivals = streams < kc_detail_leftover_count ? streams : (kc_u32)kc_detail_leftover_count;
-  const kc_u32 share = kc_detail_free_slots() / 2 / rivals + 1;
-  const kc_u64 leftover = kc_detail_swap(kc_detail_leftover(stream), 0);
+  const kc_u32 fewest = 16, most = kc_detail_leftover_count;
+  const kc_u32 share = kc_detail_free_slots() / 2 /
+                           (streams < fewest ? fewest
+                            : streams < most ? streams
+                                             : most) +
+                       1;
+  kc_u64 leftover = 0;
+  for (kc_u32 way = 0; leftover == 0 && way < kc_detail_leftover_ways; way++) {
+    leftover = kc_detail_swap(kc_detail_leftover(stream, way), 0);
+  }
   if (leftover >> 32 > share / 2) return leftover;
   const kc_u64 fresh = kc_detail_claim_chunk(share);
   return fresh > leftover ? fresh : leftover;
+}
+
+KC_DETAIL_FUNCTION void kc_detail_hand_back(kc_u32 stream, kc_u64 leftover) {
+  for (kc_u32 way = 0; leftover != 0 && way < kc_detail_leftover_ways; way++) {
+    leftover = kc_detail_swap(kc_detail_leftover(stream, way), leftover);
+  }
 }
 
 #endif

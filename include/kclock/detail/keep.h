@@ -6,38 +6,44 @@
 
 #include "lanes.h"
 
-// Word by word through a register, which leaves the variable itself in registers.
-#define KC_DETAIL_KEEP_COPY(copy, value)                                                  \
-  kc_u32 copy[(sizeof(value) + 3) / 4] = {0};                                             \
-  __builtin_memcpy(copy, (const void*)&(value), sizeof(value));                           \
-  for (unsigned kc_detail_word = 0; kc_detail_word < sizeof copy / 4; kc_detail_word++) { \
-    copy[kc_detail_word] = kc_detail_keep_word(copy[kc_detail_word]);                     \
-  }
+// Word by word through a register, which leaves the variable itself in registers. No word ever differs, so
+// nothing is stored in memory, which may be constant or another thread's; but a compiler cannot know that.
+KC_DETAIL_FUNCTION void kc_detail_keep_word_at(char* at, unsigned bytes, int is_constant) {
+  kc_u32 word = 0;
+  __builtin_memcpy(&word, at, bytes);
+  const kc_u32 kept = kc_detail_keep_word(word);
+  if (!is_constant && kept != word) __builtin_memcpy(at, &kept, bytes);
+}
+
+#define KC_DETAIL_KEEP(value, is_constant)                                                       \
+  do {                                                                                           \
+    char* kc_detail_bytes = (char*)&(value);                                                     \
+    const unsigned kc_detail_whole = sizeof(value) / 4 * 4;                                      \
+    for (unsigned kc_detail_at = 0; kc_detail_at != kc_detail_whole; kc_detail_at += 4) {        \
+      kc_detail_keep_word_at(kc_detail_bytes + kc_detail_at, 4, is_constant);                    \
+    }                                                                                            \
+    if (sizeof(value) % 4)                                                                       \
+      kc_detail_keep_word_at(kc_detail_bytes + kc_detail_whole, sizeof(value) % 4, is_constant); \
+  } while (0)
 
 #ifdef __cplusplus
 
 template <typename Value>
 KC_DETAIL_FUNCTION void kc_detail_keep(const Value& value) {
-  KC_DETAIL_KEEP_COPY(words, value)
+  KC_DETAIL_KEEP(value, 1);
 }
 
 template <typename Value>
 KC_DETAIL_FUNCTION void kc_detail_keep(Value& value) {
-  KC_DETAIL_KEEP_COPY(words, value)
-  __builtin_memcpy((void*)&value, words, sizeof value);
+  KC_DETAIL_KEEP(value, 0);
 }
 
 #define KC_KEEP(value) kc_detail_keep(value)
 
 #else
 
-#define KC_KEEP(value)                                                                   \
-  do {                                                                                   \
-    KC_DETAIL_KEEP_COPY(kc_detail_kept, value)                                           \
-    if (!__builtin_types_compatible_p(__typeof__(&(value)), const __typeof__(value)*)) { \
-      __builtin_memcpy((void*)&(value), kc_detail_kept, sizeof(value));                  \
-    }                                                                                    \
-  } while (0)
+#define KC_KEEP(value) \
+  KC_DETAIL_KEEP(value, __builtin_types_compatible_p(__typeof__(&(value)), const __typeof__(value)*))
 
 #endif
 

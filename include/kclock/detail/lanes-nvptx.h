@@ -4,10 +4,12 @@
 #define KCLOCK_DETAIL_LANES_NVPTX_H
 
 #include "ptx-registers.h"
-#include "recorder-address.h"
 
 #define KC_DETAIL_RESERVES
 #define KC_DETAIL_GLOBAL
+
+typedef kc_u32 kc_detail_time;
+enum { kc_detail_slot_words = 4 };
 
 KC_DETAIL_FUNCTION kc_u64 kc_detail_lanes_here(void) {
   kc_u32 lanes;
@@ -81,16 +83,16 @@ KC_DETAIL_FUNCTION void kc_detail_fence(void) {
 }
 
 // Empty assembly leaves nothing in the PTX, and ptxas would move the work again. So the word goes through an
-// atomic that never runs, since no buffer has an odd address.
+// atomic that never runs, since no launch has the last number.
 KC_DETAIL_FUNCTION kc_u32 kc_detail_keep_word(kc_u32 word) {
   KC_DETAIL_PTX volatile(
       "{\n\t"
       ".reg .pred never;\n\t"
-      "setp.eq.u64 never, %1, 1;\n\t"
+      "setp.eq.s64 never, %1, -1;\n\t"
       "@never atom.exch.b32 %0, [%1], %0;\n\t"
       "}"
       : "+r"(word)
-      : "l"(KC_DETAIL_RECORDER));
+      : "l"(kc_detail_ptx_gridid()));
   return word;
 }
 

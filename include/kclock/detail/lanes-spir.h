@@ -32,8 +32,8 @@ KC_DETAIL_FUNCTION void kc_detail_publish(KC_DETAIL_GLOBAL kc_u32* at, kc_u32 wo
   __atomic_store_n(at, word, __ATOMIC_RELEASE);
 }
 
-KC_DETAIL_FUNCTION void kc_detail_put(KC_DETAIL_GLOBAL kc_u32* end, kc_u64 next, kc_u64 site, kc_u32 first,
-                                      kc_u32 second) {
+KC_DETAIL_FUNCTION void kc_detail_put(KC_DETAIL_GLOBAL kc_u32* end, kc_u64 next, kc_u64 site, kc_u64 first,
+                                      kc_u64 second) {
   if (kc_detail_is_first(kc_detail_lanes_here()) && next >> 63) {
     kc_detail_store(end, (kc_u32)next, site, first, second);
   }

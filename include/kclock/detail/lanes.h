@@ -7,6 +7,7 @@
 //   kc_detail_load, _add, _raise        relaxed atomics on a word; the last keeps the larger value
 //   kc_detail_publish(at, word)         a store that the host cannot see before the earlier ones
 //   kc_detail_put(end, next, …)         the sub-group's record, in slot `next` from `end` if that is negative
+//   kc_detail_time, kc_detail_slot_words   a zone's reading, and the size of its record
 //   kc_detail_fence()                   keeps loads and stores on their side of a clock read
 //   kc_detail_keep_word(word)           the word, which must be ready here, and is new to the compiler after
 //   kc_detail_owner()                   a cell's `owner`

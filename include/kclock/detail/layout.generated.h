@@ -10,8 +10,9 @@
 #define KC_DETAIL_TEXT_PADDING "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"
 
 enum {
-  kc_detail_slot_words = 4,
   kc_detail_leftover_count = 16381,
+  kc_detail_leftover_ways = 4,
+  kc_detail_payload_site = 1,
   kc_detail_records_bias = 1073741824,
   kc_detail_text_piece_bytes = 64,
   kc_detail_survey_reads = 16
@@ -28,7 +29,7 @@ enum {
   kc_detail_control_cell_cursor = 32,
   kc_detail_control_slot_cursor = 33,
   kc_detail_control_leftovers = 64,
-  kc_detail_control_cells = 32828
+  kc_detail_control_cells = 131112
 };
 
 enum {
@@ -53,6 +54,7 @@ enum {
   kc_detail_cell_records = 22,
   kc_detail_cell_link = 24,
   kc_detail_cell_reserved = 26,
+  kc_detail_cell_departed = 27,
   kc_detail_cell_words = 28
 };
 
@@ -64,12 +66,9 @@ enum {
 enum {
   kc_detail_record_site = 0,
   kc_detail_record_begin = 2,
-  kc_detail_record_end = 3
-};
-
-enum {
-  kc_detail_prefix_payload = 1,
-  kc_detail_prefix_high_words = 2
+  kc_detail_record_end = 3,
+  kc_detail_record_begin_high = 4,
+  kc_detail_record_end_high = 5
 };
 
 enum {
@@ -85,7 +84,8 @@ enum {
   kc_detail_survey_steady_reading = 9,
   kc_detail_survey_is_cpu = 10,
   kc_detail_survey_recorder = 11,
-  kc_detail_survey_words = 12
+  kc_detail_survey_slot_words = 12,
+  kc_detail_survey_words = 13
 };
 
 enum {

@@ -34,6 +34,8 @@ inline sycl::ext::oneapi::experimental::device_global<kc_u64> kc_detail_recorder
 #endif
 
 #if !KC_HAS_CLOCK_SUB_GROUP || defined(KC_DISABLE)
+#elif defined(KC_DETAIL_SPIR) && !defined(__OPTIMIZE__)
+// Without optimisation, Intel's CPU runtime crashes on the recorder in kernels whose lanes diverge.
 #elif defined(__SYCL_DEVICE_ONLY__) && defined(KC_DETAIL_DEVICE_GLOBAL)
 #define KC_DETAIL_RECORDER kc_detail_recorder_sycl.get()
 #elif defined(KC_DETAIL_OPENMP) && !defined(KC_DETAIL_CPU)

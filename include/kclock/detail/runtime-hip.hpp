@@ -26,13 +26,19 @@ class Runtime {
   }
   static bool allocate(void** memory, Size bytes) { return call("hipMalloc", memory, bytes); }
   static bool release(void* memory) { return call("hipFree", memory); }
-  static bool wait() { return call("hipDeviceSynchronize"); }
+
   static bool clear(void* memory, Size bytes) { return call("hipMemset", memory, 0, bytes); }
   static bool read(void* to, const void* from, Size bytes) {
     return call("hipMemcpy", to, from, bytes, to_host);
   }
   static bool write(void* to, const void* from, Size bytes) {
     return call("hipMemcpy", to, from, bytes, to_device);
+  }
+
+  // Waiting would spoil a capture. Asking about the null stream fails during one, and leaves it whole.
+  static bool wait() {
+    int status = 0;
+    return call("hipStreamIsCapturing", static_cast<void*>(nullptr), &status) && call("hipDeviceSynchronize");
   }
 
   static bool set_symbol(const void* symbol, kc_u64 value) {

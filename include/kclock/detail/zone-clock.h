@@ -21,12 +21,6 @@
 #define KC_DETAIL_READ_STEADY() 0
 #endif
 
-#ifdef KC_DETAIL_RESERVES
-typedef kc_u32 kc_detail_time;
-#else
-typedef kc_u64 kc_detail_time;
-#endif
-
 KC_DETAIL_FUNCTION kc_detail_time kc_detail_now(void) {
   kc_detail_fence();
 #ifdef KC_DETAIL_NVPTX

@@ -29,10 +29,9 @@
 
 #ifdef KC_DETAIL_RECORDER
 
+#include "context.h"
 #include "keep.h"
 #include "recorder.h"
-
-typedef kc_detail_stream* kc_detail_context;
 
 #define KC_DETAIL_QUOTE(text) KC_DETAIL_QUOTE_AS_IS(text)
 #define KC_DETAIL_QUOTE_AS_IS(text) #text
@@ -40,6 +39,18 @@ typedef kc_detail_stream* kc_detail_context;
 // A site is the address of this text, so nothing has to list the names.
 #define KC_DETAIL_SITE(kind, name) \
   kind KC_DETAIL_QUOTE(__LINE__) "\n" __FILE__ "\n" name KC_DETAIL_TEXT_PADDING
+
+// GCC's C lets a `goto` or a `case` jump past a variable, and still cleans it up; but not past a
+// variable-length type.
+#if defined(__clang__) || defined(__cplusplus)
+#define KC_DETAIL_NO_JUMPS(variable)
+#else
+#define KC_DETAIL_NO_JUMPS(variable)                                                                  \
+  _Pragma("GCC diagnostic push") _Pragma(                                                             \
+      "GCC diagnostic ignored \"-Wvla\"") typedef char variable##_cannot_be_jumped_past[((void)0, 1)] \
+      __attribute__((__unused__));                                                                    \
+  _Pragma("GCC diagnostic pop")
+#endif
 
 // Declares a variable, and calls a function on it however its block is left.
 #ifdef __cplusplus
@@ -52,7 +63,7 @@ struct kc_detail_scoped {
 #define KC_DETAIL_STATE_OF(variable) (&variable.state)
 #else
 #define KC_DETAIL_SCOPED(type, variable, start, finish) \
-  type variable __attribute__((__cleanup__(finish), __unused__)) = start
+  KC_DETAIL_NO_JUMPS(variable) type variable __attribute__((__cleanup__(finish), __unused__)) = start
 #define KC_DETAIL_STATE_OF(variable) (&variable)
 #endif
 
@@ -71,15 +82,17 @@ struct kc_detail_scoped {
 #define KC_DETAIL_KERNEL(name, index)                                                                  \
   KC_DETAIL_SCOPED(kc_detail_stream, kc_detail_own, kc_detail_enter(KC_DETAIL_SITE("k", name), index), \
                    kc_detail_leave);                                                                   \
-  const kc_detail_context kc_context __attribute__((__unused__)) = KC_DETAIL_STATE_OF(kc_detail_own)
+  KC_DETAIL_DECLARE_CONTEXT(KC_DETAIL_STATE_OF(kc_detail_own))
 
-#define KC_DETAIL_ZONE(name, has_payload, payload)                                               \
-  KC_DETAIL_UNNAMED(kc_detail_zone,                                                              \
-                    kc_detail_open(kc_context, KC_DETAIL_SITE("z", name), has_payload, payload), \
-                    kc_detail_close)
+#define KC_DETAIL_ZONE(name, has_payload, payload)                                                      \
+  KC_DETAIL_UNNAMED(                                                                                    \
+      kc_detail_zone,                                                                                   \
+      kc_detail_open(kc_detail_stream_of(kc_context), KC_DETAIL_SITE("z", name), has_payload, payload), \
+      kc_detail_close)
 
 #define KC_DETAIL_INSTANT(kind, name, has_payload, payload) \
-  kc_detail_instant(kc_detail_open(kc_context, KC_DETAIL_SITE(kind, name), has_payload, payload))
+  kc_detail_instant(                                        \
+      kc_detail_open(kc_detail_stream_of(kc_context), KC_DETAIL_SITE(kind, name), has_payload, payload))
 
 #define KC_ZONE_ANY(name)                                                                  \
   KC_DETAIL_UNNAMED(kc_detail_loose_zone, kc_detail_open_loose(KC_DETAIL_SITE("z", name)), \
@@ -87,7 +100,7 @@ struct kc_detail_scoped {
 
 #else
 
-// Nothing is evaluated, yet all is used and checked, so code that builds in one way builds in the other.
+// Nothing is evaluated, yet every argument is checked and counts as used.
 typedef void* kc_detail_context;
 
 #define KC_DETAIL_KERNEL(name, index)                              \

@@ -17,6 +17,7 @@ export interface SurveyedDevice {
   readonly clocks: ProbeClocks;
   /** Of the clock that times zones. 0 if the device's code cannot record. */
   readonly cycleBits: number;
+  readonly slotWords: number;
 }
 
 export function readSurveyedDevice(fields: FieldReader): SurveyedDevice {
@@ -65,6 +66,7 @@ export function readSurveyedDevice(fields: FieldReader): SurveyedDevice {
     device: { name, api, driver: "", isCpu, anchorTickNs: null, clocks },
     clocks: { cycle: cycle.scope, steady: hasSteady ? "device" : null },
     cycleBits: found("cycleBits") && (cycle.widthBits ?? 0),
+    slotWords: found("slotWords"),
   };
 }
 

@@ -17,7 +17,7 @@ import type { InferredLaunch } from "./launches.js";
 import { nodesOf } from "./nesting.js";
 import { extentIn, type Texts } from "./streams.js";
 import { leftOut, type ZoneTree } from "./tree.js";
-import { mayHaveWrapped, type Visit, visitsOf } from "./visits.js";
+import { mayHaveWrapped, type RecordFormat, type Visit, visitsOf } from "./visits.js";
 
 export interface Folded {
   readonly records: Records;
@@ -30,15 +30,15 @@ export function fold(
   { streams, numbers }: InferredLaunch,
   texts: Texts,
   tree: ZoneTree,
-  { cycleBits, timeline }: { cycleBits: number; timeline: boolean },
+  { timeline, ...format }: RecordFormat & { timeline: boolean },
 ): Folded {
-  const visits = streams.map((stream) => visitsOf(stream, texts, tree, cycleBits));
+  const visits = streams.map((stream) => visitsOf(stream, texts, tree, format));
   const nodes = nodesOf(visits, tree);
-  const lives = streams.map(({ cell }) => extentIn(cell, cell, cycleBits)[1]);
+  const lives = streams.map(({ cell }) => extentIn(cell, cell, format.cycleBits)[1]);
   const sums = visits.map((some, index) => sumsOf(some, nodes[index], tree.nodes.length));
   const longest = sums.reduce((most, own, index) => Math.max(most, lives[index], ...own), 1);
   // Unscaled, a life that long tells the analysis that its zones cannot be trusted.
-  const isExact = !streams.some((stream) => mayHaveWrapped(stream, cycleBits));
+  const isExact = !streams.some((stream) => mayHaveWrapped(stream, format));
   const cycleShift = isExact ? Math.max(Math.floor(Math.log2(longest)) + 2 - zoneBits, 0) : 0;
   const scaled = (cycles: number) => Math.round(cycles / 2 ** cycleShift);
 

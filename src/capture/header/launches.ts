@@ -20,7 +20,7 @@ export function inferLaunches(streams: readonly HeaderStream[], everyGroup: numb
   const { cell } = streams[0];
   if (!cell[Cell.isRun]) return launchesOfGrids(streams);
   if (cell[Cell.index] > 0) {
-    return byRepeats(streams, ({ cell }) => cell[Cell.index]).map((runs) =>
+    return atRepeats(streams).map((runs) =>
       launchOfRuns(runs, (run) => run.cell[Cell.index] - 1, everyGroup),
     );
   }
@@ -49,6 +49,26 @@ function launchOfRuns(
   const isSampled = (_: unknown, order: number) => all[order] % everyGroup === 0;
   const width = all.reduce((most, number) => Math.max(most, number + 1), 0);
   return { grid: [width, 1, 1], streams: runs.filter(isSampled), numbers: all.filter(isSampled) };
+}
+
+/** A later launch may have more runs than an earlier, so each ends where a number first comes again. */
+function atRepeats(runs: readonly HeaderStream[]): HeaderStream[][] {
+  const launches: HeaderStream[][] = [];
+  const seen = new Set<number>();
+  for (const run of runs) {
+    if (seen.has(run.cell[Cell.index])) seen.clear();
+    if (seen.size === 0) launches.push([]);
+    seen.add(run.cell[Cell.index]);
+    launches[launches.length - 1].push(run);
+  }
+  return launches;
+}
+
+/** How many streams the launch must have had that are not there. Only a grid can tell. */
+export function missingFrom({ grid, streams, numbers }: InferredLaunch, everyGroup: number): number {
+  if (numbers) return 0;
+  const groups = Math.ceil((grid[0] * grid[1] * grid[2]) / everyGroup);
+  return Math.max(groups * (streams[0].cell[Cell.subGroup] >>> 16) - streams.length, 0);
 }
 
 /** The nth stream with an id goes to the nth launch. */

@@ -2,7 +2,7 @@
 
 import { digest } from "../../files.js";
 import { Cell, HeaderMessage, Mishap, Request } from "../../probes/header-buffer.js";
-import { slotBytes, slotWords, streamWords } from "../../probes/layout.js";
+import { slotWords, streamWords } from "../../probes/layout.js";
 import { listSites } from "../../probes/sites.js";
 import type { Source } from "../../probes/source.js";
 import { formatSize, plural } from "../../quantities.js";
@@ -12,7 +12,7 @@ import { type Field, type FieldReader, Treatment } from "../protocol.js";
 import type { Link } from "../server.js";
 import type { SurveyedDevice } from "./device.js";
 import { fold } from "./fold.js";
-import { type InferredLaunch, inferLaunches } from "./launches.js";
+import { type InferredLaunch, inferLaunches, missingFrom } from "./launches.js";
 import { addressOf, parseSiteText, type SiteText, sourceOf } from "./sites.js";
 import { droppedBy, type HeaderStream, listAt, StreamCollector, type Texts } from "./streams.js";
 import { ZoneTree } from "./tree.js";
@@ -40,6 +40,8 @@ export class HeaderLink implements Link {
   /** The records of streams that found no cell. The device counts them since the session began. */
   private droppedSoFar = 0;
   private hasEnded = false;
+  /** A stream was running at the last `KC_LAUNCH`. */
+  private wasBusy = false;
 
   constructor(
     private readonly session: Session,
@@ -50,11 +52,12 @@ export class HeaderLink implements Link {
   ) {
     this.bufferBytes = session.options.bufferBytes ?? defaultBufferBytes;
     this.everyGroup = session.options.everyGroup ?? 1;
-    this.collector = new StreamCollector(surveyed.cycleBits, surveyed.device.isCpu);
+    this.collector = new StreamCollector(surveyed);
   }
 
   handle(kind: number, fields: FieldReader): Field[] | undefined {
-    if (kind === HeaderMessage.session) return [...divide(this.bufferBytes), this.everyGroup];
+    if (kind === HeaderMessage.session)
+      return [...divide(this.bufferBytes, 4 * this.surveyed.slotWords), this.everyGroup];
     const words = () => new Uint32Array(new Uint8Array(fields.blob()).buffer);
     if (kind === HeaderMessage.cells) this.parts.push([words(), words()]);
     else if (kind === HeaderMessage.drained) this.drain(fields);
@@ -81,14 +84,17 @@ export class HeaderLink implements Link {
     const streams = this.collector.collect(mishap === Mishap.none ? this.parts : [], texts);
     this.parts = [];
 
-    // Streams without a cell left no name. They came last, and so did the last launch.
-    const dropped = droppedSoFar - this.droppedSoFar;
+    // Streams without a cell left no name. A launch is charged with those that it lacks, and the trace with the rest.
+    let unowned = droppedSoFar - this.droppedSoFar;
     this.droppedSoFar = droppedSoFar;
-    const launches = this.wantedLaunches(streams, request === Request.launch);
-    if (dropped > 0) this.noteFull();
-    for (const [index, { kernel, launch, isExact }] of launches.entries()) {
-      this.addLaunch(kernel, launch, texts, isExact, index === launches.length - 1 ? dropped : 0);
+    if (unowned > 0) this.noteFull();
+    for (const { kernel, launch, isExact } of this.wantedLaunches(streams, request === Request.launch)) {
+      const missing = Math.min(missingFrom(launch, this.everyGroup), unowned);
+      this.addLaunch(kernel, launch, texts, isExact, missing);
+      unowned -= missing;
     }
+    this.session.recording.dropped += unowned;
+    if (request === Request.launch) this.wasBusy = unfinished > 0;
     if (this.hasEnded || unfinished === 0) this.noteOrphans(droppedSoFar > 0);
     this.noteMishap(mishap, this.hasEnded ? unfinished : 0);
   }
@@ -135,7 +141,7 @@ export class HeaderLink implements Link {
     launch: InferredLaunch,
     texts: Texts,
     isExact: boolean,
-    unowned: number,
+    missing: number,
   ) {
     const { recording, options } = this.session;
     const { timeline = false } = options;
@@ -149,7 +155,7 @@ export class HeaderLink implements Link {
       ambiguous: false,
       ...(!isExact && { inferred: true }),
       ...(cycleShift > 0 && { cycleShift }),
-      dropped: launch.streams.reduce((sum, stream) => sum + droppedBy(stream), unowned),
+      dropped: launch.streams.reduce((sum, stream) => sum + droppedBy(stream), missing),
       streams: records.streams.length / streamWords(kernel.tree.nodes.length),
       zones: records.zones.length / slotWords,
     };
@@ -190,7 +196,9 @@ export class HeaderLink implements Link {
   }
 
   private noteFull(): void {
-    const remedy = "call KC_LAUNCH() after each launch, raise --buffer, or use --every-group";
+    const remedy = this.wasBusy
+      ? "KC_LAUNCH() cannot empty it while a block with KC_KERNEL is running, so raise --buffer, or take out the long one"
+      : "call KC_LAUNCH() after each launch, raise --buffer, or use --every-group";
     this.note(
       "buffer-full",
       `the ${formatSize(this.bufferBytes)} buffer filled, so later work-groups, and maybe whole launches, are missing; ${remedy}`,
@@ -222,10 +230,7 @@ export class HeaderLink implements Link {
       );
     } else if (mishap === Mishap.unreadable) {
       const cause = "the buffer could not be read, as after a reset of the device or a fault in a kernel";
-      this.note(
-        "launches-lost",
-        `${cause}, so zones since the last KC_LAUNCH() are missing; call that before a reset`,
-      );
+      this.note("launches-lost", `${cause}, so any zones since the last KC_LAUNCH() are missing`);
     } else if (unfinished > 0) {
       this.note(
         "launches-lost",
@@ -241,7 +246,7 @@ export class HeaderLink implements Link {
 }
 
 /** A quarter of a buffer is cells, and the rest slots. */
-function divide(bytes: number): [cells: number, slots: number] {
+function divide(bytes: number, slotBytes: number): [cells: number, slots: number] {
   const cellBytes = 4 * Cell.words;
   const cells = Math.max(Math.floor(bytes / 4 / cellBytes), 1);
   return [cells, Math.max(Math.floor((bytes - cells * cellBytes) / slotBytes), 0)];

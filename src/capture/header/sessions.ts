@@ -10,7 +10,7 @@ import { HeaderLink } from "./link.js";
 
 export class HeaderSessions {
   private seriesCount = 0;
-  private hasDevice = false;
+  private deviceCount = 0;
 
   constructor(private readonly session: Session) {}
 
@@ -18,20 +18,20 @@ export class HeaderSessions {
   connect(fields: FieldReader): Link | undefined {
     if (!this.checkVersion(fields.word(), fields.text())) return undefined;
     const surveyed = readSurveyedDevice(fields);
-    this.hasDevice ||= surveyed.device.api !== "host";
+    if (surveyed.device.api !== "host") this.deviceCount++;
     if (surveyed.cycleBits > 0)
       return new HeaderLink(this.session, surveyed, fields.text(), () => this.seriesCount++);
-    const message = `zones cannot be recorded on ${surveyed.device.name}: the file with KC_SESSION has no code that runs there and reads a clock`;
+    const message = `zones cannot be recorded on ${surveyed.device.name}: the file with KC_SESSION has no code that runs there and reads a clock, or is SYCL built with less than -O1`;
     this.session.recording.addNote({ code: "session-failed", message });
     return undefined;
   }
 
   /** Shims leave the header's kernels alone, so without a session nobody has recorded them. */
   finish(): void {
-    if (!this.session.seen.headerKernel || this.hasDevice) return;
+    if (this.session.seen.headerDevices.size <= this.deviceCount) return;
     const message =
       "kernels with KC_KERNEL ran on a device without a session, and were not recorded; " +
-      "call KC_SESSION first, in a file that is compiled for the device, or build with -DKC_DISABLE";
+      "call KC_SESSION first for each device, in a file that is compiled for the device, or build with -DKC_DISABLE";
     this.session.recording.addNote({ code: "no-session", message });
   }
 

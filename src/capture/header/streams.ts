@@ -1,7 +1,7 @@
 /** The cells that a session sends, as streams with their records. */
 
 import { Cell, CellKind, HeaderZone, Link, recordsBias } from "../../probes/header-buffer.js";
-import { slotWords } from "../../probes/layout.js";
+import type { SurveyedDevice } from "./device.js";
 import { addressAt, type SiteText } from "./sites.js";
 
 /** The texts of one drain, by address. */
@@ -17,9 +17,9 @@ export interface HeaderStream extends LooseZone {
   readonly looseZones: LooseZone[];
 }
 
-export function droppedBy({ cell, records }: HeaderStream): number {
+export function droppedBy({ cell }: HeaderStream): number {
   const tried = cell[Cell.records + 1] * 2 ** 32 + cell[Cell.records] - recordsBias + cell[Cell.reserved];
-  return tried - records.length / slotWords;
+  return tried - cell[Cell.link + Link.slots];
 }
 
 export const siteOfRecord = (records: Uint32Array, at: number) => addressAt(records, at + HeaderZone.site);
@@ -43,10 +43,7 @@ export class StreamCollector {
   /** By sub-group. Their streams had not ended at the last drain, or there are none. */
   private readonly waiting = new Map<string, LooseZone[]>();
 
-  constructor(
-    private readonly cycleBits: number,
-    private readonly isCpu: boolean,
-  ) {}
+  constructor(private readonly surveyed: SurveyedDevice) {}
 
   /** `parts` are the cells and records of one drain's messages. The streams come in the order of their entries. */
   collect(parts: readonly (readonly [Uint32Array, Uint32Array])[], texts: Texts): HeaderStream[] {
@@ -65,7 +62,10 @@ export class StreamCollector {
           this.addLoose({ cell, site }, running);
           continue;
         }
-        const records = allRecords.subarray(recordsAt, recordsAt + cell[Cell.link + Link.slots] * slotWords);
+        const records = allRecords.subarray(
+          recordsAt,
+          recordsAt + cell[Cell.link + Link.slots] * this.surveyed.slotWords,
+        );
         const stream = { cell, site, records, looseZones: [] };
         recordsAt += records.length;
         streams.push(stream);
@@ -101,13 +101,16 @@ export class StreamCollector {
   }
 
   private contains({ cell }: HeaderStream, zone: LooseZone): boolean {
-    const [begin, end] = extentIn(cell, zone.cell, this.cycleBits);
-    return begin >= 0 && begin <= end && end <= extentIn(cell, cell, this.cycleBits)[1];
+    const [begin, end] = extentIn(cell, zone.cell, this.surveyed.cycleBits);
+    return begin >= 0 && begin <= end && end <= extentIn(cell, cell, this.surveyed.cycleBits)[1];
   }
 
   /** A CPU's thread keeps its name when it enters a nested parallel region, and its ids do not. */
   private keyOf(cell: Uint32Array): string {
-    const ids = this.isCpu && cell[Cell.isRun] ? "" : cell.subarray(Cell.group, Cell.subGroup + 1).join();
+    const ids =
+      this.surveyed.device.isCpu && cell[Cell.isRun]
+        ? ""
+        : cell.subarray(Cell.group, Cell.subGroup + 1).join();
     return `${cell[Cell.owner]} ${ids}`;
   }
 }

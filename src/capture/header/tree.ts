@@ -14,7 +14,7 @@ export class ZoneTree {
   readonly notes: Note[] = [];
   /** The sites that have been seen to cross another. */
   readonly overlapping = new Set<number>();
-  /** For each site that has been seen to take time, the sites directly around it. */
+  /** For each site, those that have been seen directly around it. */
   readonly enclosing = new Map<number, Set<number>>();
   private readonly siteByName = new Map<string, number>();
   private readonly siteByText = new WeakMap<SiteText, number>();

@@ -1,7 +1,7 @@
 /** Turns a stream's records into visits. */
 
-import { Cell, HeaderZone, Prefix } from "../../probes/header-buffer.js";
-import { slotWords } from "../../probes/layout.js";
+import { Cell, HeaderZone, payloadSite } from "../../probes/header-buffer.js";
+import type { SurveyedDevice } from "./device.js";
 import type { SiteText } from "./sites.js";
 import {
   droppedBy,
@@ -19,7 +19,7 @@ export interface Visit {
   readonly text: SiteText;
   readonly site: number;
   readonly begin: number;
-  readonly end: number;
+  end: number;
   readonly payload: number | undefined;
 }
 
@@ -36,13 +36,17 @@ const unnamed = {
     "some visits are missing, since their library was unloaded with their names; call KC_LAUNCH() before that",
 };
 
-/** In the order of their ends, so each follows those inside it. */
-export function visitsOf(stream: HeaderStream, texts: Texts, tree: ZoneTree, cycleBits: number): Visit[] {
-  const [, life] = extentIn(stream.cell, stream.cell, cycleBits);
-  const records = readRecords(stream, texts, tree, cycleBits, life);
+export type RecordFormat = Pick<SurveyedDevice, "cycleBits" | "slotWords">;
+
+/** In the order of their begins, so each comes before those inside it. */
+export function visitsOf(stream: HeaderStream, texts: Texts, tree: ZoneTree, format: RecordFormat): Visit[] {
+  const [, life] = extentIn(stream.cell, stream.cell, format.cycleBits);
+  const records = readRecords(stream, texts, tree, format, life);
   const isPaired = records.some(({ text }) => text.macro === "begin" || text.macro === "end");
   const visits = isPaired ? pair(records, tree, droppedBy(stream) > 0 ? undefined : life) : records;
-  return stream.looseZones.length === 0 ? visits : merged(visits, looseVisits(stream, tree, cycleBits));
+  return stream.looseZones.length === 0
+    ? visits
+    : merged(visits, looseVisits(stream, tree, format.cycleBits));
 }
 
 function looseVisits(stream: HeaderStream, tree: ZoneTree, cycleBits: number): Visit[] {
@@ -52,14 +56,14 @@ function looseVisits(stream: HeaderStream, tree: ZoneTree, cycleBits: number): V
     const [begin, end] = extentIn(stream.cell, cell, cycleBits);
     return { text, site: tree.siteOf(text), begin, end, payload: undefined };
   });
-  // Lanes that have parted claim their cells in any order.
-  return visits.sort((a, b) => a.end - b.end);
+  // They took their cells as they ended.
+  return visits.reverse().sort((a, b) => a.begin - b.begin);
 }
 
-/** Each list keeps its own order. Of two that end together, the one that is inside the other comes first. */
+/** Each list keeps its own order. Of two that begin together, the longer comes first, unless the other is an instant. */
 function merged(visits: readonly Visit[], loose: readonly Visit[]): Visit[] {
   const comesFirst = (one: Visit, { begin, end }: Visit) =>
-    one.end < end || (one.end === end && (begin === end || one.begin >= begin));
+    one.begin < begin || (one.begin === begin && end > begin && one.end > end);
   const all: Visit[] = [];
   let next = 0;
   for (const visit of visits) {
@@ -69,50 +73,51 @@ function merged(visits: readonly Visit[], loose: readonly Visit[]): Visit[] {
   return all.concat(loose.slice(next));
 }
 
+const hasHighWords = ({ cycleBits, slotWords }: RecordFormat) =>
+  cycleBits > 32 && slotWords > HeaderZone.endHigh;
+
 /** Whether the stream outlived 32 bits of cycles, and has only those of its zones. */
-export function mayHaveWrapped({ cell, records }: HeaderStream, cycleBits: number): boolean {
-  return cell[Cell.reserved] > 0 && records.length > 0 && extentIn(cell, cell, cycleBits)[1] >= 2 ** 32;
+export function mayHaveWrapped({ cell, records }: HeaderStream, format: RecordFormat): boolean {
+  return !hasHighWords(format) && records.length > 0 && extentIn(cell, cell, format.cycleBits)[1] >= 2 ** 32;
 }
 
 function readRecords(
   stream: HeaderStream,
   texts: Texts,
   tree: ZoneTree,
-  cycleBits: number,
+  format: RecordFormat,
   life: number,
 ): Visit[] {
   const { cell, records } = stream;
+  const isWide = hasHighWords(format);
   const found: Visit[] = [];
   let payload: number | undefined;
-  let highWordsAt: number | undefined;
   let last = 0;
-  for (let at = 0; at < records.length; at += slotWords) {
+  for (let at = 0; at < records.length; at += format.slotWords) {
     const address = siteOfRecord(records, at);
-    if (address === Prefix.payload) {
-      payload = records[at + HeaderZone.begin];
-    } else if (address === Prefix.highWords) {
-      highWordsAt = at;
-    } else {
-      const [beginLow, endLow] = [records[at + HeaderZone.begin], records[at + HeaderZone.end]];
-      let end = last + ((endLow - cell[Cell.cycleEntry] - last) >>> 0);
-      let begin = end - ((endLow - beginLow) >>> 0);
-      if (highWordsAt !== undefined) {
-        begin = sinceEntry(cell, beginLow, records[highWordsAt + HeaderZone.begin], cycleBits);
-        end = sinceEntry(cell, endLow, records[highWordsAt + HeaderZone.end], cycleBits);
-      }
-      const text = texts.get(address);
-      // Lanes that disagree about their place leave a slot empty, or write one out of turn.
-      if (address === 0 || begin < 0 || begin > end || end > life) {
-        tree.addNote(diverged);
-      } else if (!text) {
-        tree.addNote(unnamed);
-      } else {
-        last = end;
-        const site = tree.siteOf(text);
-        if (site !== leftOut) found.push({ text, site, begin, end, payload });
-      }
-      payload = highWordsAt = undefined;
+    const [beginLow, endLow] = [records[at + HeaderZone.begin], records[at + HeaderZone.end]];
+    if (address === payloadSite) {
+      payload = beginLow;
+      continue;
     }
+    const begin = isWide
+      ? sinceEntry(cell, beginLow, records[at + HeaderZone.beginHigh], format.cycleBits)
+      : last + ((beginLow - cell[Cell.cycleEntry] - last) >>> 0);
+    const end = isWide
+      ? sinceEntry(cell, endLow, records[at + HeaderZone.endHigh], format.cycleBits)
+      : begin + ((endLow - beginLow) >>> 0);
+    const text = texts.get(address);
+    // Lanes that disagree about their place leave a slot empty, or write one out of turn.
+    if (address === 0 || begin < last || begin > end || end > life) {
+      tree.addNote(diverged);
+    } else if (!text) {
+      tree.addNote(unnamed);
+    } else {
+      last = begin;
+      const site = tree.siteOf(text);
+      if (site !== leftOut) found.push({ text, site, begin, end, payload });
+    }
+    payload = undefined;
   }
   return found;
 }
@@ -129,7 +134,6 @@ function pair(records: readonly Visit[], tree: ZoneTree, exit: number | undefine
   }
   const open = new Map<number, Visit[]>();
   const newest = new Map<number, Visit>();
-  const visits: Visit[] = [];
   for (const record of records) {
     const { text, site } = record;
     if (text.macro === "begin") {
@@ -137,16 +141,19 @@ function pair(records: readonly Visit[], tree: ZoneTree, exit: number | undefine
       newest.set(site, record);
     } else if (text.macro === "end") {
       const begun = surplus[site] > 0 && exit !== undefined ? open.get(site)?.pop() : open.get(site)?.shift();
-      if (begun) visits.push({ ...begun, end: record.end });
+      if (begun) begun.end = record.end;
       else tree.noteUnpaired(text);
-    } else {
-      visits.push(record);
     }
   }
-  if (exit === undefined) return visits;
-  for (const begun of [...open.values()].flat().sort((a, b) => b.begin - a.begin)) {
-    if (newest.get(begun.site) === begun) visits.push({ ...begun, end: exit });
-    else tree.noteUnpaired(begun.text);
+  const unended = new Set([...open.values()].flat());
+  for (const begun of unended) {
+    if (exit === undefined) break;
+    if (newest.get(begun.site) !== begun) {
+      tree.noteUnpaired(begun.text);
+    } else {
+      begun.end = exit;
+      unended.delete(begun);
+    }
   }
-  return visits;
+  return records.filter((record) => record.text.macro !== "end" && !unended.has(record));
 }
