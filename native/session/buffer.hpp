@@ -21,7 +21,7 @@ class Buffer {
   // Sends the complete cells, and empties the buffer if that is worth it and no stream is running.
   void drain(int request);
   // From now on, through another file's callback.
-  void serveBy(const kc_detail_device& device) { memory_ = Memory(device); }
+  void serveBy(const kc_detail_device& device) { memory_.serveBy(device); }
 
  private:
   using Words = std::vector<uint32_t>;

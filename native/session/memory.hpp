@@ -16,6 +16,7 @@ class Memory {
  public:
   explicit Memory(const kc_detail_device& device);
 
+  void serveBy(const kc_detail_device& device) { device_ = device; }
   bool isHost() const { return !device_.serve; }
   // Zeros, or 0 if there is no room.
   uint64_t allocate(uint64_t bytes) const;
@@ -30,6 +31,7 @@ class Memory {
   uint64_t serve(int task, uint64_t to, uint64_t from, uint64_t bytes) const;
   bool readPiece(char* piece, uint64_t address, uint64_t scratch) const;
 
+  // Its texts are valid only during the call that brought it.
   kc_detail_device device_;
   // Whether the sites' texts lie in this process's libraries.
   bool hasOwnTexts_;

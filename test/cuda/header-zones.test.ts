@@ -15,7 +15,7 @@ const onGpu = Boolean(results);
 const build = (...words) =>
   onGpu
     ? compiled([cudaTool("nvcc"), "-arch=native", "-O3", includeFlag, ...words])
-    : cudaProgram("-O3", "--Werror=all-warnings", ...words);
+    : cudaProgram("-O3", ...words);
 const envFor = (settings = {}) => (onGpu ? {} : cudaStandIn({ settings }).env);
 const record = (command, { settings, env, flags = ["--buffer", "1M"] } = {}) =>
   recorded(command, { flags, env: { ...envFor(settings), ...env } });
@@ -35,7 +35,7 @@ function blurredChecksum(size) {
 test("the example gives the right output, and the times that the virtual clock implies", () => {
   // Of the last block's four warps, the third has six pixels and the fourth none.
   const [size, warps] = [2 * 128 + 70, 3 * 3 * 4];
-  const command = [build(zonesExample("blur.cu")), size];
+  const command = [build("--Werror=all-warnings", zonesExample("blur.cu")), size];
   const { stdout, kernels, report } = record(command, {
     settings: { costs: { "ld.global": 400, "ld.shared": 10, default: 0 } },
   });
