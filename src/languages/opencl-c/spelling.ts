@@ -22,7 +22,8 @@ export async function spelledNames(
   const { output, messages } = await run(
     candidates.map((name, index) => `#ifndef ${name}\n#define ${name} ${tracerOf(index)}\n#endif\n`).join(""),
   );
-  const tokens = output.match(/"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\d[\w.]*|[\w$]+/g) ?? [];
+  const tokens =
+    output.match(/"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\d(?:[eEpP][+-]|[\w.])*|[\w$]+/g) ?? [];
   const traces = [
     ...tokens.filter((token) => !/^kclock_tracer\d+_$/.test(token)),
     // What reaches a condition or an #include, or cannot be joined, leaves no output.
