@@ -69,9 +69,10 @@ std::unique_ptr<Buffer> Buffer::create(cl_context context, uint32_t slots, bool 
   return buffer;
 }
 
-// A driver may work on a copy of the host's memory. Every launch writes its grid, so that shows.
+// A driver may work on a copy of the host's memory. Every launch writes its grid, so that shows, but only
+// the first time: reading may bring the host's memory up to date, and clearing would then leave it stale.
 bool Buffer::isWrittenInPlace() const {
-  return hostMemory_ && headerAt(hostMemory_).grid[0] != 0;
+  return hostMemory_ && !wasFetched_ && headerAt(hostMemory_).grid[0] != 0;
 }
 
 size_t Buffer::bytesInUse(const BufferHeader& header) const {
@@ -88,6 +89,7 @@ size_t Buffer::heldBytes() const {
 
 std::string_view Buffer::read(cl_command_queue reader) {
   const auto fetchUpTo = [&](size_t end) {
+    wasFetched_ = true;
     const size_t known = copy_.size();
     copy_.resize(end);
     return end <= known || next.clEnqueueReadBuffer(reader, handle.get(), CL_TRUE, known, end - known,

@@ -41,6 +41,7 @@ class Buffer {
   // Where the driver was asked to keep it, if on the host. The handle owns it.
   char* hostMemory_ = nullptr;
   std::string copy_;
+  bool wasFetched_ = false;
   size_t mostBytesUsed_ = 0;
 };
 

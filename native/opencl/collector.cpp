@@ -198,6 +198,8 @@ class Collector {
     isSending_ = false;
     sent_ += count;
     hasSent_.notify_all();
+    // Our thread left these alone meanwhile, and would find them only a period later.
+    if (!finished_.empty()) changed_.notify_all();
   }
 
   static void send(std::list<Launch> batch) {

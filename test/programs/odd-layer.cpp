@@ -1,6 +1,7 @@
 // An OpenCL layer for below kclock's, which makes the driver treat instrumented kernels oddly. ODDITY is
-// `memory`, for more local memory than they should have; `launch`, for a refusal to launch them; or `copy`,
-// for buffers that are apart from the host's memory, as on a GPU.
+// `memory`, for more local memory than they should have; `launch`, for a refusal to launch them; `copy`,
+// for buffers that are apart from the host's memory, as on a GPU; or `cache`, for such buffers that reach the
+// host's memory when they are read.
 
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
@@ -8,15 +9,24 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <map>
+#include <mutex>
+#include <string_view>
 
 namespace {
 
 cl_icd_dispatch next, table;
+std::mutex mutex;
+std::map<cl_mem, char*> hostMemories;
+
+bool isChosen(std::string_view oddity) {
+  return oddity == std::getenv("ODDITY");
+}
 
 bool isOdd(const char* oddity, cl_kernel kernel) {
   char name[256] = "";
   next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, nullptr);
-  return std::strstr(name, "kclock") && std::strcmp(std::getenv("ODDITY"), oddity) == 0;
+  return std::strstr(name, "kclock") && isChosen(oddity);
 }
 
 }  // namespace
@@ -43,9 +53,20 @@ cl_int clInitLayer(cl_uint count, const cl_icd_dispatch* below, cl_uint* ownCoun
     return isOdd("launch", kernel) ? CL_OUT_OF_RESOURCES
                                    : next.clEnqueueNDRangeKernel(queue, kernel, rest...);
   };
-  table.clCreateBuffer = [](cl_context context, cl_mem_flags flags, auto... rest) {
-    const bool copies = (flags & CL_MEM_USE_HOST_PTR) && std::strcmp(std::getenv("ODDITY"), "copy") == 0;
-    return next.clCreateBuffer(context, copies ? CL_MEM_COPY_HOST_PTR : flags, rest...);
+  table.clCreateBuffer = [](cl_context context, cl_mem_flags flags, size_t size, void* host, cl_int* status) {
+    const bool copies = (flags & CL_MEM_USE_HOST_PTR) && (isChosen("copy") || isChosen("cache"));
+    const cl_mem buffer =
+        next.clCreateBuffer(context, copies ? CL_MEM_COPY_HOST_PTR : flags, size, host, status);
+    std::lock_guard lock(mutex);
+    hostMemories[buffer] = copies && isChosen("cache") ? static_cast<char*>(host) : nullptr;
+    return buffer;
+  };
+  table.clEnqueueReadBuffer = [](cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset,
+                                 size_t size, void* to, auto... rest) {
+    const cl_int status = next.clEnqueueReadBuffer(queue, buffer, blocks, offset, size, to, rest...);
+    std::lock_guard lock(mutex);
+    if (char* host = hostMemories[buffer]) std::memcpy(host + offset, to, size);
+    return status;
   };
   *own = &table;
   return CL_SUCCESS;
