@@ -1,10 +1,12 @@
 /** `kclock record` on OpenCL programs: each does just what it does alone, and its launches are in the trace. */
 
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
+import { Stream, streamWords } from "../../src/probes/layout.ts";
+import { readTrace } from "../../src/trace/reader.ts";
 import { launchesIn } from "../support/drivers.ts";
-import { intelCpu, openclRuntimes, pocl3, pocl7 } from "../support/opencl.ts";
+import { intelCpu, oddly, openclRuntimes, pocl3, pocl7 } from "../support/opencl.ts";
 import {
   built,
   execute,
@@ -37,16 +39,7 @@ function play(context, runtime, command, ...options) {
   return recorded;
 }
 
-/** On PoCL, under one of the oddities of `odd-layer.cpp`. */
-function playOddly(context, ODDITY, command, ...options) {
-  const below = [
-    "sh",
-    "-c",
-    'OPENCL_LAYERS="$0:$OPENCL_LAYERS" exec "$@"',
-    built("odd-layer", "-shared", "-fPIC"),
-  ];
-  return play(context, { env: { ...pocl3.env, ODDITY } }, [...below, ...command], ...options);
-}
+const playOddly = (context, oddity, command) => play(context, pocl3, oddly(oddity, command));
 
 describe.for(openclRuntimes)("on $name", (runtime) => {
   beforeEach((context) => need(context, runtime.missing));
@@ -129,6 +122,25 @@ describe.for(openclRuntimes)("on $name", (runtime) => {
     });
   });
 
+  test("a launch that is refused with probes runs without them, and sees the same variables", (context) => {
+    const { report } = play(context, runtime, oddly("launch", scene("state")));
+    expect(reasonsOf(report)).toEqual(
+      ["add", "get"].map((name) => expect.stringMatching(`^${name}: .*would not launch it with probes`)),
+    );
+  });
+
+  test("a work-group's unit is the core that it ran on", (context) => {
+    if (!/\brdpid\b/.test(readFileSync("/proc/cpuinfo", "utf8"))) context.skip("the processor has no rdpid");
+    const allowed = /Cpus_allowed_list:(.*)/.exec(readFileSync("/proc/self/status", "utf8"))[1].match(/\d+/g);
+    for (const core of [allowed[0], allowed.at(-1)]) {
+      const { trace } = record(runtime, ["taskset", "-c", core, ...scene("growing", 3)]);
+      const units = [...readTrace(trace)]
+        .flatMap((event) => (event.type === "launch" ? [...event.records.streams] : []))
+        .filter((_, index) => index % streamWords(0) === Stream.unit);
+      expect(units).toEqual(Array(6).fill(Number(core)));
+    }
+  });
+
   test("a launch that was waited for survives a crash", { retry: 2 }, () => {
     const { status, report } = record(runtime, scene("crash"));
     expect([status, summaryOf(report)]).toEqual([134, { tally: [1, 2] }]);
@@ -205,7 +217,7 @@ test.for([
   expect([report.kernels, reasonsOf(report)]).toEqual([[], [expect.stringContaining(reason)]]);
 });
 
-test.for(["copy", "none"])(
+test.for(["copy", "cache", "none"])(
   "a buffer that is used again has only its new launch's records: %s",
   (oddity, context) => {
     need(context, pocl3.missing);

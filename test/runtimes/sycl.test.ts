@@ -5,16 +5,18 @@ import { beforeEach, expect, test } from "vitest";
 import { conda, root } from "../../scripts/tools.js";
 import { compiled, icpx, strict } from "../support/compilers.ts";
 import { testModule } from "../support/lowering.ts";
-import { intelCpu } from "../support/opencl.ts";
+import { intelCpu, oddly } from "../support/opencl.ts";
 import { kclock, need, reportOf, scratchFile, succeed } from "../support/tools.ts";
 
 const env = { ...intelCpu.env, LD_LIBRARY_PATH: join(conda.intel.prefix, "lib") };
 
 beforeEach((context) => need(context, intelCpu.missing));
 
+const build = (source: string, ...flags: string[]) =>
+  compiled([icpx, "-fsycl", ...strict, ...flags, source], "program");
+
 /** Gives the kernels by name, for kernel life alone and then for all probes. The output must not change. */
-function profiles(source: string, ...flags: string[]) {
-  const program = compiled([icpx, "-fsycl", ...strict, ...flags, source], "program");
+function profiles(program: string) {
   const { stdout } = succeed([program], { env });
   expect(stdout).toMatch(/^[1-9]\d+ /);
   return [[], ["--probes", "all"]].map((options) => {
@@ -27,10 +29,12 @@ function profiles(source: string, ...flags: string[]) {
   });
 }
 
+let builtExample: string | undefined;
+const example = () => (builtExample ??= build(join(root, "examples/collatz.cpp"), "-O2", "-g"));
 const named = (kernels, name) => kernels.find((kernel) => kernel.name === name);
 
 test("the example, with local memory and a device_global, has each site on its own line", () => {
-  const [life, all] = profiles(join(root, "examples/collatz.cpp"), "-O2", "-g");
+  const [life, all] = profiles(example());
   for (const kernels of [life, all]) {
     expect(kernels.map(({ name }) => name).sort()).toEqual(["count_steps::collatz", "main::lambda(id<1>)"]);
     expect(named(kernels, "count_steps::collatz")).toMatchObject({ launches: 1, groups: 64 });
@@ -47,8 +51,20 @@ test("the example, with local memory and a device_global, has each site on its o
   ]);
 });
 
+test("launches that are refused with probes run without them, and share the device_global", () => {
+  const [program, trace] = [example(), scratchFile("trace.kct")];
+  const recorded = kclock(["record", "-o", trace, "--", ...oddly("launch", [program])], { env });
+  expect([recorded.status, recorded.stdout], recorded.stderr).toEqual([
+    0,
+    succeed([program], { env }).stdout,
+  ]);
+  expect(reportOf(trace).skipped.map(({ reason }) => reason)).toEqual(
+    Array(2).fill(expect.stringContaining("would not launch it with probes")),
+  );
+});
+
 test("without optimisation, the example's own loops are sites, and SYCL's subscripts are not", () => {
-  const [, all] = profiles(join(root, "examples/collatz.cpp"), "-O0", "-g");
+  const [, all] = profiles(build(join(root, "examples/collatz.cpp"), "-O0", "-g"));
   expect(all).toHaveLength(2);
   const { zones } = named(all, "count_steps::collatz");
   expect(zones).toContainEqual(expect.objectContaining({ kind: "loop", line: 36, count: 64 }));
@@ -57,7 +73,7 @@ test("without optimisation, the example's own loops are sites, and SYCL's subscr
 
 // At -O0 probes lower the largest work-group of some, and with a device_global none can use the program's own copy.
 test.for(["-O2", "-O0"])("at %s, kernels of many shapes compute what they did, and all appear", (level) => {
-  for (const kernels of profiles(testModule("awkward-sycl.cpp"), level)) {
+  for (const kernels of profiles(build(testModule("awkward-sycl.cpp"), level))) {
     const groups = ["reverse", "shuffle", "hierarchy"].map((name) => named(kernels, name)?.groups);
     expect(groups).toEqual([16, 16, 16]);
     expect(named(kernels, "Fill<unsigned int>")).toMatchObject({ launches: 1 });

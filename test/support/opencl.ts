@@ -72,3 +72,10 @@ export function runKernel(runtime: OpenclRuntime, file: string, launch: Launch):
   expect(status, `${runtime.name}: ${stderr}`).toBe(0);
   return stdout.trimEnd().split("\n").map(BigInt);
 }
+
+/** The command, under one of the oddities of `odd-layer.cpp`. */
+export const oddly = (oddity: string, command) => [
+  ...["sh", "-c", `ODDITY=${oddity} OPENCL_LAYERS="$0:$OPENCL_LAYERS" exec "$@"`],
+  built("odd-layer", "-shared", "-fPIC"),
+  ...command,
+];

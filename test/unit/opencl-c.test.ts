@@ -170,6 +170,7 @@ test.for([
     "sizeof SPELL(JOIN(DIG, ITS))",
     '"6"',
   ],
+  ["#define JOIN(a, b) a##b\n#define GLUE(a, b) JOIN(a, b)", "GLUE(1e-, DIGITS)", "1e-6"],
 ])(
   "a device's macro that only # or ## meets expands as in the driver: %#",
   async ([macros, value, expanded]) => {
@@ -179,6 +180,16 @@ test.for([
     expect(Buffer.from(code).toString()).toContain(`${expanded};`);
   },
 );
+
+test.for([
+  ["global int total; kernel void k(void) { total++; }", false, true],
+  ["global int total; kernel void k(void) { total++; }", true, false],
+  ["kernel void k(void) { static global int total; total++; }", false, false],
+  ["kernel void k(void) {}", false, false],
+] as const)("`%s`, as a unit: %s, keeps its kernel to fall back on: %s", async ([source, isUnit, isKept]) => {
+  const { code } = await edit(source, { isUnit });
+  expect(Buffer.from(code).includes("kernel void k(")).toBe(isKept);
+});
 
 test("faulty markers are reported with their lines, and the other zones stay", async () => {
   const { labels, problems } =

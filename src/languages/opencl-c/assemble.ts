@@ -1,6 +1,9 @@
 /**
  * Joins a program and the copies that have probes. An edited kernel's own name must vanish, so that a call from
  * another unit fails to link. If this unit calls it, it stays without probes under another name.
+ *
+ * But a program with state cannot go back to its own build when a launch is refused. Its `fallbacks` are the
+ * edited kernels that stay as they are too, for the layer to launch then.
  */
 
 import type { KernelCopies, Renaming } from "./copies.js";
@@ -8,13 +11,18 @@ import { decodeBytes, stringLiteral } from "./literals.js";
 import type { Program, Routine } from "./read.js";
 import { type Edit, edited, insertion, replacement } from "./write.js";
 
-export function assemble(program: Program, kernels: ReadonlyMap<Routine, KernelCopies>): string {
+export function assemble(
+  program: Program,
+  kernels: ReadonlyMap<Routine, KernelCopies>,
+  fallbacks: ReadonlySet<Routine>,
+): string {
   const { listing, routines } = program;
-  const renaming = renamingOf(program, kernels);
+  const vanishing = new Set([...kernels.keys()].filter((routine) => !fallbacks.has(routine)));
+  const renaming = renamingOf(program, vanishing);
   const copies = [...kernels.values()].map((kernel) => kernel.write(renaming));
   const edits = [...renaming.edits];
   for (const routine of routines) {
-    if (kernels.has(routine)) {
+    if (vanishing.has(routine)) {
       const isKept = program.isCalled(routine);
       edits.push(
         isKept ? replacement(routine.nameAt, renaming.plainName(routine)) : replacement(routine, ""),
@@ -27,7 +35,7 @@ export function assemble(program: Program, kernels: ReadonlyMap<Routine, KernelC
   return edited(listing.text, { start: 0, end: listing.text.length }, edits);
 }
 
-function renamingOf(program: Program, kernels: ReadonlyMap<Routine, unknown>): Renaming {
+function renamingOf(program: Program, kernels: ReadonlySet<Routine>): Renaming {
   const plainName = (routine: Routine) =>
     kernels.has(routine) ? `kclock_plain_${routine.name}` : routine.name;
   const mentions = [

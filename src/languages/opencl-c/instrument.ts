@@ -59,6 +59,7 @@ export async function instrumentOpenclC(
   const flows = new ProgramFlow(program);
   const kernels = new Map<string, InstrumentedKernel | { refusal: string }>();
   const edited = new Map<Routine, KernelCopies>();
+  const fallbacks = new Set<Routine>();
 
   for (const routine of program.routines.filter(({ isKernel }) => isKernel)) {
     const name = decodeBytes(routine.name);
@@ -76,6 +77,8 @@ export async function instrumentOpenclC(
       new KernelProbes(timed.nodes, probes, reachesBarrier(flow)),
     );
     edited.set(routine, copies);
+    // A second copy would have static variables of its own.
+    if (program.hasState && !source.isUnit && !hasStaticVariables(flow)) fallbacks.add(routine);
     kernels.set(name, { ...timed, entry: copies.entry, sources: sourcesOf(timed.sites, files) });
   }
 
@@ -86,7 +89,7 @@ export async function instrumentOpenclC(
   const checks = device.checksMacros ? macroChecks(preprocessed, device.prelude) : "";
   const code = Buffer.concat([
     Buffer.from(`${compilerSettings}${checks}${preamble}${device.prelude}\n${library}`),
-    Buffer.from(assemble(program, edited), "latin1"),
+    Buffer.from(assemble(program, edited, fallbacks), "latin1"),
   ]);
   return { code, kernels, hasState: program.hasState };
 }
