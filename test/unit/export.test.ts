@@ -211,7 +211,20 @@ describe("the host's time base", () => {
   });
 });
 
+test("a rank whose host is unknown is named by its number", () => {
+  const trace = writeTrace({ launches: [[{ exit: 5 }]], program: { rank: 2 } });
+  expect(csvOf(trace).bases).toMatchObject([{ title: "rank 2: device" }]);
+});
+
 describe("CSV", () => {
+  test("has numbers even for times whose last digits a double cannot hold", () => {
+    const streams = Array.from({ length: 50 }, (_, group) => ({ group, cycles: 1e9 + 7919 * group }));
+    const { rows } = csvOf(writeTrace({ steady: null, cycle: {}, launches: [{ cycleShift: 32, streams }] }));
+    expect(rows.map((row) => Number(row.duration_ns) / 2 ** 32)).toEqual(
+      streams.map(({ cycles }) => expect.closeTo(cycles, 3)),
+    );
+  });
+
   test("has a row for each work-group and each zone", () => {
     const { rows } = csvOf(traceWith(["a"], [{ node: 0, begin: 3, end: 10 }], {}, { cycle: { hertz: 1e9 } }));
     expect(pick(rows, "type", "name", "x", "sub_group", "start_ns", "duration_ns", "duration_ticks")).toEqual(

@@ -9,7 +9,8 @@ const machineOf = ({ file, program }: Source) => JSON.stringify([program?.host ?
 const isOnHost = ({ finder }: Source) => finder.base.kind === "host";
 
 export function titleOf({ file, program, device }: Source, withFile: boolean): string {
-  const rank = program?.rank === undefined ? undefined : `rank ${program.rank} on ${program.host}`;
+  const where = program?.host === undefined ? "" : ` on ${program.host}`;
+  const rank = program?.rank === undefined ? undefined : `rank ${program.rank}${where}`;
   return [rank ?? (withFile && file), device.name].filter(Boolean).join(": ");
 }
 

@@ -15,10 +15,16 @@ export function putThree(view: DataView, at: number, value: number): number {
   return at + 3;
 }
 
+/** Beyond 2^53 a double has lost its last digits, and the difference can be anything. */
+function lastThree(value: number, thousands: number): number {
+  const rest = (value - 1000 * thousands) | 0;
+  return rest >= 0 && rest < 1000 ? rest : 0;
+}
+
 export function putWhole(view: DataView, at: number, value: number): number {
   if (value >= 1000) {
     const thousands = Math.floor(value / 1000);
-    return putThree(view, putWhole(view, at, thousands), (value - 1000 * thousands) | 0);
+    return putThree(view, putWhole(view, at, thousands), lastThree(value, thousands));
   }
   const zeros = value < 10 ? 2 : value < 100 ? 1 : 0;
   view.setInt32(at, triples[value] >> (8 * zeros), true);
@@ -33,7 +39,7 @@ export function putFraction(view: DataView, at: number, thousandths: number): nu
 /** A whole number of thousandths, with a point only if it needs one. */
 export function putThousandths(view: DataView, at: number, value: number): number {
   const whole = Math.floor(value / 1000);
-  const fraction = (value - 1000 * whole) | 0;
+  const fraction = lastThree(value, whole);
   const end = putWhole(view, at, whole);
   return fraction === 0 ? end : putFraction(view, end, fraction);
 }
