@@ -211,6 +211,18 @@ describe("the host's time base", () => {
   });
 });
 
+test("dropped records that belong to no known kernel are counted too", () => {
+  const bytes = readFileSync(writeTrace({ launches: [{ streams: [{ exit: 5 }], dropped: 2 }] }));
+  const [done, closing] = [{}, { dropped: 3 }].map((more) =>
+    Buffer.concat(encodeChunk("DONE", { unmatched: 0, ...more })),
+  );
+  const trace = scratchFile("dropped.kct", Buffer.concat([bytes.subarray(0, -done.length), closing]));
+  expect(analyse(trace).defects.dropped).toBe(5);
+  expect(csvOf(trace).warnings).toMatchObject([
+    { message: expect.stringContaining("5 records found no room") },
+  ]);
+});
+
 test("a rank whose host is unknown is named by its number", () => {
   const trace = writeTrace({ launches: [[{ exit: 5 }]], program: { rank: 2 } });
   expect(csvOf(trace).bases).toMatchObject([{ title: "rank 2: device" }]);
@@ -218,7 +230,7 @@ test("a rank whose host is unknown is named by its number", () => {
 
 describe("CSV", () => {
   test("has numbers even for times whose last digits a double cannot hold", () => {
-    const streams = Array.from({ length: 50 }, (_, group) => ({ group, cycles: 1e9 + 7919 * group }));
+    const streams = Array.from({ length: 500 }, (_, group) => ({ group, cycles: 2 ** 31 - 1 - group }));
     const { rows } = csvOf(writeTrace({ steady: null, cycle: {}, launches: [{ cycleShift: 32, streams }] }));
     expect(rows.map((row) => Number(row.duration_ns) / 2 ** 32)).toEqual(
       streams.map(({ cycles }) => expect.closeTo(cycles, 3)),

@@ -61,6 +61,7 @@ export function survey(file: string): Survey {
   for (const event of readTrace(file)) {
     if (event.type === "program") program = event;
     else if (event.type === "launch" && !event.launch.plain) addLaunch(event);
+    else if (event.type === "end") dropped += event.dropped;
     const note = noteOf(event);
     if (note) warn(note.code, note.message);
   }
