@@ -5,6 +5,18 @@
 #include "driver.hpp"
 
 namespace kclock {
+namespace {
+
+// A module has one link, which must lead to the buffer of its own context. A graph, or a launch by mistake,
+// may name it in another.
+bool findLink(cu::Address& address, const Image& image) {
+  size_t bytes = 0;
+  if (image.library) return !driver().cuLibraryGetGlobal(&address, &bytes, image.library, linkSymbol);
+  return image.context == currentContext() &&
+         !driver().cuModuleGetGlobal_v2(&address, &bytes, image.module, linkSymbol);
+}
+
+}  // namespace
 
 Dispatch dispatchOf(cu::Function function, const unsigned (&grid)[3], const unsigned (&block)[3]) {
   return {images().entryOf(function), {grid[0], grid[1], grid[2]}, block[0] * block[1] * block[2]};
@@ -88,15 +100,13 @@ std::shared_ptr<KernelState> Kernels::kernelOf(const Entry& entry) {
 
 std::shared_ptr<LinkState> Kernels::makeLink(const Image& image) {
   const auto link = std::make_shared<LinkState>();
-  size_t bytes = 0;
   if (obstacle_ == Obstacle::none && !rings_.exists() && !rings_.create(connection_.slots))
     obstacle_ = Obstacle::noMemory;
   if (obstacle_ != Obstacle::none) {
     link->obstacle = obstacle_;
   } else if (nextProbed_ + image.places.size() > maxKernels) {
     link->obstacle = Obstacle::tooManyKernels;
-  } else if (image.module ? driver().cuModuleGetGlobal_v2(&link->address, &bytes, image.module, linkSymbol)
-                          : driver().cuLibraryGetGlobal(&link->address, &bytes, image.library, linkSymbol)) {
+  } else if (!findLink(link->address, image)) {
     link->obstacle = Obstacle::driverRefusedKernel;
   } else {
     link->firstKernel = nextProbed_;

@@ -103,7 +103,8 @@ struct Offer {
 // Why an offer was not kept.
 struct Complaint {
   std::string error;
-  std::vector<std::string> narrowed;
+  // Kernels, with the threads that their blocks could have before.
+  std::map<std::string, int> narrowed;
 
   bool isEmpty() const { return error.empty() && narrowed.empty(); }
 };
@@ -131,7 +132,7 @@ Complaint tryOffer(Handle& replacement, Handle original, const Offer& offer, Loa
     int before = 0, after = 0;
     if ((result = findMostThreads(after, replacement, symbol, device))) break;
     if (!findMostThreads(before, original, symbol, device) && after < before)
-      complaint.narrowed.push_back(symbol);
+      complaint.narrowed[symbol] = before;
   }
   if (result) complaint.error = describe(result, log);
   if (!complaint.isEmpty()) unload(replacement);
@@ -148,7 +149,10 @@ Connection& connectionFor(cu::Device device) {
 Message question(Obstacle obstacle, std::string_view bytes, const std::vector<Complaint>& complaints) {
   Message message(MessageKind::program);
   message.word(obstacle).blob(bytes).word(complaints.size());
-  for (const Complaint& complaint : complaints) message.blob(complaint.error).texts(complaint.narrowed);
+  for (const auto& [error, narrowed] : complaints) {
+    message.blob(error).word(narrowed.size());
+    for (const auto& [symbol, threads] : narrowed) message.blob(symbol).word(threads);
+  }
   return message;
 }
 

@@ -15,6 +15,7 @@ interface Image {
   readonly kernels: Replacement["kernels"];
   /** For the kernels that are not among those. */
   readonly refusal: string;
+  readonly isHeaders?: boolean;
 }
 
 const unseen: Image = {
@@ -34,14 +35,22 @@ export class CudaImages {
   async add(fields: FieldReader, wish: Wish | undefined): Promise<Field[]> {
     const [obstacle, bytes] = [explainObstacle(fields.word()), fields.blob()];
     const complaints = fields.list(
-      (): Complaint => ({ error: fields.text(), narrowed: fields.list(() => fields.text()) }),
+      (): Complaint => ({
+        error: fields.text(),
+        narrowed: fields.list(() => [fields.text(), fields.word()]),
+      }),
     );
-    const { replacementFor, nameOf } = await loadEditor();
+    const { replacementFor, nameOf, usesHeader } = await loadEditor();
     this.nameOf = nameOf;
     const known = digest(bytes);
     const asked = JSON.stringify([known, obstacle, wish?.device, complaints]);
     const refuse = (refusal: string) => [
-      this.numberOf(asked, { digest: known, kernels: new Map(), refusal }),
+      this.numberOf(asked, {
+        digest: known,
+        kernels: new Map(),
+        refusal,
+        isHeaders: usesHeader(bytes, wish?.device),
+      }),
     ];
     if (obstacle || !wish) return refuse(obstacle ?? "no probes were wanted");
     try {
@@ -67,7 +76,7 @@ export class CudaImages {
     const [image, symbol] = [this.images[fields.word()], fields.text()];
     const {
       probed,
-      isHeaders = symbol.includes("kc_detail"),
+      isHeaders = image.isHeaders || symbol.includes("kc_detail"),
       refusal = image.refusal,
     } = image.kernels.get(symbol) ?? {};
     return {

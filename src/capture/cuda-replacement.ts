@@ -6,10 +6,11 @@ import { Remembered } from "../clocks/cache.js";
 import { KclockError } from "../diagnostic.js";
 import { digest } from "../files.js";
 import { fitProbes } from "../languages/cuda/fit.js";
-import { type EmbeddedPtx, ptxOfImage } from "../languages/cuda/image.js";
+import { cappedNote, registersFor } from "../languages/cuda/fitting.js";
+import { type EmbeddedPtx, ptxOfImage, symbolsOf } from "../languages/cuda/image.js";
 import { findTool } from "../languages/cuda/toolkit.js";
 import type { InstrumentedPtx, ProbedKernel } from "../languages/ptx/instrument.js";
-import { kernelsOf, nameOf } from "../languages/ptx/kernels.js";
+import { kernelsOf, nameOf, recorderMark } from "../languages/ptx/kernels.js";
 import type { PtxModule } from "../languages/ptx/module.js";
 import { readPtx } from "../languages/ptx/read.js";
 import type { ProbeSettings } from "../probes/settings.js";
@@ -27,8 +28,8 @@ export interface Wish {
 export interface Complaint {
   /** The driver's name for the error, and then its log. Empty if it loaded. */
   readonly error: string;
-  /** The kernels whose blocks could have fewer threads than before. */
-  readonly narrowed: readonly string[];
+  /** The kernels whose blocks could have fewer threads than before, and how many that was. */
+  readonly narrowed: readonly (readonly [symbol: string, threads: number])[];
 }
 
 export interface Replacement {
@@ -50,8 +51,11 @@ export const jitConstants = {
   CU_JIT_CACHE_OPTION_CA: 2,
 } as const;
 
+/** A block of so many threads has a warp in each quarter of an SM. */
+const quarterThreads = 128;
+
 const tooManyRegisters =
-  "with probes, the driver's compiler left it too few registers for its largest block; try fewer --probes, or put ptxas on PATH";
+  "with probes, the driver's compiler left it too few registers for its largest block; try fewer --probes";
 
 const refusal = (message: string, help?: string) => new KclockError({ code: "no-probes", message, help });
 
@@ -62,7 +66,7 @@ export async function replacementFor(
   idOf: (symbol: string) => string,
   complaints: readonly Complaint[],
 ): Promise<Replacement> {
-  const narrowed = judge(complaints);
+  const { registerCaps, narrowed } = judge(complaints);
   const embedded = ptxOfImage(image, wish.device);
   // The host's code may count on what only the newer machine code does.
   const older = embedded.notes.find(({ code }) => code === "older-ptx");
@@ -73,23 +77,27 @@ export async function replacementFor(
   const only = all
     .filter(({ symbol, name }) => !narrowed.has(symbol) && wish.isChosen(name, idOf(symbol)))
     .map(({ symbol }) => symbol);
-  const { code, kernels } = await fitOnce(module, embedded, wish, only);
+  const { code, kernels } = await fitOnce(module, embedded, wish, only, registerCaps);
   const outcomes = all.map(({ symbol, isHeaders }) => {
     const kernel = kernels.get(symbol) ?? {
       refusal: narrowed.has(symbol) ? tooManyRegisters : "it was not chosen",
     };
     if ("refusal" in kernel) return [symbol, { isHeaders, ...kernel }] as const;
-    return [
-      symbol,
-      { isHeaders, probed: { ...kernel, notes: [...embedded.notes, ...kernel.notes] } },
-    ] as const;
+    const cap = registerCaps.get(symbol);
+    const notes = [...embedded.notes, ...kernel.notes, ...(cap ? [cappedNote(cap)] : [])];
+    return [symbol, { isHeaders, probed: { ...kernel, notes } }] as const;
   });
   return { code, options, kernels: new Map<string, { isHeaders: boolean }>(outcomes) };
 }
 
-/** Gives the kernels that must go without probes. */
-function judge(complaints: readonly Complaint[]): Set<string> {
-  const narrowed = new Set<string>();
+/** Machine code does not tell which of a module's kernels use the header, only whether any may. */
+export function usesHeader(image: Uint8Array, device: number | undefined): boolean {
+  return symbolsOf(image, device).some(({ name }) => name.includes(recorderMark));
+}
+
+/** A kernel that the driver narrows is first held to fewer registers. If it is still `narrowed`, it gets no probes. */
+function judge(complaints: readonly Complaint[]) {
+  const [registerCaps, narrowed] = [new Map<string, number>(), new Set<string>()];
   for (const complaint of complaints) {
     const [name, ...log] = complaint.error.trim().split("\n");
     if (name) {
@@ -99,16 +107,19 @@ function judge(complaints: readonly Complaint[]): Set<string> {
         isNewer ? "update the driver, or compile with the toolkit of its version" : undefined,
       );
     }
-    const again = complaint.narrowed.find((symbol) => narrowed.has(symbol));
+    const [again] = complaint.narrowed.find(([symbol]) => narrowed.has(symbol)) ?? [];
     if (again) {
       throw refusal(
         `compiled from PTX by the driver, ${nameOf(again)} in its module allows smaller blocks than the program's machine code`,
         "give that kernel __launch_bounds__",
       );
     }
-    for (const symbol of complaint.narrowed) narrowed.add(symbol);
+    for (const [symbol, threads] of complaint.narrowed) {
+      if (registerCaps.has(symbol)) narrowed.add(symbol);
+      else registerCaps.set(symbol, registersFor(Math.ceil(threads / quarterThreads)));
+    }
   }
-  return narrowed;
+  return { registerCaps, narrowed };
 }
 
 /** An option that the driver lacks is left out if it can change only the speed. */
@@ -117,7 +128,12 @@ function jitOptionsFor(option: string, ptx: Uint8Array): [number, number][] {
   const jit = jitConstants;
   if (name === "maxrregcount" && /^\d+$/.test(value)) return [[jit.CU_JIT_MAX_REGISTERS, Number(value)]];
   if (name === "opt-level") return [[jit.CU_JIT_OPTIMIZATION_LEVEL, Number(value)]];
-  if (name === "device-debug") return [[jit.CU_JIT_GENERATE_DEBUG_INFO, 1]];
+  // For ptxas, -g implies -O0. The driver's documents give it one default, the highest level.
+  if (name === "device-debug")
+    return [
+      [jit.CU_JIT_GENERATE_DEBUG_INFO, 1],
+      [jit.CU_JIT_OPTIMIZATION_LEVEL, 0],
+    ];
   if (name === "generate-line-info") return [[jit.CU_JIT_GENERATE_LINE_INFO, 1]];
   if (option === "--def-load-cache=cg") return [[jit.CU_JIT_CACHE_MODE, jit.CU_JIT_CACHE_OPTION_CG]];
   if (option === "--def-load-cache=ca") return [[jit.CU_JIT_CACHE_MODE, jit.CU_JIT_CACHE_OPTION_CA]];
@@ -144,15 +160,21 @@ async function fitOnce(
   { ptx, ptxasOptions }: EmbeddedPtx,
   { settings, device }: Wish,
   only: readonly string[],
+  registerCaps: ReadonlyMap<string, number>,
 ): Promise<Pick<InstrumentedPtx, "code" | "kernels">> {
   if (only.length === 0) return { code: new Uint8Array(), kernels: new Map() };
   const { timeline, everyGroup, choice } = settings;
   const tools = [findTool("ptxas"), new URL(import.meta.url)].map((file) => file && statSync(file).mtimeMs);
   const sites = choice && [[...choice.kinds], String(choice.pattern), choice.budget];
-  const key = JSON.stringify([digest(ptx), ptxasOptions, device, only, timeline, everyGroup, sites, tools]);
+  const wanted = [only, [...registerCaps], timeline, everyGroup, sites];
+  const key = JSON.stringify([digest(ptx), ptxasOptions, device, wanted, tools]);
   const found = kept.get(key);
   if (found) return { code: Buffer.from(found.code, "latin1"), kernels: new Map(found.kernels) };
-  const fitted = await fitProbes(module, { ...settings, only: new Set(only) }, { device, ptxasOptions });
+  const fitted = await fitProbes(
+    module,
+    { ...settings, only: new Set(only), registerCaps },
+    { device, ptxasOptions },
+  );
   kept.set(key, { code: Buffer.from(fitted.code).toString("latin1"), kernels: [...fitted.kernels] });
   return fitted;
 }

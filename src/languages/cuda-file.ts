@@ -61,6 +61,8 @@ class Gathered {
   private readonly notes: Diagnostic[] = [];
   private readonly footprints: NamedFootprint[] = [];
   private readonly names: string[] = [];
+  /** Whether any kernel is one that was asked for. */
+  private hasFound = false;
 
   constructor(
     private readonly options: Options,
@@ -73,6 +75,7 @@ class Gathered {
     const all = kernelsOf(module);
     this.names.push(...all.map(({ name }) => name));
     const wanted = all.filter(({ name, symbol }) => [undefined, name, symbol].includes(options.entry));
+    this.hasFound ||= wanted.length > 0;
     const only = new Set(wanted.map(({ symbol }) => symbol));
     const { code, kernels, places } = await fitProbes(
       module,
@@ -105,8 +108,7 @@ class Gathered {
 
   private whyNothing(): Diagnostic {
     const { names, failures, options } = this;
-    const isMisnamed = names.length > 0 && !failures.some(({ code }) => code === "no-probes");
-    if (isMisnamed) {
+    if (names.length > 0 && !this.hasFound) {
       const help = `give one of: ${names.slice(0, 10).join(", ")}${names.length > 10 ? ", …" : ""}`;
       return { code: "no-entry", message: `no kernel is named ${JSON.stringify(options.entry)}`, help };
     }

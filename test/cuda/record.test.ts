@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { readTrace } from "../../src/trace/reader.ts";
-import { cudaTool } from "../support/compilers.ts";
+import { cudaTool, includeFlag } from "../support/compilers.ts";
 import { cudaProgram } from "../support/cuda.ts";
 import { kclock, reportOf, scratchFile } from "../support/tools.ts";
 import {
@@ -44,6 +44,14 @@ test.for([
   const outcome = play(words);
   expect(ascending(outcome.grids)).toEqual(ascending(grids));
   expectWhole(outcome);
+});
+
+test("a launch in the wrong context leaves the module's probes with their own buffer", () => {
+  const { grids, launches } = play(["foreign"]);
+  expect([grids, launches.map(({ streams }) => streams)]).toEqual([
+    [1, 3],
+    [3, 9],
+  ]);
 });
 
 test.for(["dlsym", "legacy", "per-thread"])("functions that are found as the program runs: %s", (way) => {
@@ -192,6 +200,13 @@ test("--measure-overhead pairs each launch with one of the program's own kernel"
   expect(kernel.slowdown).toBeGreaterThan(onGpu ? 0 : 1);
 });
 
+test.skipIf(onGpu)("a kernel to which the driver gives too many registers is held to fewer", () => {
+  const standIn = { heavyName: "__kclock_link" };
+  const { grids, kernel } = recorded(scene("each", fatbin(), 2), [], { standIn });
+  expect(grids).toEqual([2]);
+  expect(kernel.findings.map(({ message }) => message).join()).toMatch(/held to 64 registers/);
+});
+
 describe("a module that can take no probes runs as it is, and the report says why:", () => {
   const reasonFor = (image, standIn = {}) => {
     const { report, grids } = recorded(scene("each", image, 2), [], { standIn });
@@ -227,8 +242,26 @@ describe("a module that can take no probes runs as it is, and the report says wh
     expect(reasonFor(image, { machineCode: ptx() })).toContain(`code=[sm_${number},compute_${number}]`);
   });
 
+  test("no PTX, but that is no loss where the header records", () => {
+    const number = device().architecture.slice("sm_".length);
+    const target = `-gencode=arch=compute_${number},code=sm_${number}`;
+    const kernel = 'extern "C" __global__ void tally(unsigned* sum) { KC_KERNEL("tally"); *sum = 1; }';
+    const source = scratchFile("zoned.cu", `#include <kclock/kclock.h>\n${kernel}\n`);
+    const image = builtOnce("header.fatbin", () => [
+      cudaTool("nvcc"),
+      "-fatbin",
+      target,
+      includeFlag,
+      source,
+    ]);
+    const { report } = recorded(scene("each", image, 2), [], { standIn: { machineCode: ptx() } });
+    expect(report.skipped).toEqual([]);
+  });
+
   test.skipIf(onGpu)("probes that leave too few registers for the largest block", () => {
-    expect(reasonFor(fatbin(), { heavyName: "__kclock_link" })).toMatch(/too few registers/);
+    expect(reasonFor(fatbin(), { heavyName: "__kclock_link", ignoresCaps: true })).toMatch(
+      /too few registers/,
+    );
   });
 
   test.skipIf(onGpu)("a driver that refuses the probes", () => {

@@ -1,5 +1,9 @@
 // A kernel that keeps LIVE values in registers through a loop with six barriers. BOUNDS may limit its
-// registers.
+// registers. With COOPERATIVE it waits for the whole grid.
+
+#ifdef COOPERATIVE
+#include <cooperative_groups.h>
+#endif
 
 extern "C" __global__ void BOUNDS hungry(float* values, int turns) {
   float live[LIVE];
@@ -16,6 +20,9 @@ extern "C" __global__ void BOUNDS hungry(float* values, int turns) {
     __syncthreads();
     __syncthreads();
   }
+#ifdef COOPERATIVE
+  cooperative_groups::this_grid().sync();
+#endif
 #pragma unroll
   for (int index = 0; index < LIVE; index++) values[index * 1024 + threadIdx.x] = live[index];
 }

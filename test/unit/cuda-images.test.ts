@@ -7,7 +7,7 @@ import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { KclockError } from "../../src/diagnostic.ts";
 import { fitProbes } from "../../src/languages/cuda/fit.ts";
 import { registerLimit } from "../../src/languages/cuda/fitting.ts";
-import { imagesOf, kernelSymbolsOf, ptxOfImage, readCubin } from "../../src/languages/cuda/image.ts";
+import { imagesOf, ptxOfImage, readCubin, symbolsOf } from "../../src/languages/cuda/image.ts";
 import { parsePtxasOptions } from "../../src/languages/cuda/ptxas-options.ts";
 import { readPtx } from "../../src/languages/ptx/read.ts";
 import { cudaTool, missingCuda } from "../support/compilers.ts";
@@ -34,6 +34,8 @@ afterEach(() => vi.unstubAllEnvs());
 const fatbin = (...flags) => readFileSync(nvcc("timed.cu", "-fatbin", ...flags));
 const code = (...targets) =>
   targets.map((target) => `-gencode=arch=compute_${target.split("_")[1]},code=${target}`);
+const kernelSymbolsOf = (image, device?) =>
+  symbolsOf(image, device).flatMap(({ name, isKernel }) => (isKernel ? name : []));
 const targetFor = (image, device?) => readPtx(ptxOfImage(image, device).ptx).target;
 
 describe("a fatbin", () => {
@@ -144,6 +146,22 @@ describe("a cubin", () => {
     assemble(code);
   });
 
+  test("from -G stays unoptimised, so that no product is fused into a sum", (context) => {
+    need(context, missingCuda("nvdisasm"));
+    const source = scratchFile("sum.cu", "__global__ void k(float* x) { x[0] = x[1] * x[2] + x[3]; }");
+    const original = once([cudaTool("nvcc"), "-cubin", "-arch=sm_90", "-G", source], "sum.cubin");
+    const { ptx, ptxasOptions } = ptxOfImage(readFileSync(original));
+    const arithmeticOf = (file) =>
+      succeed([cudaTool("nvdisasm"), "-c", file]).stdout.match(/F(MUL|ADD|FMA)/g);
+    expect(arithmeticOf(original)).toEqual(["FMUL", "FADD"]);
+    expect(arithmeticOf(assemble(ptx, ...ptxasOptions))).toEqual(["FMUL", "FADD"]);
+  });
+
+  test("for separate compilation is not told to add the flag that it has", () => {
+    for (const image of [cubin("-lineinfo", "-rdc=true"), fatbin(...code("sm_90"), "-lineinfo", "-rdc=true")])
+      expect(() => ptxOfImage(image, 90)).toThrow(/without -rdc/);
+  });
+
   test("without it says how to embed PTX", () => {
     expect(() => ptxOfImage(cubin())).toThrow(
       /holds no PTX; compile it with -lineinfo.*CUPY_COMPILE_WITH_PTX=1/,
@@ -232,10 +250,25 @@ describe("the footprint", () => {
     const { before, after, codes } = await hungry(55, "");
     expect(Math.max(before.registers, after.registers)).toBeLessThanOrEqual(64);
     expect(codes).toContain("registers-capped");
-    expect([16, 64, 65, 81, 100, 129, 169, 255].map(registerLimit)).toEqual([
+    expect([16, 64, 65, 81, 100, 129, 169, 255].map((count) => registerLimit(count))).toEqual([
       64, 64, 72, 96, 128, 168, 255, 255,
     ]);
   });
+
+  test.for(["", "__launch_bounds__(128)"])(
+    "keeps as many blocks resident as before, if they wait for the whole grid: %s",
+    async (bounds) => {
+      const flags = ["-ptx", "-arch=sm_90", "-DLIVE=27", `-DBOUNDS=${bounds}`, "-DCOOPERATIVE"];
+      const { footprint, notes } = (await fit(readFileSync(nvcc("hungry.cu", ...flags)))).kernels.get(
+        "hungry",
+      );
+      const [before, after] = [footprint.before, footprint.after].map(({ registers }) =>
+        Math.ceil(registers / 8),
+      );
+      expect(after).toBeLessThanOrEqual(before);
+      expect(notes.map(({ message }) => message).join()).toMatch(/held to \d+ registers.*cooperative/);
+    },
+  );
 
   test("leaves a module as it is if its constant memory is full", async () => {
     const ptx = moduleOf(`.visible .const .b8 all[65536];
@@ -346,6 +379,11 @@ describe("kclock instrument", () => {
     ["a wrong target", () => [ptxFile("awkward.ptx"), "--target", "gfx90a"], /"gfx90a" is no architecture/],
     ["a macro for PTX", () => [ptxFile("awkward.ptx"), "-D", "A"], /do nothing to compiled CUDA code/],
     ["broken PTX", () => [scratchFile("a.ptx", moduleOf(".entry k() { ret }"))], /a\.ptx:4/],
+    [
+      "PTX that ptxas refuses",
+      () => [scratchFile("a.ptx", moduleOf(".entry k() { nonsense; }"))],
+      /ptxas refuses the PTX.*nonsense/,
+    ],
     ["broken source", () => [scratchFile("a.cu", "\nint x = y;")], /nvcc could not compile.*a\.cu:2/s],
     [
       "a name that nvcc's shell would expand",

@@ -3,8 +3,17 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { Gpu } from "../simt/gpu.ts";
 import { countersFromZones, probedLaunch } from "../support/probed-launch.ts";
-import { lineOf, missingToolkit, moduleOf, optimised, producers, ptxFile } from "../support/ptx.ts";
+import {
+  lineOf,
+  missingToolkit,
+  moduleOf,
+  optimised,
+  producers,
+  ptxFile,
+  withProbes,
+} from "../support/ptx.ts";
 import { need } from "../support/tools.ts";
 
 const awkward = readFileSync(ptxFile("awkward.ptx"));
@@ -140,6 +149,14 @@ describe("awkward PTX", () => {
     const ptx = moduleOf(`.extern .shared .b8 memory[];
       .entry k() { .reg .b32 %r; mov.u32 %r, memory; bar.sync 0; ret; }`);
     expect(timed(ptx, "k", { sharedBytes: 0 }).totals).toEqual({ "barrier null": [1, 0] });
+  });
+
+  test("the probe after a barrier takes no shared memory, all of which a launch may ask for", () => {
+    const ptx = moduleOf(".entry k() { bar.sync 0; ret; }");
+    const { code } = withProbes(ptx);
+    const module = new Gpu().load(Buffer.from(code).toString());
+    expect(module.staticSharedOf(module.kernel("k"))).toEqual([]);
+    expect(timed(ptx, "k", { block: 64 }).totals).toEqual({ "barrier null": [2, 0] });
   });
 });
 

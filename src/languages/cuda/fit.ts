@@ -7,9 +7,10 @@ import {
   type ProbedKernel,
   type PtxSettings,
 } from "../ptx/instrument.js";
-import type { PtxModule } from "../ptx/module.js";
+import { CallGraph, entriesOf } from "../ptx/kernels.js";
+import type { PtxFunction, PtxModule } from "../ptx/module.js";
 import { writePtx } from "../ptx/write.js";
-import { Fitting } from "./fitting.js";
+import { Fitting, type Need } from "./fitting.js";
 import { type Assembled, Assembler } from "./ptxas.js";
 import { findTool } from "./toolkit.js";
 
@@ -41,10 +42,10 @@ export async function fitProbes(
   const plain = await assembler.assemble(writePtx(module), symbols);
   if ("errors" in plain) throw refusedModule(plain.errors);
   const fittings = new Map<string, Fitting>();
-  for (const symbol of symbols) {
-    const before = plain.kernels.get(symbol);
-    const isBounded = /\.(maxntid|reqntid)\b/.test(module.bySymbol.get(symbol)?.head.directives ?? "");
-    if (before) fittings.set(symbol, new Fitting(before, isBounded, settings.choice?.pattern !== undefined));
+  const [calls, hasPicked] = [new CallGraph(module), settings.choice?.pattern !== undefined];
+  for (const entry of entriesOf(module).filter(({ symbol }) => symbols.includes(symbol))) {
+    const before = plain.kernels.get(entry.symbol);
+    if (before) fittings.set(entry.symbol, new Fitting(before, needOf(calls, entry), hasPicked));
   }
 
   for (let open = [...fittings]; open.length > 0; open = open.filter(([, { isSettled }]) => !isSettled)) {
@@ -63,6 +64,12 @@ export async function fitProbes(
     if (isChanged) instrumented = instrumentPtx(module, settings, restraints);
   }
   return mapKernels(instrumented, (probed, symbol) => fittings.get(symbol)?.describe(probed) ?? probed);
+}
+
+/** Cooperative groups find the grid's barrier through these two registers. */
+function needOf(calls: CallGraph, entry: PtxFunction): Need {
+  if (calls.reach(entry).some(({ text }) => /%envreg[12]\b/.test(text))) return "grid";
+  return /\.(maxntid|reqntid)\b/.test(entry.head.directives) ? "bounded" : "block";
 }
 
 /** An error is held against the kernels that it names, or else against all. The others have no result yet. */

@@ -15,12 +15,30 @@ interface Attempt {
 }
 
 /**
- * The most registers with which a block can be as large as it can with these. Each quarter of an SM has 512 for
- * every lane, a warp takes them in eights, and a block has at most eight warps in a quarter.
+ * What more registers could make impossible: the largest `block`, or a cooperative launch, whose whole `grid` must
+ * be resident. A kernel that states its block's size is `bounded`, and ptxas keeps that size possible by itself.
  */
-export function registerLimit(registers: number): number {
-  const warps = Math.min(Math.floor(512 / (8 * Math.ceil(registers / 8))), 8);
-  return Math.min(8 * Math.floor(512 / warps / 8), 255);
+export type Need = "block" | "grid" | "bounded";
+
+/** The warps that a quarter of an SM can have of one block, and in all. */
+const mostWarps = { block: 8, grid: 16 };
+
+/** The most registers with which so many warps fit a quarter of an SM. It has 512 a lane, and gives them in eights. */
+export const registersFor = (warps: number) => Math.min(8 * Math.floor(512 / warps / 8), 255);
+
+/** The most registers with which as many warps fit as with these. */
+export function registerLimit(registers: number, need: Need = "block"): number {
+  if (need === "bounded") return Infinity;
+  return registersFor(Math.min(Math.floor(512 / (8 * Math.ceil(registers / 8))), mostWarps[need]));
+}
+
+export function cappedNote(registers: number, need: Need = "block"): Diagnostic {
+  const harm =
+    need === "grid" ? "a cooperative launch might not fit" : "its largest blocks could not be launched";
+  return {
+    code: "registers-capped",
+    message: `it is held to ${registers} registers, since with more ${harm}`,
+  };
 }
 
 export class Fitting {
@@ -29,13 +47,10 @@ export class Fitting {
   private readonly attempts: Attempt[] = [];
   private chosen: Attempt | undefined;
 
-  /**
-   * A kernel that `isBounded` states its block's size, and ptxas keeps that possible by itself. Sites that the user
-   * `hasPicked` are kept whatever they cost, since else a kernel at its limit could never be looked into.
-   */
+  /** Sites that the user `hasPicked` are kept at any cost, or a kernel at its limit could never be looked into. */
   constructor(
     private readonly before: Assembled,
-    private readonly isBounded: boolean,
+    private readonly need: Need,
     private readonly hasPicked: boolean,
   ) {}
 
@@ -45,7 +60,7 @@ export class Fitting {
 
   learn(probed: ProbedKernel, result: Assembled | string): void {
     const { restraint, before } = this;
-    const limit = this.isBounded || restraint.maxRegisters ? Infinity : registerLimit(before.registers);
+    const limit = restraint.maxRegisters ? Infinity : registerLimit(before.registers, this.need);
     if (typeof result !== "string" && result.registers > limit) {
       this.restraint = { ...restraint, maxRegisters: limit };
       return;
@@ -66,10 +81,7 @@ export class Fitting {
     const [first] = this.attempts;
     const { maxRegisters } = chosen.restraint;
     const notes: Diagnostic[] = [...first.probed.notes];
-    if (maxRegisters !== undefined) {
-      const message = `it is held to ${maxRegisters} registers, since with more its largest blocks could not be launched`;
-      notes.push({ code: "registers-capped", message });
-    }
+    if (maxRegisters !== undefined) notes.push(cappedNote(maxRegisters, this.need));
     if (chosen !== first) notes.push(this.lighterNote(first, chosen));
     const harm = this.harmOf(chosen.result, before);
     if (harm)

@@ -5,7 +5,7 @@ import { isPtx } from "../ptx/read.js";
 import { nameOfArchitecture, rankOf, runsOn } from "./architecture.js";
 import { Bytes } from "./bytes.js";
 import { commandLineOf, embeddedPtxOf } from "./cubin.js";
-import { Elf, isElf } from "./elf.js";
+import { Elf, type ElfSymbol, isElf } from "./elf.js";
 import { type FatbinEntry, isFatbin, readFatbin, splitFatbins } from "./fatbin.js";
 import { parsePtxasOptions } from "./ptxas-options.js";
 
@@ -32,7 +32,7 @@ export function ptxOfImage(image: Uint8Array, device?: number): EmbeddedPtx {
     code: "no-ptx",
     message: "the cubin holds no PTX",
     help:
-      "compile it with -lineinfo, which embeds PTX; for CuPy set CUPY_COMPILE_WITH_PTX=1, " +
+      "compile it with -lineinfo, which embeds PTX, and without -rdc; for CuPy set CUPY_COMPILE_WITH_PTX=1, " +
       "and for Triton unset TRITON_DISABLE_LINE_INFO",
   });
 }
@@ -51,13 +51,12 @@ export function isImage(file: Uint8Array): boolean {
   return isFatbin(bytes) || isElf(bytes) || isPtx(file);
 }
 
-/** The kernels in an image's machine code, as far as it can be read. */
-export function kernelSymbolsOf(image: Uint8Array, device?: number): string[] {
+/** Those of an image's machine code, as far as it can be read. */
+export function symbolsOf(image: Uint8Array, device?: number): ElfSymbol[] {
   try {
     const bytes = new Bytes(image, "fatbin");
     const cubin = isFatbin(bytes) ? bestOf(readFatbin(bytes), "cubin", device)?.content() : image;
-    const symbols = cubin && isElf(new Bytes(cubin, "cubin")) ? readCubin(cubin).symbols() : [];
-    return symbols.filter(({ isKernel }) => isKernel).map(({ name }) => name);
+    return cubin && isElf(new Bytes(cubin, "cubin")) ? readCubin(cubin).symbols() : [];
   } catch (error) {
     if (error instanceof KclockError) return [];
     throw error;
@@ -69,7 +68,10 @@ export const readCubin = (cubin: Uint8Array) => new Elf(new Bytes(cubin, "cubin"
 function ptxOfCubin(image: Uint8Array): EmbeddedPtx | undefined {
   const cubin = readCubin(image);
   const ptx = embeddedPtxOf(cubin);
-  const options = parsePtxasOptions(commandLineOf(cubin)).filter((option) => option !== "--device-debug");
+  // The copy lacks the data that -g needs. Optimised, it would be other code, and round otherwise.
+  const options = parsePtxasOptions(commandLineOf(cubin)).map((option) =>
+    option === "--device-debug" ? "--opt-level=0" : option,
+  );
   return ptx && { ptx, ptxasOptions: options, notes: [] };
 }
 
@@ -92,8 +94,8 @@ function ptxOfFatbin(entries: FatbinEntry[], device: number | undefined): Embedd
     ? ["sm", "compute"].map((kind) => `${kind}_${target.number}${target.suffix}`)
     : [];
   const help = target
-    ? `compile it with -gencode arch=${virtual},code=[${name},${virtual}], or with -lineinfo`
-    : "compile it with -arch=sm_NN, which embeds PTX, and without -dlto";
+    ? `compile it with -gencode arch=${virtual},code=[${name},${virtual}], or with -lineinfo, and without -rdc`
+    : "compile it with -arch=sm_NN, which embeds PTX, and without -rdc or -dlto";
   if (!ptx) {
     const message = `the module holds no PTX${device === undefined ? "" : ` that runs on sm_${device}`}`;
     throw new KclockError({ code: "no-ptx", message, help });

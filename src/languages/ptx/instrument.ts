@@ -21,6 +21,8 @@ export interface PtxSettings {
   readonly choice?: SiteChoice | undefined;
   /** The symbols of the kernels that are to get probes. By default all. */
   readonly only?: ReadonlySet<string> | undefined;
+  /** By symbol, for the kernels whose restraint has no `maxRegisters`. */
+  readonly registerCaps?: ReadonlyMap<string, number>;
 }
 
 /** How one kernel's probes are made lighter than the settings ask. */
@@ -85,7 +87,7 @@ export function instrumentPtx(
         hasTimeline: settings.timeline && nodes.length > 0,
         everyGroup: settings.everyGroup,
         countsInRegisters: !restraint.countsInMemory,
-        maxRegisters: restraint.maxRegisters,
+        maxRegisters: restraint.maxRegisters ?? settings.registerCaps?.get(entry.symbol),
       });
       texts.set(entry, writer.write());
       const sources = sourceTexts.of(sites.map(({ file }) => file));

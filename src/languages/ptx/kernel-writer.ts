@@ -16,7 +16,7 @@ import { callPartsOf } from "./instructions.js";
 import { type Head, type PtxFunction, type Statement, type Variable, withoutComments } from "./module.js";
 import { sharedVariableOf } from "./reach.js";
 import { lineOf, snippet } from "./snippets.js";
-import { entryProbe, exitProbe, type StreamSettings } from "./stream-probes.js";
+import { entryProbe, exitProbe, idleStore, type StreamSettings } from "./stream-probes.js";
 import { writeFunction, writeHead } from "./write.js";
 import { ZoneProbes } from "./zone-probes.js";
 
@@ -68,13 +68,12 @@ export class KernelWriter {
     );
     this.copied.delete(entry);
     this.tracksNode = probes.some(({ timer }) => timer.nodes.length > 1);
-    const hasBarriers = this.placed.some(followsBarrier);
-    this.shared = hasBarriers ? sharedVariableOf(calls, entry) : undefined;
+    this.shared = this.placed.some(followsBarrier) ? sharedVariableOf(calls, entry) : undefined;
     this.state = [
       ...["%kc_record", "%kc_hasRoom", "%kc_entry"],
       ...(settings.hasTimeline ? ["%kc_wanted", "%kc_id"] : []),
       ...(this.tracksNode ? ["%kc_node"] : []),
-      ...(hasBarriers ? ["%kc_shared"] : []),
+      ...(this.shared ? ["%kc_shared"] : []),
     ];
   }
 
@@ -107,10 +106,9 @@ export class KernelWriter {
     const registers = [...this.state, ...zones.registers].map((name) => lineOf(`${declared(name)};`));
     insertions.add(gap(1), lineOf(".reg .pred %kc_recorded, %kc_test;") + registers.join(""));
     insertions.add(gap(entryIndexOf(source)), this.opening(source) + zones.open());
-    const hold = snippet(this.shared?.isExtern ? "hold-for-barrier-if-shared" : "hold-for-barrier");
     for (const probe of placed) {
       const { spot, timer, action } = probe;
-      if (followsBarrier(probe)) insertions.add(spot, hold);
+      if (followsBarrier(probe)) insertions.add(spot, this.holdForBarrier());
       insertions.add(spot, action === "end" ? zones.end(timer) : zones.begin(timer));
     }
     const flush = zones.flush();
@@ -142,18 +140,18 @@ export class KernelWriter {
     }
     const hasRoom = this.copied.size > 0 ? lineOf("selp.u32 %kc_hasRoom, 1, 0, %kc_recorded;") : "";
     const node = this.tracksNode ? lineOf(`mov.b32 %kc_node, ${kernelNode};`) : "";
-    return (
-      node +
-      (this.state.includes("%kc_shared") ? this.findShared() : "") +
-      entryProbe(this.settings) +
-      hasRoom
-    );
+    return node + this.findShared() + entryProbe(this.settings) + hasRoom;
   }
 
   private findShared(): string {
     const variable = this.shared;
-    if (!variable) return snippet("own-shared");
+    if (!variable) return "";
     return snippet(variable.isExtern ? "dynamic-shared" : "static-shared", { variable: variable.name });
+  }
+
+  private holdForBarrier(): string {
+    if (!this.shared) return idleStore();
+    return snippet(this.shared.isExtern ? "hold-for-barrier-if-shared" : "hold-for-barrier");
   }
 
   private headOfCopy({ symbol, head, parameters }: PtxFunction): Head {

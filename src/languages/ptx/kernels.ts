@@ -24,6 +24,9 @@ export interface Calls {
   readonly hasExit: boolean;
 }
 
+/** In the name of the variable through which the header's zones find their buffer. */
+export const recorderMark = "kc_detail_recorder";
+
 export function kernelsOf(module: PtxModule): PtxKernel[] {
   const graph = new CallGraph(module);
   const whole = digest(module.pieces.map(({ text }) => text).join(""));
@@ -74,8 +77,7 @@ export class CallGraph {
 
   isHeaders(entry: PtxFunction): boolean {
     return (
-      entry.symbol.includes("kc_detail") ||
-      this.reach(entry).some(({ text }) => text.includes("kc_detail_recorder"))
+      entry.symbol.includes("kc_detail") || this.reach(entry).some(({ text }) => text.includes(recorderMark))
     );
   }
 

@@ -57,3 +57,8 @@ export function entryProbe({ place, nodes, hasTimeline, everyGroup }: StreamSett
 export function exitProbe(): string {
   return snippet("exit", { exitAt: offsetOf(Stream.steadyExit) });
 }
+
+/** A store to the record that changes nothing: the high word of the cycles is always zero. */
+export function idleStore(): string {
+  return snippet("hold-for-barrier-unshared", { zeroAt: offsetOf(Stream.cycles + 1) });
+}

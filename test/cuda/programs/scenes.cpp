@@ -207,6 +207,21 @@ void contexts() {
   launch(kernel, 4);
 }
 
+// The driver refuses a function in any context but its module's.
+void foreign() {
+  const CUfunction function = load();
+  launch(function, 1);
+  printSum();
+  usleep(100'000);
+  CUcontext other;
+  CHECK(cuCtxCreate_v2(&other, 0, device));
+  std::printf("%d\n", cuLaunchKernel(function, 2, 1, 1, threads, 1, 1, 0, nullptr, parameters, nullptr));
+  CHECK(cuCtxSynchronize());
+  CHECK(cuCtxDestroy(other));
+  CHECK(cuCtxSetCurrent(primary));
+  launch(function, 3);
+}
+
 // The capture forbids most calls to every thread, while kclock's has a launch to collect and a library to
 // replace.
 void graph() {
@@ -300,21 +315,10 @@ void faulty() {
 
 int main(int count, char** words) {
   const std::map<std::string, void (*)()> scenes = {
-      {"each", each},
-      {"waited", waited},
-      {"both", both},
-      {"loads", loads},
-      {"constant", constant},
-      {"calls", calls},
-      {"streams", streams},
-      {"threads", manyThreads},
-      {"contexts", contexts},
-      {"graph", graph},
-      {"changed-graph", changedGraph},
-      {"held", held},
-      {"profiler", profiler},
-      {"unwaited", unwaited},
-      {"forked", forked},
+      {"each", each},         {"waited", waited},     {"both", both},         {"loads", loads},
+      {"constant", constant}, {"calls", calls},       {"streams", streams},   {"threads", manyThreads},
+      {"contexts", contexts}, {"foreign", foreign},   {"graph", graph},       {"changed-graph", changedGraph},
+      {"held", held},         {"profiler", profiler}, {"unwaited", unwaited}, {"forked", forked},
       {"faulty", faulty},
   };
   std::ifstream file(path = words[2], std::ios::binary);

@@ -145,7 +145,8 @@ export class Kernel extends Handled {
     const isHeavy =
       heavyName &&
       routine.body?.some(({ operands }) => operands.flatMap(namesIn).some((it) => it.includes(heavyName)));
-    const registers = isHeavy ? 128 : Number(/Used (\d+) registers/.exec(report)?.[1] ?? 32);
+    const cap = (options.ignoresCaps ? undefined : routine.limits.maxnreg?.[0]) ?? Infinity;
+    const registers = isHeavy ? Math.min(128, cap) : Number(/Used (\d+) registers/.exec(report)?.[1] ?? 32);
     // An SM has 65,536 registers, and gives them to each four warps' threads in eights.
     const fitting = Math.floor(65_536 / alignUp(registers, 8) / 128) * 128;
     const stated = routine.limits.maxntid ?? routine.limits.reqntid ?? [1024];

@@ -25,6 +25,8 @@ export interface Options {
   followsHostClock?: boolean;
   /** A kernel that names this, say a variable of the probes, has 128 registers and so 512 threads at most. */
   heavyName?: string;
+  /** Such a kernel has them in spite of `.maxnreg`. */
+  ignoresCaps?: boolean;
   /** The toolkit's headers. */
   include: string;
   /** A file for a line of JSON about each call and each kernel. */
