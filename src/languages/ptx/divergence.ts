@@ -26,6 +26,7 @@ interface Node {
 
 interface Operation {
   readonly node: Node;
+  readonly statement: Statement;
   readonly results: readonly string[];
 }
 
@@ -40,19 +41,24 @@ export class Divergence {
 
   constructor(source: PtxFunction, blocks: readonly Block[]) {
     const nodes = new Map(blocks.map((block): [Block, Node] => [block, { block, successors: [] }]));
+    const writers = new Map<string, Operation[]>();
     for (const node of nodes.values()) {
       const { start, end, edges } = node.block;
       node.successors.push(...new Set(edges.flatMap(({ to }) => (to && nodes.get(to)) ?? [])));
-      const instructions = source.body.slice(start, end).filter(({ kind }) => kind === "instruction");
-      this.operations.set(
-        node,
-        instructions.flatMap((statement) => this.read(statement, node)),
-      );
+      for (let index = start; index < end; index++) {
+        const statement = source.body[index];
+        const operation = { node, statement, results: resultsOf(statement) };
+        for (const result of operation.results) append(writers, result, operation);
+      }
       if (edges.length < 2) continue;
-      const { guard, operands } = source.body[end - 1];
-      for (const word of wordsIn(`${guard} ${operands}`)) append(this.branches, word, node);
+      const statement = source.body[end - 1];
+      for (const word of namesOf(statement)) {
+        append(this.branches, word, node);
+        append(this.mentions, word, { node, statement, results: [] });
+      }
     }
-    this.seed(source);
+    this.follow(writers);
+    this.seed(source, writers);
     this.spread(regionsOf({ blocks: [...nodes.values()] }));
   }
 
@@ -65,29 +71,27 @@ export class Divergence {
     });
   }
 
-  /** What an unknown instruction has first is taken for its result. */
-  private read(statement: Statement, node: Node): Operation[] {
-    const { name, guard } = statement;
-    const operands = withoutComments(statement.operands);
-    const isBranch = /^(bra|brx|ret|exit)\b/.test(name);
-    const first = isBranch ? "" : (firstOperand.exec(operands)?.[0] ?? "");
-    const results = wordsIn(first).filter(isName);
-    if (!isBranch && (floating.test(name) || !pure.test(name))) {
-      for (const result of results) this.varying.add(result);
-      return [];
+  /** Takes in the operations on which branches depend, which are few of a kernel's. */
+  private follow(writers: ReadonlyMap<string, Operation[]>): void {
+    const followed = new Set<Operation>();
+    for (const word of this.mentions.keys()) {
+      for (const operation of writers.get(word) ?? []) {
+        const { node, statement } = operation;
+        if (floating.test(statement.name) || !pure.test(statement.name)) this.varying.add(word);
+        else if (!followed.has(operation)) {
+          followed.add(operation);
+          append(this.operations, node, operation);
+          for (const name of namesOf(statement)) append(this.mentions, name, operation);
+        }
+      }
     }
-    const operation = { node, results };
-    const inputs = wordsIn(`${guard} ${operands.slice(first.length)}`).filter(isName);
-    for (const word of [...results, ...inputs]) append(this.mentions, word, operation);
-    return [operation];
   }
 
   /** The special registers, which nothing writes, and the parameters of a function. */
-  private seed({ kind, parameters }: PtxFunction): void {
+  private seed({ kind, parameters }: PtxFunction, writers: ReadonlyMap<string, unknown>): void {
     if (kind === "func") for (const { name } of parameters) this.varying.add(name);
-    for (const [word, operations] of this.mentions) {
-      const isWritten = () => operations.some(({ results }) => results.includes(word));
-      if (word.startsWith("%") && !uniformSpecial.test(word) && !isWritten()) this.varying.add(word);
+    for (const word of this.mentions.keys()) {
+      if (word.startsWith("%") && !uniformSpecial.test(word) && !writers.has(word)) this.varying.add(word);
     }
   }
 
@@ -126,7 +130,15 @@ export class Divergence {
 
 const isName = (word: string) => !/^\d/.test(word);
 
-function append<Item>(lists: Map<string, Item[]>, key: string, item: Item): void {
+const namesOf = ({ guard, operands }: Statement) => wordsIn(`${guard} ${operands}`).filter(isName);
+
+/** What an unknown instruction has first is taken for its result. */
+function resultsOf({ kind, role, operands }: Statement): string[] {
+  if (kind !== "instruction" || role === "branch" || role === "table-branch") return [];
+  return wordsIn(firstOperand.exec(withoutComments(operands))?.[0] ?? "").filter(isName);
+}
+
+function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
   const list = lists.get(key);
   if (list) list.push(item);
   else lists.set(key, [item]);
