@@ -63,7 +63,7 @@ test.for(["dlsym", "legacy", "per-thread"])("functions that are found as the pro
 test("a program of the runtime API, with constant data, two streams and a graph", () => {
   // The real runtime, which nvcc links statically, accepts no stand-in for the driver.
   const source = programFile("runtime.cu");
-  const outcome = recorded([onGpu ? builtOnce("runtime", () => nvcc(source)) : cudaProgram(source)]);
+  const outcome = recorded([onGpu ? builtOnce("static-runtime", () => nvcc(source)) : cudaProgram(source)]);
   expect(outcome.stdout).toBe("243007, error 0\n");
   expect(ascending(outcome.grids)).toEqual([...times(8, 3), ...times(6, 5), 7]);
   expect(outcome.report.kernels).toHaveLength(3);
@@ -73,7 +73,7 @@ test("a program of the runtime API, with constant data, two streams and a graph"
 test.skipIf(onGpu)(
   "the real runtime refuses the stand-in with the same error under the shim as without it",
   () => {
-    const { stdout } = recorded([builtOnce("runtime", () => nvcc(programFile("runtime.cu")))]);
+    const { stdout } = recorded([builtOnce("static-runtime", () => nvcc(programFile("runtime.cu")))]);
     expect(stdout).toMatch(/^0, error [1-9]/);
   },
 );

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
 import { median } from "../support/drivers.ts";
+import { moduleOf } from "../support/ptx.ts";
 import { kclock, refusal, scratchFile } from "../support/tools.ts";
 import {
   args,
@@ -145,6 +146,12 @@ test.for([
   [["-D", "X=1"], /-D and -I do nothing/],
 ])("refuses %j", ([words, message]) => {
   expect(refusal(["run", timed(), ...words], { env: environment() })).toMatch(message);
+});
+
+test("--shared is asked for when it passes 48 KiB only with the kernel's own", () => {
+  const ptx = moduleOf(`.visible .entry k() {
+    .shared .align 4 .b8 own[16384]; st.volatile.shared.u32 [own], 1; ret; }`).replace("sm_90", "sm_75");
+  expect(run(scratchFile("own.ptx", ptx), "--block", 32, "--shared", 40960).kernel.name).toBe("k");
 });
 
 test.skipIf(onGpu)("with no driver, `run` says so", () => {

@@ -25,9 +25,6 @@ export interface LaunchJob extends device.Shape {
 const rowBytes = 32;
 const fullPadding = 4096;
 
-/** A kernel must ask for more dynamic shared memory than this. */
-const unaskedSharedBytes = 48 << 10;
-
 export const jobs = {
   list: (): CudaFacts[] => device.allDevices().map(({ facts }) => facts),
 
@@ -67,7 +64,8 @@ function kernelIn(module: Handle, { symbol, block, sharedBytes }: LaunchJob): Ha
     const message = `the block has ${threads} threads, and the device allows ${most} for this kernel`;
     throw new KclockError({ code: "device-limit", message, help: "make --block smaller" });
   }
-  if (sharedBytes > unaskedSharedBytes) {
+  // Unasked, a kernel gets 48 KiB less its static shared memory.
+  if (sharedBytes > 0) {
     const attribute = constants.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
     check(
       "cuFuncSetAttribute",
