@@ -17,6 +17,7 @@ const files = filesIn(["native", "include", "examples", "test"], /\.([ch](pp)?|c
 
 // The rest need the compilers of GPUs, so the tests build them, also with warnings as errors.
 const sources = filesIn(["native", "test/programs"], /\.cpp$/);
+const vulkanSources = sources.filter((file) => !/opencl|cuda|session/.test(file));
 
 // Vulkan's structures are meant to be given their sType and left zero otherwise.
 const compile = [
@@ -35,7 +36,7 @@ const checks = [
     ? ["clang-format-14", "-i", ...files]
     : ["clang-format-14", "--dry-run", "--Werror", ...files],
   [...compile, ...sources],
-  [...compile, "-isystem", join(conda.vulkan.prefix, "include"), ...sources],
+  [...compile, "-isystem", join(conda.vulkan.prefix, "include"), ...vulkanSources],
 ];
 
 for (const [command, ...args] of checks) {
