@@ -141,6 +141,24 @@ describe("awkward PTX", () => {
     });
   });
 
+  test("a lane that is slow to leave a loop does not count its later visits again", () => {
+    // Lane 3 returns in the second of three visits, and runs again only when the others have ended.
+    const ptx = moduleOf(`.entry k(.param .u64 out) {
+      .reg .pred %p; .reg .b32 %lane, %i, %j, %x; .reg .b64 %a;
+      ld.param.u64 %a, [out]; mov.u32 %lane, %tid.x; mov.u32 %i, 0;
+      outer: mov.u32 %j, 0;
+      inner: ld.global.u32 %x, [%a];
+      setp.eq.u32 %p, %lane, 3; setp.eq.and.u32 %p, %i, 1, %p; @%p bra leave;
+      add.u32 %j, %j, 1; setp.lt.u32 %p, %j, 5; @%p bra inner;
+      add.u32 %i, %i, 1; setp.lt.u32 %p, %i, 3; @%p bra outer;
+      leave: st.global.u32 [%a], 0; ret; }`);
+    const { totals } = probedLaunch(ptx, "k", { machine: { costs: { "ld.global": 10, default: 0 } } });
+    expect(Object.values(totals)).toEqual([
+      [1, 150],
+      [3, 150],
+    ]);
+  });
+
   test("a kernel that is one loop and has no ret", () => {
     expect(timed(awkward, "endless", { block: 1 }).totals).toEqual({ "loop 70": [1, 30] });
   });
