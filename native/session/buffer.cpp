@@ -1,6 +1,7 @@
 #include "buffer.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <filesystem>
 #include <utility>
 
@@ -13,6 +14,10 @@ constexpr size_t messageWords = 1 << 18;
 
 uint64_t longAt(const uint32_t* words) {
   return uint64_t{words[1]} << 32 | words[0];
+}
+
+uint64_t monotonicNs() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
 Message messageOf(int kind) {
@@ -38,6 +43,7 @@ Buffer::Buffer(const char* version, const kc_detail_device& device)
   if (everyGroup == 0) return;
   try {
     allocate(everyGroup);
+    sinceNs_ = monotonicNs();
   } catch (const Unreadable&) {
     address_ = 0;
     report(kc_detail_request_end, kc_detail_mishap_no_memory);
@@ -71,6 +77,7 @@ void Buffer::drain(int request) try {
     if (request == kc_detail_request_launch) return;
     throw Unreadable();
   }
+  const uint64_t nowNs = monotonicNs();
   const Words control = readControl();
   const uint32_t cellCursor = control[kc_detail_control_cell_cursor];
   dropped_ = longAt(&control[kc_detail_control_dropped]);
@@ -78,6 +85,7 @@ void Buffer::drain(int request) try {
   memory_.wait();
   sendCells(std::min(cellCursor, cellLimit_));
   report(request, kc_detail_mishap_none);
+  if (unfinished_.empty()) sinceNs_ = nowNs;
   // Streams that enter while it is being emptied are dropped, so that is not done for little.
   const bool isFilling =
       cellCursor >= cellLimit_ / 8 || control[kc_detail_control_slot_cursor] >= slotLimit_ / 8;
@@ -182,7 +190,12 @@ void Buffer::recycle(uint32_t cellCursor) {
 // Texts are fetched anew each time, since another library may have come to the same address.
 void Buffer::report(int request, int mishap) {
   Message message = messageOf(kc_detail_message_drained);
-  message.word(request).word(mishap).word(unfinished_.size()).longWord(dropped_);
+  message.word(request)
+      .word(mishap)
+      .word(unfinished_.size())
+      .longWord(dropped_)
+      .longWord(sinceNs_)
+      .longWord(monotonicNs());
   for (const uint64_t site : sites_) {
     if (site > kc_detail_payload_site)
       message.longWord(site).blob(memory_.text(site, at(kc_detail_control_text)));

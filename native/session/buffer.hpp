@@ -44,6 +44,8 @@ class Buffer {
   uint64_t address_ = 0;
   uint32_t cellLimit_ = 0, arena_ = 0, slotLimit_ = 0;
   uint64_t dropped_ = 0;
+  // On the host's clock. No stream that is yet to be sent began earlier.
+  uint64_t sinceNs_ = 0;
   // How many cells have been looked at, and which of those were not complete.
   uint32_t seen_ = 0;
   Words unfinished_;

@@ -45,10 +45,10 @@ export class Recording {
   }
 
   /** The launch has ended. `notBefore` is a `hostNow` from before it began: the later, the better it is placed. */
-  addLaunch(launch: Launch, records: Records, notBefore = this.began): void {
+  addLaunch(launch: Launch, records: Records, notBefore = this.began, notAfter = hostNow()): void {
     const [from, to] = hostInterval(this.deviceOfKernel[launch.kernel], launch.anchors, [
       notBefore,
-      hostNow(),
+      notAfter,
     ]);
     const chunk = encodeChunk("LNCH", { ...launch, hostNs: [String(from), String(to)] }, records);
     if (this.append(chunk) && !launch.plain) this.launches++;

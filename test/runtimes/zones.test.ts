@@ -40,6 +40,13 @@ test.for([
   expectRatio(ratio);
 });
 
+test("launches that KC_LAUNCH ends are exported on the host's time base", timed, () => {
+  const { trace } = recorded([program(["gcc", "-pthread", zonesExample("primes.c")])]);
+  const { stdout } = kclock(["export", trace, "--format", "csv", "-o", "-"]);
+  const [head, first] = stdout.split("\n").map((line) => line.split(","));
+  expect(first[head.indexOf("time_base")]).toBe("host");
+});
+
 describe("OpenMP", () => {
   const env = { KMP_TEAMS_THREAD_LIMIT: "6", OMP_TARGET_OFFLOAD: "mandatory" };
 

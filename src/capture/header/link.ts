@@ -39,6 +39,8 @@ export class HeaderLink implements Link {
   private parts: [cells: Uint32Array, records: Uint32Array][] = [];
   /** The records of streams that found no cell. The device counts them since the session began. */
   private droppedSoFar = 0;
+  /** On the host's clock, for the launches of this drain. */
+  private bounds: [notBefore: bigint, notAfter: bigint] = [0n, 0n];
   private hasEnded = false;
   /** A stream was running at the last `KC_LAUNCH`. */
   private wasBusy = false;
@@ -78,6 +80,7 @@ export class HeaderLink implements Link {
       fields.word(),
       Number(fields.long()),
     ];
+    this.bounds = [fields.long(), fields.long()];
     const texts = new Map<number, SiteText | undefined>();
     while (!fields.isAtEnd) texts.set(addressOf(fields.long()), parseSiteText(fields.text()));
     this.hasEnded = request === Request.end;
@@ -159,7 +162,7 @@ export class HeaderLink implements Link {
       streams: records.streams.length / streamWords(kernel.tree.nodes.length),
       zones: records.zones.length / slotWords,
     };
-    recording.addLaunch(facts, records);
+    recording.addLaunch(facts, records, ...this.bounds);
   }
 
   private indexInTrace(kernel: HeaderKernel): number {
