@@ -27,6 +27,7 @@ export { type ProgramOptions, type Recorded, type RecordOptions, record } from "
 export type { Clock, ClockScope, Device, ProbeCost } from "./clocks/clock.js";
 export type { HardwareCounter } from "./clocks/targets.js";
 export { type Diagnostic, KclockError, type Place } from "./diagnostic.js";
+export { type Ability, type DoctorOptions, doctor, type Lack } from "./doctor.js";
 export { includeDirectory } from "./files.js";
 export {
   type Checked,

@@ -8,6 +8,7 @@ import { checkCommand } from "./check.js";
 import { Command, CommanderError, require } from "./commander.js";
 import { devicesCommand } from "./devices.js";
 import { diffCommand } from "./diff.js";
+import { doctorCommand } from "./doctor.js";
 import { exportCommand } from "./export.js";
 import { flagsCommand } from "./flags.js";
 import { instrumentCommand } from "./instrument.js";
@@ -46,6 +47,7 @@ const commands = [
   checkCommand,
   lowerCommand,
   flagsCommand,
+  doctorCommand,
 ];
 for (const command of commands) program.addCommand(command.copyInheritedSettings(program));
 

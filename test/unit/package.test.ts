@@ -44,6 +44,7 @@ test("the manual has every command and option", () => {
     "check",
     "lower",
     "flags",
+    "doctor",
   ]);
   for (const command of commands) {
     expect(manual).toContain(`kclock ${command}`);

@@ -75,7 +75,7 @@ function checkEncoding(file: string, source: Buffer): void {
   });
 }
 
-function glslang(args: readonly string[]) {
+export function glslang(args: readonly string[]) {
   for (const program of ["glslangValidator", "glslang"]) {
     const result = spawnSync(program, args, { encoding: "utf8" });
     if (!result.error) return result;
