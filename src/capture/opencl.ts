@@ -61,7 +61,6 @@ export const openclBackend: Backend = {
     const others = [
       ["Level Zero", /level_zero/, /^libze_intel_gpu/],
       ["HIP", /hip/, /^libamdhip64/],
-      ["CUDA", /cuda/, /^libcuda\./],
     ] as const;
     const isSycl = has(/^lib(sycl|acpp-rt)/);
     const found = others.find(

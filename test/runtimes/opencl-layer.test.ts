@@ -239,6 +239,7 @@ test("SYCL on another back end is pointed to OpenCL or the header", () => {
     record({ env: { ONEAPI_DEVICE_SELECTOR: selector } }, ["true"]).stderr.replace(/\s+/g, " ");
   expect(adviceFor("level_zero:gpu")).toMatch(/on Level Zero.*ONEAPI_DEVICE_SELECTOR='opencl:\*'.*kclock\.h/);
   expect(adviceFor("hip:*")).toContain("on HIP");
+  expect(adviceFor("cuda:gpu")).not.toContain("does not record");
   expect(adviceFor("opencl:*;!level_zero:*")).not.toContain("Level Zero");
 });
 
