@@ -7,9 +7,11 @@ import { createInterface } from "node:readline/promises";
 import { hasCommand, root, tasks } from "./tools.js";
 
 /** @typedef {import("./tools.js").Environment} Environment */
+/** @typedef {import("./tools.js").Need} Need */
 /** @typedef {{ summary: string, run: () => void }} Step */
 
-const isInteractive = Boolean(process.stdin.isTTY && process.stderr.isTTY) && process.env.CI !== "true";
+const isCi = process.env.CI === "true";
+const isInteractive = Boolean(process.stdin.isTTY && process.stderr.isTTY) && !isCi;
 
 /** @param {string} text */
 function say(text) {
@@ -44,19 +46,64 @@ function npmSteps() {
   return [{ summary: "the npm packages of package-lock.json, in node_modules", run: install }];
 }
 
-/** @type {(needs: import("./tools.js").Need[]) => Step[]} */
+/** @type {(...words: string[]) => string | undefined} */
+function outputOf(...words) {
+  const { status, stdout } = spawnSync(words[0], words.slice(1), { env: { ...process.env, LC_ALL: "C" } });
+  return status === 0 ? String(stdout) : undefined;
+}
+
+/**
+ * Those of `names` that apt's lists do not have. None while there are no lists to ask, and in CI, which must
+ * have everything.
+ * @type {(names: string[]) => string[]}
+ */
+function unoffered(names) {
+  if (isCi || names.length === 0 || !outputOf("apt-get", "indextargets")) return [];
+  const policy = outputOf("apt-cache", "policy", ...names) ?? "";
+  const offered = [...policy.matchAll(/^(\S+):\n.*\n +Candidate: (?!\(none\))/gm)].map(([, name]) => name);
+  return names.filter((name) => !offered.includes(name));
+}
+
+/** @type {(names: string[], cause: string, remedy?: string) => void} */
+function leaveOut(names, cause, remedy = "") {
+  if (names.length === 0) return;
+  const problem = `${cause}, so these cannot be installed: ${names.join(" ")}.`;
+  if (isCi) fail(problem);
+  say(`${problem} The tests that need them are skipped.${remedy}`);
+}
+
+/** @type {(needs: Need[]) => string[]} */
+const packagesOf = (needs) => [...new Set(needs.map((need) => need.debian))];
+
+/** The packages to install: all, but for optional ones that apt does not have. @type {(needs: Need[]) => string[]} */
+function withoutUnoffered(needs) {
+  const lacking = unoffered(packagesOf(needs.filter((need) => need.isOptional)));
+  const remedy = " Debian 12 has LLVM 22 in bookworm-security: add that suite, and run `apt-get update`.";
+  leaveOut(lacking, "apt's sources lack some packages", lacking.includes("llvm-22") ? remedy : "");
+  return packagesOf(needs).filter((name) => !lacking.includes(name));
+}
+
+/** @type {(needs: Need[]) => Step[]} */
 function systemSteps(needs) {
   const missing = needs.filter((need) => !need.isPresent());
   if (missing.length === 0) return [];
-  if (!hasCommand("apt-get")) {
+  const hasApt = hasCommand("apt-get");
+  if (!hasApt || (!isRoot && !hasCommand("sudo"))) {
+    if (missing.every((need) => need.isOptional)) {
+      leaveOut(packagesOf(missing), `${hasApt ? "sudo" : "apt-get"} is missing`);
+      return [];
+    }
+    if (hasApt) fail(`As root, run: apt-get install ${withoutUnoffered(missing).join(" ")}`);
     const list = missing.map(({ what, debian }) => `  ${what} (in Debian: ${debian})`).join("\n");
     fail(`Install these with your system's package manager, then try again:\n${list}`);
   }
-  const names = [...new Set(missing.map((need) => need.debian))];
-  if (!isRoot && !hasCommand("sudo")) fail(`As root, run: apt-get install ${names.join(" ")}`);
+  const names = withoutUnoffered(missing);
+  if (names.length === 0) return [];
   const install = () => {
     run(...apt, "update");
-    run(...apt, "install", "--yes", "--no-install-recommends", ...names);
+    // There may have been no lists before.
+    const offered = withoutUnoffered(missing.filter((need) => names.includes(need.debian)));
+    run(...apt, "install", "--yes", "--no-install-recommends", ...offered);
   };
   return [{ summary: `Debian packages${isRoot ? "" : ", with sudo"}: ${names.join(" ")}`, run: install }];
 }
@@ -64,7 +111,10 @@ function systemSteps(needs) {
 /** @type {(environments: Environment[]) => Step[]} */
 function unpackSteps(environments) {
   const missing = hasCommand("dpkg-deb") ? environments.filter(({ stamp }) => !existsSync(stamp)) : [];
-  return missing.map(({ packages, prefix, stamp }) => ({
+  const lacking = unoffered(missing.flatMap(({ packages }) => packages));
+  leaveOut(lacking, "apt's sources lack some packages");
+  const offered = missing.filter(({ packages }) => !packages.some((name) => lacking.includes(name)));
+  return offered.map(({ packages, prefix, stamp }) => ({
     summary: `Debian packages, only unpacked, in ${prefix}: ${packages.join(" ")}`,
     run() {
       rmSync(prefix, { recursive: true, force: true });
@@ -84,10 +134,10 @@ function unpackSteps(environments) {
 function condaSteps(environments) {
   const missing = environments.filter(({ stamp }) => !existsSync(stamp));
   if (missing.length > 0 && !hasCommand("micromamba")) {
-    const names = missing.flatMap(({ packages }) => packages).join(" ");
-    const problem = `micromamba is missing, so these cannot be installed: ${names}.`;
-    if (process.env.CI === "true") fail(problem);
-    say(`${problem} The tests that need them are skipped.`);
+    leaveOut(
+      missing.flatMap(({ packages }) => packages),
+      "micromamba is missing",
+    );
     return [];
   }
   return missing.map(({ packages, prefix, stamp }) => ({

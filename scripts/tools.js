@@ -39,7 +39,7 @@ const hasDevice = () =>
   Boolean(process.env.VK_ICD_FILENAMES || process.env.VK_DRIVER_FILES || systemLavapipe()) ||
   (vulkanManifests("icd.d").length > 0 && ["/dev/dri", "/dev/nvidiactl"].some(existsSync));
 
-/** @typedef {{ what: string, debian: string, isPresent: () => boolean }} Need */
+/** @typedef {{ what: string, debian: string, isPresent: () => boolean, isOptional?: boolean }} Need */
 
 /** @type {(what: string, debian: string, command: string) => Need} */
 const program = (what, debian, command) => ({ what, debian, isPresent: () => hasCommand(command) });
@@ -60,7 +60,18 @@ const file = (what, debian, path) => ({ what, debian, isPresent: () => existsSyn
 export const llvm22 = "/usr/lib/llvm-22";
 export const systemPocl = "/etc/OpenCL/vendors/pocl.icd";
 
-/** @type {Need[]} */
+const chromium = program("Chromium", "chromium", "chromium");
+const spirvTools = program("SPIRV-Tools", "spirv-tools", "spirv-val");
+const openclLoader = file(
+  "the OpenCL loader and headers",
+  "ocl-icd-opencl-dev",
+  "/usr/lib/x86_64-linux-gnu/libOpenCL.so",
+);
+
+/**
+ * Few releases have all of these, so tests must ask for them with `need`. Debian 12 has LLVM 22 in its security suite.
+ * @type {Need[]}
+ */
 const toCompileClocks = [
   program("Clang 15", "clang-15", "clang-15"),
   program("LLVM 15", "llvm-15", "llc-15"),
@@ -71,21 +82,22 @@ const toCompileClocks = [
   program("LLD 22", "lld-22", "ld.lld-22"),
   file("LLVM 22's OpenMP runtime", "libomp-22-dev", join(llvm22, "lib/libomp.so")),
   file("LLVM 22's offload runtime", "liboffload-22-dev", join(llvm22, "lib/libomptarget.so")),
-  file("the OpenCL loader and headers", "ocl-icd-opencl-dev", "/usr/lib/x86_64-linux-gnu/libOpenCL.so"),
-  file("PoCL", "pocl-opencl-icd", systemPocl),
   file("HIP's headers", "libamdhip64-dev", "/usr/include/hip/hip_runtime.h"),
   program("GCC for AArch64", "gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc"),
   file("the C library for AArch64", "libc6-dev-arm64-cross", "/usr/aarch64-linux-gnu/lib/libc.a"),
   program("GCC for RISC-V", "gcc-riscv64-linux-gnu", "riscv64-linux-gnu-gcc"),
   file("the C library for RISC-V", "libc6-dev-riscv64-cross", "/usr/riscv64-linux-gnu/lib/libc.a"),
   program("QEMU's user mode", "qemu-user", "qemu-aarch64"),
-];
+].map((need) => ({ ...need, isOptional: true }));
 
 /** @type {Need[]} */
 const toTest = [
   ...toProfile,
   { what: "Mesa's lavapipe", debian: "mesa-vulkan-drivers", isPresent: () => Boolean(systemLavapipe()) },
-  program("SPIRV-Tools", "spirv-tools", "spirv-val"),
+  spirvTools,
+  openclLoader,
+  file("PoCL", "pocl-opencl-icd", systemPocl),
+  program("Git", "git", "git"),
   program("ffmpeg", "ffmpeg", "ffmpeg"),
   {
     what: "the Vulkan validation layer",
@@ -95,7 +107,7 @@ const toTest = [
   program("CLBlast's tests", "clblast-tests", "clblast_test_xdot"),
   program("CMake", "cmake", "cmake"),
   program("Make", "make", "make"),
-  program("Chromium", "chromium", "chromium"),
+  chromium,
   program("MPICH", "mpich", "mpiexec.mpich"),
   ...toCompileClocks,
 ];
@@ -146,6 +158,12 @@ export const tasks = {
   host: { needs: toProfileHost, unpacked: [], environments: [] },
   start: { needs: toProfile, unpacked: [], environments: [] },
   test: { needs: toTest, unpacked: [gccOffload], environments: Object.values(conda) },
+  picture: { needs: [...toProfile, chromium], unpacked: [], environments: [] },
+  bench: {
+    needs: [...toProfile, chromium, spirvTools, openclLoader, program("Clang 15", "clang-15", "clang-15")],
+    unpacked: [],
+    environments: [conda.pocl, conda.intel, conda.cuda],
+  },
   lint: {
     needs: [
       ...toProfile,
