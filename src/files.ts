@@ -2,12 +2,13 @@
 
 import { createHash, randomUUID } from "node:crypto";
 import * as fs from "node:fs";
-import { homedir, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { isatty } from "node:tty";
 import { fileURLToPath } from "node:url";
 import { getSystemErrorMap } from "node:util";
 import { KclockError } from "./diagnostic.js";
+import { claimDirectory, findCacheRoot } from "./private-directories.js";
 
 export const packageRoot = fileURLToPath(new URL("..", import.meta.url));
 
@@ -18,18 +19,12 @@ export function packageVersion(): string {
   return JSON.parse(fs.readFileSync(join(packageRoot, "package.json"), "utf8")).version;
 }
 
-export function cacheRoot(): string {
-  const { KCLOCK_CACHE_DIR, XDG_CACHE_HOME } = process.env;
-  return resolve(KCLOCK_CACHE_DIR || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "kclock"));
-}
-
-/** A directory for things that are slow to make, created on demand. */
-export function cacheDirectory(name: string): string {
-  const path = resolve(cacheRoot(), name);
-  accessing(path, "create the cache directory", () => fs.mkdirSync(path, { recursive: true }), {
+/** A private directory for things that are slow to make, created on demand. Without a name, the cache's root. */
+export function cacheDirectory(name?: string): string {
+  const find = () => (name ? claimDirectory(join(findCacheRoot(), name)) : findCacheRoot());
+  return accessing(process.env.KCLOCK_CACHE_DIR || tmpdir(), "create the cache directory", find, {
     help: "set KCLOCK_CACHE_DIR to a directory that you can write to",
   });
-  return path;
 }
 
 /** A short name for some content, for cache entries and kernel ids. */
@@ -45,6 +40,13 @@ export function systemMessage(error: unknown): string | undefined {
   return errno === undefined ? undefined : (getSystemErrorMap().get(errno)?.[1] ?? String(error));
 }
 
+/** The diagnostic for a system call that failed on `file`. Any other error is given back. */
+export function fileFailure(error: unknown, file: string, action: string, help: string): unknown {
+  const cause = systemMessage(error);
+  if (cause === undefined) return error;
+  return new KclockError({ code: "file", message: `cannot ${action}: ${cause}`, place: { file }, help });
+}
+
 /** Runs file-system calls on `file`, and turns their failure into a diagnostic. */
 export function accessing<T>(
   file: string,
@@ -55,9 +57,7 @@ export function accessing<T>(
   try {
     return work();
   } catch (error) {
-    const cause = systemMessage(error);
-    if (cause === undefined) throw error;
-    throw new KclockError({ code: "file", message: `cannot ${action}: ${cause}`, place: { file }, help });
+    throw fileFailure(error, file, action, help);
   }
 }
 
@@ -157,6 +157,8 @@ export async function withScratch<T>(
     { help: "set TMPDIR to a directory that you can write to" },
   );
   try {
+    // The umask may have taken the owner's own rights.
+    fs.chmodSync(directory, 0o700);
     return await work(directory);
   } finally {
     fs.rmSync(directory, { recursive: true, force: true });

@@ -1,24 +1,17 @@
-/** Builds a shim from the sources in `native/` on first use, and keeps it under a digest of them. */
+/**
+ * Puts a shim into the cache on first use: the package's own if that fits this machine, or else one built from
+ * `native/`. Programs load only the cache's copy, so the package may be read-only and lie under any path.
+ */
 
 import { execFile } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { KclockError } from "../diagnostic.js";
-import { cacheDirectory, digest, draftOf, packageRoot, withScratch } from "../files.js";
+import { cacheDirectory, digest, packageRoot, readInput, withScratch, writeOutput } from "../files.js";
 import { inTurn } from "../turns.js";
 import type { OnProgress } from "./backend.js";
-
-export interface Shim {
-  /** Its folder in `native/`. */
-  readonly name: string;
-  readonly includeDirectories: readonly string[];
-  /** Files outside its folder that it includes. */
-  readonly headers?: readonly string[];
-  /** For a shim that stands in for a library: that one's name, and the alias by which it depends on it. */
-  readonly replaces?: { readonly name: string; readonly alias: string };
-  /** What to install if it does not compile. */
-  readonly help: string;
-}
+import { fitsLibc, libcVersions } from "./libc.js";
+import { recipes, type ShimName } from "./shim-recipes.js";
 
 /**
  * A shim lives in other people's processes. It brings its own C++ library and exports none of it, so it can
@@ -37,73 +30,105 @@ const flags = [
   ...["-static-libstdc++", "-static-libgcc", "-Wl,--exclude-libs,ALL", "-Wl,-Bsymbolic", "-Wl,-z,nodelete"],
 ];
 
-/** Gives the path of the shared library, alone in its directory. */
-export async function buildShim(shim: Shim, onProgress: OnProgress): Promise<string> {
-  const sources = ["channel", shim.name].flatMap((folder) => {
+function sourcesOf(name: ShimName): string[] {
+  return ["channel", name].flatMap((folder) => {
     const directory = join(packageRoot, "native", folder);
     return fs
       .readdirSync(directory)
       .sort()
-      .map((name) => join(directory, name));
+      .map((file) => join(directory, file));
   });
-  const version = digest(
-    process.arch,
-    flags.join(),
-    JSON.stringify(shim.replaces ?? {}),
-    ...[...sources, ...(shim.headers ?? [])].map((file) => fs.readFileSync(file)),
-  );
-  const library = join(cacheDirectory(`${shim.name}-${version}`), `libkclock_${shim.name}.so`);
+}
+
+function versionOf(name: ShimName): string {
+  const { replaces = {}, headers = [] } = recipes[name];
+  const texts = [...sourcesOf(name), ...headers].map((file) => fs.readFileSync(file));
+  return digest(process.platform, process.arch, flags.join(), JSON.stringify(replaces), ...texts);
+}
+
+/** Where a packed package has the shim of these sources for this architecture, if it has one. */
+export function shippedPathOf(name: ShimName): string {
+  return join(packageRoot, "prebuilt", `${name}-${process.arch}-${versionOf(name)}.so`);
+}
+
+/** Gives the path of the shared library, alone in its directory. */
+export async function buildShim(
+  shim: ShimName | { readonly name: string; readonly [other: string]: unknown },
+  onProgress: OnProgress,
+): Promise<string> {
+  const name = typeof shim === "string" ? shim : (shim.name as ShimName);
+  // Hosts that share a cache may differ in their C libraries.
+  const version = digest(versionOf(name), ...libcVersions());
+  const library = join(cacheDirectory(`${name}-${version}`), `libkclock_${name}.so`);
   if (fs.existsSync(library)) return library;
-  // Another rank of the job may have built it meanwhile.
-  await inTurn(library, async () => fs.existsSync(library) || build(shim, sources, library, onProgress));
+  await inTurn(library, async () => {
+    // Another rank of the job may have done it meanwhile.
+    if (!fs.existsSync(library)) writeOutput(library, shipped(name) ?? (await built(name, onProgress)));
+  });
   return library;
 }
 
-async function build(shim: Shim, sources: readonly string[], library: string, onProgress: OnProgress) {
-  const draft = draftOf(library);
-  onProgress(`Building the ${shim.name} layer (first use only)`);
+function shipped(name: ShimName): Buffer | undefined {
+  const file = shippedPathOf(name);
+  const library = fs.existsSync(file) ? readInput(file) : undefined;
+  return library && fitsLibc(library) ? library : undefined;
+}
+
+async function built(name: ShimName, onProgress: OnProgress): Promise<Buffer> {
+  const { sdkVariable } = recipes[name];
+  const sdk = sdkVariable && process.env[sdkVariable];
+  // As one translation unit, so that the large API headers are parsed once.
+  const inputs = sourcesOf(name).flatMap((file) => (file.endsWith(".cpp") ? ["-include", file] : []));
+  if (sdk) inputs.unshift("-I", join(sdk, "include"));
+  onProgress(`Building the ${name} layer (first use only)`);
   try {
-    await withScratch(async (scratch) => {
-      // As one translation unit, so that the large API headers are parsed once.
-      const inputs = [
-        ...shim.includeDirectories.flatMap((directory) => ["-I", directory]),
-        ...sources.filter((file) => file.endsWith(".cpp")).flatMap((file) => ["-include", file]),
-      ];
-      await compile(shim, [...inputs, "-o", draft], await linkFlags(shim, scratch));
+    return await withScratch(async (scratch) => {
+      const output = join(scratch, `libkclock_${name}.so`);
+      await compile(name, [...inputs, "-o", output], await linkFlags(name, scratch));
+      return readInput(output);
     });
-    fs.renameSync(draft, library);
   } finally {
     onProgress(null);
-    fs.rmSync(draft, { force: true });
   }
 }
 
 /** A linker takes a dependency's name from the library itself, so it is shown an empty one under the alias. */
-async function linkFlags(shim: Shim, scratch: string): Promise<string[]> {
-  if (!shim.replaces) return [];
-  const { name, alias } = shim.replaces;
-  await compile(shim, [`-Wl,-soname,${alias}`, "-o", join(scratch, alias)]);
-  const exports = join(packageRoot, "native", shim.name, "exports.map");
+async function linkFlags(name: ShimName, scratch: string): Promise<string[]> {
+  const { replaces } = recipes[name];
+  if (!replaces) return [];
+  await compile(name, [`-Wl,-soname,${replaces.alias}`, "-o", join(scratch, replaces.alias)]);
+  const exports = join(packageRoot, "native", name, "exports.map");
   return [
     "-Xlinker",
     `--version-script=${exports}`,
-    `-Wl,-soname,${name},-rpath,$ORIGIN,--no-as-needed`,
+    `-Wl,-soname,${replaces.name},-rpath,$ORIGIN,--no-as-needed`,
     `-L${scratch}`,
-    `-l:${alias}`,
+    `-l:${replaces.alias}`,
     "-ldl",
   ];
 }
 
-function compile(shim: Shim, options: readonly string[], libraries: readonly string[] = []): Promise<void> {
+function compile(
+  name: ShimName,
+  options: readonly string[],
+  libraries: readonly string[] = [],
+): Promise<void> {
   const [compiler, ...compilerFlags] = (process.env.CXX?.trim() || "c++").split(/\s+/);
   const args = [...compilerFlags, ...flags, ...options, "-x", "c++", "/dev/null", ...libraries];
   return new Promise((resolve, reject) => {
     execFile(compiler, args, (error, _stdout, stderr) => {
       if (!error) return resolve();
-      const cause = error.code === "ENOENT" ? `there is no compiler named ${compiler}` : `${compiler} failed`;
+      const cause =
+        error.code === "ENOENT" ? `there is no compiler named ${compiler}` : causeIn(stderr, compiler);
       const output = stderr.split("\n").slice(0, 12).join("\n");
-      const message = `cannot build the ${shim.name} layer: ${cause}`;
-      reject(new KclockError({ code: "shim-build", message, output, help: shim.help }));
+      const message = `cannot build the ${name} layer: ${cause}`;
+      reject(new KclockError({ code: "shim-build", message, output, help: recipes[name].help }));
     });
   });
+}
+
+/** Knows GCC's words and Clang's for a missing header. */
+function causeIn(errors: string, compiler: string): string {
+  const header = /fatal error: '?([\w/.]+)(?:: No such file|' file not found)/.exec(errors)?.[1];
+  return header ? `${compiler} cannot find ${header}` : `${compiler} failed`;
 }

@@ -1,11 +1,12 @@
 /** The private socket on which a program's shims reach us. */
 
 import { once } from "node:events";
-import { createServer, type Socket } from "node:net";
+import { chmodSync } from "node:fs";
+import { createServer, type Server, type Socket } from "node:net";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { systemMessage, withScratch } from "../files.js";
+import { fileFailure, systemMessage, withScratch } from "../files.js";
 import { HeaderMessage } from "../probes/header-buffer.js";
 import type { Backend } from "./backend.js";
 import { readBackend, readLoaded } from "./messages.js";
@@ -39,7 +40,7 @@ const maxDirectoryBytes = 80;
 
 /** Serves shims while `work` runs, then reads what they have already sent. */
 export function serveShims<T>(service: Service, work: (socketPath: string) => Promise<T>): Promise<T> {
-  const parent = Buffer.byteLength(tmpdir()) <= maxDirectoryBytes ? tmpdir() : "/tmp";
+  const parent = Buffer.byteLength(resolve(tmpdir())) <= maxDirectoryBytes ? tmpdir() : "/tmp";
   return withScratch(async (directory) => {
     const open = new Map<Socket, Promise<void>>();
     const server = createServer({ allowHalfOpen: true }, (socket) => {
@@ -50,7 +51,7 @@ export function serveShims<T>(service: Service, work: (socketPath: string) => Pr
       );
     });
     const socketPath = join(directory, "socket");
-    await once(server.listen(socketPath), "listening");
+    await listenPrivately(server, socketPath);
     try {
       return await work(socketPath);
     } finally {
@@ -65,6 +66,22 @@ export function serveShims<T>(service: Service, work: (socketPath: string) => Pr
       await Promise.all(open.values());
     }
   }, parent);
+}
+
+/** Its directory keeps others out from the start. Its own mode is set so that no umask keeps the program out. */
+async function listenPrivately(server: Server, path: string): Promise<void> {
+  try {
+    await once(server.listen(path), "listening");
+    chmodSync(path, 0o600);
+  } catch (error) {
+    server.close();
+    throw fileFailure(
+      error,
+      path,
+      "open the capture socket",
+      "set TMPDIR to a directory on a local file system",
+    );
+  }
 }
 
 async function converse(socket: Socket, service: Service): Promise<void> {

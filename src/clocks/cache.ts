@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import * as v from "valibot";
+import { KclockError } from "../diagnostic.js";
 import { cacheDirectory, digest, packageVersion, writeOutput } from "../files.js";
 import { type Device, DeviceSchema } from "./clock.js";
 
@@ -22,8 +23,13 @@ export class Remembered<Schema extends v.GenericSchema> {
     }
   }
 
+  /** The cache only saves time, so one that is full or read-only fails nothing. */
   set(key: string, value: v.InferOutput<Schema>): void {
-    writeOutput(this.fileOf(key), `${JSON.stringify(value, null, 2)}\n`);
+    try {
+      writeOutput(this.fileOf(key), `${JSON.stringify(value, null, 2)}\n`);
+    } catch (error) {
+      if (!(error instanceof KclockError && error.diagnostic.code === "file")) throw error;
+    }
   }
 
   private fileOf(key: string): string {
