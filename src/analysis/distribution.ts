@@ -3,6 +3,7 @@
  * towards the bucket that the leading bits of its float name, which is right to within 0.05%.
  */
 
+import { blockLength, int32 } from "./hot-loops.js";
 import type { Spread } from "./report.js";
 
 const exactLimit = 1 << 14;
@@ -14,6 +15,10 @@ const highWordOf = (value: number) => new Uint32Array(Float64Array.of(value).buf
 const firstBucket = highWordOf(2 ** -4) >>> droppedBits;
 const bucketCount = (highWordOf(2 ** 44) >>> droppedBits) - firstBucket;
 
+/** Values pass through here, to be read as numbers and as bits. */
+const block = new Float64Array(blockLength);
+const blockWords = new Int32Array(block.buffer);
+
 export class Distribution {
   count = 0;
   private min = Infinity;
@@ -23,22 +28,19 @@ export class Distribution {
 
   /** No value is negative. Gives the largest of them. */
   add(values: Float64Array): number {
-    let least = Infinity;
     let most = -Infinity;
-    for (let index = 0; index < values.length; index++) {
-      if (values[index] < least) least = values[index];
-      if (values[index] > most) most = values[index];
-    }
-    this.min = Math.min(this.min, least);
-    this.max = Math.max(this.max, most);
     this.count += values.length;
     if (this.count <= exactLimit) {
-      this.exact.push(...values);
+      for (const value of values) {
+        this.exact.push(value);
+        this.min = Math.min(this.min, value);
+        most = Math.max(most, value);
+      }
     } else {
-      this.buckets ??= new Float64Array(bucketCount);
-      if (this.exact.length > 0) countInto(this.buckets, Float64Array.from(this.exact.splice(0)));
-      countInto(this.buckets, values);
+      if (!this.buckets) this.addToBuckets(Float64Array.from(this.exact.splice(0)));
+      most = this.addToBuckets(values);
     }
+    this.max = Math.max(this.max, most);
     return most;
   }
 
@@ -69,6 +71,32 @@ export class Distribution {
     return bins;
   }
 
+  private addToBuckets(values: Float64Array): number {
+    this.buckets ??= new Float64Array(bucketCount);
+    let most = -Infinity;
+    for (let from = 0; from < values.length; from += blockLength) {
+      block.set(values.length > blockLength ? values.subarray(from, from + blockLength) : values);
+      most = Math.max(most, this.addBlock(this.buckets, Math.min(values.length - from, blockLength)));
+    }
+    return most;
+  }
+
+  private addBlock(buckets: Float64Array, length: number): number {
+    const first = int32(firstBucket);
+    const last = int32(bucketCount - 1);
+    const end = int32(length);
+    let least = Infinity;
+    let most = -Infinity;
+    for (let index = 0; index < end; index++) {
+      if (block[index] < least) least = block[index];
+      if (block[index] > most) most = block[index];
+      const bucket = (blockWords[(index << 1) | 1] >> droppedBits) - first;
+      buckets[Math.min(Math.max(bucket, 0), last)]++;
+    }
+    this.min = Math.min(this.min, least);
+    return most;
+  }
+
   /** Ranks count from 1. */
   private atRank(rank: number): number {
     let [seen, found] = [0, this.min];
@@ -88,14 +116,5 @@ export class Distribution {
       words[1] = bucket && ((firstBucket + bucket) << droppedBits) | (1 << (droppedBits - 1));
       visit(Math.min(Math.max(middle[0], this.min), this.max), count);
     });
-  }
-}
-
-function countInto(buckets: Float64Array, values: Float64Array): void {
-  const words = new Int32Array(values.buffer, values.byteOffset, 2 * values.length);
-  const first = firstBucket | 0;
-  const last = (bucketCount - 1) | 0;
-  for (let high = 1; high < words.length; high += 2) {
-    buckets[Math.min(Math.max((words[high] >> droppedBits) - first, 0), last)]++;
   }
 }

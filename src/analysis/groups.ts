@@ -1,9 +1,11 @@
 /** The work-groups of one launch, in columns that are reused from launch to launch. */
 
+import { blockLength, float64, inBlocks, int32 } from "./hot-loops.js";
 import type { Scale } from "./timebase.js";
 
-/** Hot loops take this many rows a call. One long call would never leave V8's slower, on-stack-replaced code. */
-export const blockLength = 1024;
+/** What `timesFrom` gives. V8 reaches a module's constant arrays in a third of the instructions of any other. */
+const blockTimes = new Float64Array(blockLength);
+const blockRows = new Int32Array(blockLength);
 
 export function idInGrid(row: number, [width, height]: readonly number[]): [number, number, number] {
   return [row % width, Math.floor(row / width) % height, Math.floor(row / (width * height))];
@@ -27,8 +29,6 @@ export class GroupTable {
   private ids = new Int32Array(0);
   private gridRows = 0;
   private streamCount = 0;
-  private readonly blockTimes = new Float64Array(blockLength);
-  private readonly blockRows = new Int32Array(blockLength);
 
   /** Empties the table, and makes room for a launch. */
   reset(streamCount: number, grid: readonly number[]): void {
@@ -100,19 +100,25 @@ export class GroupTable {
       .length;
   }
 
-  /** The times and rows of the work-groups with at least `leastStreams`, in a block from the row `from` on. */
-  timesFrom(from: number, steady: Scale | undefined, perCycle: number, leastStreams: number) {
-    const { streams, startTicks, endTicks, longestCycles, blockTimes, blockRows } = this;
-    const perTick = steady ? steady.perTick : 0;
-    const step = steady ? steady.stepTicks * perTick : Infinity;
-    const to = Math.min(from + blockLength, this.length);
+  /**
+   * The times and rows of the work-groups with at least `leastStreams`, in a block from the row `from` on.
+   * They are valid until the next call.
+   */
+  timesFrom(from: number, steady: Scale | undefined, cycleLength: number, leastStreams: number) {
+    const { streams, startTicks, endTicks, longestCycles } = this;
+    const perCycle = float64(cycleLength);
+    const perTick = float64(steady ? steady.perTick : 0);
+    const step = float64(steady ? steady.stepTicks * perTick : Infinity);
+    const least = int32(leastStreams);
+    const to = int32(Math.min(from + blockLength, this.length));
     let count = 0;
-    for (let row = from; row < to; row++) {
-      if (streams[row] < leastStreams) continue;
+    for (let row = int32(from); row < to; row++) {
+      if (streams[row] < least) continue;
       const longestStream = longestCycles[row] * perCycle;
       const span = (endTicks[row] - startTicks[row]) * perTick;
-      // Within the steady clock's rounding, the cycle clock knows better.
-      blockTimes[count] = Math.abs(span - longestStream) < step ? longestStream : span;
+      // Within the steady clock's rounding, the cycle clock knows better. A branch would often be mispredicted.
+      const isNear = +(Math.abs(span - longestStream) < step);
+      blockTimes[count] = isNear * longestStream + (1 - isNear) * span;
       blockRows[count++] = row;
     }
     return { times: blockTimes.subarray(0, count), rows: blockRows };
@@ -124,17 +130,22 @@ export class GroupTable {
     // A group adds one to every part from that of its start, and takes back what it did not cover of it.
     const steps = new Float64Array(parts + 1);
     const fractions = new Float64Array(parts + 1);
-    for (let row = 0; row < this.length; row++) {
-      if (this.streams[row] === 0) continue;
-      const start = (this.startTicks[row] - from) * scale;
-      const end = (this.endTicks[row] - from) * scale;
-      const first = Math.min(start | 0, parts);
-      const last = Math.min(end | 0, parts);
-      steps[first]++;
-      steps[last]--;
-      fractions[first] -= start - first;
-      fractions[last] += end - last;
-    }
+    const { streams, startTicks, endTicks } = this;
+    const addBlock = (firstRow: number, endRow: number) => {
+      for (let row = firstRow; row < endRow; row++) {
+        if (streams[row] === 0) continue;
+        const start = (startTicks[row] - from) * scale;
+        const end = (endTicks[row] - from) * scale;
+        const first = Math.min(start | 0, parts);
+        const last = Math.min(end | 0, parts);
+        fractions[first] -= start - first;
+        fractions[last] += end - last;
+        if (first === last) continue;
+        steps[first]++;
+        steps[last]--;
+      }
+    };
+    inBlocks(this.length, addBlock);
     let running = 0;
     return Array.from({ length: parts }, (_, part) => {
       running += steps[part];

@@ -8,37 +8,26 @@
 import type { Counter } from "../clocks/counter.js";
 import { Stream, streamWords } from "../probes/layout.js";
 import type { Launch } from "../trace/schema.js";
-import { blockLength, type GroupTable } from "./groups.js";
+import type { GroupTable } from "./groups.js";
+import { blockLength, float64, int32 } from "./hot-loops.js";
 import type { Timebase } from "./timebase.js";
 
 const { group: groupAt, steadyEntry: entryAt, steadyExit: exitAt, cycles: cyclesAt } = Stream;
 
-/** `to − from` modulo the counter's width, which the masks give. Exact up to 2^53. */
-function elapsed(
-  fromLow: number,
-  fromHigh: number,
-  toLow: number,
-  toHigh: number,
-  lowMask: number,
-  highMask: number,
-) {
-  const low = ((toLow - fromLow) & lowMask) >>> 0;
-  if (highMask === 0) return low;
+/** `| 0` spares V8 a check for overflow. */
+const wordAt = (words: Int32Array, record: number, field: number) => words[(record + field) | 0];
+
+/** `to − from` modulo the width of a counter of one word. */
+const lowElapsed = (from: number, to: number, lowMask: number) => ((to - from) & lowMask) >>> 0;
+
+/** The same for a counter of two words. Exact up to 2^53. */
+function wideElapsed(fromLow: number, fromHigh: number, toLow: number, toHigh: number, highMask: number) {
   const borrow = toLow >>> 0 < fromLow >>> 0 ? 1 : 0;
-  return (((toHigh - fromHigh - borrow) & highMask) >>> 0) * 2 ** 32 + low;
+  return (((toHigh - fromHigh - borrow) & highMask) >>> 0) * 2 ** 32 + ((toLow - fromLow) >>> 0);
 }
 
-/** Like `elapsed`, but a step back is negative: one of up to `slack` ticks, or any in a counter of two words. */
-function offset(
-  fromLow: number,
-  fromHigh: number,
-  toLow: number,
-  toHigh: number,
-  lowMask: number,
-  highMask: number,
-  slack: number,
-) {
-  if (highMask === 0) return (((toLow - fromLow + slack) & lowMask) >>> 0) - slack;
+/** Like `wideElapsed`, but a step back is negative. */
+function wideOffset(fromLow: number, fromHigh: number, toLow: number, toHigh: number, highMask: number) {
   const unusedBits = Math.clz32(highMask);
   return (((toHigh - fromHigh) << unusedBits) >> unusedBits) * 2 ** 32 + ((toLow >>> 0) - (fromLow >>> 0));
 }
@@ -54,9 +43,7 @@ function anchorOf({ anchors }: Launch, { period, lowMask, highMask }: Counter, r
   // A short launch needs no anchor, and by chance it might match one of another clock.
   if (highMask !== 0 || length <= period / 2 || length >= period) return undefined;
   const anchor = new Int32Array(BigUint64Array.of(start).buffer);
-  return elapsed(anchor[0], anchor[1], reading[0], reading[1], lowMask, highMask) <= length
-    ? anchor
-    : undefined;
+  return lowElapsed(anchor[0], reading[0], lowMask) <= length ? anchor : undefined;
 }
 
 /** What the scan found for each record, for those who show single streams. */
@@ -116,67 +103,76 @@ export class Scan {
     places?.row.fill(-1, 0, launch.streams);
     const stride = streamWords(nodeCount);
     for (let at = 0; at < words.length; at += blockLength * stride) {
-      this.addBlock(words.subarray(at, at + blockLength * stride), stride | 0, (at / stride) | 0);
+      this.addBlock(words.subarray(at, at + blockLength * stride), (at / stride) | 0);
     }
   }
 
-  private addBlock(words: Int32Array, stride: number, firstRecord: number): void {
-    const { timebase, groups, places, isAnchored, zoneCounts, longZoneTicks, shortZoneCycles } = this;
+  private addBlock(words: Int32Array, firstRecord: number): void {
+    const { timebase, groups, places, zoneCounts, longZoneTicks, shortZoneCycles } = this;
     const { streams, startTicks, endTicks, longestCycles } = groups;
     const { counter } = timebase.leading;
-    // The coercions unbox each number once, here, and not on every turn of the loop.
-    const zonePeriod = +timebase.zonePeriod;
-    const longTicks = +timebase.longTicks;
-    const cyclesPerTick = +timebase.cyclesPerTick;
-    const slack = isAnchored ? 0 : (counter.period / 8) | 0;
-    const lowMask = counter.lowMask | 0;
-    const highMask = counter.highMask | 0;
-    const cycleLowMask = timebase.cycle.counter.lowMask | 0;
-    const cycleHighMask = timebase.cycle.counter.highMask | 0;
-    const width = groups.width | 0;
-    const height = groups.height | 0;
-    const depth = groups.depth | 0;
+    const nodeCount = int32(zoneCounts.length);
+    const stride = int32(streamWords(nodeCount));
+    const zonePeriod = float64(timebase.zonePeriod);
+    const longTicks = float64(timebase.longTicks);
+    const cyclesPerTick = float64(timebase.cyclesPerTick);
+    const isAnchored = this.isAnchored === true;
     const hasSteady = timebase.steady !== undefined;
-    const hasZones = zoneCounts.length > 0;
+    // A reading that is up to this many ticks before the last is a step back, and not nearly a wrap.
+    const slack = int32(isAnchored ? 0 : counter.period / 8);
+    const lowMask = int32(counter.lowMask);
+    const highMask = int32(counter.highMask);
+    const cycleLowMask = int32(timebase.cycle.counter.lowMask);
+    const cycleHighMask = int32(timebase.cycle.counter.highMask);
+    const width = int32(groups.width);
+    const height = int32(groups.height);
+    const depth = int32(groups.depth);
     // In a counter that never wraps, a life of more than half a period is a step back.
-    const longestLife = counter.widthBits > 48 ? counter.period / 2 : Infinity;
+    const longestLife = float64(counter.widthBits > 48 ? counter.period / 2 : Infinity);
     // A stream that was preempted between its two reads is long on one clock only, and must not skew the rest.
-    const longCycles = 4 * longTicks * cyclesPerTick;
+    const longCycles = float64(4 * longTicks * cyclesPerTick);
 
     let originLow = this.origin[0];
     let originHigh = this.origin[1];
-    let position = +this.position;
+    let position = float64(this.position);
     let first = Infinity;
     let last = -Infinity;
-    let allTicks = 0;
-    let allCycles = 0;
-    let shortStreams = 0;
-    let shortTicks = 0;
-    let shortCycles = 0;
+    let allTicks = float64(0);
+    let allCycles = float64(0);
+    let shortStreams = float64(0);
+    let shortTicks = float64(0);
+    let shortCycles = float64(0);
 
-    for (let at = 0; at < words.length; at += stride) {
-      let cycles = elapsed(0, 0, words[at + cyclesAt], words[at + cyclesAt + 1], cycleLowMask, cycleHighMask);
-      const entryLow = words[at + entryAt];
-      const entryHigh = words[at + entryAt + 1];
-      const exitLow = words[at + exitAt];
-      const exitHigh = words[at + exitAt + 1];
-      const life = hasSteady ? elapsed(entryLow, entryHigh, exitLow, exitHigh, lowMask, highMask) : cycles;
-      if (life >= longestLife) {
-        this.backwards++;
-        continue;
+    for (let at = 0, length = int32(words.length); at < length; at = (at + stride) | 0) {
+      let cycles = (wordAt(words, at, cyclesAt) & cycleLowMask) >>> 0;
+      if (cycleHighMask !== 0) cycles += ((wordAt(words, at, cyclesAt + 1) & cycleHighMask) >>> 0) * 2 ** 32;
+      const entryLow = wordAt(words, at, entryAt);
+      const exitLow = wordAt(words, at, exitAt);
+      const claimLow = nodeCount > 0 ? entryLow : exitLow;
+      let life = cycles;
+      let sinceOrigin: number;
+      if (highMask === 0) {
+        if (hasSteady) life = lowElapsed(entryLow, exitLow, lowMask);
+        sinceOrigin = lowElapsed(originLow, (claimLow + slack) | 0, lowMask) - slack;
+      } else {
+        const entryHigh = wordAt(words, at, entryAt + 1);
+        const exitHigh = wordAt(words, at, exitAt + 1);
+        const claimHigh = nodeCount > 0 ? entryHigh : exitHigh;
+        if (hasSteady) life = wideElapsed(entryLow, entryHigh, exitLow, exitHigh, highMask);
+        if (life >= longestLife) {
+          this.backwards++;
+          continue;
+        }
+        sinceOrigin = wideOffset(originLow, originHigh, claimLow, claimHigh, highMask);
+        originHigh = claimHigh;
       }
-
-      const low = hasZones ? entryLow : exitLow;
-      const high = hasZones ? entryHigh : exitHigh;
-      const sinceOrigin = offset(originLow, originHigh, low, high, lowMask, highMask, slack);
       if (isAnchored) {
         position = sinceOrigin;
       } else {
         position += sinceOrigin;
-        originLow = low;
-        originHigh = high;
+        originLow = claimLow;
       }
-      const start = hasZones ? position : position - life;
+      const start = nodeCount > 0 ? position : position - life;
       const end = start + life;
       if (start < first) first = start;
       if (end > last) last = end;
@@ -187,7 +183,7 @@ export class Scan {
         cycles = life * cyclesPerTick;
         this.noteWraps(words, at + Stream.counters, cycles);
       }
-      const isShort = cycles === 0 || (life < longTicks && cycles < longCycles);
+      const isShort = (life < longTicks && cycles < longCycles) || cycles === 0;
       allTicks += life;
       allCycles += cycles;
       if (isShort) {
@@ -195,7 +191,7 @@ export class Scan {
         shortTicks += life;
         shortCycles += cycles;
       }
-      if (hasZones)
+      if (nodeCount > 0)
         addZones(
           words,
           at + Stream.counters,
@@ -204,17 +200,22 @@ export class Scan {
           isShort ? 1 : life / cycles,
         );
 
-      const x = words[at + groupAt];
-      const y = words[at + groupAt + 1];
-      const z = words[at + groupAt + 2];
-      const isInGrid = (x | y | z) >= 0 && x < width && y < height && z < depth;
-      const row = isInGrid
-        ? (x + Math.imul(width, y + Math.imul(height, z))) | 0
-        : groups.rowOutsideGrid(x, y, z) | 0;
-      const isNew = streams[row]++ === 0;
-      if (isNew || start < startTicks[row]) startTicks[row] = start;
-      if (isNew || end > endTicks[row]) endTicks[row] = end;
-      if (isNew || cycles > longestCycles[row]) longestCycles[row] = cycles;
+      const x = wordAt(words, at, groupAt);
+      const y = wordAt(words, at, groupAt + 1);
+      const z = wordAt(words, at, groupAt + 2);
+      const row =
+        x >>> 0 < width >>> 0 && y >>> 0 < height >>> 0 && z >>> 0 < depth >>> 0
+          ? (x + Math.imul(width, y + Math.imul(height, z))) | 0
+          : groups.rowOutsideGrid(x, y, z) | 0;
+      if (streams[row]++ === 0) {
+        startTicks[row] = start;
+        endTicks[row] = end;
+        longestCycles[row] = cycles;
+      } else {
+        if (start < startTicks[row]) startTicks[row] = start;
+        if (end > endTicks[row]) endTicks[row] = end;
+        if (cycles > longestCycles[row]) longestCycles[row] = cycles;
+      }
       if (places === undefined) continue;
       const record = firstRecord + ((at / stride) | 0);
       places.row[record] = row;

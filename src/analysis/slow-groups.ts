@@ -6,6 +6,7 @@
 import { Stream, streamWords } from "../probes/layout.js";
 import type { Kernel } from "../trace/schema.js";
 import type { GroupTable } from "./groups.js";
+import { inBlocks } from "./hot-loops.js";
 import { greatest, sum } from "./numbers.js";
 import type { Schedule } from "./samples.js";
 import { isWait, selfTimesOf } from "./site-times.js";
@@ -59,15 +60,17 @@ export function totalOf(values: Float64Array): number {
 function usualTimes(launches: readonly Schedule[]): Float64Array {
   const usual = new Float64Array(launches[0].starts.length);
   const sorted = new Float64Array(launches.length);
-  for (let row = 0; row < usual.length; row++) {
-    for (let count = 0; count < sorted.length; count++) {
-      const time = launches[count].ends[row] - launches[count].starts[row];
-      let at = count;
-      for (; at > 0 && sorted[at - 1] > time; at--) sorted[at] = sorted[at - 1];
-      sorted[at] = time;
+  inBlocks(usual.length, (from, to) => {
+    for (let row = from; row < to; row++) {
+      for (let count = 0; count < sorted.length; count++) {
+        const time = launches[count].ends[row] - launches[count].starts[row];
+        let at = count;
+        for (; at > 0 && sorted[at - 1] > time; at--) sorted[at] = sorted[at - 1];
+        sorted[at] = time;
+      }
+      usual[row] = sorted[(sorted.length - 1) >> 1];
     }
-    usual[row] = sorted[(sorted.length - 1) >> 1];
-  }
+  });
   return usual;
 }
 

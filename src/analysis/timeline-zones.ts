@@ -2,7 +2,7 @@
 
 import { detailOf, kindOf, Payload, payloadTag, RecordKind, Zone } from "../probes/layout.js";
 import type { Kernel } from "../trace/schema.js";
-import { blockLength } from "./groups.js";
+import { blockLength } from "./hot-loops.js";
 import {
   listByOwner,
   reusable,

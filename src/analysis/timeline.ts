@@ -7,7 +7,8 @@
 
 import { Stream, streamWords, unknownUnit } from "../probes/layout.js";
 import type { Kernel, Launch, Records } from "../trace/schema.js";
-import { blockLength, GroupTable } from "./groups.js";
+import { GroupTable } from "./groups.js";
+import { blockLength } from "./hot-loops.js";
 import { leastStreams } from "./kernel.js";
 import { type LaunchTimes, timeLaunch } from "./launch.js";
 import type { Unit } from "./report.js";

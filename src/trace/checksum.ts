@@ -3,7 +3,9 @@
  * would be a third of all that `kclock report` does, and a WebAssembly library would need a copy.
  */
 
-const [prime1, prime2, prime3, prime4, prime5] = [0x9e3779b1, 0x85ebca77, 0xc2b2ae3d, 0x27d4eb2f, 0x165667b1];
+const [prime1, prime2, prime3, prime4, prime5] = [
+  0x9e3779b1, 0x85ebca77, 0xc2b2ae3d, 0x27d4eb2f, 0x165667b1,
+].map((prime) => prime | 0);
 
 const rotate = (word: number, bits: number) => (word << bits) | (word >>> (32 - bits));
 
@@ -19,18 +21,32 @@ export function checksum(bytes: Uint8Array): number {
   return (hash ^ (hash >>> 16)) >>> 0;
 }
 
+/** Words a call. One long call would never leave V8's slower, on-stack-replaced code. */
+const blockWords = 4096;
+
 function mixStripes(words: Int32Array, end: number): number {
-  const outer = prime1 | 0;
-  const inner = prime2 | 0;
-  let a = (outer + inner) | 0;
-  let b = inner;
-  let c = 0;
-  let d = -outer | 0;
-  for (let at = 0; at < end; at += 4) {
-    a = Math.imul(rotate((a + Math.imul(words[at], inner)) | 0, 13), outer);
-    b = Math.imul(rotate((b + Math.imul(words[at + 1], inner)) | 0, 13), outer);
-    c = Math.imul(rotate((c + Math.imul(words[at + 2], inner)) | 0, 13), outer);
-    d = Math.imul(rotate((d + Math.imul(words[at + 3], inner)) | 0, 13), outer);
+  const lanes = Int32Array.of(prime1 + prime2, prime2, 0, -prime1);
+  for (let from = 0; from < end; from += blockWords)
+    mixBlock(lanes, words, from, Math.min(from + blockWords, end));
+  return rotate(lanes[0], 1) + rotate(lanes[1], 7) + rotate(lanes[2], 12) + rotate(lanes[3], 18);
+}
+
+const mixed = (lane: number, word: number) =>
+  Math.imul(rotate((lane + Math.imul(word, prime2)) | 0, 13), prime1);
+
+function mixBlock(lanes: Int32Array, words: Int32Array, from: number, to: number): void {
+  let a = lanes[0];
+  let b = lanes[1];
+  let c = lanes[2];
+  let d = lanes[3];
+  for (let at = from | 0; at < to; at = (at + 4) | 0) {
+    a = mixed(a, words[at]);
+    b = mixed(b, words[at | 1]);
+    c = mixed(c, words[at | 2]);
+    d = mixed(d, words[at | 3]);
   }
-  return rotate(a, 1) + rotate(b, 7) + rotate(c, 12) + rotate(d, 18);
+  lanes[0] = a;
+  lanes[1] = b;
+  lanes[2] = c;
+  lanes[3] = d;
 }
