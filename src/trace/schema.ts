@@ -14,6 +14,8 @@ const ProgramSchema = v.object({
   command: v.array(v.string()),
   /** Only under a launcher of clusters. */
   rank: v.optional(count),
+  /** How many ranks its job had, if the launcher said. */
+  ranks: v.optional(count),
   host: v.optional(v.string()),
   /** Linux's `boot_id`. The host's clock starts again with each. */
   boot: v.optional(v.string()),
