@@ -28,6 +28,9 @@ export function formatDevice(device: Device & { refusal?: string | null }, colou
   ]);
   const details = [
     ...(rows.length > 0 ? [colours.dim(heading), ...rows] : []),
+    ...(rows.length === 0 && device.refusal === null
+      ? ["its clock is found by trial: `kclock calibrate` does so"]
+      : []),
     ...(device.refusal ? [colours.yellow(`cannot be profiled: ${inert(device.refusal)}`)] : []),
   ];
   return [

@@ -78,9 +78,11 @@ function formatCaveat({ message, advice, confirmed }: Finding, colours: Colours)
 
 export function formatNote(label: string, { message }: Pick<Note, "message">, colours: Colours): string[] {
   // Only our own lists have several lines. Any other line break came with a name.
-  const [first, ...rest] = message
-    .split(/\n(?=- )/)
-    .flatMap((line) => wrap(inert(line), textWidth - label.length));
+  const [first, ...rest] = message.split(/\n(?=- )/).flatMap((line) => {
+    const hanging = line.startsWith("- ") ? "  " : "";
+    const lines = wrap(inert(line), textWidth - label.length - hanging.length);
+    return lines.map((part, index) => (index > 0 ? hanging + part : part));
+  });
   return [
     `${colours.yellow(`${label}:`)} ${first}`,
     ...rest.map((line) => " ".repeat(label.length + 2) + line),
