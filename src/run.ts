@@ -7,14 +7,19 @@ import { capture, type Recorded } from "./capture/record.js";
 import { accessing, isSameFile, writeOutput } from "./files.js";
 import { isCudaKernel, isOpenclKernel } from "./languages/kernel-file.js";
 import { type Argument, parseArgument, savedContent } from "./launchers/arguments.js";
-import { prepareOpencl } from "./launchers/opencl/prepare.js";
-import { Interrupted } from "./launchers/process.js";
-import { type Prepared, type Request, type RunOptions, usage } from "./launchers/request.js";
-import { prepareVulkan } from "./launchers/vulkan/prepare.js";
+import { type Prepare, type RunOptions, usage } from "./run/request.js";
+import { Interrupted } from "./signals.js";
 
 export type { RunOptions };
 
-export const defaultRepeat = 5;
+/** By the API that runs the kernel. Each brings its language's reader, so only the one in use is loaded. */
+const preparers = {
+  vulkan: async () => (await import("./run/vulkan.js")).prepareVulkan,
+  opencl: async () => (await import("./run/opencl.js")).prepareOpencl,
+  cuda: async () => (await import("./run/cuda.js")).prepareCuda,
+} satisfies Record<string, () => Promise<Prepare>>;
+
+const defaultRepeat = 5;
 const warmUps = 1;
 const plainName = "plain";
 
@@ -26,16 +31,10 @@ export async function run(file: string, options: RunOptions = {}): Promise<Recor
   const args = (options.args ?? []).map(parseArgument);
   checkOutputs(file, args, options);
 
-  const request = {
-    file,
-    args,
-    grid,
-    wantedSize,
-    debugNames: [plainName, "instrumented"],
-    rounds: warmUps + repeat,
-    options,
-  };
-  const { api, name, launch } = await prepare(request);
+  const api = isCudaKernel(file) ? "cuda" : isOpenclKernel(file) ? "opencl" : "vulkan";
+  const prepare = await preparers[api]();
+  const rounds = { debugNames: [plainName, "instrumented"], rounds: warmUps + repeat };
+  const { name, launch } = await prepare({ file, args, grid, wantedSize, rounds, options });
 
   return capture(
     options,
@@ -45,7 +44,7 @@ export async function run(file: string, options: RunOptions = {}): Promise<Recor
         const results = await launch(env);
         publish();
         for (const target of save) {
-          const [argument, bytes] = [args[target.index], results.get(target.index)];
+          const [argument, bytes] = [args[target.index], results[target.index]];
           if (bytes && argument.kind === "buffer")
             writeOutput(target.file, savedContent(argument, bytes, target.file));
         }
@@ -57,11 +56,6 @@ export async function run(file: string, options: RunOptions = {}): Promise<Recor
       }
     },
   );
-}
-
-async function prepare(request: Request): Promise<Prepared> {
-  if (isCudaKernel(request.file)) return (await import("./launchers/cuda/prepare.js")).prepareCuda(request);
-  return (isOpenclKernel(request.file) ? prepareOpencl : prepareVulkan)(request);
 }
 
 function threeAxes(option: string, sizes: readonly number[]): number[] {

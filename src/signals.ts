@@ -1,12 +1,13 @@
 /**
- * Passes signals on to a child, once.
+ * Passes signals on to a child.
  *
  * A signal sent to the whole process group, as Ctrl-C is, has reached the child already, and many programs take
- * a second one as "quit now". Node cannot see who sent a signal or to whom. So a witness waits in the group,
- * and a signal that it did not get as well was meant for kclock alone.
+ * a second one as "quit now". Node cannot see who sent a signal or to whom. So a witness waits in the group
+ * of a user's program, and a signal that it did not get as well was meant for kclock alone.
  */
 
 import { type ChildProcess, spawn } from "node:child_process";
+import { constants } from "node:os";
 import { createInterface } from "node:readline";
 
 const passedSignals = ["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2"] as const;
@@ -24,16 +25,44 @@ export function isPassedSignal(signal: string | null): signal is NodeJS.Signals 
   return passedSignals.some((passed) => passed === signal);
 }
 
-/** Until the child has ended, these signals leave this process alive. The result says whether one has come. */
-export function passSignals(child: ChildProcess): () => boolean {
+/** As a shell gives it for a process that the signal ended. */
+export const exitStatusOf = (signal: NodeJS.Signals) => 128 + constants.signals[signal];
+
+/** Thrown when the user interrupts a process of our own. */
+export class Interrupted extends Error {
+  constructor(readonly signal: NodeJS.Signals) {
+    super(`interrupted by ${signal}`);
+  }
+
+  get exitStatus(): number {
+    return exitStatusOf(this.signal);
+  }
+}
+
+/** Until the child has ended, these signals leave this process alive. By default they go to it, even if it has had them. */
+export function passSignals(
+  child: ChildProcess,
+  pass = (signal: NodeJS.Signals): void => void child.kill(signal),
+): void {
+  const stop = () => {
+    for (const signal of passedSignals) process.off(signal, pass);
+  };
+  for (const signal of passedSignals) process.on(signal, pass);
+  child.once("exit", stop).once("error", stop);
+}
+
+/** For a child that must get no signal twice. The result says whether one has come. */
+export function passSignalsOnce(child: ChildProcess): () => boolean {
   const witness = spawn("/bin/sh", ["-c", witnessScript], { stdio: ["pipe", "pipe", "ignore"] });
   const witnessed: string[] = [];
   createInterface(witness.stdout).on("line", (signal) => witnessed.push(signal));
   // Without a witness, every signal is passed on.
   witness.on("error", () => {});
+  const dismiss = () => witness.kill("SIGKILL");
+  child.once("exit", dismiss).once("error", dismiss);
 
   let wasSignalled = false;
-  const pass = (signal: NodeJS.Signals) => {
+  passSignals(child, (signal) => {
     wasSignalled = true;
     const decide = () => {
       if (witnessed.includes(signal)) witnessed.splice(witnessed.indexOf(signal), 1);
@@ -41,12 +70,6 @@ export function passSignals(child: ChildProcess): () => boolean {
     };
     // If we were busy meanwhile, the witness's line is read between the timer and the immediate.
     setTimeout(() => setImmediate(decide), graceMs).unref();
-  };
-  const stop = () => {
-    for (const signal of passedSignals) process.off(signal, pass);
-    witness.kill("SIGKILL");
-  };
-  for (const signal of passedSignals) process.on(signal, pass);
-  child.once("exit", stop).once("error", stop);
+  });
   return () => wasSignalled;
 }

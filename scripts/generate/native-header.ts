@@ -2,15 +2,15 @@
 
 import {
   Choice,
-  cudaDriverAlias,
   includeVariable,
-  kernelNameInfo,
   MessageKind,
   Obstacle,
   Origin,
   socketVariable,
   Treatment,
 } from "../../src/capture/protocol.js";
+import { cudaDriverAlias } from "../../src/launchers/cuda/driver.js";
+import { kernelNameInfo } from "../../src/launchers/opencl/facts.js";
 import { Link, lineBytes, linkSymbol, maxRings, Ring } from "../../src/probes/cuda-buffer.js";
 import { LaunchBuffer } from "../../src/probes/launch-buffer.js";
 import { Control, KernelControl, maxKernels, slotBytes, tagOf } from "../../src/probes/layout.js";

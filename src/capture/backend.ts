@@ -1,7 +1,11 @@
-/** What the capture needs from an API. Everything else about a recording is the same for all of them. */
+/**
+ * What the capture needs from an API. Everything else about a recording is the same for all of them.
+ * `shims.ts` has the table of back ends.
+ */
 
 import type { Device } from "../clocks/clock.js";
 import { KclockError } from "../diagnostic.js";
+import type { DriverDevice, OnProgress } from "../launchers/launcher.js";
 import type { PlannedSites } from "../probes/plan.js";
 import type { ProbeSettings } from "../probes/settings.js";
 import type { Source } from "../probes/source.js";
@@ -11,16 +15,15 @@ import type { Field, FieldReader } from "./protocol.js";
 
 export type Environment = Record<string, string | undefined>;
 
-/** Told what is going on during a step that takes a while, and `null` when it is over. */
-export type OnProgress = (activity: string | null) => void;
+export type { OnProgress };
 
 export interface Backend {
   /** As a shim gives it in its `device` message. */
   readonly api: string;
   /** What to add to the environment, so that a program loads this API's shim. Null if it has no driver to use. */
   attach(environment: Environment, onProgress: OnProgress): Promise<Environment | null>;
-  /** Reads the rest of a `device` message. */
-  readDevice(fields: FieldReader): ShimDevice;
+  /** Reads the rest of a `device` message. Absent for the header, whose library sends `session` instead. */
+  readDevice?(fields: FieldReader): ShimDevice;
   /** Answers the rest of a `supply` message. */
   supply?(fields: FieldReader): Promise<Field[]>;
   /** Where a program's kernels may have gone instead, judging by its libraries and its environment. */
@@ -29,12 +32,12 @@ export interface Backend {
   readonly causesOfSilence: readonly string[];
 }
 
-export interface ShimDevice {
-  /** With the clocks that the driver claims. */
-  readonly claims: Device;
-  /** Why no kernel can be instrumented on it. */
-  readonly refusal: string | null;
-  calibrate(onProgress: OnProgress): Promise<Device>;
+export interface ShimDevice
+  extends Pick<DriverDevice, "claims" | "refusal">,
+    Partial<Omit<DriverDevice, "claims" | "refusal">> {
+  calibrate?(onProgress: OnProgress): Promise<Device>;
+  /** How many run its work-groups, where only the program's environment tells. */
+  readonly units?: number | undefined;
   /** Whether each launch has a buffer of its own, as `probes/launch-buffer.ts` describes. */
   readonly hasLaunchBuffers?: boolean;
   /** For an API whose launches cannot be told apart by their positions in a ring. */
@@ -61,7 +64,14 @@ export interface ShimKernel {
   instrument(
     settings: ProbeSettings,
     buffer: { kernel: number; ringSlots: number },
-  ): PlannedSites & Pick<Kernel, "footprint"> & { code: Uint8Array; sources: Source[] };
+    calibrated: Device,
+  ): Twin;
+}
+
+interface Twin extends PlannedSites, Pick<Kernel, "footprint"> {
+  /** The answer to `kernel`. */
+  readonly code: Uint8Array;
+  readonly sources: Source[];
 }
 
 /** Why a kernel gets no probes. Even a fault of ours must not keep the program from running. */

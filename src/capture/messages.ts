@@ -13,7 +13,9 @@ export function readBackend(fields: FieldReader, backends: readonly Backend[]): 
 }
 
 export function readDevice(fields: FieldReader, backends: readonly Backend[]): ShimDevice {
-  return readBackend(fields, backends).readDevice(fields);
+  const backend = readBackend(fields, backends);
+  if (!backend.readDevice) throw new Error(`the ${backend.api} back end takes no device message`);
+  return backend.readDevice(fields);
 }
 
 /** The paths of the process's libraries, if the shim tells them. */

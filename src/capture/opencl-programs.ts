@@ -3,17 +3,13 @@
 import { KclockError } from "../diagnostic.js";
 import { digest } from "../files.js";
 import { lower } from "../languages/clock-file.js";
+import { type ClockSource, extensionText, probeText } from "../languages/opencl-c/clock-text.js";
 import type { OpenclSource } from "../languages/opencl-c/instrument.js";
 import type { InstrumentedProgram } from "../languages/program.js";
 import { headerKernelsOf, headerMark } from "../languages/spirv/kernel-model/header-kernels.js";
 import { readSpirv } from "../languages/spirv/read.js";
 import { clockSourceOf } from "../launchers/opencl/client.js";
-import {
-  type ClockSource,
-  extensionText,
-  leastSubGroup,
-  probeText,
-} from "../launchers/opencl/clock-source.js";
+import { leastSubGroup } from "../launchers/opencl/clock-source.js";
 import { claimedScopes, deviceKey, type OpenclFacts } from "../launchers/opencl/facts.js";
 import { macrosOf } from "../launchers/opencl/macros.js";
 import { slotWords, streamWords } from "../probes/layout.js";

@@ -1,13 +1,11 @@
 /** The OpenCL layer's side of a capture: how it is loaded, and what its messages about devices hold. */
 
 import { basename } from "node:path";
-import { cachedCalibration } from "../clocks/cache.js";
 import { includeDirectory } from "../files.js";
 import { buildOptionsOf } from "../languages/compile-options.js";
-import { loaderVariable } from "../launchers/opencl/api.js";
-import { calibrateOpencl, clockSourceOf } from "../launchers/opencl/client.js";
-import { type ClockSource, extensionText } from "../launchers/opencl/clock-source.js";
-import { claimedScopes, claimsOf, deviceKey, type OpenclFacts } from "../launchers/opencl/facts.js";
+import { type ClockSource, extensionText } from "../languages/opencl-c/clock-text.js";
+import { clockSourceOf, openclDevice } from "../launchers/opencl/client.js";
+import { claimedScopes, loaderVariable, type OpenclFacts } from "../launchers/opencl/facts.js";
 import type { Backend, Environment, ShimDevice } from "./backend.js";
 import { environmentFrom, putFirst } from "./environment.js";
 import { buildShim } from "./native-build.js";
@@ -39,11 +37,8 @@ export const openclBackend: Backend = {
     const { facts, env } = readFacts(fields);
     const programs = new OpenclPrograms(facts, env);
     return {
-      claims: claimsOf(facts),
-      refusal: null,
+      ...openclDevice(facts, env),
       hasLaunchBuffers: true,
-      calibrate: async (onProgress) =>
-        cachedCalibration(deviceKey(facts)) ?? calibrateOpencl(facts, env, onProgress),
       addProgram: (programFields, settings) => programs.add(programFields, settings),
       readKernel: (kernelFields) => programs.readKernel(kernelFields),
     };

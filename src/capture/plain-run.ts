@@ -2,20 +2,20 @@
 
 import { KclockError } from "../diagnostic.js";
 import type { Backend, ShimDevice, ShimKernel } from "./backend.js";
-import type { Session } from "./conversation.js";
 import { KernelTable, readDevice, readKernel, readLaunch, readSelect, readUse } from "./messages.js";
 import type { LaunchLog, Overhead } from "./overhead.js";
 import type { Ending } from "./program.js";
 import { Choice, type Field, type FieldReader, MessageKind, Treatment } from "./protocol.js";
 import { Selection } from "./selection.js";
 import { type Link, type Service, serveShims } from "./server.js";
+import type { CaptureState } from "./state.js";
 
 /** A shim without a ring records nothing, not even times. */
 const smallestRing = 4;
 
 /** Whatever goes wrong here costs the slowdown, and neither the trace nor the program's status. */
 export async function measureOverhead(
-  { backends, options, recording }: Session,
+  { backends, options, recording }: CaptureState,
   overhead: Overhead,
   first: Ending,
   repeat: (socketPath: string) => Promise<Ending | undefined>,
@@ -56,7 +56,7 @@ export async function measureOverhead(
 }
 
 /** Every launch is in the trace by now, whatever its usual note says. */
-function blameLateStop(recording: Session["recording"]): void {
+function blameLateStop(recording: CaptureState["recording"]): void {
   if (recording.stop?.code !== "max-size") return;
   const message =
     "every launch is in the trace, but --max-size left no room for all of the second run's times, " +

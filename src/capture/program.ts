@@ -3,10 +3,9 @@
 import { type StdioOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, fstatSync, openSync } from "node:fs";
-import { constants } from "node:os";
 import { KclockError } from "../diagnostic.js";
 import { systemMessage } from "../files.js";
-import { passSignals } from "../signals.js";
+import { exitStatusOf, passSignalsOnce } from "../signals.js";
 import type { Environment } from "./backend.js";
 import { launcherDescriptor } from "./ranks.js";
 
@@ -23,7 +22,7 @@ export async function startProgram(
   stdio: StdioOptions = inherited(env),
 ): Promise<{ ended: Promise<Ending>; wasSignalled: () => boolean }> {
   const child = spawn(file, args, { env, stdio });
-  const wasSignalled = passSignals(child);
+  const wasSignalled = passSignalsOnce(child);
   try {
     await once(child, "spawn");
   } catch (error) {
@@ -35,7 +34,7 @@ export async function startProgram(
   }
   const ended = new Promise<Ending>((resolve) => {
     child.once("exit", (code, signal) => {
-      resolve({ exitStatus: signal ? 128 + constants.signals[signal] : (code ?? 1), signal });
+      resolve({ exitStatus: signal ? exitStatusOf(signal) : (code ?? 1), signal });
     });
   });
   return { ended, wasSignalled };

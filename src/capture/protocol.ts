@@ -12,11 +12,7 @@ export const socketVariable = "KCLOCK_SOCKET";
 /** Holds the build option by which OpenCL C finds kclock's headers. */
 export const includeVariable = "KCLOCK_OPENCL_INCLUDE";
 
-/** The name under which our launcher gives the OpenCL layer a kernel's debug name, through `clSetKernelExecInfo`. */
-export const kernelNameInfo = 0x7fff4b43;
-
-/** The name by which the CUDA shim, which has taken the driver's, depends on the driver. */
-export const cudaDriverAlias = "libkclock_cuda_driver.so";
+export { cudaDriverAlias } from "../launchers/cuda/driver.js";
 
 export const MessageKind = {
   /** The program has loaded the API. Sent on a connection of its own. */

@@ -17,7 +17,7 @@ export interface Rank {
 
 export const defaultRankTrace = "trace-%r.kct";
 
-interface Launcher {
+interface ClusterLauncher {
   readonly rank: string;
   readonly size?: string;
   /** The ranks on this host, or else the number of hosts. */
@@ -29,7 +29,7 @@ interface Launcher {
 const pytorch = { rank: "RANK", size: "WORLD_SIZE", localSize: "LOCAL_WORLD_SIZE" };
 
 /** The innermost comes first: `srun` starts torchrun and `mpiexec`, and their ranks inherit its variables. */
-const launchers: readonly Launcher[] = [
+const clusterLaunchers: readonly ClusterLauncher[] = [
   { ...pytorch, isActive: (env) => "LOCAL_RANK" in env },
   { rank: "OMPI_COMM_WORLD_RANK", size: "OMPI_COMM_WORLD_SIZE", localSize: "OMPI_COMM_WORLD_LOCAL_SIZE" },
   { rank: "PMI_RANK", size: "PMI_SIZE", localSize: "MPI_LOCALNRANKS", hosts: "SLURM_STEP_NUM_NODES" },
@@ -51,7 +51,7 @@ function numberIn(env: Environment, name: string | undefined): number | undefine
 
 /** Undefined where no launcher started this process. */
 export function rankOf(env: Environment = process.env): Rank | undefined {
-  for (const launcher of launchers) {
+  for (const launcher of clusterLaunchers) {
     const [number, size, localSize, hosts = 1] = (["rank", "size", "localSize", "hosts"] as const).map(
       (fact) => numberIn(env, launcher[fact]),
     );

@@ -4,7 +4,7 @@ import { KclockError } from "../diagnostic.js";
 import { packageVersion, standardOutput } from "../files.js";
 import { encodeChunk, TraceWriter } from "../trace/writer.js";
 import type { Environment } from "./backend.js";
-import { DeviceLink } from "./conversation.js";
+import { DeviceLink } from "./device-link.js";
 import { HeaderSessions } from "./header/sessions.js";
 import { type CaptureOptions, checkCaptureOptions, defaultTrace } from "./options.js";
 import { Overhead } from "./overhead.js";
@@ -14,9 +14,10 @@ import { socketVariable } from "./protocol.js";
 import { defaultRankTrace, fileOfRank, hasPeers, identityOf, type Rank, rankOf } from "./ranks.js";
 import { Recording } from "./recording.js";
 import { type LauncherHabits, Selection } from "./selection.js";
-import { type Link, type Service, serveShims } from "./server.js";
+import { type Service, serveShims } from "./server.js";
 import { attachShims } from "./shims.js";
 import { nothingCaptured } from "./silence.js";
+import { Seen } from "./state.js";
 
 export interface RecordOptions extends CaptureOptions {
   /** The program's environment. By default, this process's. */
@@ -90,21 +91,15 @@ export async function capture(
     );
     const recording = new Recording(writer, options.maxTraceBytes);
     const selection = new Selection(options, about.launcher);
-    const seen = {
-      api: false,
-      device: false,
-      kernel: false,
-      dispatch: false,
-      headerDevices: new Set<Link>(),
-    };
+    const seen = new Seen();
     const overhead = about.repeat && new Overhead();
-    const session = { backends, options, selection, recording, overhead, seen };
-    const headers = new HeaderSessions(session);
+    const state = { backends, options, selection, recording, overhead, seen };
+    const headers = new HeaderSessions(state);
     const libraries = new Set<string>();
     const service: Service = {
       backends,
       recording,
-      connect: (fields) => new DeviceLink(session, fields),
+      connect: (fields) => new DeviceLink(state, fields),
       connectHeader: (fields) => headers.connect(fields),
       onLoaded(paths) {
         seen.api = true;
@@ -122,9 +117,9 @@ export async function capture(
     }
     const repeat = async (socketPath: string) => about.repeat?.(envWith(socketPath));
     if (recording.launches === 0 && !recording.stop)
-      recording.addNote(nothingCaptured(session, attached, [...libraries]));
+      recording.addNote(nothingCaptured(state, attached, [...libraries]));
     else if (overhead && hasPeers(rank)) recording.addNote(cannotRepeatRank);
-    else if (overhead) await measureOverhead(session, overhead, ending, repeat);
+    else if (overhead) await measureOverhead(state, overhead, ending, repeat);
     recording.finish();
     const writeFailure = recording.stop?.code === "write-failed" ? recording.stop.message : null;
     return { ...ending, trace: writer.file, rank, writeFailure };

@@ -1,23 +1,23 @@
 /** Why a recording has no launches. */
 
 import type { Note } from "../trace/schema.js";
-import type { Session } from "./conversation.js";
 import type { Attached } from "./shims.js";
+import type { CaptureState } from "./state.js";
 
 export function nothingCaptured(
-  session: Session,
+  state: CaptureState,
   { env, failures }: Attached,
   libraries: readonly string[],
 ): Note {
-  const advice = session.backends.flatMap((backend) => backend.adviceOn?.(libraries, env) ?? []);
-  const causes = [...failures, ...advice, ...likelyCauses(session)].map((cause) => `\n- ${cause}`);
+  const advice = state.backends.flatMap((backend) => backend.adviceOn?.(libraries, env) ?? []);
+  const causes = [...failures, ...advice, ...likelyCauses(state)].map((cause) => `\n- ${cause}`);
   return {
     code: "nothing-captured",
     message: `no kernel launch was captured. Likely causes:${causes.join("")}`,
   };
 }
 
-function likelyCauses({ backends, seen, selection, recording, options }: Session): readonly string[] {
+function likelyCauses({ backends, seen, selection, recording, options }: CaptureState): readonly string[] {
   if (!seen.api) return backends.flatMap((backend) => backend.causesOfSilence);
   if (!seen.device) return ["the program created no device: it may have found none, or failed before"];
   if (!seen.kernel && options.profileFromStart === false) {

@@ -3,22 +3,14 @@
 import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { cachedCalibration } from "../clocks/cache.js";
-import type { Device } from "../clocks/clock.js";
 import { KclockError } from "../diagnostic.js";
 import { digest, writeOutput } from "../files.js";
 import { instrumentSpirv } from "../languages/spirv/instrument.js";
 import { kernelName } from "../languages/spirv/kernel-name.js";
 import { readSpirv } from "../languages/spirv/read.js";
 import { describeSpecialisation } from "../languages/spirv/specialisation.js";
-import { calibrateVulkan } from "../launchers/vulkan/client.js";
-import {
-  claimsOf,
-  deviceKey,
-  refusalOf,
-  SubgroupFeature,
-  type VulkanFacts,
-} from "../launchers/vulkan/facts.js";
+import { vulkanDevice } from "../launchers/vulkan/client.js";
+import { takesZones, type VulkanFacts } from "../launchers/vulkan/facts.js";
 import { untakenNotes } from "../probes/untaken.js";
 import type { Backend, Environment, ShimDevice, ShimKernel } from "./backend.js";
 import { environmentFrom, putFirst } from "./environment.js";
@@ -69,17 +61,10 @@ export const vulkanBackend: Backend = {
       fields.list(() => fields.text()),
       /^(VK_INSTANCE_LAYERS|VK_LOADER_LAYERS_ENABLE|VK_LOADER_DEBUG)$/,
     );
-    const claims = { ...claimsOf(facts), units: unitsOf(facts, environment) };
-    let calibrated: Device | undefined;
     return {
-      claims,
-      refusal: refusalOf(facts),
-      async calibrate(onProgress) {
-        calibrated =
-          cachedCalibration(deviceKey(facts)) ?? (await calibrateVulkan(facts, environment, onProgress));
-        return calibrated;
-      },
-      readKernel: (kernelFields) => readKernel(kernelFields, facts, () => calibrated ?? claims),
+      ...vulkanDevice(facts, environment),
+      units: unitsOf(facts, environment),
+      readKernel: (kernelFields) => readKernel(kernelFields, facts),
     };
   },
 
@@ -112,7 +97,7 @@ function manifestOf(library: string) {
   };
 }
 
-function readKernel(fields: FieldReader, facts: VulkanFacts, deviceNow: () => Device): ShimKernel {
+function readKernel(fields: FieldReader, facts: VulkanFacts): ShimKernel {
   const [controlAddress, ringAddress] = [fields.long(), fields.long()];
   const [entry, subgroupSize] = [fields.text(), fields.word()];
   const constants = new Map(
@@ -125,12 +110,12 @@ function readKernel(fields: FieldReader, facts: VulkanFacts, deviceNow: () => De
     const module = readSpirv(code);
     const specialisation = describeSpecialisation(module, constants);
     if (subgroupSize > 0) specialisation["sub-group size"] = String(subgroupSize);
-    const zones = (facts.subgroupOperations & SubgroupFeature.arithmetic) !== 0;
+    const zones = takesZones(facts);
     return {
       id,
       name: kernelName(module, entry),
       specialisation,
-      instrument(settings, buffer) {
+      instrument(settings, buffer, calibrated) {
         const binding = { ...buffer, controlAddress, ringAddress };
         const { inBranches, notes, ...rest } = instrumentSpirv(module, {
           ...settings,
@@ -138,7 +123,7 @@ function readKernel(fields: FieldReader, facts: VulkanFacts, deviceNow: () => De
           zones,
           binding,
         });
-        return { ...rest, notes: [...notes, ...untakenNotes(inBranches, deviceNow(), settings.timeline)] };
+        return { ...rest, notes: [...notes, ...untakenNotes(inBranches, calibrated, settings.timeline)] };
       },
     };
   } catch (error) {

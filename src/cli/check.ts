@@ -1,12 +1,8 @@
 import { KclockError, oneLine } from "../diagnostic.js";
 import { Command } from "./commander.js";
+import { targetOption } from "./options.js";
 
 const failedCheck = 1;
-
-export const targetOption = [
-  "--target <target>",
-  "vulkan, opencl, opencl-cpu, sm_NN, gfxNNN, x86_64, aarch64 or riscv64",
-] as const;
 
 export const checkCommand = new Command("check")
   .description("validate the clock reads in SPIR-V or LLVM IR")

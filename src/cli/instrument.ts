@@ -11,14 +11,14 @@ export const instrumentCommand = withSiteOptions(
     ),
 )
   .requiredOption("-o, --output <file>", "the instrumented SPIR-V module, OpenCL C or PTX")
-  .option("--timeline", "keep every zone, and not only the totals")
+  .option("--timeline", "keep every visit to a zone, and not only the totals")
   .option("--entry <name>", "keep only this entry point; in CUDA, give only this kernel probes")
   .option("--target <sm_NN>", "CUDA: the device for which PTX is chosen and assembled")
   .option("-D, --define <name=value>", "a macro for the compiler", each(String))
   .option("-I, --include <dir>", "an include directory for the compiler", each(String))
   .action(async (file, { output, define, include, ...options }) => {
     const { instrumentFile } = await import("../languages/kernel-file.js");
-    const { printWarning } = await import("./terminal.js");
+    const { printLines, printWarning } = await import("./terminal.js");
     const { notes, outputs, footprints } = await instrumentFile(file, output, {
       ...options,
       defines: define,
@@ -26,8 +26,7 @@ export const instrumentCommand = withSiteOptions(
     });
     for (const note of notes) printWarning(oneLine(note));
     const { formatFootprint } = await import("../present/footprint.js");
-    const { inert } = await import("../present/text.js");
     const lines = footprints.map((footprint) => `${footprint.kernel}: ${formatFootprint(footprint)}`);
     if (outputs.length > 1) lines.push(`${outputs.length} modules: ${outputs[0]} to ${outputs.at(-1)}`);
-    process.stderr.write(lines.map((line) => `${inert(line)}\n`).join(""));
+    printLines(lines);
   });

@@ -1,7 +1,6 @@
 import { oneLine } from "../diagnostic.js";
-import { targetOption } from "./check.js";
 import { Command } from "./commander.js";
-import { each } from "./options.js";
+import { each, targetOption } from "./options.js";
 
 export const lowerCommand = new Command("lower")
   .description("rewrite clock reads into the form that a target runs")

@@ -23,9 +23,16 @@ const badInput = 2;
 /** What commander has to say of bad usage. The errors quote the user's text, so they are held until that is inert. */
 const [usageErrors, usageHelp]: string[][] = [[], []];
 
+const firstSteps = `
+To begin:
+  $ kclock doctor               see what can be profiled here
+  $ kclock record -- ./program  profile its kernels, into trace.kct
+  $ kclock view                 open that in the browser`;
+
 const program = new Command("kclock")
   .description("Reads the clock inside GPU kernels and shows where their time goes.")
   .version(require("../../package.json").version)
+  .addHelpText("after", firstSteps)
   .enablePositionalOptions()
   .showHelpAfterError("(add --help to see the options)")
   .configureOutput({
@@ -67,7 +74,7 @@ try {
   } else if (error instanceof KclockError) {
     (await import("./terminal.js")).printError(error);
     process.exitCode = badInput;
-  } else if (error instanceof (await import("../launchers/process.js")).Interrupted) {
+  } else if (error instanceof (await import("../signals.js")).Interrupted) {
     process.exitCode = error.exitStatus;
   } else {
     throw error;

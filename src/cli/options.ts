@@ -6,11 +6,15 @@ import { type CaptureOptions, defaultBufferBytes, defaultTrace } from "../captur
 import { defaultMaxSites, type ProbeWord } from "../probes/choice.js";
 import { formatSize, parseSize } from "../quantities.js";
 import { InvalidArgumentError } from "./commander.js";
-import { pageFile } from "./page-option.js";
 
 export const tracesArgument = [
   "[trace...]",
   `the traces (default: ${defaultTrace}, or else every trace-RANK.kct)`,
+] as const;
+
+export const targetOption = [
+  "--target <target>",
+  "vulkan, opencl, opencl-cpu, sm_NN, gfxNNN, x86_64, aarch64 or riscv64",
 ] as const;
 
 export function tracesOrDefault(given: readonly string[]): readonly string[] {
@@ -47,6 +51,12 @@ function pattern(text: string): RegExp {
   }
 }
 
+/** The value of `--html`. The commands that have it print to standard output themselves. */
+export function pageFile(text: string): string {
+  if (text !== "" && !text.startsWith("-")) return text;
+  throw new InvalidArgumentError("Give the name of a file for the page, such as trace.html.");
+}
+
 /** For an option that may be given several times. */
 export function each<T>(parse: (text: string) => T) {
   return (text: string, earlier: T[] = []): T[] => [...earlier, parse(text)];
@@ -72,7 +82,7 @@ export function withSiteOptions<Args extends unknown[]>(command: Command<Args>) 
     .option("--sites <regex>", "of those, only the ones whose name, file or line matches", pattern)
     .option(
       "--max-sites <n>",
-      `leave out the innermost beyond this many (default: ${defaultMaxSites})`,
+      `at most this many of those; the innermost are left out (default: ${defaultMaxSites})`,
       whole,
     );
 }
@@ -83,7 +93,7 @@ export function withCaptureOptions<Args extends unknown[]>(command: Command<Args
       "-o, --output <file>",
       `the trace (default: ${defaultTrace}); %r is the rank, %p the process, %h the host. An existing one becomes FILE.old`,
     )
-    .option("--timeline", "keep every zone, and not only the totals")
+    .option("--timeline", "keep every visit to a zone, and not only the totals")
     .option("--html <file>", "also write the HTML report; %r, %p and %h are as in -o", pageFile)
     .option("-k, --kernel <regex>", "only kernels whose name matches, or the one shown as #ID", pattern)
     .option("-s, --launch-skip <n>", "pass over this many matching launches", whole)

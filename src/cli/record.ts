@@ -30,7 +30,7 @@ export const recordCommand = withCaptureOptions(
   .passThroughOptions()
   .action(async (command, options) => {
     const { record } = await import("../capture/record.js");
-    const { printError, printSummary, printWarning, showProgress } = await import("./terminal.js");
+    const { printError, printWarning, showProgress } = await import("./terminal.js");
     if (options.clockOnly) {
       const { runWithClock } = await import("../capture/clock-only.js");
       const { exitStatus, warnings } = await runWithClock(command, { onProgress: showProgress });
@@ -47,7 +47,7 @@ export const recordCommand = withCaptureOptions(
     process.exitCode = recorded.exitStatus;
     // From here on, the status is the program's whatever happens.
     try {
-      await printSummary(process.stderr, recorded);
+      (await import("./summary.js")).printSummary(process.stderr, recorded);
       if (options.html)
         (await import("./page.js")).writePageOfRecording(process.stderr, recorded, options.html);
     } catch (error) {

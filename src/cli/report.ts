@@ -1,7 +1,6 @@
 import { splits } from "../analysis/report.js";
 import { Command, Option } from "./commander.js";
-import { tracesArgument, tracesOrDefault } from "./options.js";
-import { pageFile } from "./page-option.js";
+import { pageFile, tracesArgument, tracesOrDefault } from "./options.js";
 
 export const reportCommand = new Command("report")
   .description("show the statistics of traces, with kernels ranked by their share of the time")

@@ -14,7 +14,7 @@ function addConstant(text: string, earlier: Record<string, string> = {}) {
 
 const argumentForms = `
 Give one --arg for each argument. In Vulkan, buffers bind in order of set and binding, and scalars fill the push constants.
-  u32=7                a scalar: u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64
+  u32=7                a scalar: u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f32 f64 bool
   'f32[4096]=zeros'    a buffer, filled with zeros, iota, random or a number
   @data.npy            a buffer, from a NumPy file
   'local[1024]'        that many bytes of local memory, in OpenCL
@@ -46,7 +46,7 @@ export const runCommand = withCaptureOptions(
   .addHelpText("after", argumentForms)
   .action(async (file, options) => {
     const { run } = await import("../run.js");
-    const { printSummary, showProgress } = await import("./terminal.js");
+    const { showProgress } = await import("./terminal.js");
     const { fileOfRank, rankOf } = await import("../capture/ranks.js");
     const save = options.save?.map(({ index, file }) => ({ index, file: fileOfRank(file, rankOf()) }));
     const recorded = await run(file, {
@@ -66,6 +66,6 @@ export const runCommand = withCaptureOptions(
     });
     process.exitCode = recorded.writeFailure ? 2 : recorded.exitStatus;
     const stream = save?.some(({ file }) => file === "-") ? process.stderr : process.stdout;
-    await printSummary(stream, recorded);
+    (await import("./summary.js")).printSummary(stream, recorded);
     if (options.html) (await import("./page.js")).writePageOfRecording(stream, recorded, options.html);
   });

@@ -1,12 +1,9 @@
-/** The standard streams: colour, progress, errors, and the summary after a recording. */
+/** The standard streams: colour, progress, warnings and errors. */
 
-import { statSync } from "node:fs";
-import type { Report, Split } from "../analysis/report.js";
-import { hasPeers, rankOf } from "../capture/ranks.js";
-import type { Recorded } from "../capture/record.js";
+import { rankOf } from "../capture/ranks.js";
 import type { KclockError } from "../diagnostic.js";
 import { formatDiagnostic } from "../present/diagnostic.js";
-import { formatNote, formatReport } from "../present/report.js";
+import { formatNote } from "../present/report.js";
 import { type Colours, coloursIf, inert } from "../present/text.js";
 
 type Stream = NodeJS.WriteStream;
@@ -42,18 +39,13 @@ export function printWarning(message: string): void {
 }
 
 /** The ranks of a job share one terminal, so all but the first say only what goes wrong. */
-const isSpeaker = !rankOf()?.number;
+export const isSpeaker = !rankOf()?.number;
 
 /** One line on a terminal, which the next replaces and `null` removes. */
 export function showProgress(activity: string | null): void {
   if (!isSpeaker || !process.stderr.isTTY || process.env.TERM === "dumb") return;
   const line = activity === null ? "" : `${inert(activity)}…`.slice(0, (process.stderr.columns || 80) - 1);
   process.stderr.write(`\r\x1b[K${line}`);
-}
-
-export async function analyseWithProgress(files: readonly string[], by?: Split): Promise<Report> {
-  const { analyse } = await import("../analysis/analyse.js");
-  return withProgress("Analysing", (onProgress) => analyse(files, { by, onProgress }));
 }
 
 export function withProgress<T>(activity: string, work: (onProgress: (fraction: number) => void) => T): T {
@@ -69,20 +61,4 @@ export function withProgress<T>(activity: string, work: (onProgress: (fraction: 
   } finally {
     if (nextDraw > firstDraw) showProgress(null);
   }
-}
-
-export async function printSummary(stream: Stream, { trace, rank, writeFailure }: Recorded): Promise<void> {
-  const detailed = 3;
-  // A pipe or a device cannot be read back.
-  if (isSpeaker && statSync(trace, { throwIfNoEntry: false })?.isFile()) {
-    const report = await analyseWithProgress([trace]);
-    const rest = report.kernels.length > detailed ? "; `kclock report` shows every kernel in full" : "";
-    const whose = hasPeers(rank)
-      ? ", of rank 0 alone; give `kclock report` every rank's to compare them"
-      : "";
-    stream.write(
-      `${formatReport(report, { colour: hasColour(stream), detailed })}Trace: ${inert(trace)}${whose || rest}\n`,
-    );
-  }
-  if (writeFailure) printWarning(writeFailure);
 }

@@ -1,6 +1,5 @@
 import { Command } from "./commander.js";
-import { tracesArgument, tracesOrDefault } from "./options.js";
-import { pageFile } from "./page-option.js";
+import { pageFile, tracesArgument, tracesOrDefault } from "./options.js";
 
 export const viewCommand = new Command("view")
   .description("open the HTML report of traces in the browser")

@@ -4,47 +4,26 @@
  */
 
 import { fork } from "node:child_process";
-import { constants } from "node:os";
-import { type Diagnostic, KclockError } from "../diagnostic.js";
-import { isPassedSignal, passSignals } from "../signals.js";
+import { join } from "node:path";
+import { KclockError } from "../diagnostic.js";
+import { packageRoot } from "../files.js";
+import { Interrupted, isPassedSignal, passSignals } from "../signals.js";
+import type { Jobs, Outcome } from "./serve.js";
 
-type Jobs = Record<string, (input: never) => unknown>;
-type Outcome = { result: unknown } | { diagnostic: Diagnostic };
-
-export interface JobOptions {
+interface JobOptions {
   readonly env: NodeJS.ProcessEnv;
   /** By default what drivers print is kept back, and shown only if the launcher fails. */
   readonly showsOutput?: boolean;
-  readonly timeoutMs?: number;
+  /** For the user's kernel, which may take any time to compile and to run. */
+  readonly isUnlimited?: boolean;
 }
 
-/** Thrown when the user interrupts a launcher. */
-export class Interrupted extends Error {
-  constructor(readonly signal: NodeJS.Signals) {
-    super(`interrupted by ${signal}`);
-  }
+/** For a job of our own. One that takes longer has met a driver that hangs. */
+const timeoutMs = 60_000;
 
-  get exitStatus(): number {
-    return 128 + constants.signals[this.signal];
-  }
-}
-
-/** In the launcher: does the job that the parent sends. */
-export function serveJob(jobs: Jobs): void {
-  process.once("message", ({ name, input }: { name: string; input: never }) => {
-    const answer = (outcome: Outcome) =>
-      process.send?.(outcome, () => process.connected && process.disconnect());
-    try {
-      answer({ result: jobs[name](input) });
-    } catch (error) {
-      if (!(error instanceof KclockError)) throw error;
-      answer({ diagnostic: error.diagnostic });
-    }
-  });
-}
-
-/** In the parent: a function that starts the launcher in `file` for one job. */
-export function launcherAt<Offered extends Jobs>(file: string) {
+/** A function that starts the launcher in that folder for one job. */
+export function launcherAt<Offered extends Jobs>(folder: string) {
+  const file = join(packageRoot, "dist/launchers", folder, "main.js");
   return <Name extends keyof Offered & string>(
     name: Name,
     input: Parameters<Offered[Name]>[0],
@@ -52,7 +31,7 @@ export function launcherAt<Offered extends Jobs>(file: string) {
   ) => runJob(file, { name, input }, options) as Promise<ReturnType<Offered[Name]>>;
 }
 
-function runJob(file: string, job: object, { env, showsOutput, timeoutMs }: JobOptions): Promise<unknown> {
+function runJob(file: string, job: object, { env, showsOutput, isUnlimited }: JobOptions): Promise<unknown> {
   // Drivers and layers print to standard output, which belongs to our own results.
   const stream = showsOutput ? 2 : "pipe";
   const child = fork(file, {
@@ -60,7 +39,7 @@ function runJob(file: string, job: object, { env, showsOutput, timeoutMs }: JobO
     execArgv: [],
     serialization: "advanced",
     stdio: ["ignore", stream, stream, "ipc"],
-    timeout: timeoutMs,
+    timeout: isUnlimited ? undefined : timeoutMs,
     killSignal: "SIGKILL",
   });
   let output = "";

@@ -6,8 +6,10 @@ import type { Sample, Sampler } from "../clocks/measure.js";
 /** Two readings of 64 bits. */
 export const sampleBytes = 16;
 
-export interface CalibrationKernel {
-  prepare(sampleCount: number, isPadded: boolean): void;
+interface CalibrationKernel {
+  /** How many more turns of work separate the samples of a padded burst, if the usual number is too many. */
+  readonly fullPadding?: number;
+  prepare(sampleCount: number, padding: number): void;
   /** Returns once the launch has finished. The host's clock is read around it, so it does nothing else. */
   launch(): void;
   /** The start of what it wrote: row after row, each with a sample of every scope. */
@@ -15,9 +17,10 @@ export interface CalibrationKernel {
 }
 
 export function samplerOf(scopes: readonly ClockScope[], kernel: CalibrationKernel): Sampler {
+  const { fullPadding = 4096 } = kernel;
   return {
     burst(length, isPadded = false) {
-      kernel.prepare(length, isPadded);
+      kernel.prepare(length, isPadded ? fullPadding : 0);
       const beforeNs = performance.now() * 1e6;
       kernel.launch();
       const afterNs = performance.now() * 1e6;

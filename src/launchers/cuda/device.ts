@@ -1,6 +1,7 @@
 /** A CUDA device in the launcher. What it makes lasts until the process ends. */
 
 import { KclockError } from "../../diagnostic.js";
+import { findDevice, type Memory } from "../launch.js";
 import {
   bytesFrom,
   call,
@@ -13,7 +14,7 @@ import {
   numberFrom,
   withAddress,
 } from "./api.js";
-import { type CudaFacts, deviceKey } from "./facts.js";
+import { type CudaFacts, summaryOf } from "./facts.js";
 
 const nameBytes = 256;
 const logBytes = 1 << 14;
@@ -45,8 +46,7 @@ export function allDevices(): { device: number; facts: CudaFacts }[] {
 
 /** The calls below then use it. */
 export function useDevice(key: string): void {
-  const found = allDevices().find(({ facts }) => deviceKey(facts) === key);
-  if (!found) throw new KclockError({ code: "no-device", message: "the CUDA device is no longer there" });
+  const found = findDevice(allDevices(), summaryOf, { key });
   must("cuCtxSetCurrent", handleFrom("cuDevicePrimaryCtxRetain", found.device));
 }
 
@@ -71,12 +71,11 @@ export function loadModule(ptx: Uint8Array): Handle {
   return module.readBigUInt64LE();
 }
 
-export const allocate = (bytes: number) => handleFrom("cuMemAlloc_v2", bytes);
-export const write = (address: Handle, bytes: Uint8Array) =>
-  must("cuMemcpyHtoD_v2", address, bytes, bytes.length);
-export const read = (address: Handle, length: number) =>
-  bytesFrom("cuMemcpyDtoH_v2", length, address, length);
-export const bytesOfAddress = (address: Handle) => new Uint8Array(BigUint64Array.of(address).buffer);
+export const memory: Memory = {
+  allocate: (bytes) => handleFrom("cuMemAlloc_v2", bytes),
+  write: (address, bytes) => must("cuMemcpyHtoD_v2", address, bytes, bytes.length),
+  read: (address, length) => bytesFrom("cuMemcpyDtoH_v2", length, address, length),
+};
 
 export interface Shape {
   readonly grid: readonly number[];

@@ -2,9 +2,18 @@
 
 import * as fs from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { cudaDriverAlias } from "../../capture/protocol.js";
+import { KclockError } from "../../diagnostic.js";
 
 export const driverName = "libcuda.so.1";
+
+/** The name by which the CUDA shim, which has taken the driver's, depends on the driver. */
+export const cudaDriverAlias = "libkclock_cuda_driver.so";
+
+export function noDevice(message: string): KclockError {
+  const help =
+    "see whether nvidia-smi lists a GPU, and check CUDA_VISIBLE_DEVICES; `kclock instrument` needs none";
+  return new KclockError({ code: "no-device", message, help });
+}
 
 const defaultDirectories = ["/lib64", "/usr/lib64", "/lib", "/usr/lib"];
 

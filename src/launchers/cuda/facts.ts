@@ -2,6 +2,7 @@
 
 import { claimedClock, type Device } from "../../clocks/clock.js";
 import { clockScopes } from "../../clocks/targets.js";
+import type { Summary } from "../launcher.js";
 
 export interface CudaFacts {
   readonly name: string;
@@ -17,6 +18,10 @@ export interface CudaFacts {
 const oldestVersion = 12000;
 
 const versionText = (version: number) => `${Math.floor(version / 1000)}.${(version % 1000) / 10}`;
+
+export function summaryOf(facts: CudaFacts): Summary {
+  return { claims: claimsOf(facts), refusal: refusalOf(facts), key: deviceKey(facts), merit: 0 };
+}
 
 /** The same in every process, and different for another device or driver. */
 export function deviceKey({ uuid, version }: CudaFacts): string {

@@ -3,56 +3,57 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Clock } from "../../clocks/clock.js";
-import { longBurst, measureClocks, readsPerSample, type Sample, type Sampler } from "../../clocks/measure.js";
-import { clockScopes } from "../../clocks/targets.js";
+import { longBurst, measureClocks, readsPerSample, type Sampler } from "../../clocks/measure.js";
 import { KclockError } from "../../diagnostic.js";
 import { packageRoot } from "../../files.js";
+import {
+  bytesOfHandle,
+  type JobBuffer,
+  launchInRounds,
+  placeArguments,
+  type Results,
+  type Rounds,
+} from "../launch.js";
+import { sampleBytes, samplerOf } from "../sampler.js";
 import { call, check, constants, type Handle, handleFrom, numberFrom, originalOf } from "./api.js";
 import * as device from "./device.js";
 import type { CudaFacts } from "./facts.js";
 
-export interface LaunchJob extends device.Shape {
+interface LaunchJob extends device.Shape, Rounds {
   readonly key: string;
   readonly ptx: Uint8Array;
   readonly symbol: string;
-  readonly args: readonly ({ scalar: Uint8Array } | { content: Uint8Array; isWanted: boolean })[];
-  /** The debug name of the copy without probes. A round launches that one, and then the other. */
-  readonly plainName: string;
-  readonly rounds: number;
+  readonly args: readonly (JobBuffer | { value: Uint8Array })[];
 }
 
-/** The first and the last reading of `%clock64`, and then of `%globaltimer`. */
-const rowBytes = 32;
-const fullPadding = 4096;
+/** `%clock64` and `%globaltimer`, as the calibration kernel reads them. The first serves a block as it does a warp. */
+const sampledScopes = ["sub_group", "device"] as const;
 
 export const jobs = {
   list: (): CudaFacts[] => device.allDevices().map(({ facts }) => facts),
 
   calibrate({ key }: { key: string }): Clock[] {
     device.useDevice(key);
-    return measureClocks(clockScopes, sampler());
+    // A counter that has not yet filled its low word is as wide all the same.
+    const [cycle, steady] = measureClocks(sampledScopes, sampler()).map(
+      (clock): Clock =>
+        clock.widthFrom === "guarantee" ? { ...clock, widthBits: 64, widthFrom: "table" } : clock,
+    );
+    return [cycle, { ...cycle, scope: "work_group" }, steady];
   },
 
-  /** Gives the wanted buffers as the last launch left them, at their arguments' places. */
-  launch(job: LaunchJob): (Uint8Array | null)[] {
+  launch(job: LaunchJob): Results {
     device.useDevice(job.key);
+    // The shim replaces a module, and keeps the original for the plain copy.
     const module = device.loadModule(job.ptx);
-    const kernels = [originalOf(module, job.plainName), module].map((copy) => kernelIn(copy, job));
-    const addresses = job.args.map((arg) => ("content" in arg ? device.allocate(arg.content.length) : 0n));
-    const values = job.args.map((arg, index) =>
-      "scalar" in arg ? arg.scalar : device.bytesOfAddress(addresses[index]),
-    );
-    // If kclock is killed, nobody wants the rest.
-    for (let round = 0, parent = process.ppid; round < job.rounds && process.ppid === parent; round++) {
-      for (const kernel of kernels) {
-        for (const [index, arg] of job.args.entries())
-          if ("content" in arg) device.write(addresses[index], arg.content);
-        device.launch(kernel, job, values);
-      }
-    }
-    return job.args.map((arg, index) =>
-      "content" in arg && arg.isWanted ? device.read(addresses[index], arg.content.length) : null,
-    );
+    const kernels = [originalOf(module, job.debugNames[0]), module].map((copy) => kernelIn(copy, job));
+    const { values, restore, results } = placeArguments(job.args, device.memory);
+    const copies = kernels.map((kernel) => () => {
+      restore();
+      device.launch(kernel, job, values);
+    });
+    launchInRounds(job, copies);
+    return results();
   },
 };
 
@@ -82,28 +83,18 @@ export function calibrationPtx(): string {
 }
 
 function sampler(): Sampler {
-  const kernel = handleFrom(
-    "cuModuleGetFunction",
-    device.loadModule(Buffer.from(calibrationPtx())),
-    "calibrate",
-  );
-  const buffer = device.allocate((longBurst + 1) * rowBytes);
-  const word = (value: number) => new Uint8Array(Uint32Array.of(value).buffer);
-  return {
-    burst(length, isPadded) {
-      const values = [device.bytesOfAddress(buffer), word(length), word(isPadded ? fullPadding : 0)];
-      const beforeNs = performance.now() * 1e6;
-      device.launch(kernel, { grid: [1, 1, 1], block: [1, 1, 1], sharedBytes: 0 }, values);
-      const afterNs = performance.now() * 1e6;
-      const bytes = device.read(buffer, length * rowBytes);
-      const sampleAt = (at: number): Sample => [bytes.readBigUInt64LE(at), bytes.readBigUInt64LE(at + 8)];
-      const samplesAt = (offset: number) =>
-        Array.from({ length }, (_, row) => sampleAt(row * rowBytes + offset));
-      const samples = clockScopes.map(
-        (scope) => [scope, samplesAt(scope === "device" ? rowBytes / 2 : 0)] as const,
-      );
-      return { beforeNs, afterNs, samples: new Map(samples) };
+  const module = device.loadModule(Buffer.from(calibrationPtx()));
+  const kernel = handleFrom("cuModuleGetFunction", module, "calibrate");
+  const buffer = device.memory.allocate((longBurst + 1) * sampledScopes.length * sampleBytes);
+  let values: Uint8Array[] = [];
+  return samplerOf(sampledScopes, {
+    prepare(...numbers) {
+      values = [
+        bytesOfHandle(buffer),
+        ...numbers.map((number) => new Uint8Array(Uint32Array.of(number).buffer)),
+      ];
     },
-    sleep: (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms),
-  };
+    launch: () => device.launch(kernel, { grid: [1, 1, 1], block: [1, 1, 1], sharedBytes: 0 }, values),
+    read: (bytes) => device.memory.read(buffer, bytes),
+  });
 }

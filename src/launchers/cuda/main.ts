@@ -1,6 +1,6 @@
 /** The launcher process. It does one job and ends. */
 
-import { serveJob } from "../process.js";
+import { serveJob } from "../serve.js";
 import { jobs } from "./jobs.js";
 
 serveJob(jobs);

@@ -1,13 +1,12 @@
 /** AMD's GPUs, with the clocks that the table of targets gives them and the rate that HSA states. */
 
-import { join } from "node:path";
 import { type Clock, claimedClock, type Device } from "../../clocks/clock.js";
 import { clockScopes, counterFor, findTarget } from "../../clocks/targets.js";
-import { packageRoot } from "../../files.js";
+import type { Launcher, Summary } from "../launcher.js";
 import { launcherAt } from "../process.js";
 import type { HsaGpu, listGpus } from "./agents.js";
 
-const runHsaJob = launcherAt<{ list: typeof listGpus }>(join(packageRoot, "dist/launchers/hsa/main.js"));
+const runHsaJob = launcherAt<{ list: typeof listGpus }>("hsa");
 
 function clocksOf({ processor, hertz }: HsaGpu): Clock[] {
   const target = findTarget(processor);
@@ -19,14 +18,21 @@ function clocksOf({ processor, hertz }: HsaGpu): Clock[] {
   });
 }
 
-export async function listHsaDevices(env: NodeJS.ProcessEnv): Promise<Device[]> {
-  const gpus = await runHsaJob("list", undefined, { env, timeoutMs: 60_000 });
-  return gpus.map((gpu) => ({
+function summaryOf(gpu: HsaGpu): Summary {
+  const claims: Device = {
     name: gpu.product || gpu.processor,
     api: "hip",
     driver: `HSA, ${gpu.processor}`,
     isCpu: false,
     anchorTickNs: null,
     clocks: clocksOf(gpu),
-  }));
+  };
+  const refusal = "HIP programs are not recorded; their kernels read these clocks through <kclock/kclock.h>";
+  return { claims, refusal, key: JSON.stringify(claims), merit: 0 };
 }
+
+/** It only lists. */
+export const hsaLauncher: Launcher = {
+  failure: "AMD GPUs could not be listed through HSA",
+  list: async (env) => (await runHsaJob("list", undefined, { env })).map(summaryOf),
+};

@@ -2,6 +2,7 @@
 
 import koffi, { type LibraryHandle } from "koffi";
 import { KclockError } from "../../diagnostic.js";
+import { loaderVariable } from "./facts.js";
 
 export type Handle = bigint | number;
 
@@ -77,9 +78,6 @@ export const Info = {
   kernelLocalMemory: 0x11b2,
   executionStatus: 0x11d3,
 } as const;
-
-/** Names the loader that a recorded program used, which may have other drivers than the system's. */
-export const loaderVariable = "KCLOCK_OPENCL_LOADER";
 
 let loader: LibraryHandle | undefined;
 const functions = new Map<FunctionName, (...args: unknown[]) => number | bigint>();

@@ -1,18 +1,41 @@
 /** The OpenCL launcher, as the rest of kclock calls it. */
 
-import { join } from "node:path";
-import { cacheCalibration, Remembered } from "../../clocks/cache.js";
-import { claimedClock, type Device } from "../../clocks/clock.js";
+import { Remembered } from "../../clocks/cache.js";
+import { claimedClock } from "../../clocks/clock.js";
 import { KclockError } from "../../diagnostic.js";
-import { packageRoot } from "../../files.js";
+import type { ClockSource } from "../../languages/opencl-c/clock-text.js";
+import type { DriverDevice, Launcher } from "../launcher.js";
 import { launcherAt } from "../process.js";
-import { type ClockSource, ClockSourceSchema, candidatesFor } from "./clock-source.js";
-import { claimsOf, deviceKey, type OpenclFacts } from "./facts.js";
+import { ClockSourceSchema, candidatesFor } from "./clock-source.js";
+import { deviceKey, type OpenclFacts, summaryOf } from "./facts.js";
 import type { jobs } from "./jobs.js";
 
-export const runOpenclJob = launcherAt<typeof jobs>(join(packageRoot, "dist/launchers/opencl/main.js"));
+export const runOpenclJob = launcherAt<typeof jobs>("opencl");
 
-const timeoutMs = 60_000;
+export const openclLauncher: Launcher = {
+  failure: "OpenCL devices could not be listed",
+  list: async (env) =>
+    (await runOpenclJob("list", undefined, { env })).map((facts) => openclDevice(facts, env)),
+};
+
+export function openclDevice(facts: OpenclFacts, env: NodeJS.ProcessEnv): DriverDevice {
+  const summary = summaryOf(facts);
+  return {
+    ...summary,
+    async measure() {
+      const source = await clockSourceOf(facts, env);
+      if (!source) {
+        const refusal = "neither cl_khr_kernel_clock nor the processor's own counter can be read in a kernel";
+        // Without `probeCost` it counts as incomplete, so the next recording tries again.
+        return { clocks: [{ ...claimedClock("device"), refusal }] };
+      }
+      const clocks = await runOpenclJob("calibrate", { key: summary.key, source }, { env });
+      // On a CPU runtime a probe is two barriers, whose cost depends on the kernel around them.
+      return { clocks, probeCost: null };
+    },
+  };
+}
+
 const sources = new Remembered("opencl-clocks", ClockSourceSchema);
 const trials = new Map<string, Promise<ClockSource | null>>();
 
@@ -28,7 +51,7 @@ export function clockSourceOf(facts: OpenclFacts, env: NodeJS.ProcessEnv): Promi
 async function tryEach(facts: OpenclFacts, env: NodeJS.ProcessEnv): Promise<ClockSource | null> {
   const key = deviceKey(facts);
   for (const source of candidatesFor(facts)) {
-    const works = await runOpenclJob("tryClock", { key, source }, { env, timeoutMs }).catch((error) => {
+    const works = await runOpenclJob("tryClock", { key, source }, { env }).catch((error) => {
       if (error instanceof KclockError && error.diagnostic.code !== "no-device") return false;
       throw error;
     });
@@ -37,27 +60,4 @@ async function tryEach(facts: OpenclFacts, env: NodeJS.ProcessEnv): Promise<Cloc
     return source;
   }
   return null;
-}
-
-/** Measures the clocks afresh, and keeps the result for later recordings. */
-export async function calibrateOpencl(
-  facts: OpenclFacts,
-  env: NodeJS.ProcessEnv,
-  onProgress?: (activity: string | null) => void,
-): Promise<Device> {
-  onProgress?.(`Measuring the clocks of ${facts.name}`);
-  try {
-    const [key, source] = [deviceKey(facts), await clockSourceOf(facts, env)];
-    if (!source) {
-      const refusal = "neither cl_khr_kernel_clock nor the processor's own counter can be read in a kernel";
-      return { ...claimsOf(facts), clocks: [{ ...claimedClock("device"), refusal }] };
-    }
-    const clocks = await runOpenclJob("calibrate", { key, source }, { env, timeoutMs });
-    // On a CPU runtime a probe is two barriers, whose cost depends on the kernel around them.
-    const device = { ...claimsOf(facts), clocks, probeCost: null };
-    cacheCalibration(key, device);
-    return device;
-  } finally {
-    onProgress?.(null);
-  }
 }

@@ -1,6 +1,7 @@
 /** An OpenCL device in the launcher. The process ends with its job, so nothing is released. */
 
 import { KclockError } from "../../diagnostic.js";
+import { findDevice, type Memory, type OnDevice } from "../launch.js";
 import {
   bytesOf,
   call,
@@ -15,7 +16,7 @@ import {
   textOf,
   words,
 } from "./api.js";
-import { deviceKey, type OpenclFacts } from "./facts.js";
+import { type OpenclFacts, summaryOf } from "./facts.js";
 
 const DeviceType = { cpu: 2, all: 0xffffffff } as const;
 
@@ -46,19 +47,16 @@ export function allDevices(): { handle: Handle; facts: OpenclFacts }[] {
   return devices;
 }
 
-export class ComputeDevice {
+export class ComputeDevice implements Memory {
+  readonly handle: Handle;
+  readonly facts: OpenclFacts;
   private readonly context: Handle;
   private readonly queue: Handle;
 
-  private constructor(readonly handle: Handle) {
-    this.context = create("CreateContext", null, 1, words(handle), null, null);
-    this.queue = create("CreateCommandQueue", this.context, handle, 0);
-  }
-
-  static withKey(key: string): ComputeDevice {
-    const device = allDevices().find(({ facts }) => deviceKey(facts) === key);
-    if (!device) throw noDriver("the device cannot be found from a new process");
-    return new ComputeDevice(device.handle);
+  constructor(wanted: OnDevice) {
+    ({ handle: this.handle, facts: this.facts } = findDevice(allDevices(), summaryOf, wanted));
+    this.context = create("CreateContext", null, 1, words(this.handle), null, null);
+    this.queue = create("CreateCommandQueue", this.context, this.handle, 0);
   }
 
   build({ code, options, constants }: ProgramCode): Handle {
@@ -85,8 +83,8 @@ export class ComputeDevice {
     });
   }
 
-  buffer(bytes: number): Handle {
-    return create("CreateBuffer", this.context, 0, bytes, null);
+  allocate(bytes: number): bigint {
+    return BigInt(create("CreateBuffer", this.context, 0, bytes, null));
   }
 
   write(buffer: Handle, bytes: Uint8Array): void {

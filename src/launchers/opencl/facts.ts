@@ -1,6 +1,7 @@
 /** What an OpenCL driver says about a device. The layer and the launcher both read these, and must agree. */
 
 import { type ClockScope, claimedClock, type Device } from "../../clocks/clock.js";
+import type { Summary } from "../launcher.js";
 
 export interface OpenclFacts {
   readonly platform: string;
@@ -14,7 +15,17 @@ export interface OpenclFacts {
   readonly units: number;
 }
 
+/** The name under which the launcher gives the layer a kernel's debug name, through `clSetKernelExecInfo`. */
+export const kernelNameInfo = 0x7fff4b43;
+
+/** Tells the launcher which loader a recorded program used, since that may have other drivers than the system's. */
+export const loaderVariable = "KCLOCK_OPENCL_LOADER";
+
 const capabilityBits = { device: 1, sub_group: 4, work_group: 2 } as const;
+
+export function summaryOf(facts: OpenclFacts): Summary {
+  return { claims: claimsOf(facts), refusal: null, key: deviceKey(facts), merit: facts.isCpu ? 0 : 1 };
+}
 
 /** The same in every process, and different for another device or driver. It leaves out what the layer can add. */
 export function deviceKey({ platform, name, driverVersion }: OpenclFacts): string {
@@ -32,7 +43,7 @@ export function claimedScopes(facts: OpenclFacts): ClockScope[] {
   return scopes.filter((scope) => facts.clockCapabilities & capabilityBits[scope]);
 }
 
-export function claimsOf(facts: OpenclFacts): Device {
+function claimsOf(facts: OpenclFacts): Device {
   return {
     name: facts.name.trim(),
     api: "opencl",

@@ -1,13 +1,20 @@
 /** What the launcher process can be asked to do. */
 
-import { kernelNameInfo } from "../../capture/protocol.js";
 import type { Clock } from "../../clocks/clock.js";
 import { longBurst, measureClocks, type Sampler } from "../../clocks/measure.js";
+import { type ClockSource, calibrationText } from "../../languages/opencl-c/clock-text.js";
+import {
+  type JobBuffer,
+  launchInRounds,
+  type OnDevice,
+  placeArguments,
+  type Results,
+  type Rounds,
+} from "../launch.js";
 import { sampleBytes, samplerOf } from "../sampler.js";
 import { bytesOf, create, type Handle, Info, must, numberOf, textOf, words } from "./api.js";
-import { type ClockSource, calibrationText } from "./clock-source.js";
 import { allDevices, ComputeDevice, type ProgramCode } from "./device.js";
-import type { OpenclFacts } from "./facts.js";
+import { deviceKey, kernelNameInfo, type OpenclFacts } from "./facts.js";
 
 export interface Parameter {
   /** Each is empty where the driver does not tell. */
@@ -26,88 +33,68 @@ export interface Signature {
   readonly freeLocalBytes: number;
 }
 
-export interface LaunchJob extends ProgramCode {
-  readonly key: string;
+interface LaunchJob extends OnDevice, ProgramCode, Rounds {
   readonly entry: string;
-  readonly args: readonly (
-    | { scalar: Uint8Array }
-    | { localBytes: number }
-    | { content: Uint8Array; isWanted: boolean }
-  )[];
+  /** A number is a size of local memory. */
+  readonly args: readonly (JobBuffer | { value: Uint8Array | number })[];
   readonly grid: readonly number[];
   readonly groupSize: readonly number[];
-  /** The kernel is made once under each name. A round launches each copy once, and the last copy last. */
-  readonly debugNames: readonly string[];
-  readonly rounds: number;
 }
+
+type ClockJob = OnDevice & { readonly source: ClockSource };
 
 /** `CL_KERNEL_ARG_ADDRESS_GLOBAL` and those after it. */
 const [firstSpace, spaces] = [0x119b, ["global", "local", "constant", "private"] as const];
 
-const fullPadding = 4096;
 const mostTextBytes = 1 << 20;
 
 export const jobs = {
   list: (): OpenclFacts[] => allDevices().map(({ facts }) => facts),
 
   /** Whether every clock of the source moves. A source that the driver cannot take may end the process instead. */
-  tryClock({ key, source }: { key: string; source: ClockSource }): boolean {
-    const { samples } = samplerOn(ComputeDevice.withKey(key), source).burst(longBurst);
+  tryClock(job: ClockJob): boolean {
+    const { samples } = samplerFor(job).burst(longBurst);
     return [...samples.values()].every((all) => new Set(all.flat()).size > 1);
   },
 
-  calibrate: ({ key, source }: { key: string; source: ClockSource }): Clock[] =>
-    measureClocks(source.scopes, samplerOn(ComputeDevice.withKey(key), source)),
+  calibrate: (job: ClockJob): Clock[] => measureClocks(job.source.scopes, samplerFor(job)),
 
   /** What the program's kernel `text` writes to its one argument, up to the first NUL. */
-  runText({ key, ...program }: ProgramCode & { key: string }): string {
-    const device = ComputeDevice.withKey(key);
-    const [kernel, buffer] = [
-      create("CreateKernel", device.build(program), "kclock_text"),
-      device.buffer(mostTextBytes),
-    ];
+  runText(job: OnDevice & ProgramCode): string {
+    const device = new ComputeDevice(job);
+    const kernel = create("CreateKernel", device.build(job), "kclock_text");
+    const buffer = device.allocate(mostTextBytes);
     device.setArguments(kernel, [words(buffer)]);
     device.launch(kernel);
     return device.read(buffer, mostTextBytes).toString("latin1").split("\0", 1)[0];
   },
 
-  describe({ key, ...code }: ProgramCode & { key: string }): Signature[] {
-    const device = ComputeDevice.withKey(key);
-    const program = device.build(code);
+  /** The program's kernels, and the device for which it was built. */
+  describe(job: OnDevice & ProgramCode): { key: string; signatures: Signature[] } {
+    const device = new ComputeDevice(job);
+    const program = device.build(job);
     const names = textOf("GetProgramInfo", program, Info.kernelNames).split(";").filter(Boolean);
-    return names.map((name) => signatureOf(device, name, create("CreateKernel", program, name)));
+    return {
+      key: deviceKey(device.facts),
+      signatures: names.map((name) => signatureOf(device, name, create("CreateKernel", program, name))),
+    };
   },
 
-  /** Gives the wanted buffers as the last launch left them, at their arguments' places. */
-  launch(job: LaunchJob): (Uint8Array | null)[] {
-    const device = ComputeDevice.withKey(job.key);
+  launch(job: LaunchJob): Results {
+    const device = new ComputeDevice(job);
     const program = device.build(job);
-    const buffers = job.args.map((arg) =>
-      "content" in arg ? { ...arg, handle: device.buffer(arg.content.length) } : null,
-    );
-    const values = job.args.map((arg, index) =>
-      "scalar" in arg
-        ? arg.scalar
-        : "localBytes" in arg
-          ? arg.localBytes
-          : words(buffers[index]?.handle ?? 0),
-    );
-    const kernels = job.debugNames.map((name) => {
+    const { values, restore, results } = placeArguments(job.args, device);
+    const copies = job.debugNames.map((name) => {
       const kernel = create("CreateKernel", program, job.entry);
       must("SetKernelExecInfo", kernel, kernelNameInfo, name.length, Buffer.from(name));
       device.setArguments(kernel, values);
-      return kernel;
-    });
-    // If kclock is killed, nobody wants the rest.
-    for (let round = 0, parent = process.ppid; round < job.rounds && process.ppid === parent; round++) {
-      for (const kernel of kernels) {
-        for (const buffer of buffers) if (buffer) device.write(buffer.handle, buffer.content);
+      return () => {
+        restore();
         device.launch(kernel, job.grid, job.groupSize);
-      }
-    }
-    return buffers.map((buffer) =>
-      buffer?.isWanted ? device.read(buffer.handle, buffer.content.length) : null,
-    );
+      };
+    });
+    launchInRounds(job, copies);
+    return results();
   },
 };
 
@@ -130,19 +117,14 @@ function signatureOf({ handle }: ComputeDevice, name: string, kernel: Handle): S
   };
 }
 
-function samplerOn(device: ComputeDevice, source: ClockSource): Sampler {
-  const { scopes } = source;
-  const kernel = create(
-    "CreateKernel",
-    device.build({ code: calibrationText(source), options: "" }),
-    "calibrate",
-  );
-  const buffer = device.buffer((longBurst * scopes.length + 1) * sampleBytes);
-  return samplerOf(scopes, {
-    prepare(length, isPadded) {
-      const numbers = [length, isPadded ? fullPadding : 0].map((value) => Uint32Array.of(value));
-      device.setArguments(kernel, [words(buffer), ...numbers]);
-    },
+function samplerFor({ source, ...wanted }: ClockJob): Sampler {
+  const device = new ComputeDevice(wanted);
+  const program = device.build({ code: calibrationText(source), options: "" });
+  const kernel = create("CreateKernel", program, "calibrate");
+  const buffer = device.allocate((longBurst * source.scopes.length + 1) * sampleBytes);
+  return samplerOf(source.scopes, {
+    prepare: (...numbers) =>
+      device.setArguments(kernel, [words(buffer), ...numbers.map((number) => Uint32Array.of(number))]),
     launch: () => device.launch(kernel),
     read: (bytes) => device.read(buffer, bytes),
   });

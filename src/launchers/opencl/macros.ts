@@ -47,7 +47,7 @@ export async function macrosOf(asked: Asked, names: readonly string[]): Promise<
       code: prelude + kernelFor(wanted),
       options: `${options.replace(/(^|\s)-Werror\b/g, "")} -w`,
     };
-    const lines = (await runOpenclJob("runText", job, { env, timeoutMs: 60_000 })).split("\n");
+    const lines = (await runOpenclJob("runText", job, { env })).split("\n");
     for (const [index, name] of wanted.entries())
       known.set(name, lines[index] ? lines[index].slice(2, -1).trim() : null);
     remembered.set(cacheKey, [...known]);

@@ -1,6 +1,7 @@
 /** What a Vulkan driver says about a device. The layer and the launcher both read these, and must agree. */
 
 import { claimedClock, type Device } from "../../clocks/clock.js";
+import type { Summary } from "../launcher.js";
 
 export interface VulkanFacts {
   readonly name: string;
@@ -17,18 +18,31 @@ export interface VulkanFacts {
 }
 
 /** `VkPhysicalDeviceType` */
-export const DeviceType = { integrated: 1, discrete: 2, virtual: 3, cpu: 4 } as const;
+const DeviceType = { integrated: 1, discrete: 2, virtual: 3, cpu: 4 } as const;
 
 /** `VkSubgroupFeatureFlagBits` */
-export const SubgroupFeature = { basic: 1, arithmetic: 4 } as const;
+const SubgroupFeature = { basic: 1, arithmetic: 4 } as const;
+
+/** From the worst to the best. */
+const merits: number[] = [DeviceType.cpu, DeviceType.virtual, DeviceType.integrated, DeviceType.discrete];
+
+export function summaryOf(facts: VulkanFacts): Summary {
+  const merit = merits.indexOf(facts.deviceType);
+  return { claims: claimsOf(facts), refusal: refusalOf(facts), key: deviceKey(facts), merit };
+}
+
+/** The lanes of a sub-group sum their totals, so without that only a kernel's life is timed. */
+export function takesZones({ subgroupOperations }: VulkanFacts): boolean {
+  return (subgroupOperations & SubgroupFeature.arithmetic) !== 0;
+}
 
 /** The same in every process, and different for another device, driver or set of clocks. */
-export function deviceKey(facts: VulkanFacts): string {
+function deviceKey(facts: VulkanFacts): string {
   const { name, uuid, driverInfo, driverVersion, subgroupClock, deviceClock } = facts;
   return JSON.stringify(["vulkan", name, uuid, driverInfo, driverVersion, subgroupClock, deviceClock]);
 }
 
-export function claimsOf(facts: VulkanFacts): Device {
+function claimsOf(facts: VulkanFacts): Device {
   return {
     name: facts.name,
     api: "vulkan",
@@ -43,7 +57,7 @@ export function claimsOf(facts: VulkanFacts): Device {
 }
 
 /** Why no kernel can be instrumented on the device. */
-export function refusalOf(facts: VulkanFacts): string | null {
+function refusalOf(facts: VulkanFacts): string | null {
   if (!facts.subgroupClock && !facts.deviceClock)
     return "the device has no shader clock (VK_KHR_shader_clock)";
   if (!facts.bufferAddress) return "the device has no buffer addresses (VK_KHR_buffer_device_address)";

@@ -6,41 +6,44 @@ import { KclockError } from "../../diagnostic.js";
 import { CalibrationData, calibrationKernel, fullPadding } from "../../languages/spirv/calibration-kernel.js";
 import type { BufferSlot } from "../../languages/spirv/layouts.js";
 import { chooseClocks } from "../../probes/settings.js";
+import {
+  findDevice,
+  type JobBuffer,
+  launchInRounds,
+  type OnDevice,
+  type Results,
+  type Rounds,
+} from "../launch.js";
 import { samplerOf } from "../sampler.js";
-import { noDriver } from "./api.js";
 import { ComputeDevice, type KernelSource } from "./device.js";
-import { claimsOf, deviceKey, refusalOf, SubgroupFeature, type VulkanFacts } from "./facts.js";
+import { summaryOf, takesZones, type VulkanFacts } from "./facts.js";
 import { type PhysicalDevice, withPhysicalDevices } from "./physical.js";
 import { measureProbeCost } from "./probe-cost.js";
 
-export interface LaunchJob {
-  readonly deviceKey: string;
+interface LaunchJob extends OnDevice, Rounds {
   readonly source: KernelSource;
   readonly spirvMinor: number;
   readonly sharedBytes: number;
-  readonly buffers: readonly (BufferSlot & { readonly content: Uint8Array; readonly isWanted: boolean })[];
+  readonly buffers: readonly (BufferSlot & JobBuffer)[];
   readonly grid: readonly number[];
   readonly groupSize: readonly (number | undefined)[];
-  /** The kernel is loaded once under each name. A round launches each copy once, and the last copy last. */
-  readonly debugNames: readonly string[];
-  readonly rounds: number;
 }
 
 export const jobs = {
   list: (): VulkanFacts[] => withPhysicalDevices((devices) => devices.map(({ facts }) => facts)),
 
-  calibrate: (key: string): Clock[] =>
-    onDevice(key, (device, physical) => {
-      const scopes = claimsOf(physical.facts).clocks.map(({ scope }) => scope);
+  calibrate: (wanted: OnDevice): Clock[] =>
+    onDevice(wanted, (device, physical) => {
+      const scopes = summaryOf(physical.facts).claims.clocks.map(({ scope }) => scope);
       return scopes.length > 0 ? measureClocks(scopes, samplerOn(device, scopes)) : [];
     }),
 
   /** Null where the device cannot run zones, or is too old for the launcher to take a buffer's address. */
-  probeCost: ({ key, clocks }: { key: string; clocks: Clock[] }): Device["probeCost"] =>
-    onDevice(key, (device, physical) => {
+  probeCost: ({ clocks, ...wanted }: OnDevice & { clocks: Clock[] }): Device["probeCost"] =>
+    onDevice(wanted, (device, physical) => {
       const { facts } = physical;
       const chosen = chooseClocks(clocks);
-      const hasZones = !refusalOf(facts) && facts.subgroupOperations & SubgroupFeature.arithmetic;
+      const hasZones = !summaryOf(facts).refusal && takesZones(facts);
       if (!chosen || !hasZones || !physical.hasCore(2)) return null;
       const [summary, timeline] = [false, true].map((timeline) =>
         measureProbeCost(device, { ...chosen, timeline, everyGroup: 1 }),
@@ -48,9 +51,8 @@ export const jobs = {
       return { scope: chosen.clocks.cycle, summary, timeline };
     }),
 
-  /** Gives the wanted buffers as the last launch left them. */
-  launch: (job: LaunchJob): (Uint8Array | null)[] =>
-    onDevice(job.deviceKey, (device, physical) => {
+  launch: (job: LaunchJob): Results =>
+    onDevice(job, (device, physical) => {
       checkLimits(job, physical);
       const bindings = job.buffers.map((slot) => {
         const staging = device.mappedBuffer(slot.content.length);
@@ -58,13 +60,10 @@ export const jobs = {
         return { ...slot, staging, buffer: device.localBuffer(slot.content.length) };
       });
       const restore = bindings.map(({ staging, buffer }) => device.copy(staging, buffer));
-      const launches = job.debugNames.map((name) =>
+      const copies = job.debugNames.map((name) =>
         device.sequence(...restore, device.kernel(job.source, bindings, name)(job.grid)),
       );
-      // If kclock is killed, nobody wants the rest.
-      for (let round = 0, parent = process.ppid; round < job.rounds && process.ppid === parent; round++) {
-        for (const launch of launches) launch();
-      }
+      launchInRounds(job, copies);
       return bindings.map(({ isWanted, staging, buffer }) => {
         if (!isWanted) return null;
         device.sequence(device.copy(buffer, staging))();
@@ -73,10 +72,9 @@ export const jobs = {
     }),
 };
 
-function onDevice<T>(key: string, work: (device: ComputeDevice, physical: PhysicalDevice) => T): T {
+function onDevice<T>(wanted: OnDevice, work: (device: ComputeDevice, physical: PhysicalDevice) => T): T {
   return withPhysicalDevices((devices) => {
-    const physical = devices.find(({ facts }) => deviceKey(facts) === key);
-    if (!physical) throw noDriver("the device cannot be found from a new process");
+    const physical = findDevice(devices, summaryOf, wanted);
     return ComputeDevice.with(physical, (device) => work(device, physical));
   });
 }
@@ -94,8 +92,9 @@ function samplerOn(device: ComputeDevice, scopes: readonly ClockScope[]): Sample
   const binding = { set: 0, binding: 0, element: 0, isUniform: false, buffer };
   const launch = device.sequence(device.kernel(source, [binding], "calibration")([1, 1, 1]));
   return samplerOf(scopes, {
-    prepare(length, isPadded) {
-      data.setUint32(4 * padding, isPadded ? fullPadding : 0, true);
+    fullPadding,
+    prepare(length, turns) {
+      data.setUint32(4 * padding, turns, true);
       data.setUint32(4 * count, length, true);
     },
     launch,

@@ -1,10 +1,13 @@
-/** What `kclock run` asks of an API's launcher. */
+/** What `kclock run` asks of an API, and the checks that are the same for all. `run.ts` has the table of them. */
 
 import type { Environment } from "../capture/backend.js";
 import type { RecordOptions } from "../capture/record.js";
 import { KclockError } from "../diagnostic.js";
 import type { CompileOptions } from "../languages/glsl/compile.js";
-import type { Argument } from "./arguments.js";
+import { type Argument, type BufferArgument, badArgument } from "../launchers/arguments.js";
+import { chooseDevice } from "../launchers/devices.js";
+import type { JobBuffer, OnDevice, Results, Rounds } from "../launchers/launch.js";
+import type { Launcher } from "../launchers/launcher.js";
 
 export interface RunOptions extends RecordOptions, CompileOptions {
   readonly entry?: string | undefined;
@@ -31,23 +34,29 @@ export interface Request {
   /** Both have three axes. */
   readonly grid: readonly number[];
   readonly wantedSize: readonly number[] | undefined;
-  /** The kernel is loaded once under each name. A round launches each copy once, and the last copy last. */
-  readonly debugNames: readonly string[];
-  readonly rounds: number;
+  readonly rounds: Rounds;
   readonly options: RunOptions;
 }
 
 /** A request that has been checked against its kernel. */
 export interface Prepared {
-  readonly api: string;
   /** What the kernel is called in the trace. */
   readonly name: string;
-  /** Gives the buffers that are to be saved, by their argument's index. */
-  launch(env: Environment): Promise<ReadonlyMap<number, Uint8Array | null>>;
+  /** Gives the buffers that are to be saved, at their arguments' places. */
+  launch(env: Environment): Promise<Results>;
 }
 
-export function isSaved({ index }: Argument, { save = [] }: RunOptions): boolean {
-  return save.some((target) => target.index === index);
+export type Prepare = (request: Request) => Promise<Prepared>;
+
+/** For the job that runs the user's kernel. */
+export const asProgram = (env: Environment) => ({ env, showsOutput: true, isUnlimited: true });
+
+export async function wantedDevice(launcher: Launcher, options: RunOptions): Promise<OnDevice> {
+  return options.device === undefined ? {} : { key: (await chooseDevice(launcher, options)).key };
+}
+
+export function jobBufferOf({ index, bytes }: BufferArgument, { save = [] }: RunOptions): JobBuffer {
+  return { content: bytes, isWanted: save.some((target) => target.index === index) };
 }
 
 export function usage(message: string, help: string): KclockError {
@@ -74,4 +83,38 @@ export function chooseKernel<Kernel>(
       : `the file has no kernel named ${JSON.stringify(entry)}`;
   const names = all.map((kernel) => namesOf(kernel).find((name) => named(name).length === 1));
   throw usage(problem, `choose one with --entry: ${names.join(", ")}`);
+}
+
+/** Checks each argument against its parameter, in an API that passes them in order. `takes` lists those in words. */
+export function matchArguments<Parameter>(
+  parameters: readonly Parameter[],
+  args: readonly Argument[],
+  takes: string,
+  check: (arg: Argument, parameter: Parameter) => void,
+  describeMissing: (parameter: Parameter) => string,
+): void {
+  for (const arg of args) {
+    if (arg.index >= parameters.length)
+      throw badArgument(arg, "one argument too many", `remove it; ${takes}`);
+    check(arg, parameters[arg.index]);
+  }
+  if (args.length === parameters.length) return;
+  const message = `there is no --arg for ${describeMissing(parameters[args.length])}`;
+  throw new KclockError({ code: "missing-argument", message, help: `add one; ${takes}` });
+}
+
+/** The size that the user wants or the kernel demands. Messages speak of it in the API's own `words`. */
+export function settleGroupSize(
+  wanted: readonly number[] | undefined,
+  required: readonly number[] | undefined,
+  words: { readonly option: string; readonly group: string; readonly example: number },
+): readonly number[] {
+  const { option, group, example } = words;
+  if (required && wanted && wanted.join() !== required.join()) {
+    throw usage(`${option} is ${wanted}, and the kernel demands ${required}`, "leave the option out");
+  }
+  const size = wanted ?? required;
+  if (!size)
+    throw usage(`the kernel leaves its ${group} size open`, `give one, such as ${option} ${example}`);
+  return size;
 }

@@ -1,19 +1,28 @@
 /** `kclock run` for CUDA C++, PTX, and a fatbin or cubin that holds PTX. */
 
 import { extname } from "node:path";
-import { inFile, KclockError } from "../../diagnostic.js";
-import { readInput } from "../../files.js";
-import { refuseCompileOptions } from "../../languages/compile-options.js";
-import { compileCuda } from "../../languages/cuda/compile.js";
-import { isImage, ptxOfImage } from "../../languages/cuda/image.js";
-import { kernelsOf } from "../../languages/ptx/kernels.js";
-import type { Parameter } from "../../languages/ptx/module.js";
-import { readPtx } from "../../languages/ptx/read.js";
-import { type Argument, badArgument } from "../arguments.js";
-import { chooseDevice } from "../devices.js";
-import { chooseKernel, isSaved, type Prepared, type Request, type RunOptions, usage } from "../request.js";
-import { listCudaDevices, runCudaJob } from "./client.js";
-import { deviceKey } from "./facts.js";
+import { inFile, KclockError } from "../diagnostic.js";
+import { readInput } from "../files.js";
+import { refuseCompileOptions } from "../languages/compile-options.js";
+import { compileCuda } from "../languages/cuda/compile.js";
+import { isImage, ptxOfImage } from "../languages/cuda/image.js";
+import { kernelsOf } from "../languages/ptx/kernels.js";
+import type { Parameter } from "../languages/ptx/module.js";
+import { readPtx } from "../languages/ptx/read.js";
+import { type Argument, badArgument } from "../launchers/arguments.js";
+import { cudaLauncher, runCudaJob } from "../launchers/cuda/client.js";
+import { chooseDevice } from "../launchers/devices.js";
+import {
+  asProgram,
+  chooseKernel,
+  jobBufferOf,
+  matchArguments,
+  type Prepared,
+  type Request,
+  type RunOptions,
+  settleGroupSize,
+  usage,
+} from "./request.js";
 
 const pointerBytes = 8;
 
@@ -21,11 +30,10 @@ const pointerBytes = 8;
 const firstSpecific = 90;
 
 export async function prepareCuda(request: Request): Promise<Prepared> {
-  const { file, args, grid, wantedSize, debugNames, rounds, options } = request;
+  const { file, args, grid, wantedSize, rounds, options } = request;
   if (Object.keys(options.spec ?? {}).length > 0) throw usage("--spec does nothing in CUDA", "use -D");
-  const key = await chooseDevice("cuda", options);
-  const facts = (await listCudaDevices(options.env ?? process.env)).find((one) => deviceKey(one) === key);
-  const ptx = await ptxOf(file, options, facts?.capability);
+  const { key, capability } = await chooseDevice(cudaLauncher, options);
+  const ptx = await ptxOf(file, options, capability);
   // A line of compiled PTX is no line of the file.
   const module = extname(file) === ".ptx" ? inFile(file, () => readPtx(ptx)) : readPtx(ptx);
   const kernels = kernelsOf(module).filter(({ symbol }) => !symbol.includes("kc_detail"));
@@ -39,35 +47,29 @@ export async function prepareCuda(request: Request): Promise<Prepared> {
     );
   }
   const { parameters = [], head } = module.bySymbol.get(symbol) ?? {};
+  const values = args.map((arg) => {
+    if (arg.kind === "local")
+      throw badArgument(arg, "CUDA has no local arguments", `give --shared ${arg.size}`);
+    return arg.kind === "buffer" ? jobBufferOf(arg, options) : { value: arg.bytes };
+  });
   checkArguments(parameters, args);
   const job = {
     key,
     ptx,
     symbol,
-    args: args.map((arg) => {
-      if (arg.kind === "local")
-        throw badArgument(arg, "CUDA has no local arguments", `give --shared ${arg.size}`);
-      return arg.kind === "buffer"
-        ? { content: arg.bytes, isWanted: isSaved(arg, options) }
-        : { scalar: arg.bytes };
-    }),
+    args: values,
     grid: checkedGrid(grid),
     block: blockOf(head?.directives ?? "", wantedSize),
     sharedBytes: options.sharedBytes ?? 0,
-    plainName: debugNames[0],
-    rounds,
+    ...rounds,
   };
   if (job.sharedBytes >= 2 ** 31) throw usage(`--shared is ${job.sharedBytes}`, "no GPU has that much");
-  return {
-    api: "cuda",
-    name,
-    launch: async (env) => new Map((await runCudaJob("launch", job, { env, showsOutput: true })).entries()),
-  };
+  return { name, launch: (env) => runCudaJob("launch", job, asProgram(env)) };
 }
 
-async function ptxOf(file: string, options: RunOptions, device: number | undefined): Promise<Uint8Array> {
+async function ptxOf(file: string, options: RunOptions, device: number): Promise<Uint8Array> {
   if (extname(file).toLowerCase() === ".cu") {
-    return compileCuda(file, { ...options, device, suffix: device && device >= firstSpecific ? "a" : "" });
+    return compileCuda(file, { ...options, device, suffix: device >= firstSpecific ? "a" : "" });
   }
   refuseCompileOptions(file, options, "CUDA code");
   const bytes = readInput(file);
@@ -79,22 +81,24 @@ async function ptxOf(file: string, options: RunOptions, device: number | undefin
 function checkArguments(parameters: readonly Parameter[], args: readonly Argument[]): void {
   const describe = ({ type, bytes }: Parameter) => (type === "b8" && bytes > 1 ? `${bytes} bytes` : type);
   const takes = `the kernel takes ${parameters.map(describe).join(", ") || "no arguments"}, and a pointer is a u64`;
-  for (const arg of args.filter((arg) => arg.kind !== "local")) {
-    const parameter = parameters.at(arg.index);
-    if (!parameter) throw badArgument(arg, "one argument too many", `remove it; ${takes}`);
+  const check = (arg: Argument, parameter: Parameter) => {
     const [bytes, isFloat] =
-      arg.kind === "buffer" ? [pointerBytes, false] : [arg.bytes.length, arg.type.isFloat];
+      arg.kind === "scalar" ? [arg.bytes.length, arg.type.isFloat] : [pointerBytes, false];
     const isTyped = !parameter.type.startsWith("b") && parameter.bytes > 2;
-    if (bytes === parameter.bytes && (!isTyped || isFloat === parameter.type.startsWith("f"))) continue;
+    if (bytes === parameter.bytes && (!isTyped || isFloat === parameter.type.startsWith("f"))) return;
     const help =
       parameter.bytes > pointerBytes
         ? "for a structure, run your own host program under kclock record"
         : takes;
     throw badArgument(arg, `the kernel wants ${describe(parameter)} there`, help);
-  }
-  if (args.length >= parameters.length) return;
-  const message = `there is no --arg for parameter ${args.length}, of ${describe(parameters[args.length])}`;
-  throw new KclockError({ code: "missing-argument", message, help: `add one; ${takes}` });
+  };
+  matchArguments(
+    parameters,
+    args,
+    takes,
+    check,
+    (missing) => `parameter ${args.length}, of ${describe(missing)}`,
+  );
 }
 
 /** The limits of every compute capability from 3.0 on. */
@@ -111,10 +115,5 @@ function checkedGrid(grid: readonly number[]): readonly number[] {
 function blockOf(directives: string, wanted: readonly number[] | undefined): readonly number[] {
   const sizes = /\.reqntid\s+(\d[\d\s,]*)/.exec(directives)?.[1].split(",").map(Number);
   const required = sizes && [0, 1, 2].map((axis) => sizes[axis] ?? 1);
-  if (required && wanted && wanted.join() !== required.join()) {
-    throw usage(`--block is ${wanted}, and the kernel demands ${required}`, "leave the option out");
-  }
-  const block = wanted ?? required;
-  if (!block) throw usage("the kernel leaves its block size open", "give one, such as --block 256");
-  return block;
+  return settleGroupSize(wanted, required, { option: "--block", group: "block", example: 256 });
 }

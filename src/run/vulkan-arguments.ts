@@ -1,12 +1,14 @@
-/** Matches the options of `kclock run` with what a SPIR-V kernel takes. */
+/** Matches the `--arg`s of `kclock run` with what a Vulkan kernel takes. */
 
-import { KclockError } from "../../diagnostic.js";
-import { encodeScalar } from "../../languages/scalars.js";
-import type { BufferSlot, PushScalar } from "../../languages/spirv/layouts.js";
-import type { SpirvModule } from "../../languages/spirv/module.js";
-import type { GroupAxis, KernelInterface } from "../../languages/spirv/reflect.js";
-import { specConstants } from "../../languages/spirv/specialisation.js";
-import { type Argument, type BufferArgument, badArgument, type ScalarArgument } from "../arguments.js";
+import { KclockError } from "../diagnostic.js";
+import type { BufferSlot, PushScalar } from "../languages/spirv/layouts.js";
+import type { KernelInterface } from "../languages/spirv/reflect.js";
+import {
+  type Argument,
+  type BufferArgument,
+  badArgument,
+  type ScalarArgument,
+} from "../launchers/arguments.js";
 
 export const sharedMemoryHelp =
   "a Vulkan kernel declares its shared memory itself; size it with --spec or -D";
@@ -23,8 +25,9 @@ export function bindArguments(
   if (local) throw badArgument(local, "Vulkan has no local arguments", sharedMemoryHelp);
   const buffers = args.filter((arg) => arg.kind === "buffer");
   const scalars = args.filter((arg) => arg.kind === "scalar");
-  checkCount("buffer", buffers, slots.map(describeSlot), "f32[1024]=zeros");
-  checkCount("scalar", scalars, members.map(describeScalar), `${members.at(scalars.length)?.type.name}=1`);
+  const wanted = { buffer: slots.map(describeSlot), scalar: members.map(describeScalar) };
+  checkCount("buffer", buffers, wanted, "f32[1024]=zeros");
+  checkCount("scalar", scalars, wanted, `${members.at(scalars.length)?.type.name}=1`);
   return {
     buffers: slots.map((slot, index) => ({ slot, argument: checkBuffer(buffers[index], slot) })),
     pushConstants: packPushConstants(members, scalars),
@@ -32,13 +35,16 @@ export function bindArguments(
 }
 
 function checkCount(
-  kind: string,
+  kind: "buffer" | "scalar",
   given: readonly Argument[],
-  wanted: readonly string[],
+  all: Readonly<Record<"buffer" | "scalar", readonly string[]>>,
   example: string,
 ): void {
-  const takes = `the kernel takes ${wanted.length} ${kind}${wanted.length === 1 ? "" : "s"}`;
-  const list = wanted.length > 0 ? `${takes}: ${wanted.join(", ")}` : takes;
+  const wanted = all[kind];
+  const counted = (each: typeof kind, names = all[each]) =>
+    `${names.length} ${each}${names.length === 1 ? "" : "s"}${names.length > 0 ? `: ${names.join(", ")}` : ""}`;
+  const other = kind === "buffer" ? "scalar" : "buffer";
+  const list = `the kernel takes ${counted(kind)}${all[other].length > 0 ? `; and ${counted(other)}` : ""}`;
   const extra = given.at(wanted.length);
   if (extra) throw badArgument(extra, `one ${kind} too many`, `remove it; ${list}`);
   if (given.length === wanted.length) return;
@@ -92,52 +98,4 @@ function packPushConstants(members: readonly PushScalar[], scalars: readonly Sca
     bytes.set(value, member.offset);
   }
   return bytes;
-}
-
-/** The values of the specialisation constants, and the work-group size that results. */
-export function specialise(
-  module: SpirvModule,
-  axes: readonly GroupAxis[],
-  given: Readonly<Record<string, string | number | boolean>>,
-  groupSize: readonly number[] | undefined,
-) {
-  const constants = [...specConstants(module)];
-  const values = new Map<number, Buffer>();
-  const set = (option: string, key: string, text: string) => {
-    const fail = (problem: string, help: string) =>
-      new KclockError({ code: "bad-constant", message: `${option}: ${problem}`, help });
-    const [number, constant] = constants.find(([id, { name }]) => key === String(id) || key === name) ?? [];
-    if (number === undefined || !constant?.type) {
-      const known = constants.map(([id, { name }]) => (name ? `${id} (${name})` : id)).join(", ");
-      throw fail(
-        `the kernel has no specialisation constant ${key}`,
-        known ? `it has ${known}` : "it has none",
-      );
-    }
-    const value = constant.type.parse(text);
-    if (value === undefined) throw fail(`${text} is no ${constant.type.name}`, `give ${constant.type.range}`);
-    const bytes = encodeScalar(constant.type, value);
-    if (values.get(number)?.equals(bytes) === false)
-      throw fail(`constant ${number} is set twice`, "give it one value");
-    values.set(number, bytes);
-  };
-
-  for (const [key, value] of Object.entries(given)) set(`--spec ${key}=${value}`, key, String(value));
-  for (const [axis, { size, specId }] of groupSize ? axes.entries() : []) {
-    const wanted = groupSize?.[axis];
-    if (specId !== undefined) set(`--group-size ${groupSize}`, String(specId), String(wanted));
-    else if (size !== wanted) throw fixedSize(axes, "xyz"[axis]);
-  }
-  const sizes = axes.map(({ size, specId }) => values.get(specId ?? -1)?.readUInt32LE() ?? size);
-  if (sizes.includes(0))
-    throw new KclockError({ code: "group-size", message: "a work-group size is 0", help: "give at least 1" });
-  return { values, groupSize: sizes };
-}
-
-function fixedSize(axes: readonly GroupAxis[], axis: string): KclockError {
-  return new KclockError({
-    code: "group-size",
-    message: `--group-size cannot change ${axis}: the kernel's size is ${axes.map(({ size }) => size ?? "?").join(",")}`,
-    help: `leave the option out, or declare layout(local_size_${axis}_id = N) in the shader`,
-  });
 }

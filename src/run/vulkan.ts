@@ -1,25 +1,18 @@
 /** `kclock run` for GLSL and Vulkan's SPIR-V. */
 
-import { inFile } from "../../diagnostic.js";
-import { instrumentOffline, loadKernel } from "../../languages/kernel-file.js";
-import { computeEntryPoints, type EntryPoint, entryPoints } from "../../languages/spirv/entry-points.js";
-import { kernelName } from "../../languages/spirv/kernel-name.js";
-import type { SpirvModule } from "../../languages/spirv/module.js";
-import { reflect, sharedBytes } from "../../languages/spirv/reflect.js";
-import { chooseDevice } from "../devices.js";
-import { isSaved, type Prepared, type Request, usage } from "../request.js";
-import { bindArguments, sharedMemoryHelp, specialise } from "./bind.js";
-import { runVulkanJob } from "./client.js";
+import { inFile } from "../diagnostic.js";
+import { instrumentOffline, loadKernel } from "../languages/kernel-file.js";
+import { computeEntryPoints, type EntryPoint, entryPoints } from "../languages/spirv/entry-points.js";
+import { kernelName } from "../languages/spirv/kernel-name.js";
+import type { SpirvModule } from "../languages/spirv/module.js";
+import { reflect, sharedBytes } from "../languages/spirv/reflect.js";
+import { runVulkanJob, vulkanLauncher } from "../launchers/vulkan/client.js";
+import { asProgram, jobBufferOf, type Prepared, type Request, usage, wantedDevice } from "./request.js";
+import { specialise } from "./specialise.js";
+import { bindArguments, sharedMemoryHelp } from "./vulkan-arguments.js";
 
-export async function prepareVulkan({
-  file,
-  args,
-  grid,
-  wantedSize,
-  debugNames,
-  rounds,
-  options,
-}: Request): Promise<Prepared> {
+export async function prepareVulkan(request: Request): Promise<Prepared> {
+  const { file, args, grid, wantedSize, rounds, options } = request;
   if (options.sharedBytes) throw usage("--shared does nothing in Vulkan", sharedMemoryHelp);
   const module = await loadKernel(file, options);
   const entry = inFile(file, () => chooseEntry(module, options.entry));
@@ -31,7 +24,7 @@ export async function prepareVulkan({
   const { buffers, pushConstants } = bindArguments(takes, args);
   const { values, groupSize } = specialise(module, takes.groupSize, options.spec ?? {}, wantedSize);
   const job = {
-    deviceKey: await chooseDevice("vulkan", options),
+    ...(await wantedDevice(vulkanLauncher, options)),
     source: {
       code: new Uint8Array(module.words.buffer),
       entry: entry.name,
@@ -39,25 +32,17 @@ export async function prepareVulkan({
       pushConstants,
     },
     spirvMinor: (module.version >>> 8) & 0xff,
-    buffers: buffers.map(({ slot, argument }) => {
-      return {
-        ...slot,
-        content: argument.bytes,
-        isWanted: isSaved(argument, options),
-      };
-    }),
+    buffers: buffers.map(({ slot, argument }) => ({ ...slot, ...jobBufferOf(argument, options) })),
     sharedBytes: inFile(file, () => sharedBytes(module, entry, values)),
     grid,
     groupSize,
-    debugNames,
-    rounds,
+    ...rounds,
   };
   return {
-    api: "vulkan",
     name: kernelName(module, entry.name, file),
     async launch(env) {
-      const results = await runVulkanJob("launch", job, { env, showsOutput: true });
-      return new Map(buffers.map(({ argument }, position) => [argument.index, results[position]]));
+      const results = await runVulkanJob("launch", job, asProgram(env));
+      return args.map((arg) => results[buffers.findIndex(({ argument }) => argument === arg)] ?? null);
     },
   };
 }

@@ -1,0 +1,90 @@
+/** Gives one device's kernels their probes. The device is calibrated when the first of them needs it. */
+
+import type { Device } from "../clocks/clock.js";
+import { KclockError, oneLine } from "../diagnostic.js";
+import { calibrationOf } from "../launchers/calibration.js";
+import type { DriverDevice } from "../launchers/launcher.js";
+import { siteChoiceOf } from "../probes/choice.js";
+import { slotBytes } from "../probes/layout.js";
+import { chooseClocks, type ProbeSettings } from "../probes/settings.js";
+import { Interrupted } from "../signals.js";
+import type { Kernel } from "../trace/schema.js";
+import { reasonOf, type ShimDevice, type ShimKernel } from "./backend.js";
+import { defaultBufferBytes } from "./options.js";
+import type { CaptureState } from "./state.js";
+
+export interface Probed {
+  /** Empty if it has no probes. */
+  readonly code: Uint8Array;
+  /** What the trace says about its probes, or why it has none. */
+  readonly probes: Omit<Kernel, "id" | "name" | "specialisation"> | { refusal: string };
+}
+
+export const withoutProbes = (refusal: string): Probed => ({ code: new Uint8Array(), probes: { refusal } });
+
+export class Prober {
+  readonly ringSlots: number;
+  private calibrated: Device | undefined;
+
+  constructor(
+    private readonly state: CaptureState,
+    private readonly device: ShimDevice,
+  ) {
+    const { bufferBytes = defaultBufferBytes } = state.options;
+    this.ringSlots = device.refusal ? 0 : 2 ** Math.floor(Math.log2(bufferBytes / slotBytes));
+  }
+
+  /** The device, as far as its clocks are known by now. */
+  get known(): Device {
+    const { claims, units = claims.units } = this.device;
+    // A process may be given only a part of the device that was calibrated.
+    return { ...(this.calibrated ?? claims), units };
+  }
+
+  /** Undefined if the device is refused, or has no usable clock. */
+  async settings(): Promise<ProbeSettings | undefined> {
+    if (this.device.refusal) return undefined;
+    const { options } = this.state;
+    const { timeline = false, everyGroup = 1 } = options;
+    this.calibrated ??= await this.calibrate();
+    const chosen = chooseClocks(this.calibrated.clocks);
+    return chosen ? { ...chosen, timeline, everyGroup, choice: siteChoiceOf(options) } : undefined;
+  }
+
+  /** `number` is the shim's for the kernel. */
+  async instrument(kernel: ShimKernel, number: number): Promise<Probed> {
+    const settings = await this.settings();
+    const { known, ringSlots } = this;
+    if (!settings) {
+      const reasons = known.clocks.map((clock) => `${clock.scope}: ${clock.refusal}`);
+      return withoutProbes(`calibration refused the device's clocks (${reasons.join("; ")})`);
+    }
+    try {
+      const twin = kernel.instrument(settings, { kernel: number, ringSlots }, known);
+      const { clocks, timeline, everyGroup } = settings;
+      const { code, sites, nodes, sources, footprint } = twin;
+      const notes = [...twin.problems, ...twin.notes].map((note) => ({
+        code: note.code,
+        message: oneLine(note),
+      }));
+      const device = this.state.recording.addDevice(known);
+      const how = { clocks, timeline, everyGroup, bufferBytes: ringSlots * slotBytes };
+      return { code, probes: { device, ...how, sites, nodes, sources, notes, footprint } };
+    } catch (error) {
+      return withoutProbes(reasonOf(error));
+    }
+  }
+
+  private async calibrate(): Promise<Device> {
+    try {
+      const { onProgress = () => {} } = this.state.options;
+      return await (this.device.calibrate?.(onProgress) ??
+        calibrationOf(this.device as DriverDevice, onProgress));
+    } catch (error) {
+      if (!(error instanceof KclockError || error instanceof Interrupted)) throw error;
+      const message = `calibration failed, so times are in ticks: ${error.message}`;
+      this.state.recording.addNote({ code: "not-calibrated", message });
+      return this.device.claims;
+    }
+  }
+}

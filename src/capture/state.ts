@@ -1,0 +1,28 @@
+/** What all connections of a capture share. */
+
+import type { Backend } from "./backend.js";
+import type { CaptureOptions } from "./options.js";
+import type { Overhead } from "./overhead.js";
+import type { Recording } from "./recording.js";
+import type { Selection } from "./selection.js";
+import type { Link } from "./server.js";
+
+export interface CaptureState {
+  readonly backends: readonly Backend[];
+  readonly options: CaptureOptions;
+  readonly selection: Selection;
+  readonly recording: Recording;
+  /** Present if a second run is to follow. */
+  readonly overhead: Overhead | undefined;
+  readonly seen: Seen;
+}
+
+/** How far programs got, to explain a trace with no launches. */
+export class Seen {
+  api = false;
+  device = false;
+  kernel = false;
+  dispatch = false;
+  /** The devices on which a shim has met a kernel with `KC_KERNEL`. */
+  readonly headerDevices = new Set<Link>();
+}

@@ -1,0 +1,27 @@
+/** What `record` and `run` show when the recording is over. */
+
+import { statSync } from "node:fs";
+import { analyse } from "../analysis/analyse.js";
+import { hasPeers } from "../capture/ranks.js";
+import type { Recorded } from "../capture/record.js";
+import { formatReport } from "../present/report.js";
+import { inert } from "../present/text.js";
+import { hasColour, isSpeaker, printWarning, withProgress } from "./terminal.js";
+
+/** So many kernels are shown in full. */
+const detailed = 3;
+
+export function printSummary(stream: NodeJS.WriteStream, { trace, rank, writeFailure }: Recorded): void {
+  // A pipe or a device cannot be read back.
+  if (isSpeaker && statSync(trace, { throwIfNoEntry: false })?.isFile()) {
+    const report = withProgress("Analysing", (onProgress) => analyse([trace], { onProgress }));
+    const rest = report.kernels.length > detailed ? "; `kclock report` shows every kernel in full" : "";
+    const whose = hasPeers(rank)
+      ? ", of rank 0 alone; give `kclock report` every rank's to compare them"
+      : "";
+    stream.write(
+      `${formatReport(report, { colour: hasColour(stream), detailed })}Trace: ${inert(trace)}${whose || rest}\n`,
+    );
+  }
+  if (writeFailure) printWarning(writeFailure);
+}
