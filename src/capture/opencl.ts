@@ -18,9 +18,7 @@ export const openclBackend: Backend = {
   api: "opencl",
 
   async attach(environment, onProgress) {
-    const help =
-      "install a C++ compiler and the OpenCL headers (Debian: g++ opencl-c-headers), or set CXX and CPATH";
-    const library = await buildShim({ name: "opencl", includeDirectories: [], help }, onProgress);
+    const library = await buildShim("opencl", onProgress);
     return {
       // These would hand the driver a binary from an earlier run, which can take no probes.
       PYOPENCL_NO_CACHE: environment.PYOPENCL_NO_CACHE ?? "1",

@@ -23,15 +23,7 @@ export const vulkanBackend: Backend = {
   api: "vulkan",
 
   async attach(environment, onProgress) {
-    const sdk = process.env.VULKAN_SDK;
-    const library = await buildShim(
-      {
-        name: "vulkan",
-        includeDirectories: sdk ? [join(sdk, "include")] : [],
-        help: "install a C++ compiler and the Vulkan headers (Debian: g++ libvulkan-dev), or set CXX and VULKAN_SDK",
-      },
-      onProgress,
-    );
+    const library = await buildShim("vulkan", onProgress);
     const manifest = join(dirname(library), "layer.json");
     if (!existsSync(manifest)) writeOutput(manifest, JSON.stringify(manifestOf(library), null, 2));
     // The loader ignores VK_ADD_LAYER_PATH where VK_LAYER_PATH is set. Old loaders order layers by search
