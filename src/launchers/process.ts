@@ -10,7 +10,7 @@ import { packageRoot } from "../files.js";
 import { Interrupted, isPassedSignal, passSignals } from "../signals.js";
 import type { Jobs, Outcome } from "./serve.js";
 
-interface JobOptions {
+export interface JobOptions {
   readonly env: NodeJS.ProcessEnv;
   /** By default what drivers print is kept back, and shown only if the launcher fails. */
   readonly showsOutput?: boolean;

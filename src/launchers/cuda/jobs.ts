@@ -19,7 +19,7 @@ import { call, check, constants, type Handle, handleFrom, numberFrom, originalOf
 import * as device from "./device.js";
 import type { CudaFacts } from "./facts.js";
 
-interface LaunchJob extends device.Shape, Rounds {
+export interface LaunchJob extends device.Shape, Rounds {
   readonly key: string;
   readonly ptx: Uint8Array;
   readonly symbol: string;

@@ -33,7 +33,7 @@ export interface Signature {
   readonly freeLocalBytes: number;
 }
 
-interface LaunchJob extends OnDevice, ProgramCode, Rounds {
+export interface LaunchJob extends OnDevice, ProgramCode, Rounds {
   readonly entry: string;
   /** A number is a size of local memory. */
   readonly args: readonly (JobBuffer | { value: Uint8Array | number })[];

@@ -20,7 +20,7 @@ import { summaryOf, takesZones, type VulkanFacts } from "./facts.js";
 import { type PhysicalDevice, withPhysicalDevices } from "./physical.js";
 import { measureProbeCost } from "./probe-cost.js";
 
-interface LaunchJob extends OnDevice, Rounds {
+export interface LaunchJob extends OnDevice, Rounds {
   readonly source: KernelSource;
   readonly spirvMinor: number;
   readonly sharedBytes: number;
