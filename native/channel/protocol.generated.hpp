@@ -58,6 +58,8 @@ enum class Obstacle : uint32_t {
   unknownSetter = 10,
   unlikeDevices = 11,
   greenContext = 12,
+  otherContext = 13,
+  hostExhausted = 14,
 };
 
 enum class Origin : uint32_t {

@@ -80,6 +80,8 @@ export const Obstacle = {
   unknownSetter: 10,
   unlikeDevices: 11,
   greenContext: 12,
+  otherContext: 13,
+  hostExhausted: 14,
 } as const;
 
 const headerBytes = 8;
