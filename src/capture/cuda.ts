@@ -2,17 +2,15 @@
 
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { cachedCalibration } from "../clocks/cache.js";
 import { accessing, cacheDirectory, digest, draftOf } from "../files.js";
-import { calibrateCuda } from "../launchers/cuda/client.js";
-import { driverName, findDriver } from "../launchers/cuda/driver.js";
-import { type CudaFacts, claimsOf, deviceKey, refusalOf } from "../launchers/cuda/facts.js";
+import { cudaDevice } from "../launchers/cuda/client.js";
+import { cudaDriverAlias, driverName, findDriver } from "../launchers/cuda/driver.js";
+import type { CudaFacts } from "../launchers/cuda/facts.js";
 import type { Backend, Environment, ShimDevice } from "./backend.js";
 import { CudaAssembler } from "./cuda-assembler.js";
 import { CudaImages } from "./cuda-images.js";
 import { environmentFrom, putFirst } from "./environment.js";
 import { buildShim } from "./native-build.js";
-import { cudaDriverAlias } from "./protocol.js";
 
 /** What linkers look for, and a few programs load. */
 const unversionedName = "libcuda.so";
@@ -57,10 +55,7 @@ export function cudaBackend(): Backend {
         /^KCLOCK_SOCKET$/,
       );
       return {
-        claims: claimsOf(facts),
-        refusal: refusalOf(facts),
-        calibrate: async (onProgress) =>
-          cachedCalibration(deviceKey(facts)) ?? calibrateCuda(facts, env, onProgress),
+        ...cudaDevice(facts, env),
         assembler: () => new CudaAssembler(),
         addProgram: (programFields, settings, isChosen) =>
           images.add(programFields, settings && { settings, isChosen, device: facts.capability }),

@@ -18,10 +18,6 @@ export const headerBackend: Backend = {
     return { [sessionLibraryVariable]: await buildShim(shim, onProgress) };
   },
 
-  readDevice() {
-    throw new Error("the session library sent a shim's message");
-  },
-
   causesOfSilence: [
     "no block with KC_KERNEL ran after a KC_SESSION(); or the program was built with KC_DISABLE, or linked statically",
   ],

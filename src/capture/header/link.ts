@@ -6,10 +6,10 @@ import { slotWords, streamWords } from "../../probes/layout.js";
 import { listSites } from "../../probes/sites.js";
 import type { Source } from "../../probes/source.js";
 import { formatSize, plural } from "../../quantities.js";
-import type { Session } from "../conversation.js";
 import { defaultBufferBytes } from "../options.js";
 import { type Field, type FieldReader, Treatment } from "../protocol.js";
 import type { Link } from "../server.js";
+import type { CaptureState } from "../state.js";
 import type { SurveyedDevice } from "./device.js";
 import { fold } from "./fold.js";
 import { type InferredLaunch, inferLaunches, missingFrom } from "./launches.js";
@@ -46,14 +46,14 @@ export class HeaderLink implements Link {
   private wasBusy = false;
 
   constructor(
-    private readonly session: Session,
+    private readonly state: CaptureState,
     private readonly surveyed: SurveyedDevice,
     /** Where the program's relative paths are likeliest to lead. */
     private readonly directory: string,
     private readonly newSeries: () => number,
   ) {
-    this.bufferBytes = session.options.bufferBytes ?? defaultBufferBytes;
-    this.everyGroup = session.options.everyGroup ?? 1;
+    this.bufferBytes = state.options.bufferBytes ?? defaultBufferBytes;
+    this.everyGroup = state.options.everyGroup ?? 1;
     this.collector = new StreamCollector(surveyed);
   }
 
@@ -96,7 +96,7 @@ export class HeaderLink implements Link {
       this.addLaunch(kernel, launch, texts, isExact, missing);
       unowned -= missing;
     }
-    this.session.recording.dropped += unowned;
+    this.state.recording.dropped += unowned;
     if (request === Request.launch) this.wasBusy = unfinished > 0;
     if (this.hasEnded || unfinished === 0) this.noteOrphans(droppedSoFar > 0);
     this.noteMishap(mishap, this.hasEnded ? unfinished : 0);
@@ -104,7 +104,7 @@ export class HeaderLink implements Link {
 
   /** In the order in which they began. */
   private wantedLaunches(streams: readonly HeaderStream[], endsLaunch: boolean) {
-    const { seen, selection } = this.session;
+    const { seen, selection } = this.state;
     if (streams.length > 0) seen.api = seen.device = seen.kernel = seen.dispatch = true;
     const kernelOfText = new Map<SiteText, HeaderKernel>();
     const byKernel = new Map<HeaderKernel, HeaderStream[]>();
@@ -130,9 +130,9 @@ export class HeaderLink implements Link {
     const kernel = this.kernels.get(id) ?? {
       id,
       name: text.name,
-      isWanted: this.session.selection.treat(text.name, id).treatment === Treatment.record,
+      isWanted: this.state.selection.treat(text.name, id).treatment === Treatment.record,
       series: this.newSeries(),
-      tree: new ZoneTree(this.session.options.sites),
+      tree: new ZoneTree(this.state.options.sites),
       sources: new Map([[text.file, sourceOf(text, this.directory)]]),
     };
     this.kernels.set(id, kernel);
@@ -146,7 +146,7 @@ export class HeaderLink implements Link {
     isExact: boolean,
     missing: number,
   ) {
-    const { recording, options } = this.session;
+    const { recording, options } = this.state;
     const { timeline = false } = options;
     const { records, cycleShift } = fold(launch, texts, kernel.tree, { ...this.surveyed, timeline });
     const facts = {
@@ -166,7 +166,7 @@ export class HeaderLink implements Link {
   }
 
   private indexInTrace(kernel: HeaderKernel): number {
-    const { recording, options, overhead } = this.session;
+    const { recording, options, overhead } = this.state;
     const { id, name, series, tree, sources } = kernel;
     const size = tree.sites.length + tree.nodes.length + tree.notes.length;
     if (kernel.written?.size === size) return kernel.written.index;
@@ -213,7 +213,7 @@ export class HeaderLink implements Link {
     const orphans = this.collector
       .takeOrphans()
       .filter(({ cell }) => this.everyGroup === 1 || !cell[Cell.isRun]);
-    this.session.recording.unmatched += orphans.length;
+    this.state.recording.unmatched += orphans.length;
     const sites = [...new Set(orphans.flatMap(({ site }) => site ?? []))].map((site) => ({
       ...site,
       kind: "zone" as const,
@@ -244,7 +244,7 @@ export class HeaderLink implements Link {
 
   private note(code: string, message: string): void {
     const { name, api } = this.surveyed.device;
-    this.session.recording.addNote({ code, message: `on ${api === "host" ? "the host" : name}, ${message}` });
+    this.state.recording.addNote({ code, message: `on ${api === "host" ? "the host" : name}, ${message}` });
   }
 }
 

@@ -2,9 +2,9 @@
 
 import { packageVersion } from "../../files.js";
 import { headerInterface } from "../../probes/header-buffer.js";
-import type { Session } from "../conversation.js";
 import type { FieldReader } from "../protocol.js";
 import type { Link } from "../server.js";
+import type { CaptureState } from "../state.js";
 import { readSurveyedDevice } from "./device.js";
 import { HeaderLink } from "./link.js";
 
@@ -12,7 +12,7 @@ export class HeaderSessions {
   private seriesCount = 0;
   private deviceCount = 0;
 
-  constructor(private readonly session: Session) {}
+  constructor(private readonly state: CaptureState) {}
 
   /** Given the fields of a `session` message. Without a link, it records nothing. */
   connect(fields: FieldReader): Link | undefined {
@@ -20,19 +20,19 @@ export class HeaderSessions {
     const surveyed = readSurveyedDevice(fields);
     if (surveyed.device.api !== "host") this.deviceCount++;
     if (surveyed.cycleBits > 0)
-      return new HeaderLink(this.session, surveyed, fields.text(), () => this.seriesCount++);
+      return new HeaderLink(this.state, surveyed, fields.text(), () => this.seriesCount++);
     const message = `zones cannot be recorded on ${surveyed.device.name}: the file with KC_SESSION has no code that runs there and reads a clock, or is SYCL built with less than -O1`;
-    this.session.recording.addNote({ code: "session-failed", message });
+    this.state.recording.addNote({ code: "session-failed", message });
     return undefined;
   }
 
   /** Shims leave the header's kernels alone, so without a session nobody has recorded them. */
   finish(): void {
-    if (this.session.seen.headerDevices.size <= this.deviceCount) return;
+    if (this.state.seen.headerDevices.size <= this.deviceCount) return;
     const message =
       "kernels with KC_KERNEL ran on a device without a session, and were not recorded; " +
       "call KC_SESSION first for each device, in a file that is compiled for the device, or build with -DKC_DISABLE";
-    this.session.recording.addNote({ code: "no-session", message });
+    this.state.recording.addNote({ code: "no-session", message });
   }
 
   private checkVersion(theirs: number, version: string): boolean {
@@ -42,7 +42,7 @@ export class HeaderSessions {
       `the program was built with the header of kclock ${version}, and this is kclock ${packageVersion()}; ` +
       `${fits ? "its zones are recorded all the same" : "its zones cannot be recorded"}. ` +
       "Build it again with the flag that this `kclock flags` prints";
-    this.session.recording.addNote({ code: "header-version", message });
+    this.state.recording.addNote({ code: "header-version", message });
     return fits;
   }
 }
