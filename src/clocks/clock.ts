@@ -2,7 +2,8 @@
 
 import * as v from "valibot";
 
-const positive = v.nullable(v.pipe(v.number(), v.finite(), v.gtValue(0)));
+/** No clock is near these bounds, and within them no time that is made of a few such numbers overflows. */
+const positive = v.nullable(v.pipe(v.number(), v.minValue(2 ** -64), v.maxValue(2 ** 64)));
 
 export const ClockScopeSchema = v.picklist(["sub_group", "work_group", "device"]);
 
@@ -30,7 +31,7 @@ const ClockSchema = v.object({
 
 export type Clock = v.InferOutput<typeof ClockSchema>;
 
-const ticks = v.pipe(v.number(), v.finite(), v.minValue(0));
+const ticks = v.pipe(v.number(), v.minValue(0), v.maxValue(2 ** 64));
 
 /** One visit to an empty zone: what the zone itself shows, and what it adds to the zone around it. */
 const VisitCostSchema = v.object({ insideTicks: ticks, wholeTicks: ticks });

@@ -7,6 +7,7 @@
  */
 
 import type { Place } from "../diagnostic.js";
+import { enforce, limits } from "../limits.js";
 import { edgeTo, type FlowBlock, type FlowFunction, type Point, reversePostorder } from "./graph.js";
 
 export class Loop<At> {
@@ -15,6 +16,7 @@ export class Loop<At> {
   readonly exits: Point<At>[] = [];
   /** That of the test which ends it. An optimiser may fill the header of a `do` loop with other lines. */
   readonly place: Place;
+  readonly depth: number;
 
   constructor(
     readonly header: FlowBlock<At>,
@@ -25,6 +27,8 @@ export class Loop<At> {
   ) {
     const isTest = ({ successors, place }: FlowBlock<At>) =>
       successors.length > 1 && place.line !== undefined;
+    this.depth = (parent?.depth ?? 0) + 1;
+    enforce(limits.nesting, this.depth, header.place);
     this.place = ([header, ...latches].find(isTest) ?? header).place;
   }
 }

@@ -10,6 +10,7 @@
  */
 
 import type { Diagnostic } from "../diagnostic.js";
+import { enforce, limits } from "../limits.js";
 import { edgeTo, type FlowBlock, type FlowFunction, type Marker, reversePostorder } from "./graph.js";
 import type { Loop, LoopNest } from "./loops.js";
 import { type Begin, type Construct, Span } from "./spans.js";
@@ -119,6 +120,7 @@ class Walk<At> {
       } else if (step.kind === "begin") {
         open = open.child(step.name);
         open.begins.push({ marker: step, block });
+        enforce(limits.nesting, open.zoneDepth, step.place);
       } else {
         if (this.hasLeftLoop(open, block)) open.outlastsLoop = true;
         open = endZone(open, step);

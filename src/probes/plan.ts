@@ -70,7 +70,7 @@ export function planProbes<At>(
       marksByName.set(mark.name, site);
       sites.set(mark, site);
     }
-    problems.push(...nesting.problems);
+    for (const problem of nesting.problems) problems.push(problem);
     roots.set(flow, nesting.root);
   }
 
