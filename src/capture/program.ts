@@ -1,6 +1,6 @@
 /** Runs the user's program as if kclock were not there: same streams, same signals, same exit status. */
 
-import { type StdioOptions, spawn } from "node:child_process";
+import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, fstatSync, openSync } from "node:fs";
 import { KclockError } from "../diagnostic.js";
@@ -21,23 +21,27 @@ export async function startProgram(
   env: Environment,
   stdio: StdioOptions = inherited(env),
 ): Promise<{ ended: Promise<Ending>; wasSignalled: () => boolean }> {
-  const child = spawn(file, args, { env, stdio });
-  const wasSignalled = passSignalsOnce(child);
   try {
+    // Some failures are thrown, and the others are events.
+    const child = spawn(file, args, { env, stdio });
+    const wasSignalled = passSignalsOnce(child);
     await once(child, "spawn");
+    return { ended: endOf(child), wasSignalled };
   } catch (error) {
     throw new KclockError({
       code: "cannot-start",
-      message: `cannot start ${JSON.stringify(file)}: ${systemMessage(error)}`,
+      message: `cannot start ${JSON.stringify(file)}: ${systemMessage(error) ?? (error as Error).message}`,
       help: "give an executable on PATH, or a path such as ./program",
     });
   }
-  const ended = new Promise<Ending>((resolve) => {
+}
+
+function endOf(child: ChildProcess): Promise<Ending> {
+  return new Promise((resolve) => {
     child.once("exit", (code, signal) => {
       resolve({ exitStatus: signal ? exitStatusOf(signal) : (code ?? 1), signal });
     });
   });
-  return { ended, wasSignalled };
 }
 
 /** Node would close every descriptor but the standard streams, and a rank needs the one to its launcher. */

@@ -90,8 +90,10 @@ function isDevice(file: string): boolean {
 }
 
 /** What a trace says of the process that recorded it. */
-export function identityOf(rank: Rank | undefined): Pick<Program, "rank" | "host" | "boot" | "pid"> {
-  return { rank: rank?.number, host: hostname(), boot: bootId(), pid: process.pid };
+export function identityOf(
+  rank: Rank | undefined,
+): Pick<Program, "rank" | "ranks" | "host" | "boot" | "pid"> {
+  return { rank: rank?.number, ranks: rank?.size, host: hostname(), boot: bootId(), pid: process.pid };
 }
 
 function bootId(): string | undefined {

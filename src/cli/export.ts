@@ -1,7 +1,7 @@
 import { exportFormats } from "../present/export/format-names.js";
 import { plural } from "../quantities.js";
 import { Command, Option } from "./commander.js";
-import { tracesArgument, tracesOrDefault } from "./options.js";
+import { tracesArgument } from "./options.js";
 
 export const exportCommand = new Command("export")
   .description("write traces for Perfetto, for Chrome's trace viewer, or as CSV")
@@ -16,8 +16,10 @@ export const exportCommand = new Command("export")
   .action(async (traces, { format, output }) => {
     const { exportTraces } = await import("../present/export/export.js");
     const { printLines, printWarning, withProgress } = await import("./terminal.js");
+    const { tracesOrDefault } = await import("./traces.js");
+    const files = tracesOrDefault(traces);
     const exported = withProgress("Exporting", (onProgress) =>
-      exportTraces(tracesOrDefault(traces), output, { format, onProgress }),
+      exportTraces(files, output, { format, onProgress }),
     );
     for (const { message } of exported.warnings) printWarning(message);
     printLines([

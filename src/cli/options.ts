@@ -1,6 +1,5 @@
 /** Options that several commands share, and the parsers of their values. */
 
-import { existsSync, readdirSync } from "node:fs";
 import type { Command } from "@commander-js/extra-typings";
 import { type CaptureOptions, defaultBufferBytes, defaultTrace } from "../capture/options.js";
 import { defaultMaxSites, type ProbeWord } from "../probes/choice.js";
@@ -9,23 +8,13 @@ import { InvalidArgumentError } from "./commander.js";
 
 export const tracesArgument = [
   "[trace...]",
-  `the traces (default: ${defaultTrace}, or else every trace-RANK.kct)`,
+  `the traces (default: ${defaultTrace}, or else every trace-RANK.kct of the last job)`,
 ] as const;
 
 export const targetOption = [
   "--target <target>",
   "vulkan, opencl, opencl-cpu, sm_NN, gfxNNN, x86_64, aarch64 or riscv64",
 ] as const;
-
-export function tracesOrDefault(given: readonly string[]): readonly string[] {
-  if (given.length > 0) return given;
-  const ofRanks = existsSync(defaultTrace)
-    ? []
-    : readdirSync(".").filter((name) => /^trace-\d+\.kct$/.test(name));
-  return ofRanks.length > 0
-    ? ofRanks.sort((a, b) => a.length - b.length || (a < b ? -1 : 1))
-    : [defaultTrace];
-}
 
 export function whole(text: string): number {
   if (/^\d+$/.test(text.trim())) return Number(text);

@@ -1,6 +1,6 @@
 import { splits } from "../analysis/report.js";
 import { Command, Option } from "./commander.js";
-import { pageFile, tracesArgument, tracesOrDefault } from "./options.js";
+import { pageFile, tracesArgument } from "./options.js";
 
 export const reportCommand = new Command("report")
   .description("show the statistics of traces, with kernels ranked by their share of the time")
@@ -15,6 +15,7 @@ export const reportCommand = new Command("report")
   .action(async (traces, { by, json, html }) => {
     const { analyse } = await import("../analysis/analyse.js");
     const { hasColour, printWarning, withProgress } = await import("./terminal.js");
+    const { tracesOrDefault } = await import("./traces.js");
     const { formatReport } = await import("../present/report.js");
     const { formatJson } = await import("../present/text.js");
     const files = tracesOrDefault(traces);

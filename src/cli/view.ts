@@ -1,5 +1,5 @@
 import { Command } from "./commander.js";
-import { pageFile, tracesArgument, tracesOrDefault } from "./options.js";
+import { pageFile, tracesArgument } from "./options.js";
 
 export const viewCommand = new Command("view")
   .description("open the HTML report of traces in the browser")
@@ -8,6 +8,7 @@ export const viewCommand = new Command("view")
   .action(async (given, { html }) => {
     const { defaultPageOf, openPage, printPageName, writePageWithProgress } = await import("./page.js");
     const { printWarning } = await import("./terminal.js");
+    const { tracesOrDefault } = await import("./traces.js");
     const traces = tracesOrDefault(given);
     const file = html ?? defaultPageOf(traces);
     for (const { message } of writePageWithProgress(traces, file).warnings) printWarning(message);
