@@ -32,10 +32,7 @@ export interface Backend {
   readonly causesOfSilence: readonly string[];
 }
 
-export interface ShimDevice
-  extends Pick<DriverDevice, "claims" | "refusal">,
-    Partial<Omit<DriverDevice, "claims" | "refusal">> {
-  calibrate?(onProgress: OnProgress): Promise<Device>;
+export interface ShimDevice extends DriverDevice {
   /** How many run its work-groups, where only the program's environment tells. */
   readonly units?: number | undefined;
   /** Whether each launch has a buffer of its own, as `probes/launch-buffer.ts` describes. */

@@ -1,5 +1,6 @@
 /** One connection from a shim during a recording: a device, its kernels, and their launches. */
 
+import { headerMark } from "../probes/header-buffer.js";
 import { slotWords, streamWords } from "../probes/layout.js";
 import type { Launch } from "../trace/schema.js";
 import { type Assembler, type Extent, LaunchAssembler } from "./assembler.js";
@@ -127,7 +128,7 @@ export class DeviceLink implements Link {
     seen.dispatch = true;
     const { number, obstacle, givenName } = readUse(fields);
     const kernel = this.kernels.named(number);
-    if (kernel.isHeaders && !kernel.ownName.includes("kc_detail")) seen.headerDevices.add(this);
+    if (kernel.isHeaders && !kernel.ownName.includes(headerMark)) seen.headerDevices.add(this);
     if (kernel.isHeaders) return Treatment.leave;
     const { name, treatment } = selection.treat(givenName || kernel.ownName, kernel.id);
     const reason = "refusal" in kernel.probes ? kernel.probes.refusal : obstacle;

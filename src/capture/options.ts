@@ -27,7 +27,7 @@ export const defaultTrace = "trace.kct";
 export const defaultBufferBytes = 128 * 2 ** 20;
 
 /** Room for one record; and the largest that a signed 32-bit byte offset in a shader reaches. */
-export const bufferLimits = [64, 2 ** 30] as const;
+const bufferLimits = [64, 2 ** 30] as const;
 
 export function checkCaptureOptions(options: CaptureOptions): void {
   const check = (name: string, value: number | undefined, least: number, most = Number.MAX_SAFE_INTEGER) => {

@@ -3,7 +3,6 @@
 import type { Device } from "../clocks/clock.js";
 import { KclockError, oneLine } from "../diagnostic.js";
 import { calibrationOf } from "../launchers/calibration.js";
-import type { DriverDevice } from "../launchers/launcher.js";
 import { siteChoiceOf } from "../probes/choice.js";
 import { slotBytes } from "../probes/layout.js";
 import { chooseClocks, type ProbeSettings } from "../probes/settings.js";
@@ -77,9 +76,7 @@ export class Prober {
 
   private async calibrate(): Promise<Device> {
     try {
-      const { onProgress = () => {} } = this.state.options;
-      return await (this.device.calibrate?.(onProgress) ??
-        calibrationOf(this.device as DriverDevice, onProgress));
+      return await calibrationOf(this.device, this.state.options.onProgress);
     } catch (error) {
       if (!(error instanceof KclockError || error instanceof Interrupted)) throw error;
       const message = `calibration failed, so times are in ticks: ${error.message}`;

@@ -15,6 +15,12 @@ import { Stream, Zone } from "./layout.js";
 /** Changes whenever a program built with an older header could no longer be recorded. */
 export const headerInterface = 1;
 
+/** Every name of the header's own has it, so a kernel with it is one that `KC_SESSION` launches. */
+export const headerMark = "kc_detail";
+
+/** In the name of the variable through which zones find their buffer. A kernel that uses it records by itself. */
+export const recorderMark = `${headerMark}_recorder`;
+
 /** Holds the path of the library that `KC_SESSION` loads. */
 export const sessionLibraryVariable = "KCLOCK_SESSION_LIBRARY";
 

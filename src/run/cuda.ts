@@ -12,6 +12,7 @@ import { readPtx } from "../languages/ptx/read.js";
 import { type Argument, badArgument } from "../launchers/arguments.js";
 import { cudaLauncher, runCudaJob } from "../launchers/cuda/client.js";
 import { chooseDevice } from "../launchers/devices.js";
+import { headerMark } from "../probes/header-buffer.js";
 import {
   asProgram,
   chooseKernel,
@@ -36,7 +37,7 @@ export async function prepareCuda(request: Request): Promise<Prepared> {
   const ptx = await ptxOf(file, options, capability);
   // A line of compiled PTX is no line of the file.
   const module = extname(file) === ".ptx" ? inFile(file, () => readPtx(ptx)) : readPtx(ptx);
-  const kernels = kernelsOf(module).filter(({ symbol }) => !symbol.includes("kc_detail"));
+  const kernels = kernelsOf(module).filter(({ symbol }) => !symbol.includes(headerMark));
   const { symbol, name, isHeaders } = inFile(file, () =>
     chooseKernel(kernels, options.entry, (kernel) => [kernel.name, kernel.symbol], "__global__"),
   );

@@ -1,8 +1,6 @@
 /** The CUDA launcher, as the rest of kclock calls it. */
 
-import type { Device } from "../../clocks/clock.js";
-import { calibrationOf } from "../calibration.js";
-import type { DriverDevice, Launcher, OnProgress } from "../launcher.js";
+import type { DriverDevice, Launcher } from "../launcher.js";
 import { launcherAt } from "../process.js";
 import { driverName, findDriver, noDevice } from "./driver.js";
 import { type CudaFacts, summaryOf } from "./facts.js";
@@ -31,9 +29,3 @@ export function cudaDevice(facts: CudaFacts, env: NodeJS.ProcessEnv): DriverDevi
     }),
   };
 }
-
-export const calibrateCuda = (
-  facts: CudaFacts,
-  env: NodeJS.ProcessEnv,
-  onProgress?: OnProgress,
-): Promise<Device> => calibrationOf(cudaDevice(facts, env), onProgress);

@@ -28,7 +28,7 @@ export function deviceKey({ uuid, version }: CudaFacts): string {
   return JSON.stringify(["cuda", uuid, version]);
 }
 
-export function refusalOf({ version }: CudaFacts): string | null {
+function refusalOf({ version }: CudaFacts): string | null {
   if (version >= oldestVersion) return null;
   return `the driver is for CUDA ${versionText(version)}, and kclock needs one for ${versionText(oldestVersion)} (525) or later`;
 }

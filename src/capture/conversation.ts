@@ -1,1 +1,0 @@
-export type { CaptureState as Session } from "./state.js";
