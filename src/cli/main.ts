@@ -58,12 +58,23 @@ const commands = [
 ];
 for (const command of commands) program.addCommand(command.copyInheritedSettings(program));
 
+async function reportLostOutput(error: Error): Promise<void> {
+  const [{ systemMessage }, { printError }] = await Promise.all([
+    import("../files.js"),
+    import("./terminal.js"),
+  ]);
+  const message = `cannot write to standard output: ${systemMessage(error) ?? error.message}`;
+  printError(new KclockError({ code: "file", message, help: "make room on the disk, or send it elsewhere" }));
+}
+
 // A reader such as `head` may leave early, and that is no error.
+const isLoss = (error: NodeJS.ErrnoException) => error.code !== "EPIPE";
 for (const stream of [process.stdout, process.stderr]) {
-  stream.on("error", (error: NodeJS.ErrnoException) => {
-    if (error.code !== "EPIPE") process.exitCode ||= badInput;
+  stream.on("error", (error) => {
+    if (isLoss(error)) process.exitCode ||= badInput;
   });
 }
+process.stdout.once("error", (error) => isLoss(error) && reportLostOutput(error));
 
 try {
   await program.parseAsync();
