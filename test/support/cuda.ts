@@ -69,14 +69,17 @@ const runtimeDirectory = () =>
 /** For a host compiler that builds a driver-API program. The program finds a driver only where it is told to. */
 export const driverFlags = () => ["-isystem", include, `-L${driverDirectory()}`, "-lcuda"];
 
+/** For nvcc, in place of NVIDIA's runtime. */
+export const standInRuntimeFlags = () => [
+  "-cudart=none",
+  `-L${runtimeDirectory()}`,
+  "-lruntime",
+  `-Xlinker=-rpath,${runtimeDirectory()}`,
+];
+
 /** Builds a program with nvcc on the stand-in runtime; with `-shared -Xcompiler=-fPIC`, a library. */
 export function cudaProgram(...filesAndFlags) {
-  const runtime = [
-    "-cudart=none",
-    `-L${runtimeDirectory()}`,
-    "-lruntime",
-    `-Xlinker=-rpath,${runtimeDirectory()}`,
-  ];
+  const runtime = standInRuntimeFlags();
   const onlyPtx = filesAndFlags.some((it) => /^-(arch|gencode)/.test(it)) ? [] : ["-arch=compute_90"];
   return compiled([cudaTool("nvcc"), ...onlyPtx, includeFlag, ...filesAndFlags, ...runtime], "program");
 }
