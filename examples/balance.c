@@ -24,12 +24,11 @@ static int iterations_at(int column, int row) {
   return count;
 }
 
+// clang-format off
 // Part p has the rows from first_row[p] up to first_row[p + 1].
 static void render(const int* first_row, int* image, kc_u64* row_ticks) {
-#pragma omp target teams distribute map(to                                                            \
-                                        : first_row[:parts + 1]) map(from                             \
-                                                                     : image[:size * size], row_ticks \
-                                                                     [:size])
+#pragma omp target teams distribute map(to : first_row[:parts + 1]) \
+    map(from : image[:size * size], row_ticks[:size])
   for (int part = 0; part < parts; part++) {
     for (int row = first_row[part]; row < first_row[part + 1]; row++) {
       const kc_u64 begin = kc_clock_device();
@@ -38,6 +37,7 @@ static void render(const int* first_row, int* image, kc_u64* row_ticks) {
     }
   }
 }
+// clang-format on
 
 static kc_u64 ticks_of(const kc_u64* row_ticks, int first, int end) {
   kc_u64 ticks = 0;
