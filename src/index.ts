@@ -1,3 +1,5 @@
+/// <reference types="node" preserve="true" />
+
 /** kclock as a library: what the commands do, without printing or exiting. Bad input throws `KclockError`. */
 
 export { type AnalyseOptions, analyse } from "./analysis/analyse.js";
@@ -40,8 +42,21 @@ export {
   lowerFile,
 } from "./languages/clock-file.js";
 export type { CheckedRead } from "./languages/clock-review.js";
-export { type InstrumentOptions, instrument, instrumentFile } from "./languages/kernel-file.js";
+export {
+  type InstrumentedFile,
+  type InstrumentOptions,
+  instrument,
+  instrumentFile,
+} from "./languages/kernel-file.js";
+export type { Offline as Instrumented } from "./languages/offline.js";
 export { calibrate, type DeviceOptions, type ListedDevice, listDevices } from "./launchers/devices.js";
+export {
+  openTrace,
+  type Trace,
+  type TraceGroup,
+  type TraceLaunch,
+  type TraceSubGroup,
+} from "./open-trace.js";
 export { formatDiff } from "./present/diff.js";
 export { type Exported, type ExportOptions, exportTraces } from "./present/export/export.js";
 export type { ExportFormat } from "./present/export/format-names.js";
@@ -50,3 +65,4 @@ export { type FormatOptions, formatReport } from "./present/report.js";
 export type { ProbeWord, SiteOptions } from "./probes/choice.js";
 export type { Site } from "./probes/sites.js";
 export { type RunOptions, run } from "./run.js";
+export type { Note } from "./trace/schema.js";
