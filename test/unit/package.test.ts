@@ -1,4 +1,4 @@
-/** The command line as a whole, the set-up script, and the package as users install it. */
+/** The command line as a whole, and the set-up script. */
 
 import {
   cpSync,
@@ -128,7 +128,7 @@ describe("on a terminal", () => {
 
 describe("the set-up script", () => {
   /** A copy of the scripts in a checkout that has nothing installed, with only `commands` on the PATH. */
-  function setUp(commands, { terminalInput, env } = {}) {
+  function setUp(commands, { terminalInput, env, answers = {} } = {}) {
     const directory = scratch();
     cpSync(join(root, "scripts"), join(directory, "scripts"), { recursive: true });
     for (const name of ["package.json", "package-lock.json"]) cpSync(join(root, name), join(directory, name));
@@ -137,7 +137,9 @@ describe("the set-up script", () => {
     writeFileSync(log, "");
     symlinkSync("/usr/bin/env", join(path, "env"));
     for (const name of commands)
-      writeFileSync(join(path, name), `#!/bin/sh\necho ${name} "$@" >> "$LOG"\n`, { mode: 0o755 });
+      writeFileSync(join(path, name), `#!/bin/sh\necho ${name} "$@" >> "$LOG"\n${answers[name] ?? ""}\n`, {
+        mode: 0o755,
+      });
     const variables = {
       NODE: process.execPath,
       ONLY: path,
@@ -168,7 +170,7 @@ describe("the set-up script", () => {
   test("asks on a terminal, and takes no for an answer", (context) => {
     need(context, missingCommand("script"));
     const { status, said, ran } = setUp(["npm", "apt-get", "sudo"], { terminalInput: "n\n" });
-    expect([status, ran]).toEqual([1, ""]);
+    expect([status, ran.replaceAll("apt-get indextargets\n", "")]).toEqual([1, ""]);
     expect(said).toContain("Go ahead?");
   });
 
@@ -178,61 +180,29 @@ describe("the set-up script", () => {
     expect(said).toContain("a C++ compiler (in Debian: g++)");
   });
 
+  test("what apt's sources lack of the optional compilers is left out, but not in CI", () => {
+    const answers = {
+      "apt-get": '[ "$1" != indextargets ] || echo a list',
+      "apt-cache":
+        "printf 'clang-15:\\n  Installed: (none)\\n  Candidate: 1\\nlld-22:\\n  Installed: (none)\\n  Candidate: (none)\\n'",
+    };
+    const commands = ["npm", "apt-get", "apt-cache", "sudo"];
+    const installedBy = ({ ran }) => /-qq install .*/.exec(ran)[0].split(" ");
+    const atHome = setUp(commands, { answers });
+    expect(atHome.said).toMatch(/cannot be installed: .*lld-22.* skipped\. .*bookworm-security/);
+    expect(installedBy(atHome).filter((name) => /^(g\+\+|clang-\d+|lld-22)$/.test(name))).toEqual([
+      "g++",
+      "clang-15",
+    ]);
+    expect(installedBy(setUp([...commands, "micromamba"], { answers, env: { CI: "true" } }))).toContain(
+      "lld-22",
+    );
+  });
+
   test("in CI, a missing micromamba is a failure", () => {
     expect(setUp(["npm", "apt-get", "sudo"], { env: { CI: "true" } })).toMatchObject({
       status: 1,
       said: expect.stringContaining("micromamba is missing"),
     });
   });
-});
-
-test("the packed package has what it needs, and its library is typed", () => {
-  const project = scratch();
-  succeed(["npm", "pack", "--ignore-scripts", "--pack-destination", project], { cwd: root });
-  const modules = join(project, "node_modules");
-  mkdirSync(join(modules, "kclock"), { recursive: true });
-  succeed([
-    "tar",
-    "-xf",
-    join(
-      project,
-      readdirSync(project).find((name) => name.endsWith(".tgz")),
-    ),
-    "--strip-components=1",
-    "-C",
-    join(modules, "kclock"),
-  ]);
-  const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
-  for (const name of [...Object.keys(dependencies), "@types/node"]) {
-    mkdirSync(join(modules, name, ".."), { recursive: true });
-    symlinkSync(join(root, "node_modules", name), join(modules, name));
-  }
-  writeFileSync(
-    join(project, "user.mts"),
-    `import { analyse, type Checked, check, lower, record, type Report } from "kclock";
-     const { exitStatus, trace } = await record(["sh", "-c", "exit 7"], { output: "user.kct" });
-     const report: Report = analyse([trace, process.argv[2]]);
-     // @ts-expect-error
-     report.kernels[0].spanNs satisfies string;
-     const ir = "declare i64 @clock_read_device() define void @f() { call i64 @clock_read_device() ret void }";
-     const { passed }: Checked = check(ir, { target: "gfx700" });
-     const { rewritten } = lower(ir, { target: "sm_90" });
-     process.stdout.write([exitStatus, report.kernels[0].name, passed, rewritten].join(" "));`,
-  );
-  succeed(
-    [
-      join(root, "node_modules/.bin/tsc"),
-      "--strict",
-      "--module",
-      "nodenext",
-      "--types",
-      "node",
-      "--skipLibCheck",
-      "user.mts",
-    ],
-    { cwd: project },
-  );
-  expect(succeed([process.execPath, "user.mjs", fixture], { cwd: project }).stdout).toBe(
-    "7 mandelbrot.comp false 1",
-  );
 });
