@@ -2,7 +2,7 @@
 
 import { createHash, randomUUID } from "node:crypto";
 import * as fs from "node:fs";
-import { tmpdir } from "node:os";
+import { constants, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { isatty } from "node:tty";
 import { fileURLToPath } from "node:url";
@@ -47,17 +47,24 @@ export function fileFailure(error: unknown, file: string, action: string, help: 
   return new KclockError({ code: "file", message: `cannot ${action}: ${cause}`, place: { file }, help });
 }
 
+function helpFor(error: unknown): string {
+  const { ENOSPC, EDQUOT, EFBIG } = constants.errno;
+  return [ENOSPC, EDQUOT, EFBIG].includes(-((error as NodeJS.ErrnoException | undefined)?.errno ?? 0))
+    ? "make room on the disk, or choose another place"
+    : "check the path and its permissions";
+}
+
 /** Runs file-system calls on `file`, and turns their failure into a diagnostic. */
 export function accessing<T>(
   file: string,
   action: string,
   work: () => T,
-  { help = "check the path and its permissions" } = {},
+  { help }: { help?: string } = {},
 ): T {
   try {
     return work();
   } catch (error) {
-    throw fileFailure(error, file, action, help);
+    throw fileFailure(error, file, action, help ?? helpFor(error));
   }
 }
 
@@ -75,8 +82,15 @@ export function writeOutput(file: string, content: string | Uint8Array): void {
   streamOutput(file, (write) => write(content));
 }
 
-/** As `writeOutput`, for content that `produce` gives part by part. It is also lent a regular file's descriptor. */
-export function streamOutput(file: string, produce: (write: Write, descriptor?: number) => void): void {
+/**
+ * As `writeOutput`, for content that `produce` gives part by part. It is also lent a regular file's descriptor.
+ * `guard` runs the work during which the unfinished file `draft` exists.
+ */
+export function streamOutput(
+  file: string,
+  produce: (write: Write, descriptor?: number) => void,
+  guard = (_draft: string, work: () => void) => work(),
+): void {
   const fill = (path: string, isRegular: boolean) => {
     const descriptor = fs.openSync(path, "w");
     try {
@@ -91,12 +105,14 @@ export function streamOutput(file: string, produce: (write: Write, descriptor?: 
     if (existing && !existing.isFile()) return untilReaderLeaves(() => fill(file, false));
     const target = existing ? fs.realpathSync(file) : file;
     const draft = draftOf(target);
-    try {
-      fill(draft, true);
-      fs.renameSync(draft, target);
-    } finally {
-      fs.rmSync(draft, { force: true });
-    }
+    guard(draft, () => {
+      try {
+        fill(draft, true);
+        fs.renameSync(draft, target);
+      } finally {
+        fs.rmSync(draft, { force: true });
+      }
+    });
   });
 }
 
