@@ -3,9 +3,10 @@
 import { extname } from "node:path";
 import { targetNamed } from "../clocks/targets.js";
 import { type Diagnostic, inFile, KclockError, type Place } from "../diagnostic.js";
-import { isSameFile, readInput, writeOutput } from "../files.js";
+import { isSameFile, writeOutput } from "../files.js";
 import { type CheckedRead, Review } from "./clock-review.js";
 import { otherKindOfFile } from "./file-kinds.js";
+import { readCode } from "./input.js";
 import { findClockCalls, reviewIrCalls, reviewIrForm } from "./llvm-ir/clock-reads.js";
 import { lowerIr } from "./llvm-ir/lower.js";
 import type { IrModule } from "./llvm-ir/module.js";
@@ -51,7 +52,7 @@ export function check(code: Uint8Array | string, { target }: CheckOptions): Chec
 
 export function checkFile(file: string, { target }: CheckOptions): Checked {
   const review = new Review(targetNamed(target));
-  const checked = inFile(file, () => checkModule(readModule(readInput(file), file), review));
+  const checked = inFile(file, () => checkModule(readModule(readCode(file), file), review));
   const { reads, errors, warnings } = checked;
   return {
     ...checked,
@@ -69,7 +70,7 @@ export function lower(code: Uint8Array | string, options: LowerOptions): Lowered
 export function lowerFile(file: string, output: string, options: LowerOptions): Lowered {
   const lowerModule = lowering(options);
   const lowered = inFile(file, () => {
-    const module = readModule(readInput(file), file);
+    const module = readModule(readCode(file), file);
     refuseMisleadingOutput(file, output, module);
     return lowerModule(module);
   });

@@ -1,7 +1,12 @@
 /** `-D` and `-I`. */
 
 import { KclockError } from "../diagnostic.js";
-import type { CompileOptions } from "./glsl/compile.js";
+
+export interface CompileOptions {
+  /** Each as `NAME` or `NAME=VALUE`. */
+  readonly defines?: readonly string[] | undefined;
+  readonly includeDirectories?: readonly string[] | undefined;
+}
 
 /** For an OpenCL driver, which splits its options at blanks, unless those are quoted. */
 export function buildOptionsOf({ defines = [], includeDirectories = [] }: CompileOptions): string {

@@ -2,28 +2,27 @@
 
 import { extname } from "node:path";
 import { type Diagnostic, inFile, KclockError } from "../diagnostic.js";
-import { readInput } from "../files.js";
 import type { Site } from "../probes/sites.js";
-import { refuseCompileOptions } from "./compile-options.js";
+import { type CompileOptions, refuseCompileOptions } from "./compile-options.js";
 import { parseArchitecture } from "./cuda/architecture.js";
 import { compileCuda } from "./cuda/compile.js";
 import { fitProbes } from "./cuda/fit.js";
 import { type EmbeddedPtx, imagesOf, isImage, ptxOfImage } from "./cuda/image.js";
-import type { CompileOptions } from "./glsl/compile.js";
-import { type InstrumentOptions, type NamedFootprint, type Offline, offlineSettings } from "./offline.js";
+import { readCode } from "./input.js";
+import { extend } from "./lists.js";
+import {
+  type InstrumentedModules,
+  type InstrumentOptions,
+  type NamedFootprint,
+  offlineSettings,
+} from "./offline.js";
 import { kernelsOf, type PtxKernel } from "./ptx/kernels.js";
 import { readPtx } from "./ptx/read.js";
 
 type Options = InstrumentOptions & CompileOptions;
 
-export interface CudaModules extends Omit<Offline, "code"> {
-  /** The PTX of each module in which a kernel got probes. There is at least one. */
-  readonly modules: Uint8Array[];
-  readonly footprints: NamedFootprint[];
-}
-
 /** A module or a kernel that can take no probes is a warning, as long as another can. */
-export async function instrumentCudaFile(file: string, options: Options): Promise<CudaModules> {
+export async function instrumentCudaFile(file: string, options: Options): Promise<InstrumentedModules> {
   const target = options.target === undefined ? undefined : parseArchitecture(options.target);
   const device = target?.number;
   const images =
@@ -51,7 +50,7 @@ export async function instrumentCudaFile(file: string, options: Options): Promis
 
 function compiledImagesOf(file: string, options: Options): Uint8Array[] {
   refuseCompileOptions(file, options, "CUDA code");
-  return inFile(file, () => imagesOf(readInput(file)));
+  return inFile(file, () => imagesOf(readCode(file)));
 }
 
 class Gathered {
@@ -73,7 +72,10 @@ class Gathered {
     const { options, device } = this;
     const module = readPtx(ptx);
     const all = kernelsOf(module);
-    this.names.push(...all.map(({ name }) => name));
+    extend(
+      this.names,
+      all.map(({ name }) => name),
+    );
     const wanted = all.filter(({ name, symbol }) => [undefined, name, symbol].includes(options.entry));
     this.hasFound ||= wanted.length > 0;
     const only = new Set(wanted.map(({ symbol }) => symbol));
@@ -99,7 +101,7 @@ class Gathered {
     this.notes.push(...notes);
   }
 
-  finish(): CudaModules {
+  finish(): InstrumentedModules {
     const { modules, sites, footprints, failures } = this;
     if (modules.length === 0) throw new KclockError(this.whyNothing());
     const notes = new Map([...failures, ...this.notes].map((note) => [note.message, note]));

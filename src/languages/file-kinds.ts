@@ -44,11 +44,11 @@ const kinds: readonly Kind[] = [
   },
   {
     what: "SPIR-V assembly",
-    holds: /^\s*Op(Capability|MemoryModel) /m,
+    holds: /^[ \t]*Op(Capability|MemoryModel) /m,
     help: "assemble it with `spirv-as`",
   },
-  { what: "PTX", holds: /^\s*\.version \d+\.\d/m, help: compileAgain },
-  { what: "GLSL", holds: /^\s*#\s*version \d{3}/m, help: "compile it with `glslangValidator -V`" },
+  { what: "PTX", holds: /^[ \t]*\.version \d+\.\d/m, help: compileAgain },
+  { what: "GLSL", holds: /^[ \t]*#[ \t]*version \d{3}/m, help: "compile it with `glslangValidator -V`" },
   { what: "assembly code", extensions: [".s", ".asm"], help: compileAgain },
   {
     what: "source code",

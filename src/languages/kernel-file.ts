@@ -1,13 +1,20 @@
-/** Kernel files as users give them to `run` and `instrument`. */
+/** Kernel files as users give them to `run` and `instrument`: which API runs each, and the table of instrumenters. */
 
 import { extname, join, parse } from "node:path";
 import { inFile, KclockError } from "../diagnostic.js";
-import { isSameFile, readInput, writeOutput } from "../files.js";
+import { isSameFile, writeOutput } from "../files.js";
 import { siteChoiceOf } from "../probes/choice.js";
-import { refuseCompileOptions } from "./compile-options.js";
+import { type CompileOptions, refuseCompileOptions } from "./compile-options.js";
 import { isImage } from "./cuda/image.js";
-import { type CompileOptions, compileGlsl } from "./glsl/compile.js";
-import { type InstrumentOptions, type NamedFootprint, type Offline, offlineSettings } from "./offline.js";
+import { compileGlsl } from "./glsl/compile.js";
+import { readCode, refusePipe } from "./input.js";
+import {
+  type InstrumentedModules,
+  type InstrumentOptions,
+  type NamedFootprint,
+  type Offline,
+  offlineSettings,
+} from "./offline.js";
 import { ExecutionModel, Op } from "./spirv/grammar.generated.js";
 import { type Instrumented, instrumentSpirv } from "./spirv/instrument.js";
 import type { SpirvModule } from "./spirv/module.js";
@@ -15,9 +22,31 @@ import { isSpirv, readSpirv } from "./spirv/read.js";
 
 export type { InstrumentOptions };
 
+type Options = InstrumentOptions & CompileOptions;
+type Instrumenter = (file: string, options: Options) => Promise<InstrumentedModules>;
+
+/** By the API that runs the kernel. The editors are large, so only the one in use is loaded. */
+const instrumenters = {
+  vulkan: ofOneModule(async (file, options) => {
+    const module = await loadKernel(file, options);
+    return inFile(file, () => instrumentOffline(module, options));
+  }),
+  opencl: ofOneModule(async (file, options) =>
+    (await import("./opencl-file.js")).instrumentOpenclFile(file, options),
+  ),
+  cuda: async (file, options) => (await import("./cuda-file.js")).instrumentCudaFile(file, options),
+} satisfies Record<string, Instrumenter>;
+
+export type KernelApi = keyof typeof instrumenters;
+
+/** A file of no known language is for `loadKernel` to explain. */
+export function apiOfKernel(file: string): KernelApi {
+  return isCudaKernel(file) ? "cuda" : isOpenclKernel(file) ? "opencl" : "vulkan";
+}
+
 /** OpenCL C, or SPIR-V of the kernel model. */
 export function isOpenclKernel(file: string): boolean {
-  const bytes = readInput(file);
+  const bytes = readCode(file);
   if (!isSpirv(bytes)) return extname(file).toLowerCase() === ".cl";
   const entries = inFile(file, () => readSpirv(bytes).all(Op.EntryPoint));
   return entries.some((entry) => entry.word(1) === ExecutionModel.Kernel);
@@ -25,13 +54,14 @@ export function isOpenclKernel(file: string): boolean {
 
 /** CUDA C++, PTX, or a binary that may hold PTX. */
 export function isCudaKernel(file: string): boolean {
+  refusePipe(file);
   return (
-    [".cu", ".ptx", ".fatbin", ".cubin"].includes(extname(file).toLowerCase()) || isImage(readInput(file))
+    isImage(readCode(file)) || [".cu", ".ptx", ".fatbin", ".cubin"].includes(extname(file).toLowerCase())
   );
 }
 
 export async function loadKernel(file: string, options: CompileOptions): Promise<SpirvModule> {
-  const bytes = readInput(file);
+  const bytes = readCode(file);
   const extension = extname(file).toLowerCase();
   if (extension === ".spv" || isSpirv(bytes)) {
     refuseCompileOptions(file, options);
@@ -73,14 +103,12 @@ export interface InstrumentedFile extends Omit<Offline, "code"> {
 export async function instrumentFile(
   file: string,
   output: string,
-  options: InstrumentOptions & CompileOptions = {},
+  options: Options = {},
 ): Promise<InstrumentedFile> {
   // A slip in the options is no fault of the file.
   siteChoiceOf(options);
   refuseOverwriting(file, output);
-  const { modules, sites, notes, footprints } = isCudaKernel(file)
-    ? await (await import("./cuda-file.js")).instrumentCudaFile(file, options)
-    : await instrumentOther(file, options);
+  const { modules, sites, notes, footprints } = await instrumenters[apiOfKernel(file)](file, options);
   const { dir, name, ext } = parse(output);
   const outputs = modules.map((_, index) => (index === 0 ? output : join(dir, `${name}.${index + 1}${ext}`)));
   for (const further of outputs.slice(1)) refuseOverwriting(file, further);
@@ -88,17 +116,15 @@ export async function instrumentFile(
   return { sites, notes, outputs, footprints };
 }
 
-async function instrumentOther(file: string, options: InstrumentOptions & CompileOptions) {
-  if (options.target !== undefined) {
-    const help = "leave it out; `kclock lower` rewrites clock reads for a target";
-    throw new KclockError({ code: "usage", message: "--target is for CUDA", place: { file }, help });
-  }
-  const { code, sites, notes } = isOpenclKernel(file)
-    ? await (await import("./opencl-file.js")).instrumentOpenclFile(file, options)
-    : await loadKernel(file, options).then((module) =>
-        inFile(file, () => instrumentOffline(module, options)),
-      );
-  return { modules: [code], sites, notes, footprints: [] };
+function ofOneModule(instrumentOne: (file: string, options: Options) => Promise<Offline>): Instrumenter {
+  return async (file, options) => {
+    if (options.target !== undefined) {
+      const help = "leave it out; `kclock lower` rewrites clock reads for a target";
+      throw new KclockError({ code: "usage", message: "--target is for CUDA", place: { file }, help });
+    }
+    const { code, sites, notes } = await instrumentOne(file, options);
+    return { modules: [code], sites, notes, footprints: [] };
+  };
 }
 
 function refuseOverwriting(file: string, output: string): void {

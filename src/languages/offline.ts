@@ -26,6 +26,12 @@ export interface Offline {
   readonly notes: Diagnostic[];
 }
 
+export interface InstrumentedModules extends Omit<Offline, "code"> {
+  /** Each module in which a kernel got probes. There is one, or in CUDA at least one. */
+  readonly modules: Uint8Array[];
+  readonly footprints: NamedFootprint[];
+}
+
 /** Probes read the two clocks that most GPUs have. */
 export function offlineSettings(options: InstrumentOptions): ProbeSettings {
   const clocks = { cycle: "sub_group", steady: "device" } as const;

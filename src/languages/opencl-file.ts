@@ -1,11 +1,11 @@
 /** `kclock instrument` for OpenCL's languages. With no device to ask, it is a GPU with `cl_khr_kernel_clock`. */
 
 import { inFile, KclockError } from "../diagnostic.js";
-import { includeDirectory, readInput } from "../files.js";
-import { type ClockSource, probeText } from "../launchers/opencl/clock-source.js";
-import { buildOptionsOf, refuseCompileOptions } from "./compile-options.js";
-import type { CompileOptions } from "./glsl/compile.js";
+import { includeDirectory } from "../files.js";
+import { buildOptionsOf, type CompileOptions, refuseCompileOptions } from "./compile-options.js";
+import { readCode } from "./input.js";
 import { type InstrumentOptions, type Offline, offlineSettings } from "./offline.js";
+import { type ClockSource, probeText } from "./opencl-c/clock-text.js";
 import { instrumentOpenclC } from "./opencl-c/instrument.js";
 import type { InstrumentedKernel, InstrumentedProgram } from "./program.js";
 import { instrumentKernelModel } from "./spirv/kernel-model/instrument.js";
@@ -42,7 +42,7 @@ async function instrumentProgram(
   file: string,
   options: InstrumentOptions & CompileOptions,
 ): Promise<InstrumentedProgram> {
-  const code = readInput(file);
+  const code = readCode(file);
   const settings = { ...offlineSettings(options), stream: "sub_group" } as const;
   if (isSpirv(code)) {
     refuseCompileOptions(file, options);

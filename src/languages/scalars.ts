@@ -80,7 +80,7 @@ function float(name: string, bytes: number, small?: ReturnType<typeof smallFloat
     parse(text) {
       if (/^nan$/i.test(text)) return Number.NaN;
       if (/^[-+]?inf(inity)?$/i.test(text)) return text.startsWith("-") ? -Infinity : Infinity;
-      const isNumber = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(text);
+      const isNumber = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i.test(text);
       return isNumber && Number.isFinite(round(Number(text))) ? Number(text) : undefined;
     },
     write(view, offset, value) {

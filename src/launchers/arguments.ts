@@ -1,8 +1,9 @@
 /** The `--arg`s of `kclock run`, for every language. */
 
 import { inFile, KclockError } from "../diagnostic.js";
-import { readInput } from "../files.js";
+import { readWithin } from "../languages/input.js";
 import { encodeScalar, type ScalarType, scalarTypes } from "../languages/scalars.js";
+import { limits } from "../limits.js";
 import { type NpyArray, readNpy, writeNpy } from "./npy.js";
 
 interface Given {
@@ -30,7 +31,6 @@ export interface LocalArgument extends Given {
 
 export type Argument = ScalarArgument | BufferArgument | LocalArgument;
 
-const maxBufferBytes = 2 ** 31 - 1;
 const forms = "write u32=7, f32[4096]=zeros (or iota, random, 2.5), @data.npy or local[1024]";
 
 export function badArgument({ index, text }: Given, problem: string, help: string): KclockError {
@@ -45,12 +45,12 @@ export function parseArgument(text: string, index: number): Argument {
   const given = { index, text };
   if (text.startsWith("@")) {
     const file = text.slice(1);
-    const array = inFile(file, () => readNpy(readInput(file)));
+    const array = inFile(file, () => readNpy(readWithin(file, () => limits.fileBytes)));
     if (array.bytes.length === 0)
       throw badArgument(given, "the array is empty", "give it at least one element");
     return { kind: "buffer", ...given, ...array, file };
   }
-  const [, typeName, length, value] = /^\s*(\w+)\s*(?:\[([^\]]*)\])?\s*(?:=\s*(.*?))?\s*$/s.exec(text) ?? [];
+  const [, typeName, length, value] = /^(\w+)\s*(?:\[([^\]]*)\]\s*)?(?:=\s*(.*))?$/s.exec(text.trim()) ?? [];
   if (typeName === "local" && length !== undefined && value === undefined) {
     return { kind: "local", ...given, size: parseLength(given, length, 1) };
   }
@@ -75,7 +75,7 @@ export function parseArgument(text: string, index: number): Argument {
 }
 
 function parseLength(given: Given, text: string, itemBytes: number): number {
-  const most = Math.floor(maxBufferBytes / itemBytes);
+  const most = Math.floor(limits.fileBytes.most / itemBytes);
   const length = /^\s*\d+\s*$/.test(text) ? Number(text) : 0;
   if (length >= 1 && length <= most) return length;
   throw badArgument(given, `[${text}] is no length`, `give a whole number from 1 to ${most}`);

@@ -1,6 +1,7 @@
 /** NumPy's `.npy` files, versions 1 to 3. Arrays come out little-endian and in C order, as kernels expect. */
 
 import { KclockError } from "../diagnostic.js";
+import { enforce, limits } from "../limits.js";
 
 export interface NpyArray {
   /** NumPy's kind and size in bytes, such as `f4`. */
@@ -29,11 +30,13 @@ export function readNpy(file: Buffer): NpyArray {
   const headerStart = version === 1 ? 10 : 12;
   const dataStart = headerStart + (version === 1 ? file.readUInt16LE(8) : file.readUInt32LE(8));
   if (dataStart > file.length) throw bad("the .npy file is cut off in its header", file.length);
+  enforce(limits.npyHeaderBytes, dataStart - headerStart);
   const { dtype, shape, isBigEndian, isFortran } = parseHeader(
     file.toString("latin1", headerStart, dataStart),
     headerStart,
   );
 
+  enforce(limits.npyAxes, shape.length);
   const itemBytes = Number(dtype.slice(1));
   const size = shape.reduce((product, length) => product * length, itemBytes);
   if (file.length - dataStart !== size) {

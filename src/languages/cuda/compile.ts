@@ -3,9 +3,11 @@
 import { join, resolve } from "node:path";
 import { KclockError } from "../../diagnostic.js";
 import { includeDirectory, readInput, withScratch } from "../../files.js";
-import type { CompileOptions } from "../glsl/compile.js";
+import type { CompileOptions } from "../compile-options.js";
+import { readSource } from "../input.js";
+import { runTool, wordsOf } from "../tool.js";
 import { type Architecture, nameOfArchitecture } from "./architecture.js";
-import { findTool, runTool } from "./toolkit.js";
+import { findTool } from "./toolkit.js";
 
 export interface CudaCompileOptions extends CompileOptions {
   /** 90 for sm_90. By default nvcc chooses. */
@@ -15,7 +17,7 @@ export interface CudaCompileOptions extends CompileOptions {
 
 export async function compileCuda(file: string, options: CudaCompileOptions): Promise<Uint8Array> {
   const { defines = [], includeDirectories = [], device, suffix = "" } = options;
-  readInput(file);
+  readSource(file);
   const nvcc = findTool("nvcc");
   if (!nvcc) {
     throw new KclockError({
@@ -38,13 +40,14 @@ export async function compileCuda(file: string, options: CudaCompileOptions): Pr
       // nvcc splits a value at its commas.
       ...given.map((option) => option.replaceAll(",", "\\,")),
     ]);
-    if (!result.hasFailed) return readInput(output);
-    const [, place, line] = /^(.+?)[(:](\d+)[):].*error/m.exec(result.output) ?? [];
+    if (result.succeeded) return readInput(output);
+    const said = wordsOf(result);
+    const [, place, line] = /^(.+?)[(:](\d+)[):].*error/m.exec(said) ?? [];
     throw new KclockError({
       code: "compile",
       message: "nvcc could not compile the kernel",
       place: place ? { file: place, line: Number(line) } : { file },
-      output: result.output.trim(),
+      output: said.trim(),
       help: "correct the source; -D and -I give it macros and include directories",
     });
   });

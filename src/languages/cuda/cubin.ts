@@ -6,6 +6,8 @@
  */
 
 import { KclockError, type Place } from "../../diagnostic.js";
+import { enforce, limits } from "../../limits.js";
+import { lineBreaksIn } from "../lines.js";
 import { shownPlace } from "../ptx/lines.js";
 import type { SourceFile, Statement } from "../ptx/module.js";
 import { readPtx } from "../ptx/read.js";
@@ -25,12 +27,13 @@ const [instructionBytes, nop] = [16, 0x918];
 export function embeddedPtxOf(cubin: Elf): Uint8Array | undefined {
   const texts = cubin.sections.filter(({ name }) => name.startsWith(".nv_debug_ptx_txt"));
   if (texts.length !== 1 || texts[0].name !== ".nv_debug_ptx_txt") return undefined;
+  enforce(limits.moduleBytes, texts[0].content.length);
   const module = readPtx(texts[0].content.all.map((byte) => byte || 0x0a));
   const origins = originsOf(cubin);
   const numbers = new Map<string, { number: number; file: SourceFile }>();
   let line = 1;
   const pass = (text: string) => {
-    line += text.split("\n").length - 1;
+    line += lineBreaksIn(text);
     return text;
   };
   const located = ({ kind, text }: Statement) => {
@@ -87,8 +90,9 @@ function originsOf(cubin: Elf): Map<number, Origin> {
   return origins;
 }
 
-function shownOrigin(row: Row): Origin | undefined {
-  const caller = row.caller && shownOrigin(row.caller);
+function shownOrigin(row: Row, depth = 0): Origin | undefined {
+  enforce(limits.nesting, depth);
+  const caller = row.caller && shownOrigin(row.caller, depth + 1);
   if (!row.file || !Number.isSafeInteger(row.line) || row.line <= 0) return caller;
   const own = { file: row.file, line: row.line };
   const placeOf = ({ file, line }: Origin): Place => ({ file: file.path, line });

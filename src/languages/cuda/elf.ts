@@ -1,6 +1,7 @@
 /** The sections and symbols of a 64-bit, little-endian ELF file: a program, a library or a cubin. */
 
 import { KclockError } from "../../diagnostic.js";
+import { enforce, limits, tally } from "../../limits.js";
 import type { Bytes } from "./bytes.js";
 
 export interface Section {
@@ -24,6 +25,8 @@ export const isElf = ({ all }: Bytes) => all.toString("latin1", 0, 4) === "\x7fE
 export class Elf {
   readonly isCubin: boolean;
   readonly sections: Section[] = [];
+  /** Names may overlap, and so be far longer in all than their file. */
+  private readonly spend = tally(limits.moduleBytes);
 
   constructor(file: Bytes) {
     if (file.u8(4) !== 2 || file.u8(5) !== 1)
@@ -39,10 +42,11 @@ export class Elf {
     // Numbers too large for the file's header are in that of section 0.
     const count = file.u16(60) || header(0).u64(32);
     const names = contentOf(header(file.u16(62) === escapedIndex ? header(0).u32(40) : file.u16(62)));
+    enforce(limits.parts, count);
     for (let index = 0; index < count; index++) {
       const section = header(index);
       this.sections.push({
-        name: names.stringAt(section.u32(0)).toString(),
+        name: this.nameAt(names, section.u32(0)),
         // Not all of NVIDIA's own kinds of section have their bytes in the file, so only those in use are checked.
         get content() {
           return contentOf(section);
@@ -58,14 +62,21 @@ export class Elf {
   symbols(): ElfSymbol[] {
     const [table, names] = [this.section(".symtab"), this.section(".strtab")];
     if (!table || !names) return [];
+    enforce(limits.parts, table.length / symbolBytes);
     return Array.from({ length: table.length / symbolBytes }, (_, index) => {
       const symbol = table.part(index * symbolBytes, symbolBytes);
       return {
-        name: names.stringAt(symbol.u32(0)).toString(),
+        name: this.nameAt(names, symbol.u32(0)),
         section: symbol.u16(6),
         value: symbol.u64(8),
         isKernel: (symbol.u8(5) & 0x10) !== 0,
       };
     });
+  }
+
+  private nameAt(names: Bytes, offset: number): string {
+    const name = names.stringAt(offset);
+    this.spend(name.length);
+    return name.toString();
   }
 }

@@ -1,9 +1,7 @@
-/** A fatbin: one module as machine code and PTX for several architectures. NVIDIA does not document the format. */
-
-import { Decompress } from "fzstd";
-import lz4 from "lz4js";
+import { enforce, limits } from "../../limits.js";
 import type { Architecture } from "./architecture.js";
 import type { Bytes } from "./bytes.js";
+import { unpack } from "./unpack.js";
 
 const magic = 0xba55ed50;
 
@@ -23,9 +21,6 @@ const Entry = {
 } as const;
 const Flag = { lz4: 0x2000, zstd: 0x8000, specific: 0x100000, family: 0x200000 } as const;
 const kinds: Record<number, FatbinEntry["kind"]> = { 1: "ptx", 2: "cubin" };
-
-/** The longest text that Node can hold. */
-const largestContent = 2 ** 29 - 24;
 
 export interface FatbinEntry {
   /** Others hold code for link-time optimisation. */
@@ -49,7 +44,7 @@ export function splitFatbins(section: Bytes): Bytes[] {
     if (section.u32(at) !== magic) throw section.damaged("no fatbin begins here", at);
     const length =
       Math.max(section.u16(at + Header.size), Header.bytes) + section.u64(at + Header.contentSize);
-    fatbins.push(section.part(at, length, "fatbin"));
+    enforce(limits.parts, fatbins.push(section.part(at, length, "fatbin")));
     at += length;
   }
   return fatbins;
@@ -62,7 +57,7 @@ export function readFatbin(fatbin: Bytes): FatbinEntry[] {
     const header = list.part(at, list.u32(at + Entry.headerSize));
     if (header.length < Entry.bytes) throw list.damaged("an entry's header is too short", at);
     const stored = list.part(at + header.length, header.u64(Entry.paddedSize));
-    entries.push(entryOf(header, stored));
+    enforce(limits.parts, entries.push(entryOf(header, stored)));
     at += header.length + stored.length;
   }
   return entries;
@@ -78,35 +73,11 @@ function entryOf(header: Bytes, stored: Bytes): FatbinEntry {
     kind,
     architecture: { number: header.u32(Entry.architecture), suffix },
     options: options.toString(),
-    content: () => (flags & (Flag.lz4 | Flag.zstd) ? unpack(header, stored) : stored.all),
+    content: () => (flags & (Flag.lz4 | Flag.zstd) ? unpacked(header, stored) : stored.all),
   };
 }
 
-function unpack(header: Bytes, stored: Bytes): Uint8Array {
-  const packed = stored.part(0, header.u32(Entry.packedSize)).all;
-  const size = header.u64(Entry.plainSize);
-  if (size > largestContent) throw header.damaged(`an entry claims to hold ${size} bytes`, Entry.plainSize);
-  const plain = new Uint8Array(size);
-  let filled: number;
-  try {
-    filled =
-      header.u32(Entry.flags) & Flag.zstd
-        ? unpackZstd(packed, plain)
-        : lz4.decompressBlock(packed, plain, 0, packed.length, 0);
-  } catch {
-    filled = -1;
-  }
-  // Neither format has a checksum here, so the size is all that there is to check.
-  if (filled !== size) throw stored.damaged("an entry cannot be unpacked");
-  return plain;
-}
-
-/** Throws as soon as there is more than fits. */
-function unpackZstd(packed: Uint8Array, plain: Uint8Array): number {
-  let filled = 0;
-  new Decompress((block) => {
-    plain.set(block, filled);
-    filled += block.length;
-  }).push(packed, true);
-  return filled;
+function unpacked(header: Bytes, stored: Bytes): Uint8Array {
+  const format = header.u32(Entry.flags) & Flag.zstd ? "zstd" : "lz4";
+  return unpack(stored.part(0, header.u32(Entry.packedSize)), format, header.u64(Entry.plainSize));
 }

@@ -1,6 +1,7 @@
 /** DWARF's line table, of the versions 2 to 4 that ptxas writes, with NVIDIA's extension for inlining. */
 
 import { posix } from "node:path";
+import { enforce, limits } from "../../limits.js";
 import type { SourceFile } from "../ptx/module.js";
 import { decodePath } from "../ptx/read.js";
 import type { Bytes } from "./bytes.js";
@@ -60,6 +61,8 @@ interface Header {
 
 /** The rows of each sequence, by the offset in the section of its first address, where a relocation names its code. */
 export function readLineTable(section: Bytes): Map<number, Row[]> {
+  // A row or a name can be as short as a byte.
+  enforce(limits.parts, section.length / 4);
   const sequences = new Map<number, Row[]>();
   for (let at = 0; at < section.length; at += 4 + section.u32(at)) {
     const cursor = new Cursor(section.part(0, at + 4 + section.u32(at)));

@@ -3,10 +3,10 @@
 import { join } from "node:path";
 import { readInput, withScratch, writeOutput } from "../../files.js";
 import type { Usage } from "../../probes/footprint.js";
+import { runTool, wordsOf } from "../tool.js";
 import { parseArchitecture } from "./architecture.js";
 import { instructionCountsOf } from "./cubin.js";
 import { readCubin } from "./image.js";
-import { runTool } from "./toolkit.js";
 
 export interface Assembled extends Usage {
   /** ptxas gave up letting its `wgmma` instructions overlap. */
@@ -48,11 +48,13 @@ export class Assembler {
       // A library's symbols would not fit a command line.
       writeOutput(list, only.map((symbol) => `--entry=${symbol}\n`).join(""));
       for (;;) {
-        const { hasFailed, output } = await runTool(this.ptxas, [
+        const result = await runTool(this.ptxas, [
           ...["--verbose", `--gpu-name=${this.architectures[0]}`, ...this.options, input, "-o", cubin],
           ...(only.length > 0 && !this.options.includes("--compile-only") ? ["--options-file", list] : []),
         ]);
-        if (!hasFailed) return { kernels: usageIn(output, instructionCountsOf(readCubin(readInput(cubin)))) };
+        const output = wordsOf(result);
+        if (result.succeeded)
+          return { kernels: usageIn(output, instructionCountsOf(readCubin(readInput(cubin)))) };
         if (!this.adaptTo(output)) return { errors: errorsIn(output.replaceAll(input, "PTX")) };
       }
     });

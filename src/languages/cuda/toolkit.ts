@@ -1,6 +1,5 @@
-/** Runs the programs of the CUDA toolkit, where it is installed. */
+/** Finds the programs of the CUDA toolkit, where it is installed. */
 
-import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
@@ -11,17 +10,4 @@ export function findTool(name: "nvcc" | "ptxas"): string | undefined {
   const paths = [...PATH.split(delimiter), toolkit].filter(Boolean).map((directory) => join(directory, name));
   if (name === "ptxas" && TRITON_PTXAS_PATH) paths.push(TRITON_PTXAS_PATH);
   return paths.find((path) => existsSync(path));
-}
-
-export interface Outcome {
-  readonly hasFailed: boolean;
-  readonly output: string;
-}
-
-export function runTool(program: string, args: readonly string[]): Promise<Outcome> {
-  return new Promise((resolve) => {
-    execFile(program, args, { maxBuffer: 1 << 28 }, (error, stdout, stderr) => {
-      resolve({ hasFailed: error !== null, output: stdout + stderr || (error?.message ?? "") });
-    });
-  });
 }

@@ -1,23 +1,21 @@
 /** Compiles a GLSL compute shader with glslang, with line information and kclock's header in reach. */
 
-import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { KclockError } from "../../diagnostic.js";
-import { includeDirectory, readInput, withScratch, writeOutput } from "../../files.js";
+import { includeDirectory, withScratch, writeOutput } from "../../files.js";
+import type { CompileOptions } from "../compile-options.js";
+import { readSource } from "../input.js";
+import { type Outcome, runTool, wordsOf } from "../tool.js";
 import { repairStrings } from "./repair.js";
 
-export interface CompileOptions {
-  /** Each as `NAME` or `NAME=VALUE`. */
-  readonly defines?: readonly string[] | undefined;
-  readonly includeDirectories?: readonly string[] | undefined;
-}
+export type { CompileOptions };
 
 const byteOrderMark = Buffer.from("\ufeff");
 
 export function compileGlsl(file: string, options: CompileOptions): Promise<Uint8Array> {
   const { defines = [], includeDirectories = [] } = options;
-  const source = readInput(file);
+  const source = readSource(file);
   checkEncoding(file, source);
   for (const define of defines) {
     if (/^[A-Za-z_]\w*(=|$)/.test(define)) continue;
@@ -27,7 +25,7 @@ export function compileGlsl(file: string, options: CompileOptions): Promise<Uint
       help: "write -D NAME=VALUE",
     });
   }
-  return withScratch((directory) => {
+  return withScratch(async (directory) => {
     // glslang gets a copy: it stumbles over a byte order mark, and garbles a path that is not ASCII.
     const [copy, output] = [join(directory, "kernel.comp"), join(directory, "kernel.spv")];
     writeOutput(copy, source.subarray(source.indexOf(byteOrderMark) === 0 ? byteOrderMark.length : 0));
@@ -38,11 +36,11 @@ export function compileGlsl(file: string, options: CompileOptions): Promise<Uint
         ...defines.map((define) => `-D${define}`),
       ]);
     // The oldest version that probes need, unless the shader uses something newer.
-    let result = compile("vulkan1.1");
-    if (result.status !== 0 && /requires.*(SPIR-V|Vulkan)|targeted SPIR-V/i.test(result.stdout))
-      result = compile("vulkan1.3");
-    if (result.status === 0 && existsSync(output)) return repairStrings(readFileSync(output), copy, file);
-    throw compileError(file, (result.stdout + result.stderr).split(copy).join(file));
+    let result = await compile("vulkan1.1");
+    if (!result.succeeded && /requires.*(SPIR-V|Vulkan)|targeted SPIR-V/i.test(wordsOf(result)))
+      result = await compile("vulkan1.3");
+    if (result.succeeded && existsSync(output)) return repairStrings(readFileSync(output), copy, file);
+    throw compileError(file, wordsOf(result).split(copy).join(file));
   });
 }
 
@@ -75,9 +73,9 @@ function checkEncoding(file: string, source: Buffer): void {
   });
 }
 
-export function glslang(args: readonly string[]) {
+export async function glslang(args: readonly string[]): Promise<Outcome> {
   for (const program of ["glslangValidator", "glslang"]) {
-    const result = spawnSync(program, args, { encoding: "utf8" });
+    const result = await runTool(program, args, { isPreprocessor: true });
     if (!result.error) return result;
   }
   throw new KclockError({

@@ -3,7 +3,8 @@
  * word with 0xFF, and with it perhaps the terminator. Where the source is at hand, that can be undone.
  */
 
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
+import { readSource } from "../input.js";
 import { Op } from "../spirv/grammar.generated.js";
 import { encodeInstruction, encodeString, type Instruction, type SpirvModule } from "../spirv/module.js";
 import { readSpirv } from "../spirv/read.js";
@@ -35,7 +36,7 @@ function restoreTexts(editor: ModuleEditor): void {
     const path = pathOf(module, instruction);
     isRestored = path !== undefined;
     if (path === undefined) continue;
-    const [first = "", ...rest] = readFileSync(path, "utf8").match(piece) ?? [];
+    const [first = "", ...rest] = readSource(path).toString().match(piece) ?? [];
     editor.remove(instruction);
     editor.insertBefore(
       instruction,
@@ -54,9 +55,11 @@ export function repairStrings(code: Uint8Array, copy: string, file: string): Uin
     .all(Op.Source)
     .flatMap((source) => pathOf(module, source) ?? [])
     .flatMap((path) =>
-      [...readFileSync(path, "utf8").matchAll(/KC_(?:BEGIN|MARK)\s*\(\s*"([^"\n]*)"/g)].map(
-        (match) => match[1],
-      ),
+      [
+        ...readSource(path)
+          .toString()
+          .matchAll(/KC_(?:BEGIN|MARK)\s*\(\s*"([^"\n]*)"/g),
+      ].map((match) => match[1]),
     );
 
   const original = (string: Instruction) => {

@@ -1,10 +1,4 @@
-/**
- * Reads LLVM IR text of any version. It checks strings, brackets and the shape of functions, which is what
- * editing rests on. Types and instructions change with every release, so they are left to LLVM.
- */
-
-import { constants } from "node:buffer";
-import { KclockError } from "../../diagnostic.js";
+import { enforce, limits, pastLimit, tally } from "../../limits.js";
 import type { AttributeGroup, IrFunction, IrModule } from "./module.js";
 import { readAttributes, readFunction } from "./signatures.js";
 import {
@@ -45,10 +39,7 @@ function begins(first: Token, second: Token): boolean {
 }
 
 export function readLlvmIr(bytes: Uint8Array): IrModule {
-  if (bytes.length > constants.MAX_STRING_LENGTH) {
-    const help = "split the module with `llvm-split`, or compile it without debug information";
-    throw new KclockError({ code: "llvm-ir-too-large", message: "the module is too large to read", help });
-  }
+  enforce(limits.moduleBytes, bytes.length);
   const text = textOf(bytes);
   const functions = new Map<string, IrFunction>();
   const attributeGroups = new Map<string, AttributeGroup>();
@@ -57,10 +48,12 @@ export function readLlvmIr(bytes: Uint8Array): IrModule {
     if (!indirectUses.has(symbolOf(token))) indirectUses.set(symbolOf(token), token.line);
   };
   const derived: Span[] = [];
+  const countParts = tally(limits.parts);
   let triple: IrModule["triple"];
   let hasOpaquePointers = false;
 
   for (const tokens of entitiesOf(text)) {
+    countParts();
     const taken = takeDerived(tokens);
     if (taken.length > 0) derived.push({ start: taken[0].start, end: taken[taken.length - 1].end });
     if (tokens.length === 0) continue;
@@ -69,10 +62,11 @@ export function readLlvmIr(bytes: Uint8Array): IrModule {
       const found = readFunction(text, tokens);
       if (functions.has(found.symbol)) throw malformed(`${found.nameToken.text} is declared twice`, first);
       functions.set(found.symbol, found);
+      countParts(found.calls.length + found.arguments.length + found.attributes.length);
       for (const { isInvoke, nameToken } of found.calls) if (isInvoke) noteIndirectUse(nameToken);
     } else if (first.text === "attributes") {
       attributeGroups.set(second?.text, readGroup(text, tokens));
-    } else if (first.text === "target" && second.text === "triple") {
+    } else if (first.text === "target" && second?.text === "triple") {
       triple = { value: tokens[3]?.text.slice(1, -1) ?? "", line: first.line };
     }
     tokens.forEach((token, index) => {
@@ -119,6 +113,7 @@ function* entitiesOf(text: string): Generator<Token[]> {
   let entity: Token[] = [];
   for (const token of tokensOf(text)) {
     if (/^[@%!$]?"[^"]*$/.test(token.text)) throw malformed("a string has no end", token);
+    if (token.text.startsWith("/*")) throw malformed("a comment has no end", token);
     const previous = entity.at(-1);
     if (open.length === 0 && previous) {
       const carried = entity.length > 1 && begins(previous, token) ? entity.splice(-1) : [];
@@ -128,13 +123,13 @@ function* entitiesOf(text: string): Generator<Token[]> {
         entity = carried;
       }
     }
-    entity.push(token);
-    if (nesting(token) > 0) open.push(token);
+    if (entity.push(token) > limits.tokens.most) throw pastLimit(limits.tokens, { line: entity[0].line });
+    if (nesting(token) > 0) enforce(limits.nesting, open.push(token), { line: token.line });
     else if (nesting(token) < 0 && !closes(open.pop(), token)) {
       throw malformed(`this ${token.text} closes no bracket of its kind`, token);
     }
   }
   if (open.length > 0)
     throw malformed(`the module is cut off: this ${open[0].text} is never closed`, open[0]);
-  yield entity;
+  if (entity.length > 0) yield entity;
 }

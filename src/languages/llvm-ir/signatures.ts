@@ -52,7 +52,9 @@ function readCalls(source: string, body: readonly Token[]): Call[] {
     if (text[0] !== "@" || body[index + 1].text !== "(") return;
     if (keyword < 0 || keyword === index - 1)
       throw malformed(`${text} is called without a type`, body[index]);
-    calls.push(readCall(source, body, keyword, index));
+    const call = readCall(source, body, keyword, index);
+    if (call.start < (calls.at(-1)?.end ?? 0)) throw malformed("a call begins inside another", body[keyword]);
+    calls.push(call);
     keyword = -1;
   });
   return calls;

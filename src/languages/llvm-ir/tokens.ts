@@ -15,8 +15,8 @@ export interface Token extends Span {
   readonly line: number;
 }
 
-/** A comment, in the first group; a string or quoted name; a word or name; or any other character. */
-const pattern = /(;[^\r\n]*|\/\*[\s\S]*?\*\/)|[@%!$]?"[^"]*"?|[@%!#^]?[-+\w$.\\]+|\S/g;
+/** A comment, in the first group; one that never ends; a string or quoted name; a word or name; or any other character. */
+const pattern = /(;[^\r\n]*|\/\*[\s\S]*?\*\/)|\/\*[\s\S]*|[@%!$]?"[^"]*"?|[@%!#^]?[-+\w$.\\]+|\S/g;
 
 export function* tokensOf(source: string): Generator<Token> {
   let line = 1;

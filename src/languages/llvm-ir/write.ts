@@ -3,6 +3,9 @@
 import type { IrModule } from "./module.js";
 import type { Span } from "./tokens.js";
 
+/** Only the layout depends on where a line begins, and a module may be all one line. */
+const longestLine = 1024;
+
 export class IrEditor {
   private readonly edits: (Span & { readonly text: string })[] = [];
   private readonly newline: string;
@@ -12,9 +15,10 @@ export class IrEditor {
 
   constructor(readonly module: IrModule) {
     this.newline = /\r\n|\n|\r/.exec(module.text)?.[0] ?? "\n";
-    let prefix = "kclock";
-    while (new RegExp(`[%@]"?${prefix}\\.`).test(module.text)) prefix += "_";
-    this.prefix = prefix;
+    let underscores = 0;
+    for (const [, taken] of module.text.matchAll(/[%@]"?kclock(_*)\./g))
+      underscores = Math.max(underscores, taken.length + 1);
+    this.prefix = `kclock${"_".repeat(underscores)}`;
   }
 
   /** Never a number: LLVM numbers its unnamed values in order, so one more would shift all the rest. */
@@ -41,7 +45,8 @@ export class IrEditor {
   /** Removes the comment in which LLVM lists a function's attributes, once that is no longer true. */
   forgetAttributes({ start }: Span): void {
     const above = this.lineStart(Math.max(start - this.newline.length, 0));
-    if (start !== this.lineStart(start) || !this.module.text.startsWith("; Function Attrs:", above)) return;
+    // With a quote or a star, it could be the end of a string or of another comment.
+    if (!/^; Function Attrs:[^"*\r\n]*\r?\n$/.test(this.module.text.slice(above, start))) return;
     this.edits.push({ start: above, end: start, text: "" });
   }
 
@@ -81,6 +86,7 @@ export class IrEditor {
   }
 
   private lineStart(offset: number): number {
-    return offset === 0 ? 0 : this.module.text.lastIndexOf("\n", offset - 1) + 1;
+    const from = Math.max(offset - longestLine, 0);
+    return from + this.module.text.slice(from, offset).lastIndexOf("\n") + 1;
   }
 }

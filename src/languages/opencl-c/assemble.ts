@@ -6,9 +6,11 @@
  * edited kernels that stay as they are too, for the layer to launch then.
  */
 
+import { limits, tally } from "../../limits.js";
+import { append } from "../lists.js";
 import type { KernelCopies, Renaming } from "./copies.js";
 import { decodeBytes, stringLiteral } from "./literals.js";
-import type { Program, Routine } from "./read.js";
+import type { Mention, Program, Routine } from "./read.js";
 import { type Edit, edited, insertion, replacement } from "./write.js";
 
 export function assemble(
@@ -19,8 +21,16 @@ export function assemble(
   const { listing, routines } = program;
   const vanishing = new Set([...kernels.keys()].filter((routine) => !fallbacks.has(routine)));
   const renaming = renamingOf(program, vanishing);
-  const copies = [...kernels.values()].map((kernel) => kernel.write(renaming));
-  const edits = [...renaming.edits];
+  const copies = new Map<Routine, string[]>();
+  const spend = tally(limits.moduleBytes);
+  for (const kernel of kernels.values()) {
+    for (const [routine, text] of kernel.write(renaming)) {
+      spend(text.length);
+      append(copies, routine, text);
+    }
+  }
+  const declared = program.prototypes.map(({ nameAt }) => nameAt);
+  const edits = [...renamed(program, vanishing, declared), ...[...renaming.edits.values()].flat()];
   for (const routine of routines) {
     if (vanishing.has(routine)) {
       const isKept = program.isCalled(routine);
@@ -28,30 +38,31 @@ export function assemble(
         isKept ? replacement(routine.nameAt, renaming.plainName(routine)) : replacement(routine, ""),
       );
     }
-    const added = copies.flatMap((texts) => texts.get(routine) ?? []);
+    const added = copies.get(routine) ?? [];
     if (added.length > 0)
       edits.push(insertion(routine.end, added.join("") + listing.resumeAt(routine.end - 1)));
   }
   return edited(listing.text, { start: 0, end: listing.text.length }, edits);
 }
 
+const asPlain = ({ name }: Routine) => `kclock_plain_${name}`;
+
 function renamingOf(program: Program, kernels: ReadonlySet<Routine>): Renaming {
-  const plainName = (routine: Routine) =>
-    kernels.has(routine) ? `kclock_plain_${routine.name}` : routine.name;
-  const mentions = [
-    ...program.routines.flatMap(({ called }) => called),
-    ...program.prototypes.map(({ nameAt }) => nameAt),
+  const editsOf = (routine: Routine) => [
+    ...renamed(program, kernels, routine.called),
+    ...ownNameEdits(program, routine),
   ];
-  const edits = mentions.flatMap((mention) =>
-    program
-      .named(mention.name)
-      .filter((routine) => kernels.has(routine))
-      .map((routine) => replacement(mention, plainName(routine))),
-  );
   return {
-    plainName,
-    edits: [...edits, ...program.routines.flatMap((routine) => ownNameEdits(program, routine))],
+    plainName: (routine) => (kernels.has(routine) ? asPlain(routine) : routine.name),
+    edits: new Map(program.routines.map((routine) => [routine, editsOf(routine)])),
   };
+}
+
+function renamed(program: Program, kernels: ReadonlySet<Routine>, mentions: readonly Mention[]): Edit[] {
+  return mentions.flatMap((mention) => {
+    const kernel = program.named(mention.name).find((routine) => kernels.has(routine));
+    return kernel ? replacement(mention, asPlain(kernel)) : [];
+  });
 }
 
 function ownNameEdits({ listing }: Program, { name, bodyAt }: Routine): Edit[] {

@@ -1,10 +1,10 @@
 /** Runs Clang's preprocessor, with no macro and no header of its own. */
 
-import { spawn } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { KclockError } from "../../diagnostic.js";
 import { systemMessage } from "../../files.js";
+import { runTool } from "../tool.js";
 
 export interface ClangResult {
   readonly succeeded: boolean;
@@ -26,7 +26,7 @@ const flags = [
   ...["-Wno-everything", "-Wundef", "-fno-caret-diagnostics", "-fno-color-diagnostics"],
 ];
 
-export function runPreprocessor(
+export async function runPreprocessor(
   input: Uint8Array,
   args: readonly string[],
   cwd: string,
@@ -34,22 +34,14 @@ export function runPreprocessor(
   const program = findClang();
   // These would add to the include path, as they do not for a driver.
   const { CPATH: _, C_INCLUDE_PATH: __, ...env } = process.env;
-  return new Promise((resolve, reject) => {
-    const child = spawn(program, [...flags, ...args, "-"], { cwd: existsSync(cwd) ? cwd : "/", env });
-    const [output, messages]: Buffer[][] = [[], []];
-    child.stdout.on("data", (chunk) => output.push(chunk));
-    child.stderr.on("data", (chunk) => messages.push(chunk));
-    // If Clang stops reading, its status tells why.
-    child.stdin.on("error", () => {}).end(input);
-    child.on("error", (error) => reject(noClang(`${program} cannot be run: ${systemMessage(error)}`)));
-    child.on("close", (status) =>
-      resolve({
-        succeeded: status === 0,
-        output: Buffer.concat(output).toString("latin1"),
-        messages: Buffer.concat(messages).toString(),
-      }),
-    );
+  const where = { cwd: existsSync(cwd) ? cwd : "/", env };
+  const { error, output, ...result } = await runTool(program, [...flags, ...args, "-"], {
+    ...where,
+    input,
+    isPreprocessor: true,
   });
+  if (error) throw noClang(`${program} cannot be run: ${systemMessage(error)}`);
+  return { ...result, output: output.toString("latin1") };
 }
 
 /** `$KCLOCK_CLANG`, or `clang`, or the newest `clang-NN`. */

@@ -9,6 +9,7 @@
 import { reachableFunctions } from "../../probes/graph.js";
 import type { Probe } from "../../probes/timers.js";
 import { withCallers } from "../callers.js";
+import { extend, grouped } from "../lists.js";
 import type { Range } from "./listing.js";
 import { bufferParameter, inlined, jumpToEnd, type KernelProbes, state, stateParameter } from "./probes.js";
 import type { Program, Routine } from "./read.js";
@@ -19,15 +20,15 @@ import { type Edit, edited, excerpt, insertion, replacement } from "./write.js";
 export interface Renaming {
   /** The name under which a routine without probes is called. */
   plainName(routine: Routine): string;
-  /** What every version of every function needs. */
-  readonly edits: readonly Edit[];
+  /** What every version of a routine needs. */
+  readonly edits: ReadonlyMap<Routine, readonly Edit[]>;
 }
 
 const result = "kclock_result";
 
 export class KernelCopies {
   readonly entry: string;
-  private readonly probesAt = new Map<Spot, Probe<Spot>[]>();
+  private readonly probesAt: Map<Spot, Probe<Spot>[]>;
   private readonly copied: Set<Flow>;
 
   /** `number` tells the kernel's copies from those of the others. */
@@ -39,7 +40,7 @@ export class KernelCopies {
     readonly library: KernelProbes,
   ) {
     this.entry = `kclock_${number}_${kernel.routine.name.replace(/\W/g, "_")}`;
-    for (const probe of probes) this.probesAt.set(probe.at, [...(this.probesAt.get(probe.at) ?? []), probe]);
+    this.probesAt = grouped(probes, ({ at }) => at);
     const flows = reachableFunctions([kernel]) as Flow[];
     const calls = flows.flatMap((flow) => [...flow.calls.values()].map((callee) => [flow, callee] as const));
     this.copied = withCallers([kernel, ...probes.map(({ at }) => at.block.flow)], calls);
@@ -53,7 +54,11 @@ export class KernelCopies {
   private copyOf(flow: Flow, renaming: Renaming): string {
     const { routine } = flow;
     const { declarations, edits } = this.redirectCalls(flow, renaming);
-    edits.push(...this.statementEdits(flow), ...this.exitEdits(flow), ...renaming.edits);
+    extend(edits, [
+      ...this.statementEdits(flow),
+      ...this.exitEdits(flow),
+      ...(renaming.edits.get(routine) ?? []),
+    ]);
     const { listing } = this.program;
     const before = ["", ...declarations].join("\n");
     if (flow !== this.kernel)
@@ -184,7 +189,7 @@ export class KernelCopies {
   }
 }
 
-const oneLine = (code: string) => code.replace(/[ \t]*\n\s*/g, " ").trim();
+const oneLine = (code: string) => code.replace(/(?<![ \t])[ \t]*\n\s*/g, " ").trim();
 
 function withState(call: Syntax, name: string): Edit[] {
   const list = call.part("arguments");

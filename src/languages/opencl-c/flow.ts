@@ -2,6 +2,7 @@
 
 import type { Diagnostic } from "../../diagnostic.js";
 import { includeDirectory } from "../../files.js";
+import { enforce, limits } from "../../limits.js";
 import { reversePostorder } from "../../probes/graph.js";
 import { barrierFunction, markerKind } from "./built-ins.js";
 import type { Range } from "./listing.js";
@@ -14,17 +15,26 @@ export class ProgramFlow {
   /** The markers that are no statement of their own, or whose name is no literal. */
   readonly problems = new Map<Routine, Diagnostic[]>();
   private readonly flows = new Map<Routine, Flow>();
+  private readonly unbuilt: Flow[] = [];
 
   constructor(readonly program: Program) {}
 
   /** Undefined if the routine could not be read. */
   of(routine: Routine): Flow | undefined {
+    const flow = this.promised(routine);
+    // Building one promises those of its callees. Recursion would go as deep as the calls.
+    for (const next of this.unbuilt) this.problems.set(next.routine, new Builder(this, next).problems);
+    this.unbuilt.length = 0;
+    return flow;
+  }
+
+  private promised(routine: Routine): Flow | undefined {
     const { reading } = routine;
     if ("fault" in reading) return undefined;
     if (!this.flows.has(routine)) {
       const flow = { name: decodeBytes(routine.name), routine, reading, blocks: [], calls: new Map() };
       this.flows.set(routine, flow);
-      this.problems.set(routine, new Builder(this, flow).problems);
+      this.unbuilt.push(flow);
     }
     return this.flows.get(routine);
   }
@@ -37,16 +47,17 @@ export class ProgramFlow {
     if (listing.placeOf(routine.start).file.startsWith(includeDirectory)) return undefined;
     const { own, inherited } = this.program.attributesOf(routine);
     const isOverloaded = [...own, ...inherited].some((range) => /overloadable/.test(listing.codeOf(range)));
-    return isOverloaded ? undefined : this.of(routine);
+    return isOverloaded ? undefined : this.promised(routine);
   }
 }
 
-/** The operands that are evaluated only if another says so. */
-function guardedParts(node: Syntax): Syntax[] {
-  return node
+/** The calls that are made only if another operand says so. */
+function guardedCalls(node: Syntax): Set<Syntax> {
+  const guarded = node
     .all("conditional_expression", "binary_expression")
     .filter((inner) => ["&&", "||", undefined].includes(inner.child("operator")?.type))
     .flatMap(({ children }) => children.slice(1));
+  return new Set(guarded.flatMap((operand) => operand.all("call_expression")));
 }
 
 /** Where the jumps of a statement lead. */
@@ -251,6 +262,7 @@ class Builder {
   private addSteps(node: Syntax): void {
     const { steps } = this.current;
     const whole = node.type === "expression_statement" ? node.children.at(0)?.withoutParentheses : undefined;
+    let guarded: Set<Syntax> | undefined;
     // Arguments are evaluated first, and so end first.
     for (const call of node.all("call_expression").sort((a, b) => a.end - b.end)) {
       const name = this.listing.codeOf(call.part("function").withoutParentheses);
@@ -258,7 +270,8 @@ class Builder {
       const callee = this.flows.calleeNamed(name);
       const kind = markerKind(name);
       if (callee) {
-        const isGuarded = guardedParts(node).some(({ start, end }) => start <= call.start && call.end <= end);
+        guarded ??= guardedCalls(node);
+        const isGuarded = guarded.has(call);
         const [at, after] = [0, 1].map(() => this.current.spot({ kind: "call", call, isGuarded }));
         steps.push({ kind: "call", callee, place, at, after });
         this.flow.calls.set(call, callee);
@@ -301,7 +314,7 @@ class Builder {
 
   private enter(block: Block, offset?: number): Block {
     this.current = block;
-    this.entered.push(block);
+    enforce(limits.blocks, this.entered.push(block));
     if (offset !== undefined) block.entry = this.spotAt(offset);
     return block;
   }

@@ -19,7 +19,7 @@ import {
 } from "./preprocess.js";
 import { KernelProbes, probeLibrary } from "./probes.js";
 import { hasStaticVariables, reachOf } from "./reach.js";
-import { type Routine, readProgram } from "./read.js";
+import { type Program, type Routine, readProgram } from "./read.js";
 import type { Flow, Spot } from "./spots.js";
 import { Uniformity } from "./uniformity.js";
 
@@ -54,8 +54,21 @@ export async function instrumentOpenclC(
   settings: ProgramSettings,
 ): Promise<InstrumentedProgram> {
   const preprocessed = await preprocess(source, (names) => device.macros(names));
-  const { output, files, preamble, macros } = preprocessed;
-  const program = await readProgram(output, source.isUnit);
+  return instrumentProgram(
+    await readProgram(preprocessed.output, source.isUnit),
+    preprocessed,
+    device,
+    settings,
+  );
+}
+
+export function instrumentProgram(
+  program: Program,
+  preprocessed: Preprocessed,
+  device: OpenclDevice,
+  settings: ProgramSettings,
+): InstrumentedProgram {
+  const { files, preamble, macros } = preprocessed;
   const flows = new ProgramFlow(program);
   const kernels = new Map<string, InstrumentedKernel | { refusal: string }>();
   const edited = new Map<Routine, KernelCopies>();
@@ -78,7 +91,7 @@ export async function instrumentOpenclC(
     );
     edited.set(routine, copies);
     // A second copy would have static variables of its own.
-    if (program.hasState && !source.isUnit && !hasStaticVariables(flow)) fallbacks.add(routine);
+    if (program.hasState && !program.isUnit && !hasStaticVariables(flow)) fallbacks.add(routine);
     kernels.set(name, { ...timed, entry: copies.entry, sources: sourcesOf(timed.sites, files) });
   }
 

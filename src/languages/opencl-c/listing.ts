@@ -3,7 +3,10 @@
  * that any encoding comes through unchanged.
  */
 
-import { type Line, lineDirective, parseLineDirective } from "./literals.js";
+import { enforce, limits, tally } from "../../limits.js";
+import { lineBreaksIn } from "../lines.js";
+import { extend } from "../lists.js";
+import { type Line, lineDirective, literal, parseLineDirective } from "./literals.js";
 
 export interface Range {
   readonly start: number;
@@ -12,8 +15,10 @@ export interface Range {
 
 const addressSpace = "(?:__)?(global|local|constant|private|generic)";
 const qualifier = new RegExp(`^(?:${addressSpace}|(?:__)?(?:kernel|read_only|write_only|read_write))$`);
-const token =
-  /"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|[A-Za-z_$\x80-\xff][\w$\x80-\xff]*|\.?\d(?:[eEpP][+-]|[\w.])*/g;
+const token = new RegExp(
+  `${literal}|${/[A-Za-z_$\x80-\xff][\w$\x80-\xff]*|\.?\d[\w.]*(?:(?<=[eEpP])[+-][\w.]*)?/.source}`,
+  "g",
+);
 
 /** These must come first in their block, unlike the pragmas that belong to the next loop. */
 const blockPragma = /^#pragma\s+(OPENCL|STDC|clang\s+fp|float_control)\b.*\n/gm;
@@ -29,11 +34,12 @@ export class Listing {
   readonly code: string;
   /** For a parser of C: also without OpenCL's qualifiers and attributes, and with plain literals. */
   readonly plain: string;
-  readonly attributes: Range[] = [];
+  private readonly attributes: Range[] = [];
   private readonly lineStarts: number[] = [];
   private readonly lines: Line[] = [];
 
   constructor(output: string) {
+    enforce(limits.parts, lineBreaksIn(output));
     this.text = withoutDefinitions(output);
     this.code = this.text.replace(/^#.*/gm, blank);
     this.plain = this.withoutAttributes(this.code.replace(token, plainToken));
@@ -47,13 +53,15 @@ export class Listing {
   }
 
   placeOf(offset: number): Line {
-    let [low, high] = [0, this.lineStarts.length];
-    while (high - low > 1) {
-      const middle = (low + high) >> 1;
-      if (this.lineStarts[middle] <= offset) low = middle;
-      else high = middle;
-    }
-    return this.lines[low];
+    return this.lines[Math.max(countWhile(this.lineStarts, (start) => start <= offset) - 1, 0)];
+  }
+
+  attributesIn({ start, end }: Range): Range[] {
+    const { attributes } = this;
+    return attributes.slice(
+      countWhile(attributes, (at) => at.start < start),
+      countWhile(attributes, (at) => at.end <= end),
+    );
   }
 
   codeOf({ start, end }: Range): string {
@@ -89,6 +97,17 @@ export class Listing {
   }
 }
 
+/** By bisection, so `holds` must be true of the first items only. */
+function countWhile<Item>(items: readonly Item[], holds: (item: Item) => boolean): number {
+  let [low, high] = [0, items.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (holds(items[middle])) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 /** The offset of the bracket that closes the one at `opening`, or of the last character. */
 export function closingOf(plain: string, opening: number): number {
   let depth = 0;
@@ -100,7 +119,8 @@ export function closingOf(plain: string, opening: number): number {
 }
 
 function plainToken(text: string): string {
-  if (text[0] === '"') return `"${"_".repeat(text.length - 2)}"`;
+  if (text[0] === '"') return text.replace(/(?<=.).(?=.)/gs, "_");
+  if (text[0] === "'" && !/.'$/.test(text)) return text;
   if (/^['.\d]/.test(text)) return text === "0" ? text : "1".repeat(text.length);
   return qualifier.test(text) ? blank(text) : text.replace(/\W/g, "_");
 }
@@ -115,14 +135,15 @@ function lineAfter(text: string, { file, line }: Line): Line {
  */
 function withoutDefinitions(output: string): string {
   const definitions = new Map<string, string>();
-  const lines = [];
+  const lines: string[] = [];
+  const spend = tally(limits.sourceBytes);
   let place: Line = { file: "", line: 1 };
   for (const line of output.split("\n")) {
     const [, directive, name] = /^\s*#\s*(define|undef|pragma) +([\w$]+)/.exec(line) ?? [];
     const next = lineAfter(line, place);
     if (directive === "define") definitions.set(name, line);
     if (directive === "undef") definitions.delete(name);
-    if (directive === "pragma") lines.push(...withMacros(line.trimStart(), definitions, next));
+    if (directive === "pragma") extend(lines, withMacros(line.trimStart(), definitions, next, spend));
     // The user may take a name away from the driver, to use it for something else.
     else lines.push(directive === "define" || (directive && place.file.startsWith("<")) ? "" : line);
     place = next;
@@ -130,10 +151,18 @@ function withoutDefinitions(output: string): string {
   return lines.join("\n");
 }
 
-function withMacros(pragma: string, definitions: ReadonlyMap<string, string>, next: Line): string[] {
+function withMacros(
+  pragma: string,
+  definitions: ReadonlyMap<string, string>,
+  next: Line,
+  spend: (bytes: number) => void,
+): string[] {
   const macrosIn = (text = "") => text.match(/[\w$]+/g)?.filter((name) => definitions.has(name)) ?? [];
   const used = new Set(/^#pragma OPENCL\b/.test(pragma) ? [] : macrosIn(pragma.replace(/^#pragma +\w+/, "")));
-  for (const name of used) for (const inner of macrosIn(definitions.get(name))) used.add(inner);
+  for (const name of used) {
+    spend(definitions.get(name)?.length ?? 0);
+    for (const inner of macrosIn(definitions.get(name))) used.add(inner);
+  }
   // Code may be inserted after such a pragma, and must not land on the line of another directive.
   if (used.size === 0) return `${pragma}\n`.match(blockPragma) ? [pragma, "", lineDirective(next)] : [pragma];
   return [

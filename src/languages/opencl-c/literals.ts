@@ -14,11 +14,17 @@ export function decodeText(bytes: Uint8Array): string {
 
 export const decodeBytes = (bytes: string) => decodeText(Buffer.from(bytes, "latin1"));
 
+/**
+ * A string or a character. One that is never closed ends with its line, or every quote in it would be tried anew.
+ * Runs are matched whole, since the engine keeps a note for each turn of a group.
+ */
+export const literal = /"[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"?|'[^'\\\r\n]*(?:\\.[^'\\\r\n]*)*'?/.source;
+
 const escapes: Record<string, string> = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" };
 
 /** The value of one or more literals in a row. */
 export function stringValue(literals: string): string {
-  const contents = [...literals.matchAll(/"((?:\\.|[^"\\])*)"/g)].map(([, content]) =>
+  const contents = [...literals.matchAll(/"([^"\\]*(?:\\.[^"\\]*)*)"?/g)].map(([, content]) =>
     content.replace(/\\([0-7]{1,3}|x[\da-f]+|u[\da-f]{4}|.)/gi, (_, escaped: string) => {
       if (/^[0-7]/.test(escaped)) return String.fromCharCode(Number.parseInt(escaped, 8));
       if (escaped.length === 1) return escapes[escaped] ?? escaped;

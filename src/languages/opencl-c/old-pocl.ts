@@ -5,6 +5,7 @@
  * branch that leads to one. It also miscompiles conditional barriers in loops (PoCL's bugs 205 and 553).
  */
 
+import { limits, tally } from "../../limits.js";
 import { markersOf, reachableFunctions } from "../../probes/graph.js";
 import type { Block, Flow, Spot } from "./spots.js";
 import type { Uniformity } from "./uniformity.js";
@@ -35,6 +36,7 @@ export class BranchBudget {
   private readonly spent = new Set<string>();
   private readonly chains = new Map<Flow, Chain[]>();
   private readonly flows: Flow[];
+  private readonly countChains = tally(limits.dependences);
 
   /** The kernel's own barriers come first, and then its named zones. `canTime` is false under recursion. */
   constructor(
@@ -67,7 +69,10 @@ export class BranchBudget {
   /** One for each chain of calls that leads there. */
   private controlsOf(spot: Spot): Chain[] {
     const { block } = spot;
-    const regions = [...this.uniformity.regionsOf(block.flow)];
+    const all = this.uniformity.regionsOf(block.flow);
+    const regions = block.flow.blocks
+      .filter(({ successors }) => successors.length > 1)
+      .map((branch) => [branch, all.after(branch)] as const);
     const isInLoop = (inner: Block) =>
       regions.some(([branch, region]) => region.has(branch) && region.has(inner));
     const own = regions
@@ -76,7 +81,10 @@ export class BranchBudget {
     if (spot.kind === "call" && spot.isGuarded) own.push({ id: `?${spot.call.start}`, block, isFork: true });
     if (spot.kind === "condition" && block.isLoopTest)
       own.push({ id: `?${spot.range.start}`, block, isFork: true });
-    return this.chainsTo(block.flow).map((outer) => ({
+    const chains = this.chainsTo(block.flow);
+    // Where each function calls the next twice, their number doubles with every level.
+    this.countChains(chains.reduce((sum, { branches }) => sum + 1 + branches.length + own.length, 0));
+    return chains.map((outer) => ({
       calls: spot.kind === "call" ? `${outer.calls}${spot.call.start}/` : outer.calls,
       branches: [...outer.branches, ...own.map(({ id }) => outer.calls + id)],
       isInLoop: outer.isInLoop || isInLoop(block),

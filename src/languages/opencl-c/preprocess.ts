@@ -9,10 +9,13 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname, resolve, sep } from "node:path";
 import { KclockError } from "../../diagnostic.js";
-import { accessing, includeDirectory, readInput, withScratch, writeOutput } from "../../files.js";
+import { accessing, includeDirectory, withScratch, writeOutput } from "../../files.js";
+import { enforce, limits } from "../../limits.js";
+import { readSource } from "../input.js";
+import { extend } from "../lists.js";
 import { type ClangResult, runPreprocessor } from "./clang.js";
 import { isFile, refuseAmbiguousHeaders, withoutInclusions } from "./includes.js";
-import { lineDirective, parseLineDirective } from "./literals.js";
+import { lineDirective, literal, parseLineDirective } from "./literals.js";
 import { poclMacros } from "./old-pocl.js";
 import { type BuildOptions, parseOptions } from "./options.js";
 import { spelledNames, spellsOrJoins } from "./spelling.js";
@@ -52,6 +55,8 @@ const unnamed = "program.cl";
 export function preprocess(source: OpenclSource, macros: DeviceMacros): Promise<Preprocessed> {
   const options = parseOptions(source.options);
   const name = source.file ?? unnamed;
+  for (const { code } of [source, ...source.headers])
+    enforce(limits.sourceBytes, code.length, { file: name });
   const main = textOf(source.code);
   if (main.includes(0)) {
     const [message, help] = ["the source is binary, or text in UTF-16", "save it as UTF-8 text"];
@@ -85,7 +90,7 @@ export function preprocess(source: OpenclSource, macros: DeviceMacros): Promise<
         workingDirectory: source.directory,
         embedded: scratch,
         directories: [...options.includeDirectories, includeDirectory],
-        read: (path) => (path.startsWith(scratch + sep) ? withoutFirstLine : textOf)(readInput(path)),
+        read: (path) => (path.startsWith(scratch + sep) ? withoutFirstLine : textOf)(readSource(path)),
       });
       if (!result.succeeded) throw preprocessorError(name, result.messages);
       const undefinitions = options.definitions.map((definition) => `#undef ${definition.name}\n`);
@@ -156,9 +161,11 @@ function addIncluded(files: Map<string, Uint8Array>, output: string, directory: 
     const file = parseLineDirective(directive)?.file;
     if (file === undefined || files.has(file)) continue;
     const path = resolve(directory, file);
-    if (isFile(path)) files.set(file, textOf(readInput(path)));
+    if (isFile(path)) files.set(file, textOf(readSource(path)));
   }
 }
+
+const textOrComment = new RegExp(`${literal}|${/\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/.source}`, "g");
 
 /** The directives of some files, each on one line and without comments. */
 function directivesOf(files: Iterable<Uint8Array>): string[] {
@@ -167,7 +174,7 @@ function directivesOf(files: Iterable<Uint8Array>): string[] {
       Buffer.from(code)
         .toString("latin1")
         .replace(/\\[ \t]*(\r\n?|\n)/g, "")
-        .replace(/"(?:\\.|[^"\\\r\n])*"|'(?:\\.|[^'\\\r\n])*'|\/\/.*|\/\*[\s\S]*?\*\//g, " ")
+        .replace(textOrComment, " ")
         .match(/^[ \t]*#.*/gm) ?? [],
   );
 }
@@ -180,11 +187,11 @@ function namesToAsk(options: BuildOptions, files: Map<string, Uint8Array>, resul
   const names = ["__OPENCL_VERSION__", "__OPENCL_C_VERSION__", ...poclMacros];
   for (const directive of directivesOf(files.values())) {
     const condition = /^\s*#\s*(?:el)?if(?:n?def)?\b(.*)/.exec(directive)?.[1];
-    const tested = condition === undefined ? /(?<=\bdefined\b[\s(]*)[A-Za-z_]\w*/g : /\b[A-Za-z_]\w*/g;
-    names.push(...((condition ?? directive).match(tested) ?? []));
+    const tested = condition === undefined ? /\b(?=[A-Za-z_])(?<=\bdefined\b[\s(]*)\w+/g : /\b[A-Za-z_]\w*/g;
+    extend(names, (condition ?? directive).match(tested) ?? []);
   }
   // A name that reaches a condition through another macro shows in a warning.
-  names.push(...(result.messages.match(/(?<=')\w+(?=' is not defined, evaluates to 0)/g) ?? []));
+  extend(names, result.messages.match(/(?<=')\w+(?=' is not defined, evaluates to 0)/g) ?? []);
   const given = new Set(options.definitions.map(({ name }) => name));
   return [
     ...names.filter((name) => !isBuiltIn.test(name) && !given.has(name)),

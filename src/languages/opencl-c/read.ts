@@ -6,8 +6,9 @@
  */
 
 import { describePlace } from "../../diagnostic.js";
+import { append, grouped } from "../lists.js";
 import { closingOf, Listing, type Range } from "./listing.js";
-import { loadParser, type Parse, type Syntax } from "./syntax.js";
+import { newParser, type Parse, type Syntax } from "./syntax.js";
 import { declaratorsOf, declaredBy, pathOf, resolveNames, type Variable } from "./variables.js";
 
 export interface Mention extends Range {
@@ -40,7 +41,7 @@ export interface Prototype extends Range {
 }
 
 export async function readProgram(output: string, isUnit: boolean): Promise<Program> {
-  return new Program(new Listing(output), await loadParser(), isUnit);
+  return new Program(new Listing(output), await newParser(), isUnit);
 }
 
 export class Program {
@@ -52,16 +53,19 @@ export class Program {
   hasState = false;
   private readonly globals = new Map<string, Variable>();
   private readonly byName = new Map<string, Routine[]>();
+  private readonly calledNames = new Set<string>();
+  private readonly prototypesByName: Map<string, Prototype[]>;
 
   constructor(
     readonly listing: Listing,
     private readonly parse: Parse,
-    private readonly isUnit: boolean,
+    readonly isUnit: boolean,
   ) {
     for (const { body, ...range } of topLevel(listing)) {
       if (body === undefined) this.readDeclaration(range);
       else this.readRoutine(range, body);
     }
+    this.prototypesByName = grouped(this.prototypes, ({ nameAt }) => nameAt.name);
   }
 
   /** Several, if the name is overloaded. */
@@ -71,14 +75,15 @@ export class Program {
 
   /** It is declared here, and so is no built-in function, but another unit defines it. */
   isImported(name: string): boolean {
-    const isDeclared = ({ nameAt, start, end }: Prototype) =>
-      nameAt.name === name &&
+    const isDeclared = ({ start, end }: Prototype) =>
       !/\b(__)?asm(__)?\b|overloadable|unavailable/.test(this.listing.codeOf({ start, end }));
-    return this.isUnit && this.named(name).length === 0 && this.prototypes.some(isDeclared);
+    return (
+      this.isUnit && this.named(name).length === 0 && (this.prototypesByName.get(name) ?? []).some(isDeclared)
+    );
   }
 
   isCalled({ name }: Routine): boolean {
-    return this.routines.some(({ called }) => called.some((mention) => mention.name === name));
+    return this.calledNames.has(name);
   }
 
   /** The routines that `roots` may lead to, themselves included. */
@@ -94,17 +99,17 @@ export class Program {
 
   /** A prototype's attributes hold for the definition too. */
   attributesOf({ name, start, nameAt, parametersAt, bodyAt }: Routine): { own: Range[]; inherited: Range[] } {
-    const within = (...ranges: Range[]) =>
-      this.listing.attributes.filter((at) =>
-        ranges.some(({ start, end }) => start <= at.start && at.end <= end),
-      );
+    const within = (ranges: Range[]) => ranges.flatMap((range) => this.listing.attributesIn(range));
     const around = (prototype: Prototype) => [
       { start: prototype.start, end: prototype.nameAt.start },
       { start: this.listing.gapBefore(prototype.end - 1), end: prototype.end },
     ];
     return {
-      own: within({ start, end: nameAt.start }, { start: parametersAt.end, end: bodyAt.start }),
-      inherited: within(...this.prototypes.filter(({ nameAt }) => nameAt.name === name).flatMap(around)),
+      own: within([
+        { start, end: nameAt.start },
+        { start: parametersAt.end, end: bodyAt.start },
+      ]),
+      inherited: within((this.prototypesByName.get(name) ?? []).flatMap(around)),
     };
   }
 
@@ -143,7 +148,8 @@ export class Program {
       reading: this.readingOf(range, nameAt),
     };
     this.routines.push(routine);
-    this.byName.set(routine.name, [...this.named(routine.name), routine]);
+    append(this.byName, routine.name, routine);
+    for (const { name } of routine.called) this.calledNames.add(name);
     const { reading } = routine;
     this.hasState ||=
       "fault" in reading

@@ -7,9 +7,11 @@
  */
 
 import type { ClangResult } from "./clang.js";
+import { literal } from "./literals.js";
 
 const tracerOf = (index: number) => `kclock_tracer${index}_`;
 const tracers = /kclock_tracer(\d+)_/g;
+const token = new RegExp(`${literal}|${/\d[\w.]*(?:(?<=[eEpP])[+-][\w.]*)?|[\w$]+/.source}`, "g");
 
 /** Whether a directive, or a build option's definition, has one of the two operators. */
 export const spellsOrJoins = (definition: string) => /#|%:/.test(definition.replace(/^\s*#/, ""));
@@ -22,12 +24,11 @@ export async function spelledNames(
   const { output, messages } = await run(
     candidates.map((name, index) => `#ifndef ${name}\n#define ${name} ${tracerOf(index)}\n#endif\n`).join(""),
   );
-  const tokens =
-    output.match(/"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\d(?:[eEpP][+-]|[\w.])*|[\w$]+/g) ?? [];
+  const tokens = output.match(token) ?? [];
   const traces = [
     ...tokens.filter((token) => !/^kclock_tracer\d+_$/.test(token)),
     // What reaches a condition or an #include, or cannot be joined, leaves no output.
     ...messages.split("\n").filter((line) => /error: |is not defined/.test(line)),
   ];
-  return [...traces.join(" ").matchAll(tracers)].map(([, index]) => candidates[Number(index)]);
+  return [...traces.join(" ").matchAll(tracers)].flatMap(([, index]) => candidates[Number(index)] ?? []);
 }

@@ -2,6 +2,7 @@
 
 import { createRequire } from "node:module";
 import { Language, Parser, type TreeCursor } from "web-tree-sitter";
+import { limits, pastLimit, tally } from "../../limits.js";
 import type { Range } from "./listing.js";
 
 /** `type` and `role` are the names that tree-sitter-c gives to a node and to its field. */
@@ -54,30 +55,45 @@ export type Parse = (text: string, range: Range) => Parsed;
 /** What reads a tree recurses, and must not run out of stack. */
 const maxDepth = 1000;
 
-let loading: Promise<Parse> | undefined;
+/** Tree-sitter reports its progress after so many steps. It takes a step or two for a token. */
+const stepsPerReport = 100;
 
-export function loadParser(): Promise<Parse> {
-  loading ??= (async (): Promise<Parse> => {
-    await Parser.init();
-    const grammar = createRequire(import.meta.url).resolve("tree-sitter-c/tree-sitter-c.wasm");
-    const parser = new Parser().setLanguage(await Language.load(grammar));
-    return (text, { start, end }) => {
-      const tree = parser.parse(text.slice(start, end));
-      if (!tree) throw new Error("tree-sitter has no language");
-      const cursor = tree.walk();
-      const { root, fault } = copy(cursor, start);
-      const parsed = { root, fault: fault ?? (tree.rootNode.hasError ? start : undefined) };
-      cursor.delete();
-      tree.delete();
-      return parsed;
-    };
-  })();
-  return loading;
+let loading: Promise<Parser> | undefined;
+
+async function load(): Promise<Parser> {
+  await Parser.init();
+  const grammar = createRequire(import.meta.url).resolve("tree-sitter-c/tree-sitter-c.wasm");
+  return new Parser().setLanguage(await Language.load(grammar));
 }
 
-function copy(cursor: TreeCursor, base: number): Parsed {
+/** For the declarations of one program, whose size it holds to the limits. */
+export async function newParser(): Promise<Parse> {
+  loading ??= load();
+  const parser = await loading;
+  const countNode = tally(limits.parts);
+  return (text, { start, end }) => {
+    let reports = 0;
+    const progressCallback = () => ++reports * stepsPerReport > limits.tokens.most;
+    const tree = parser.parse(text.slice(start, end), null, { progressCallback });
+    if (!tree) {
+      parser.reset();
+      throw pastLimit(limits.tokens);
+    }
+    const cursor = tree.walk();
+    try {
+      const { root, fault } = copy(cursor, start, countNode);
+      return { root, fault: fault ?? (tree.rootNode.hasError ? start : undefined) };
+    } finally {
+      cursor.delete();
+      tree.delete();
+    }
+  };
+}
+
+function copy(cursor: TreeCursor, base: number, countNode: () => void): Parsed {
   let fault: number | undefined;
   const visit = (depth: number): Syntax => {
+    countNode();
     const { nodeType, currentFieldName, startIndex, endIndex } = cursor;
     const node = new Syntax(nodeType, currentFieldName, base + startIndex, base + endIndex);
     if (nodeType === "ERROR" || depth === maxDepth) fault ??= node.start;

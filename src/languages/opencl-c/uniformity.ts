@@ -1,19 +1,22 @@
 /** Where in one kernel all work-items of a group are sure to pass together, so that a barrier may be added. */
 
 import { describePlace } from "../../diagnostic.js";
+import { enforce, limits, tally } from "../../limits.js";
+import { Regions } from "../regions.js";
 import { collectiveFunction } from "./built-ins.js";
 import type { Program, Routine } from "./read.js";
-import { regionsOf } from "./regions.js";
 import type { Block, Flow, Spot } from "./spots.js";
 import type { Syntax } from "./syntax.js";
 import { type Doubt, graver, noDoubt, Spread, type Surroundings, Values } from "./values.js";
 
 export class Uniformity implements Surroundings {
-  private readonly regions = new Map<Flow, Map<Block, Set<Block>>>();
+  private readonly regions = new Map<Flow, Regions<Block>>();
   private readonly values = new Map<Flow, Map<string, Values | undefined>>();
   /** A function has one set of probes in a kernel, so these hold the worst of all its calls. */
   private readonly doubts = new Map<Block | Syntax | Spot, Doubt>();
   private readonly kernel: Values;
+  private readonly countBlocks = tally(limits.parts);
+  depth = 0;
 
   constructor(
     readonly program: Program,
@@ -42,10 +45,12 @@ export class Uniformity implements Surroundings {
    * program is outside the specification, and what a runtime makes of that may change with a further barrier.
    */
   get obstacleToLastBarrier(): string | undefined {
+    const known = new Map<Block, boolean>();
+    const waits = (block: Block) => known.get(block) ?? known.set(block, this.waits(block)).get(block);
     for (const [branch, doubt] of this.kernel.branches) {
-      const region = [...(this.regionsOf(this.kernel.flow).get(branch) ?? [])];
+      const region = [...this.regionsOf(this.kernel.flow).after(branch)];
       const returns = region.some(({ successors }) => successors.length === 0);
-      if (doubt.spread !== Spread.varying || !returns || !region.some((block) => this.waits(block))) continue;
+      if (doubt.spread !== Spread.varying || !returns || !region.some(waits)) continue;
       return (
         `some of its work-items may return at ${this.describe(doubt)} while others go on to a barrier, ` +
         "and on a CPU, probes could then change its results; let all work-items reach every barrier"
@@ -54,8 +59,8 @@ export class Uniformity implements Surroundings {
     return undefined;
   }
 
-  regionsOf(flow: Flow): Map<Block, Set<Block>> {
-    const regions = this.regions.get(flow) ?? regionsOf(flow);
+  regionsOf(flow: Flow): Regions<Block> {
+    const regions = this.regions.get(flow) ?? new Regions(flow.blocks, ({ successors }) => successors);
     this.regions.set(flow, regions);
     return regions;
   }
@@ -64,7 +69,12 @@ export class Uniformity implements Surroundings {
     const known = this.values.get(flow) ?? new Map<string, Values | undefined>();
     this.values.set(flow, known);
     const key = args.join();
-    if (!known.has(key)) known.set(key, undefined).set(key, new Values(this, flow, args));
+    if (!known.has(key)) {
+      // A function is looked at anew for each verdict on its arguments, and inside the expression that calls it.
+      this.countBlocks(flow.blocks.length);
+      enforce(limits.nesting, this.depth);
+      known.set(key, undefined).set(key, new Values(this, flow, args));
+    }
     return known.get(key);
   }
 

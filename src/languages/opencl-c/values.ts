@@ -5,6 +5,7 @@
  * branches on which those assignments depend. Whatever is not understood counts as differing.
  */
 
+import type { Regions } from "../regions.js";
 import { builtInType, exactFunction, groupWideFunction } from "./built-ins.js";
 import type { Program } from "./read.js";
 import type { Block, Flow } from "./spots.js";
@@ -32,7 +33,9 @@ export const graver = (a: Doubt, b: Doubt) => (b.spread > a.spread ? b : a);
 
 export interface Surroundings {
   readonly program: Program;
-  regionsOf(flow: Flow): ReadonlyMap<Block, ReadonlySet<Block>>;
+  /** How many expressions are being evaluated, in all functions together. */
+  depth: number;
+  regionsOf(flow: Flow): Regions<Block>;
   /** Undefined under recursion. */
   valuesOf(flow: Flow, args: readonly Spread[]): Values | undefined;
 }
@@ -68,12 +71,19 @@ export class Values {
     if (spread <= (this.branches.get(block) ?? noDoubt).spread) return;
     const caused = { spread, offset: block.outcome.start };
     this.branches.set(block, caused);
-    for (const dependent of this.around.regionsOf(this.flow).get(block) ?? [])
+    for (const dependent of this.around.regionsOf(this.flow).after(block))
       this.blocks.set(dependent, graver(this.blocks.get(dependent) ?? noDoubt, caused));
     this.hasChanged = true;
   }
 
   private value(node: Syntax, doubt: Doubt): Spread {
+    this.around.depth++;
+    const spread = this.evaluate(node, doubt);
+    this.around.depth--;
+    return spread;
+  }
+
+  private evaluate(node: Syntax, doubt: Doubt): Spread {
     const ofAll = (nodes: readonly Syntax[], under = doubt) =>
       worst(nodes.map((part) => this.value(part, under)));
     const operator = node.child("operator")?.type;

@@ -1,6 +1,7 @@
 /** The basic blocks of a PTX function, and the spots between its statements at which code can be added. */
 
 import { KclockError } from "../../diagnostic.js";
+import { enforce, limits, tally } from "../../limits.js";
 import { findLabel, type PtxFunction, type Statement, withoutComments, wordsIn } from "./module.js";
 import type { Role } from "./roles.js";
 
@@ -53,6 +54,8 @@ class BlockFinder {
   private readonly byStart = new Map<number, Block>();
   private readonly exits: Spot[] = [];
   private readonly returns: Spot[] = [];
+  /** Many branches may share one long table. */
+  private readonly countTargets = tally(limits.parts);
 
   constructor(private readonly source: PtxFunction) {
     const { body } = source;
@@ -61,6 +64,7 @@ class BlockFinder {
       if (!jumps.has(body[index].role)) continue;
       starts.add(index + 1);
       for (const label of this.labelsOf(body[index])) starts.add(this.resolve(label, body[index]));
+      enforce(limits.blocks, starts.size);
     }
     const sorted = [...starts].sort((a, b) => a - b);
     for (const [number, start] of sorted.entries()) {
@@ -139,6 +143,7 @@ class BlockFinder {
       .split(",")
       .flatMap((item) => {
         const [, stem, count] = /^\s*(\S+?)\s*<\s*(\d{1,5})\s*>/.exec(item) ?? [];
+        this.countTargets(stem ? Number(count) : 1);
         return stem ? Array.from({ length: Number(count) }, (_, number) => stem + number) : item.trim();
       });
   }

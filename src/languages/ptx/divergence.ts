@@ -5,7 +5,8 @@
  * PTX is not in SSA form, so a register is taken as a whole: it varies between lanes if any of its values may.
  */
 
-import { regionsOf } from "../opencl-c/regions.js";
+import { append, extend } from "../lists.js";
+import { Regions } from "../regions.js";
 import type { Block } from "./blocks.js";
 import { type PtxFunction, type Statement, withoutComments, wordsIn } from "./module.js";
 
@@ -44,7 +45,7 @@ export class Divergence {
     const writers = new Map<string, Operation[]>();
     for (const node of nodes.values()) {
       const { start, end, edges } = node.block;
-      node.successors.push(...new Set(edges.flatMap(({ to }) => (to && nodes.get(to)) ?? [])));
+      extend(node.successors, new Set(edges.flatMap(({ to }) => (to && nodes.get(to)) ?? [])));
       for (let index = start; index < end; index++) {
         const statement = source.body[index];
         const operation = { node, statement, results: resultsOf(statement) };
@@ -59,7 +60,7 @@ export class Divergence {
     }
     this.follow(writers);
     this.seed(source, writers);
-    this.spread(regionsOf({ blocks: [...nodes.values()] }));
+    this.spread(new Regions([...nodes.values()], ({ successors }) => successors));
   }
 
   /** Whether lanes that enter a loop together leave it on the same turn and by the same way. */
@@ -95,12 +96,12 @@ export class Divergence {
     }
   }
 
-  private spread(regions: Map<Node, Set<Node>>): void {
+  private spread(regions: Regions<Node>): void {
     for (const word of this.varying) {
       for (const { results } of this.mentions.get(word) ?? [])
         for (const result of results) this.varying.add(result);
       for (const node of this.branches.get(word) ?? []) {
-        if (!this.partings.has(node.block)) this.part(node, regions.get(node) ?? new Set());
+        if (!this.partings.has(node.block)) this.part(node, regions.after(node));
       }
     }
   }
@@ -136,10 +137,4 @@ const namesOf = ({ guard, operands }: Statement) => wordsIn(`${guard} ${operands
 function resultsOf({ kind, role, operands }: Statement): string[] {
   if (kind !== "instruction" || role === "branch" || role === "table-branch") return [];
   return wordsIn(firstOperand.exec(withoutComments(operands))?.[0] ?? "").filter(isName);
-}
-
-function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
-  const list = lists.get(key);
-  if (list) list.push(item);
-  else lists.set(key, [item]);
 }

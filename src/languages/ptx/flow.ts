@@ -9,6 +9,7 @@ import type { Place } from "../../diagnostic.js";
 import type { FlowBlock, FlowFunction, Point, Step } from "../../probes/graph.js";
 import { type Loop, LoopNest } from "../../probes/loops.js";
 import type { Probe } from "../../probes/timers.js";
+import { extend } from "../lists.js";
 import { type Block, type Blocks, blocksOf, type Edge, type Spot } from "./blocks.js";
 import { Divergence } from "./divergence.js";
 import { callPartsOf, isIdle, isMbarrierWait } from "./instructions.js";
@@ -51,6 +52,7 @@ export function spotsOf({
 export class ModuleFlow {
   private readonly blocks = new Map<PtxFunction, Blocks>();
   private readonly flows = new Map<PtxFunction, FlowFunction<At>>();
+  private readonly unbuilt = new Map<PtxFunction, FlowFunction<At>>();
 
   private readonly divergences = new Map<PtxFunction, Divergence>();
   /** The blocks of each loop that has one way in, by the spot on that way. */
@@ -87,11 +89,27 @@ export class ModuleFlow {
   }
 
   flowOf(source: PtxFunction): FlowFunction<At> {
+    const flow = this.promisedFlowOf(source);
+    // Building one promises those of its callees. Recursion would go as deep as the calls.
+    try {
+      for (const [next, empty] of this.unbuilt) new FlowBuilder(this, next, empty).build();
+    } catch (error) {
+      // The next kernel must not meet a graph that is half built.
+      for (const unfinished of this.unbuilt.keys()) this.flows.delete(unfinished);
+      throw error;
+    } finally {
+      this.unbuilt.clear();
+    }
+    return flow;
+  }
+
+  /** It has its blocks by the time that `flowOf` returns. */
+  promisedFlowOf(source: PtxFunction): FlowFunction<At> {
     const known = this.flows.get(source);
     if (known) return known;
     const flow = { name: functionName(source), blocks: [] };
     this.flows.set(source, flow);
-    new FlowBuilder(this, source, flow).build();
+    this.unbuilt.set(source, flow);
     return flow;
   }
 }
@@ -189,7 +207,7 @@ class FlowBuilder {
       this.fatal.add(block);
     }
     const unknown = { name: isIndirect ? "(*pointer)" : nameOf(callee), blocks: [] };
-    return { kind: "call", callee: defined ? this.module.flowOf(defined) : unknown, ...operation };
+    return { kind: "call", callee: defined ? this.module.promisedFlowOf(defined) : unknown, ...operation };
   }
 
   private around(index: number, first: number, last: number): { place: Place; at: At; after: At } {
@@ -237,7 +255,11 @@ class FlowBuilder {
     const { blocks } = this.flow;
     const exits = [...members].flatMap((member) => waysOf(member, (to) => !members.has(to)));
     header.entry.spots = header.entry.entrances ?? [];
-    header.successors.splice(0, Infinity, ...exits.map(({ to }) => to));
+    header.successors.length = 0;
+    extend(
+      header.successors,
+      exits.map(({ to }) => to),
+    );
     setWays(header, exits);
     const [at, after] = [{ spots: header.entry.spots }, { spots: header.exit.spots }];
     header.steps.splice(0, Infinity, { kind: "barrier", label: "mbarrier wait", place, at, after });

@@ -1,6 +1,7 @@
 /** Puts probes into the kernels of a PTX module. A kernel that can take none stays as it is, and costs only itself. */
 
 import { KclockError } from "../../diagnostic.js";
+import { limits, tally } from "../../limits.js";
 import { type SiteChoice, siteChoiceOf } from "../../probes/choice.js";
 import { linkSymbol, linkWords } from "../../probes/cuda-buffer.js";
 import type { Footprint } from "../../probes/footprint.js";
@@ -72,6 +73,8 @@ export function instrumentPtx(
   const sourceTexts = new SourceTexts(module);
   const kernels: InstrumentedPtx["kernels"] = new Map();
   const texts = new Map<unknown, KernelText>();
+  // Every kernel has copies of its own.
+  const spend = tally(limits.moduleBytes);
 
   for (const entry of entriesOf(module)) {
     if (settings.only?.has(entry.symbol) === false || flow.calls.isHeaders(entry)) continue;
@@ -89,7 +92,9 @@ export function instrumentPtx(
         countsInRegisters: !restraint.countsInMemory,
         maxRegisters: restraint.maxRegisters ?? settings.registerCaps?.get(entry.symbol),
       });
-      texts.set(entry, writer.write());
+      const text = writer.write();
+      spend(text.kernel.length + text.copies.length);
+      texts.set(entry, text);
       const sources = sourceTexts.of(sites.map(({ file }) => file));
       const notes = [...planned.notes, ...describeSources(sites, sources, debugFlags)];
       kernels.set(entry.symbol, { ...planned, notes, place, sources });
@@ -136,7 +141,7 @@ function write(module: PtxModule, texts: ReadonlyMap<unknown, KernelText>): Uint
   return writePtx(module, (piece) => {
     if (piece === target) return piece.text + link;
     if (piece === version && module.version < oldestVersion)
-      return piece.text.replace(/[\d.]+$/, String(oldestVersion / 10));
+      return piece.text.replace(/(?<![\d.])[\d.]+$/, String(oldestVersion / 10));
     return (texts.get(piece)?.kernel ?? writePiece(piece)) + (piece === lastOfCode ? copies : "");
   });
 }

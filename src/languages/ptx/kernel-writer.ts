@@ -64,7 +64,7 @@ export class KernelWriter {
         ...this.placed.map(({ spot }) => spot.function),
         ...reached.filter((callee) => calls.of(callee).hasExit),
       ],
-      reached.flatMap((caller) => calls.of(caller).callees.map((callee) => [caller, callee] as const)),
+      calls.callsIn(reached),
     );
     this.copied.delete(entry);
     this.tracksNode = probes.some(({ timer }) => timer.nodes.length > 1);

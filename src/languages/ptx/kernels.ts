@@ -2,6 +2,7 @@
 
 import { digest } from "../../files.js";
 import { reversePostorder } from "../../probes/graph.js";
+import { withCallers } from "../callers.js";
 import { shortKernelName } from "../spirv/kernel-model/names.js";
 import { callPartsOf } from "./instructions.js";
 import type { PtxFunction, PtxModule } from "./module.js";
@@ -56,6 +57,8 @@ export function functionName(defined: PtxFunction): string {
 
 export class CallGraph {
   private readonly known = new Map<PtxFunction, Calls>();
+  private exiting: Set<PtxFunction> | undefined;
+  private recording: Set<PtxFunction> | undefined;
 
   constructor(readonly module: PtxModule) {}
 
@@ -66,19 +69,29 @@ export class CallGraph {
   }
 
   /** The given functions, and all that they call by name. */
-  reach(...roots: PtxFunction[]): PtxFunction[] {
-    return reversePostorder(roots, (caller) => this.of(caller).callees);
+  reach(roots: PtxFunction | readonly PtxFunction[]): PtxFunction[] {
+    return reversePostorder([roots].flat(), (caller) => this.of(caller).callees);
   }
 
   /** Whether a call of the function may end the thread. */
   mayExit(callee: PtxFunction): boolean {
-    return this.reach(callee).some((reached) => this.of(reached).hasExit);
+    this.exiting ??= this.leadingTo((source) => this.of(source).hasExit);
+    return this.exiting.has(callee);
   }
 
   isHeaders(entry: PtxFunction): boolean {
-    return (
-      entry.symbol.includes("kc_detail") || this.reach(entry).some(({ text }) => text.includes(recorderMark))
-    );
+    this.recording ??= this.leadingTo(({ text }) => text.includes(recorderMark));
+    return entry.symbol.includes("kc_detail") || this.recording.has(entry);
+  }
+
+  private leadingTo(isMeant: (source: PtxFunction) => boolean): Set<PtxFunction> {
+    const { functions } = this.module;
+    const meant = functions.filter(isMeant);
+    return withCallers(meant, meant.length > 0 ? this.callsIn(functions) : []);
+  }
+
+  callsIn(callers: readonly PtxFunction[]): (readonly [caller: PtxFunction, callee: PtxFunction])[] {
+    return callers.flatMap((caller) => this.of(caller).callees.map((callee) => [caller, callee] as const));
   }
 
   private find({ body }: PtxFunction): Calls {

@@ -5,6 +5,8 @@
  */
 
 import { KclockError } from "../../diagnostic.js";
+import { type Limit, limits, pastLimit } from "../../limits.js";
+import { lineBreaksIn } from "../lines.js";
 
 /** A `directive` is any word that begins with a dot: `.entry`, but also the `.global` and `.u32` of a load. */
 export type TokenKind = "word" | "directive" | "number" | "string" | "symbol" | "end";
@@ -24,6 +26,7 @@ export class Lexer {
   end = 0;
   /** Where the token before this one ended. Blanks and comments lie between. */
   previousEnd = 0;
+  private parts = 0;
 
   constructor(readonly source: string) {
     this.advance();
@@ -87,9 +90,23 @@ export class Lexer {
     return new KclockError({
       code: "bad-ptx",
       message: `the PTX is malformed: ${message}`,
-      place: { line: this.source.slice(0, offset).split("\n").length },
+      place: { line: this.lineAt(offset) },
       help: "check that it is whole, and that ptxas accepts it",
     });
+  }
+
+  /** Throws if the amount is past the limit. */
+  enforce(limit: Limit, amount: number): void {
+    if (amount > limit.most) throw pastLimit(limit, { line: this.lineAt(this.start) });
+  }
+
+  /** Notes that the parser keeps one more thing. */
+  countPart(): void {
+    this.enforce(limits.parts, ++this.parts);
+  }
+
+  private lineAt(offset: number): number {
+    return 1 + lineBreaksIn(this.source.slice(0, offset));
   }
 
   private become(kind: TokenKind, end: number): void {

@@ -96,7 +96,7 @@ export interface PtxModule {
 }
 
 export function withoutComments(text: string): string {
-  return text.includes("/") ? text.replace(/\/\/.*|\/\*[\s\S]*?\*\//g, " ") : text;
+  return text.includes("/") ? text.replace(/\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g, " ") : text;
 }
 
 /** The names and numbers among operands, without what follows a dot. */

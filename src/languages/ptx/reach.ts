@@ -20,7 +20,7 @@ export function barredFunctions(calls: CallGraph, entry: PtxFunction): Map<PtxFu
   const lasting = owning("global", "const");
   // Shared memory lasts only as long as a block, so it matters only if the original may run beside the copy.
   const owners = hasIndirect || lasting.length > 0 ? [...lasting, ...owning("shared")] : [];
-  const barred = calls.reach(...owners);
+  const barred = calls.reach(owners);
 
   const pointedAt = hasIndirect ? calls.module.functions.filter((callee) => isPointedAt(calls, callee)) : [];
   const untimed = [...barred, ...pointedAt].find((callee) => calls.mayExit(callee));
@@ -37,7 +37,7 @@ function isPointedAt(calls: CallGraph, callee: PtxFunction): boolean {
   if (callee.kind !== "func" || !calls.mayExit(callee)) return false;
   const { pieces, functions } = calls.module;
   const isInTable = pieces.some(
-    ({ kind, text }) => kind === "other" && mentions(text.split("=")[1] ?? "", callee.symbol),
+    ({ kind, text }) => kind === "other" && mentions(text.split("=", 2)[1] ?? "", callee.symbol),
   );
   const takesAddress = ({ body }: PtxFunction) =>
     body.some(({ name, operands }) => !/^call\b/.test(name) && mentions(operands, callee.symbol));

@@ -1,5 +1,6 @@
 /** Parses a PTX function. Lines mean nothing in PTX: a statement ends at its semicolon, but `.loc` has none. */
 
+import { enforce, limits } from "../../limits.js";
 import { Lexer } from "./lexer.js";
 import type { Parameter, PtxFunction, Scope, Statement, Variable } from "./module.js";
 import { roleOf } from "./roles.js";
@@ -9,7 +10,7 @@ const closers = new Map(["{}", "()", "[]"].map((pair) => [pair[0], pair[1]]));
 const closing = new Set(closers.values());
 
 /** Most statements have nothing in which a semicolon could hide, and need no tokens. */
-const plainOperands = /[^;"/#{}]*(?:\{[^;"/#{}]*\}[^;"/#{}]*)*;/y;
+const plainOperands = /[^;"/#{}]*(?:\{[^;"/#{}]*\}[^;"/#{}]*){0,8};/y;
 const plainGroup = /\{[^"/#{}]*\}/y;
 const plainLocation = /\d+\s+\d+\s+\d+\b/y;
 
@@ -57,6 +58,7 @@ export function readFunction(lexer: Lexer, from: number): PtxFunction | undefine
 function readParameters(lexer: Lexer): Parameter[] {
   const parameters = [];
   while (!lexer.accept(")")) {
+    lexer.countPart();
     parameters.push(readParameter(lexer));
     if (!lexer.is(")") && !lexer.accept(",")) throw lexer.expected('"," or ")"');
   }
@@ -90,10 +92,14 @@ function readBody(lexer: Lexer, symbol: string): Statement[] {
   const body: Statement[] = [];
   let scope: Scope = { parent: undefined, labels: new Map() };
   const outside = scope;
+  let depth = 0;
   do {
     if (lexer.isOf("end")) throw lexer.expected(`the "}" that ends ${symbol}`);
     const isClosing = lexer.is("}");
     if (lexer.is("{")) scope = { parent: scope, labels: new Map() };
+    depth += Number(lexer.is("{")) - Number(isClosing);
+    lexer.enforce(limits.nesting, depth);
+    lexer.countPart();
     const statement = readStatement(lexer, scope);
     if (statement.kind === "label") scope.labels.set(statement.name, body.length);
     body.push(statement);
@@ -118,6 +124,8 @@ function readStatement(lexer: Lexer, scope: Scope): Statement {
     kind = guard === "" && lexer.accept(":") ? "label" : "instruction";
     if (kind === "instruction") operands = source.slice(lexer.start, skipStatement(lexer));
   }
+  // A variable may have a table as its initialiser.
+  if (!memorySpaces.has(name)) lexer.enforce(limits.operandBytes, name.length + operands.length);
   const role = kind === "instruction" ? roleOf(name) : undefined;
   return { kind, text: source.slice(from, lexer.previousEnd), name, role, guard, operands, scope };
 }
@@ -135,13 +143,17 @@ function readOpcode(lexer: Lexer): string {
 
 /** `file line column`, and perhaps `, function_name label + offset, inlined_at file line column`. Gives its end. */
 function skipLocation(lexer: Lexer): number {
-  if (!lexer.skip(plainLocation))
-    for (const what of ["a file's number", "a line", "a column"]) lexer.take("number", what);
+  const skipPosition = () => {
+    if (!lexer.skip(plainLocation))
+      for (const what of ["a file's number", "a line", "a column"]) lexer.take("number", what);
+  };
+  skipPosition();
   while (lexer.accept(",")) {
-    if (lexer.accept("inlined_at")) return skipLocation(lexer);
-    if (!lexer.accept("function_name")) throw lexer.expected("function_name or inlined_at");
-    lexer.advance();
-    if (lexer.accept("+")) lexer.advance();
+    if (lexer.accept("inlined_at")) skipPosition();
+    else if (lexer.accept("function_name")) {
+      lexer.advance();
+      if (lexer.accept("+")) lexer.advance();
+    } else throw lexer.expected("function_name or inlined_at");
   }
   return lexer.previousEnd;
 }
@@ -166,7 +178,7 @@ export function skipGroup(lexer: Lexer): void {
   do {
     const symbol = lexer.isOf("symbol") ? lexer.source[lexer.start] : "";
     const closer = closers.get(symbol);
-    if (closer) awaited.push(closer);
+    if (closer) lexer.enforce(limits.nesting, awaited.push(closer));
     else if (symbol === awaited.at(-1)) awaited.pop();
     else if (lexer.isOf("end") || closing.has(symbol)) throw lexer.expected(`"${awaited.at(-1) ?? "{"}"`);
     lexer.advance();
@@ -181,7 +193,8 @@ export function variablesIn(declaration: string): Variable[] {
   let space: string | undefined;
   while (!lexer.isOf("end") && !lexer.is("=")) {
     if (memorySpaces.has(lexer.text)) space = lexer.text.slice(1);
-    else if (space && lexer.isOf("word")) variables.push({ name: lexer.text, space, isExtern });
+    else if (space && lexer.isOf("word"))
+      enforce(limits.parts, variables.push({ name: lexer.text, space, isExtern }));
     if (closers.has(lexer.text)) skipGroup(lexer);
     else lexer.advance();
   }

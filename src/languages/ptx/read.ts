@@ -1,6 +1,8 @@
 /** Parses the top level of a PTX module. `read-function.ts` does the rest. */
 
 import { KclockError } from "../../diagnostic.js";
+import { enforce, limits } from "../../limits.js";
+import { extend } from "../lists.js";
 import { Lexer } from "./lexer.js";
 import type { Declaration, PtxFunction, PtxModule, SourceFile, Variable } from "./module.js";
 import { readFunction, skipGroup, skipStatement, variablesIn } from "./read-function.js";
@@ -24,6 +26,7 @@ export function isPtx(bytes: Uint8Array): boolean {
 }
 
 export function readPtx(bytes: Uint8Array): PtxModule {
+  enforce(limits.moduleBytes, bytes.length);
   return new ModuleReader(new Lexer(latin1(bytes))).read();
 }
 
@@ -112,7 +115,8 @@ class ModuleReader {
     } else {
       if (lexer.accept(".alias")) this.readAlias();
       skipStatement(lexer);
-      this.variables.push(...variablesIn(lexer.source.slice(start, lexer.previousEnd)));
+      extend(this.variables, variablesIn(lexer.source.slice(start, lexer.previousEnd)));
+      lexer.enforce(limits.parts, this.variables.length);
       this.declare("other");
     }
   }
@@ -142,6 +146,7 @@ class ModuleReader {
   }
 
   private add(piece: Declaration | PtxFunction): void {
+    this.lexer.countPart();
     this.pieces.push(piece);
     this.from = this.lexer.previousEnd;
   }

@@ -1,5 +1,6 @@
 /** A function's instructions, cut into blocks. */
 
+import { enforce, limits } from "../../limits.js";
 import { Op } from "./grammar.generated.js";
 import { type Id, type Instruction, malformed, type SpirvFunction } from "./module.js";
 
@@ -22,6 +23,7 @@ export function splitBlocks({ instructions }: SpirvFunction): RawBlock[] {
     if (opcode !== Op.Label && opcode !== Op.FunctionEnd) continue;
     if (start !== undefined) blocks.push(blockOf(instructions[start], instructions.slice(start + 1, index)));
     start = index;
+    enforce(limits.blocks, blocks.length);
   }
   return blocks;
 }

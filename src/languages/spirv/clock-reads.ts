@@ -4,13 +4,11 @@ import { counters } from "../../clocks/targets.js";
 import { argumentProblem, type ClockFunction, clockFunctionOf } from "../clock-functions.js";
 import { type ClockRead, linksCycleCounter, type Review } from "../clock-review.js";
 import { spirvScopes } from "./clock-scopes.js";
+import { importLinkage } from "./code.js";
 import { DebugInfo } from "./debug-info.js";
 import { clockExtension } from "./extension-switches.js";
 import { Capability, Decoration, MemoryModel, Op } from "./grammar.generated.js";
 import type { Id, Instruction, SpirvFunction, SpirvModule } from "./module.js";
-
-/** From the specification's section 3, "Linkage Type". */
-export const importLinkage = 1;
 
 /** What the CPU runtimes link in place of the instruction. */
 export const cycleCounterImport = counters.readCycleCounter.instruction;

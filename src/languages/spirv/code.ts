@@ -3,8 +3,9 @@
  * and state lives in variables, so there are no phis to place; drivers promote the variables to registers.
  */
 
-import { Capability, GroupOperation, Op, Scope, StorageClass } from "./grammar.generated.js";
-import { encodeInstruction, type Id } from "./module.js";
+import { extend } from "../lists.js";
+import { Capability, Decoration, GroupOperation, Op, Scope, StorageClass } from "./grammar.generated.js";
+import { encodeInstruction, encodeString, type Id } from "./module.js";
 import type { ModuleEditor } from "./write.js";
 
 export interface Value {
@@ -17,6 +18,12 @@ export interface Variable {
   readonly id: Id;
   readonly holds: Id;
 }
+
+/** From the specification's section 3, "Linkage Type". */
+export const importLinkage = 1;
+
+/** Clears `Pure` and `Const`, of the specification's "Function Control". A driver may merge the calls of such a function. */
+export const withoutPromises = (control: number) => (control & ~(0x4 | 0x8)) >>> 0;
 
 /** A number stands for an unsigned 32-bit constant. */
 export type Operand = Value | number;
@@ -58,6 +65,27 @@ export class Declarations {
     return { id, type: this.bool };
   }
 
+  /** Declares an imported function without parameters. */
+  importFunction(symbol: string, result: Id): Id {
+    const { editor } = this;
+    const id = editor.newId();
+    this.link(id, symbol);
+    const header = encodeInstruction(Op.Function, [result, id, 0, editor.type(Op.TypeFunction, result)]);
+    editor.prependFunction([...header, ...encodeInstruction(Op.FunctionEnd, [])]);
+    return id;
+  }
+
+  link(id: Id, symbol: string): void {
+    this.editor.capability(Capability.Linkage);
+    this.editor.addGlobal(
+      Op.Decorate,
+      id,
+      Decoration.LinkageAttributes,
+      ...encodeString(symbol),
+      importLinkage,
+    );
+  }
+
   /** A variable of one invocation, which all its functions see. */
   variable(initial: Operand): Variable {
     const { id, type } = this.value(initial);
@@ -94,13 +122,13 @@ export class Code {
   constructor(readonly declare: Declarations) {}
 
   emit(opcode: number, ...operands: number[]): void {
-    this.words.push(...encodeInstruction(opcode, operands));
+    extend(this.words, encodeInstruction(opcode, operands));
   }
 
   /** An instruction with a result, whose operands are given as raw words. */
   result(opcode: number, type: Id, ...operands: number[]): Value {
     const id = this.declare.editor.newId();
-    this.emit(opcode, type, id, ...operands);
+    extend(this.words, encodeInstruction(opcode, [type, id, ...operands]));
     return { id, type };
   }
 

@@ -4,6 +4,7 @@ import type { Code, Value } from "./code.js";
 import { Op } from "./grammar.generated.js";
 import { keptWord } from "./markers.js";
 import type { Instruction } from "./module.js";
+import { checkTypeSize, partsOfType } from "./type-size.js";
 
 /** Odd, so that equal parts do not cancel out. */
 const mixer = 31;
@@ -11,8 +12,11 @@ const mixer = 31;
 /** Undefined for a value without numbers, such as an image. */
 export function keptBits(code: Code, marker: Instruction): Value | undefined {
   const id = marker.word(keptWord);
-  const type = code.declare.editor.module.definition(id)?.word(1);
-  const [first, ...rest] = type === undefined ? [] : wordsOf(code, { id, type });
+  const { module } = code.declare.editor;
+  const type = module.definition(module.definition(id)?.word(1) ?? 0);
+  if (!type) return undefined;
+  checkTypeSize(module, type, "each");
+  const [first, ...rest] = wordsOf(code, { id, type: type.word(1) });
   return rest.reduce((mixed, word) => code.add(code.multiply(mixed, mixer), word), first);
 }
 
@@ -22,9 +26,10 @@ function wordsOf(code: Code, value: Value): Value[] {
   if (!type) return [];
   if (type.opcode === Op.TypeBool) return [code.select(value, 1, 0)];
   if (type.opcode !== Op.TypeInt && type.opcode !== Op.TypeFloat) {
-    return partTypesOf(code, type).flatMap((part, index) =>
-      wordsOf(code, code.result(Op.CompositeExtract, part, value.id, index)),
-    );
+    const { types, count } = partsOfType(editor.module, type);
+    return Array.from({ length: count }, () => [...types])
+      .flat()
+      .flatMap((part, index) => wordsOf(code, code.result(Op.CompositeExtract, part, value.id, index)));
   }
   const width = type.word(2);
   if (width === 64) {
@@ -34,19 +39,4 @@ function wordsOf(code: Code, value: Value): Value[] {
   if (width === 32) return [value.type === uint ? value : code.apply(Op.Bitcast, uint, value)];
   if (type.opcode === Op.TypeInt) return [code.apply(Op.UConvert, uint, value)];
   return [code.apply(Op.Bitcast, uint, code.apply(Op.FConvert, editor.type(Op.TypeFloat, 32), value))];
-}
-
-function partTypesOf({ declare }: Code, type: Instruction): number[] {
-  switch (type.opcode) {
-    case Op.TypeVector:
-    case Op.TypeMatrix:
-      return Array(type.word(3)).fill(type.word(2));
-    case Op.TypeArray:
-      // Whatever a specialisation makes of the length, there is a first element.
-      return Array(declare.editor.module.constant(type.word(3)) ?? 1).fill(type.word(2));
-    case Op.TypeStruct:
-      return [...type.words(2)];
-    default:
-      return [];
-  }
 }

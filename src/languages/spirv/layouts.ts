@@ -1,9 +1,12 @@
 /** How a module's types lie in buffers and push constants. */
 
+import { limits, tally } from "../../limits.js";
+import { grouped } from "../lists.js";
 import type { ScalarType } from "../scalars.js";
 import { Decoration, Op, StorageClass } from "./grammar.generated.js";
 import { type Id, type Instruction, malformed, type SpirvModule, unsupported } from "./module.js";
 import { debugNames, scalarTypeOf } from "./specialisation.js";
+import { checkTypeSize } from "./type-size.js";
 
 export interface BufferSlot {
   readonly name: string;
@@ -32,9 +35,17 @@ const maxPushScalars = 4096;
 
 export class Layouts {
   private readonly names: Map<Id, string>;
+  /** By the struct and the member, and then the decoration. */
+  private readonly memberNames: Map<string, Instruction[]>;
+  private readonly memberDecorations: Map<string, Instruction[]>;
+  private readonly countBuffers = tally(limits.typeParts);
 
   constructor(private readonly module: SpirvModule) {
     this.names = debugNames(module);
+    this.memberNames = grouped(module.all(Op.MemberName), (name) => name.words(1, 3).join());
+    this.memberDecorations = grouped(module.all(Op.MemberDecorate), (decorate) =>
+      decorate.words(1, 4).join(),
+    );
   }
 
   nameOf(variable: Instruction): string {
@@ -47,7 +58,9 @@ export class Layouts {
 
   pointee(variable: Instruction): Instruction {
     const pointer = this.module.expect(variable.word(1), variable, Op.TypePointer);
-    return this.part(pointer, 3);
+    const type = this.part(pointer, 3);
+    checkTypeSize(this.module, type, variable.word(3) === StorageClass.PushConstant ? "each" : "first");
+    return type;
   }
 
   buffersOf(variable: Instruction): BufferSlot[] {
@@ -67,6 +80,7 @@ export class Layouts {
       minBytes: this.bytesOf(block),
       elementType: this.elementOf(block)?.name,
     };
+    this.countBuffers(isArray ? this.indices(type).length : 1);
     if (!isArray) return [{ ...slot, name, element: 0 }];
     return this.indices(type).map((element) => ({ ...slot, name: `${name}[${element}]`, element }));
   }
@@ -117,12 +131,10 @@ export class Layouts {
       return (lines - 1) * matrix.stride + across * this.bytesOf(this.part(column, 2));
     }
     if (type.opcode === Op.TypeStruct) {
-      return Math.max(
-        0,
-        ...this.members(type).map(
-          (member) => member.offset + this.bytesOf(member.type, this.matrixLayout(type, member.index)),
-        ),
+      const ends = this.members(type).map(
+        (member) => member.offset + this.bytesOf(member.type, this.matrixLayout(type, member.index)),
       );
+      return ends.reduce((a, b) => Math.max(a, b), 0);
     }
     if (type.opcode !== Op.TypeVector && type.opcode !== Op.TypeArray) {
       return scalarTypeOf(this.module, type.word(1))?.bytes ?? 0;
@@ -156,22 +168,16 @@ export class Layouts {
   }
 
   private members(struct: Instruction) {
-    const names = this.module.all(Op.MemberName).filter((name) => name.word(1) === struct.word(1));
     return Array.from({ length: struct.length - 2 }, (_, index) => ({
       index,
-      name: names.find((name) => name.word(2) === index)?.string(3) ?? `member ${index}`,
+      name: this.memberNames.get(`${struct.word(1)},${index}`)?.[0].string(3) ?? `member ${index}`,
       type: this.part(struct, 2 + index),
       offset: this.memberDecoration(struct, index, Decoration.Offset) ?? 0,
     }));
   }
 
   private memberDecoration(struct: Instruction, member: number, kind: number): number | undefined {
-    const found = this.module
-      .all(Op.MemberDecorate)
-      .find(
-        (decorate) =>
-          decorate.word(1) === struct.word(1) && decorate.word(2) === member && decorate.word(3) === kind,
-      );
+    const found = this.memberDecorations.get(`${struct.word(1)},${member},${kind}`)?.[0];
     return found && (found.length > 4 ? found.word(4) : 0);
   }
 

@@ -11,22 +11,18 @@ import {
   clockExtensionOf,
   cycleCounterImport,
   findClockUse,
-  importLinkage,
   linkagesOf,
   operandsOf,
   reviewSpirvReads,
   type SpirvRead,
 } from "./clock-reads.js";
 import { spirvScopes } from "./clock-scopes.js";
-import { Code, Declarations } from "./code.js";
+import { Code, Declarations, withoutPromises } from "./code.js";
 import { clockExtension, forbiddenExtension } from "./extension-switches.js";
-import { Capability, Decoration, Op } from "./grammar.generated.js";
-import { encodeString, type Id, type SpirvFunction, type SpirvModule } from "./module.js";
+import { Capability, Op } from "./grammar.generated.js";
+import type { Id, SpirvFunction, SpirvModule } from "./module.js";
 import { removeImports } from "./remove-imports.js";
 import { ModuleEditor } from "./write.js";
-
-/** `Pure` and `Const`, from the specification's section 3, "Function Control". */
-const withoutEffects = 0x4 | 0x8;
 
 export function lowerSpirv(
   module: SpirvModule,
@@ -107,21 +103,8 @@ function rewrite(
 }
 
 function importCycleCounter(editor: ModuleEditor): Id {
-  const { globals, instructions } = editor.module;
-  const [id, ulong] = [editor.newId(), editor.type(Op.TypeInt, 64, 0)];
   editor.capability(Capability.Int64);
-  editor.capability(Capability.Linkage);
-  const name = encodeString(cycleCounterImport);
-  editor.addGlobal(Op.Decorate, id, Decoration.LinkageAttributes, ...name, importLinkage);
-  const code = new Code(new Declarations(editor));
-  code.emit(Op.Function, ulong, id, 0, editor.type(Op.TypeFunction, ulong));
-  code.emit(Op.FunctionEnd);
-  // Declarations precede definitions, and a trailing OpLine belongs to the first function.
-  editor.insertBefore(
-    instructions[globals.findLastIndex(({ opcode }) => opcode !== Op.Line) + 1],
-    code.words,
-  );
-  return id;
+  return new Declarations(editor).importFunction(cycleCounterImport, editor.type(Op.TypeInt, 64, 0));
 }
 
 /** Vulkan forbids the capability. A module without an entry point is valid only with it. */
@@ -155,7 +138,7 @@ function admitEffects(editor: ModuleEditor, readers: readonly Id[]): void {
   const affected = withCallers(readers, calls);
   for (const { id, instructions } of functions.values()) {
     const [type, , control, signature] = instructions[0].words(1);
-    if (!affected.has(id) || !(control & withoutEffects)) continue;
-    editor.replace(instructions[0], [type, id, control & ~withoutEffects, signature]);
+    if (!affected.has(id) || control === withoutPromises(control)) continue;
+    editor.replace(instructions[0], [type, id, withoutPromises(control), signature]);
   }
 }

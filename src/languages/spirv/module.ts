@@ -4,6 +4,7 @@
  */
 
 import { KclockError, type Place } from "../../diagnostic.js";
+import { grouped } from "../lists.js";
 import { Op, signatures } from "./grammar.generated.js";
 
 export type Id = number;
@@ -104,6 +105,9 @@ export interface SpirvFunction {
 }
 
 export class SpirvModule {
+  private byOpcode: Map<number, Instruction[]> | undefined;
+  private readonly byDecoration = new Map<number, ReadonlyMap<Id, number>>();
+
   constructor(
     /** In the host's byte order. */
     readonly words: Uint32Array,
@@ -137,14 +141,21 @@ export class SpirvModule {
     throw malformed(`${user.name} needs %${id} to be an ${wanted}`, user.place);
   }
 
-  all(opcode: number): Instruction[] {
-    return this.globals.filter((instruction) => instruction.opcode === opcode);
+  all(opcode: number): readonly Instruction[] {
+    this.byOpcode ??= grouped(this.globals, (instruction) => instruction.opcode);
+    return this.byOpcode.get(opcode) ?? [];
   }
 
   /** The first literal of a decoration, for each id that has it. */
-  decorated(decoration: number): Map<Id, number> {
+  decorated(decoration: number): ReadonlyMap<Id, number> {
+    const known = this.byDecoration.get(decoration);
+    if (known) return known;
     const found = this.all(Op.Decorate).filter((instruction) => instruction.word(2) === decoration);
-    return new Map(found.map((decorate) => [decorate.word(1), decorate.length > 3 ? decorate.word(3) : 0]));
+    const literals = new Map(
+      found.map((decorate) => [decorate.word(1), decorate.length > 3 ? decorate.word(3) : 0]),
+    );
+    this.byDecoration.set(decoration, literals);
+    return literals;
   }
 
   /** The value of a 32-bit `OpConstant`. */
@@ -181,5 +192,8 @@ export function encodeString(text: string): number[] {
 }
 
 export function encodeInstruction(opcode: number, operands: readonly number[]): number[] {
+  if (operands.length >= 0xffff) {
+    throw unsupported(`with probes, an ${opNames.get(opcode)} would have more words than SPIR-V allows`, {});
+  }
   return [(((operands.length + 1) << 16) | opcode) >>> 0, ...operands];
 }

@@ -4,6 +4,7 @@
  */
 
 import { KclockError } from "../../diagnostic.js";
+import { enforce, limits } from "../../limits.js";
 import { Op, signatures } from "./grammar.generated.js";
 import {
   headerWords,
@@ -59,6 +60,7 @@ function readWords(bytes: Uint8Array): { words: Uint32Array; bigEndian: boolean 
   if (bytes.length < 4 * headerWords || bytes.length % 4 !== 0) {
     throw malformed("the module is cut off", { byteOffset: bytes.length });
   }
+  enforce(limits.spirvBytes, bytes.length);
   const copy = Buffer.from(new Uint8Array(bytes).buffer);
   const bigEndian = copy.readUInt32BE() === magicNumber;
   const words = new Uint32Array((bigEndian ? copy.swap32() : copy).buffer);
@@ -82,7 +84,7 @@ function splitInstructions(words: Uint32Array): Instruction[] {
     if (offset > words.length) {
       throw malformed(`the module is cut off inside ${instruction.name}`, instruction.place);
     }
-    instructions.push(instruction);
+    enforce(limits.parts, instructions.push(instruction));
   }
   return instructions;
 }

@@ -1,5 +1,6 @@
 /** What a host must supply to launch a compute entry point. */
 
+import { grouped } from "../lists.js";
 import { type EntryPoint, entryPoints, executionModes } from "./entry-points.js";
 import { BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass } from "./grammar.generated.js";
 import { type BufferSlot, Layouts, type PushScalar, useRecord } from "./layouts.js";
@@ -36,14 +37,10 @@ export function reflect(module: SpirvModule, entry: EntryPoint): KernelInterface
     .flatMap((variable) => types.buffersOf(variable))
     .sort((a, b) => a.set - b.set || a.binding - b.binding || a.element - b.element);
   // Several variables may be views of one binding.
-  const isFirstView = (slot: BufferSlot, index: number) =>
-    index ===
-    buffers.findIndex((other) =>
-      (["set", "binding", "element"] as const).every((key) => other[key] === slot[key]),
-    );
+  const views = grouped(buffers, ({ set, binding, element }) => `${set} ${binding} ${element}`);
   const [pushConstants] = inStorage(StorageClass.PushConstant);
   return {
-    buffers: buffers.filter(isFirstView),
+    buffers: [...views.values()].map(([first]) => first),
     scalars: pushConstants ? types.scalarsOf(types.pointee(pushConstants), "", 0) : [],
     groupSize: groupSizeOf(module, entry),
   };

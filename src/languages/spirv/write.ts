@@ -1,5 +1,7 @@
 /** Edits to a module, and the writing of the module with them. With no edits, the bytes that were read. */
 
+import { limits, tally } from "../../limits.js";
+import { extend } from "../lists.js";
 import { Op } from "./grammar.generated.js";
 import {
   encodeInstruction,
@@ -50,6 +52,8 @@ export class ModuleEditor {
   /** One list for each leading section, then one for types, constants and variables. */
   private readonly additions: number[][] = Array.from({ length: leadingSections.length + 1 }, () => []);
   private readonly declared = new Map<string, Id>();
+  /** Every kernel may get copies of all that it calls. */
+  private readonly spend = tally(limits.spirvBytes);
 
   constructor(readonly module: SpirvModule) {
     this.version = module.version;
@@ -79,6 +83,11 @@ export class ModuleEditor {
     this.replacements.set(instruction.index, []);
   }
 
+  /** Declarations precede definitions. */
+  prependFunction(words: readonly number[]): void {
+    this.insertAt(this.endOfGlobals, words);
+  }
+
   appendFunction(words: readonly number[]): void {
     this.insertAt(this.module.instructions.length, words);
   }
@@ -86,7 +95,7 @@ export class ModuleEditor {
   /** Adds an instruction at the end of the section in which it belongs. */
   addGlobal(opcode: number, ...operands: number[]): void {
     const section = leadingSections.findIndex((opcodes) => opcodes.includes(opcode));
-    this.additions.at(section)?.push(...encodeInstruction(opcode, operands));
+    extend(this.additions.at(section) ?? [], encodeInstruction(opcode, operands));
   }
 
   capability(capability: number): void {
@@ -135,13 +144,18 @@ export class ModuleEditor {
       end = Math.max(end, globals.findLastIndex(({ opcode }) => opcodes.includes(opcode)) + 1);
       return end;
     });
-    // A trailing OpLine belongs to the first function.
-    return [...ends, Math.max(end, globals.findLastIndex(({ opcode }) => opcode !== Op.Line) + 1)];
+    return [...ends, Math.max(end, this.endOfGlobals)];
+  }
+
+  /** A trailing OpLine belongs to the first function. */
+  private get endOfGlobals(): number {
+    return this.module.globals.findLastIndex(({ opcode }) => opcode !== Op.Line) + 1;
   }
 
   private insertAt(index: number, words: readonly number[]): void {
     const inserted = this.insertions.get(index) ?? [];
-    for (const word of words) inserted.push(word);
+    this.spend(4 * words.length);
+    extend(inserted, words);
     this.insertions.set(index, inserted);
   }
 

@@ -6,15 +6,15 @@
  * call what they called before. A copy has no debug information, which names the original.
  */
 
+import { append } from "../../lists.js";
 import { type RawBlock, splitBlocks } from "../blocks.js";
 import { targetPositions, targetsOf } from "../branches.js";
-import { Code, type Declarations, type Value, type Variable } from "../code.js";
+import { Code, type Declarations, type Value, type Variable, withoutPromises } from "../code.js";
 import { Decoration, Op, StorageClass, signatures } from "../grammar.generated.js";
 import { encodeString, type Id, type Instruction, type SpirvFunction, type SpirvModule } from "../module.js";
 import { debugSets } from "./debug-info.js";
 import { parametersOf } from "./kernels.js";
 import { edgeOf, type Spot } from "./partings.js";
-import { withoutPromises } from "./runtime.js";
 
 export type Addition = (code: Code) => void;
 
@@ -58,7 +58,7 @@ export class Copier {
       const isGroup = instruction.opcode === Op.GroupDecorate;
       if (!isGroup && !annotations.includes(instruction.opcode)) continue;
       for (const target of isGroup ? instruction.words(2) : [instruction.word(1)])
-        this.decorations.set(target, [...(this.decorations.get(target) ?? []), instruction]);
+        append(this.decorations, target, instruction);
     }
   }
 
@@ -104,7 +104,7 @@ export class Copier {
       if (endsInLiteral.includes(instruction.word(4))) positions.pop();
     } else if (instruction.name.startsWith("OpImage")) {
       // Image operands are a mask, and then only ids.
-      for (let at = Math.max(...positions) + 2; at < length; at++) positions.push(at);
+      for (let at = (positions.at(-1) ?? length) + 2; at < length; at++) positions.push(at);
     }
     return positions;
   }

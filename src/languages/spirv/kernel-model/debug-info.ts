@@ -5,6 +5,7 @@
  * the line of an instruction is the innermost in its chain of inlined calls that is in the user's own files.
  */
 
+import { limits } from "../../../limits.js";
 import type { DebugFlags } from "../../../probes/source.js";
 import { DebugInfo, type SourceLine } from "../debug-info.js";
 import { DebugInfoOp, Op } from "../grammar.generated.js";
@@ -29,7 +30,15 @@ const sourceWords = new Map<number | undefined, number>([
   [DebugInfoOp.DebugLexicalBlockDiscriminator, 5],
 ]);
 
+/** The last instructions of a block, up to `from`, that set the line and the scope. */
+interface InForce {
+  readonly from?: Instruction | undefined;
+  line?: Instruction | undefined;
+  scope?: Instruction | undefined;
+}
+
 export class KernelDebugInfo extends DebugInfo {
+  private latest: InForce = {};
   private readonly allSets: ReadonlySet<Id>;
   private readonly withConstants: ReadonlySet<Id>;
   private readonly withColumns: ReadonlySet<Id>;
@@ -46,8 +55,7 @@ export class KernelDebugInfo extends DebugInfo {
   }
 
   override lineOf(setter: Instruction | undefined): SourceLine {
-    const line = this.lastInBlock(setter, (instruction) => super.setsLine(instruction));
-    const scope = this.lastInBlock(setter, (instruction) => this.setsScope(instruction));
+    const { line, scope } = this.inForceAt(setter);
     const chain = [this.ownLine(line), ...this.callsAround(scope)].filter((each) => each.line);
     return chain.find(({ file = "" }) => !isHeader(file)) ?? chain.at(-1) ?? {};
   }
@@ -85,16 +93,23 @@ export class KernelDebugInfo extends DebugInfo {
       const source = this.operand(this.operand(caller, sourceWords.get(this.debugOp(caller))), 5);
       const line = this.withConstants.has(set) ? this.kernels.constant(call.word(5)) : call.word(5);
       calls.set(call, { file: source && this.nameOf(source.word(1)), line });
-      call = this.operand(call, scopeWord + 1);
+      // Beyond that depth, a line of the headers will do.
+      call = calls.size < limits.nesting.most ? this.operand(call, scopeWord + 1) : undefined;
     }
     return [...calls.values()];
   }
 
-  private lastInBlock(from: Instruction | undefined, matches: (instruction: Instruction) => boolean) {
-    const { instructions } = this.kernels;
-    for (let at = from; at && at.opcode !== Op.Label; at = instructions[at.index - 1])
-      if (matches(at)) return at;
-    return undefined;
+  /** Callers go forwards through a block, so each search ends where the one before began. */
+  private inForceAt(from: Instruction | undefined): InForce {
+    const found: InForce = { from };
+    for (let at = from; at && at.opcode !== Op.Label; at = this.kernels.instructions[at.index - 1]) {
+      const known = at === this.latest.from ? this.latest : undefined;
+      found.line ??= super.setsLine(at) ? at : known?.line;
+      found.scope ??= this.setsScope(at) ? at : known?.scope;
+      if (known || (found.line && found.scope)) break;
+    }
+    this.latest = found;
+    return found;
   }
 
   private setsScope(instruction: Instruction): boolean {

@@ -6,7 +6,7 @@
  */
 
 import { describeSources } from "../../../probes/source.js";
-import type { InstrumentedKernel, InstrumentedProgram, ProgramSettings } from "../../program.js";
+import type { InstrumentedKernel, InstrumentedProgram } from "../../program.js";
 import { Declarations } from "../code.js";
 import { executionModes } from "../entry-points.js";
 import { Decoration, ExecutionMode, Op, StorageClass } from "../grammar.generated.js";
@@ -18,14 +18,8 @@ import { headerKernelsOf } from "./header-kernels.js";
 import { type Kernel, kernelsOf, symbolsOf } from "./kernels.js";
 import { ProbedKernel } from "./probed-kernel.js";
 import { Runtime } from "./runtime.js";
+import type { KernelModelSettings } from "./settings.js";
 import { SiteFinder } from "./sites.js";
-
-export interface KernelModelSettings extends ProgramSettings {
-  /** OpReadClockKHR; imported clock_read_* (Intel's CPU runtime); or the import llvm.readcyclecounter (PoCL 7). */
-  readonly clockForm: "instruction" | "import" | "cycle-counter";
-  /** Whether the import llvm.x86.rdpid works; its low 12 bits are the core. Otherwise the unit is `unknownUnit`. */
-  readonly readsCore: boolean;
-}
 
 export function instrumentKernelModel(
   module: SpirvModule,

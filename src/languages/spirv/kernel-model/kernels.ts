@@ -5,6 +5,7 @@ import { isShader, linkagesOf } from "../clock-reads.js";
 import { type EntryPoint, entryPoints } from "../entry-points.js";
 import { ExecutionModel, Op } from "../grammar.generated.js";
 import type { Id, Instruction, SpirvFunction, SpirvModule } from "../module.js";
+import { malformed } from "../module.js";
 
 export interface Kernel extends EntryPoint {
   /** Khronos's translator makes the entry point a stub, which only calls a function of the same name. */
@@ -26,8 +27,11 @@ export function kernelsOf(module: SpirvModule): Kernel[] {
     .map((entry) => {
       const outer = functionOf(module, entry.functionId, entry.instruction);
       const call = forwardingCall(outer);
-      const isStub = call && symbols.get(call.word(3)) === entry.name;
-      return { ...entry, body: isStub ? functionOf(module, call.word(3), call) : outer };
+      const inner =
+        call && symbols.get(call.word(3)) === entry.name ? functionOf(module, call.word(3), call) : outer;
+      if (call && parametersOf(inner).length !== parametersOf(outer).length)
+        throw malformed("a call has the wrong number of arguments", call.place);
+      return { ...entry, body: inner };
     });
 }
 

@@ -3,15 +3,16 @@
 import type { Plan } from "../../../probes/plan.js";
 import type { Probe, Timer } from "../../../probes/timers.js";
 import { withCallers } from "../../callers.js";
+import { grouped } from "../../lists.js";
 import { targetsOf } from "../branches.js";
 import type { Declarations, Value } from "../code.js";
 import { executionModes } from "../entry-points.js";
 import { ExecutionModel, Op, StorageClass } from "../grammar.generated.js";
 import { encodeString, type Id, type Instruction, type SpirvFunction } from "../module.js";
 import type { Addition, Changes, Copier } from "./copy.js";
-import type { KernelModelSettings } from "./instrument.js";
 import { callTree, functionOf, type Kernel } from "./kernels.js";
 import type { Runtime } from "./runtime.js";
+import type { KernelModelSettings } from "./settings.js";
 import { type Context, newVariable, StreamProbes } from "./stream-probes.js";
 import { type Running, ZoneProbes } from "./zone-probes.js";
 
@@ -21,7 +22,7 @@ const waitsForGroup = ({ instructions }: SpirvFunction) =>
 export class ProbedKernel {
   private readonly declare: Declarations;
   private readonly zones: ZoneProbes;
-  private readonly probesAt = new Map<Instruction, Probe<Instruction>[]>();
+  private readonly probesAt: Map<Instruction, Probe<Instruction>[]>;
   private readonly tree: ReturnType<typeof callTree>;
   /** The functions that have probes or barriers or lead to some, each with the id of its copy. */
   private readonly copies = new Map<SpirvFunction, Id>();
@@ -36,8 +37,7 @@ export class ProbedKernel {
     this.declare = copier.declare;
     this.tree = callTree(this.declare.editor.module, kernel.body);
     this.zones = new ZoneProbes(this.declare, runtime, settings, plan.nodes, plan.probes);
-    for (const probe of plan.probes)
-      this.probesAt.set(probe.at, [...(this.probesAt.get(probe.at) ?? []), probe]);
+    this.probesAt = grouped(plan.probes, ({ at }) => at);
     for (const source of this.leadingToProbes()) this.copies.set(source, this.declare.editor.newId());
   }
 

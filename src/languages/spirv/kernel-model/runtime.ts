@@ -2,9 +2,16 @@
 
 import type { ClockScope } from "../../../clocks/clock.js";
 import { unknownUnit } from "../../../probes/layout.js";
-import { cycleCounterImport, importLinkage } from "../clock-reads.js";
+import { cycleCounterImport } from "../clock-reads.js";
 import { spirvScopes } from "../clock-scopes.js";
-import { Code, type Declarations, type Operand, type Value, type Variable } from "../code.js";
+import {
+  type Code,
+  type Declarations,
+  type Operand,
+  type Value,
+  type Variable,
+  withoutPromises,
+} from "../code.js";
 import {
   AddressingModel,
   BuiltIn,
@@ -16,16 +23,13 @@ import {
   StorageClass,
 } from "../grammar.generated.js";
 import { encodeString, type Id, unsupported, versionWord } from "../module.js";
-import type { KernelModelSettings } from "./instrument.js";
 import { symbolsOf } from "./kernels.js";
+import type { KernelModelSettings } from "./settings.js";
 
 export interface Reading {
   readonly low: Value;
   readonly high: Value;
 }
-
-/** `Pure` and `Const`, from the specification's section 3, "Function Control". A driver may merge such calls. */
-export const withoutPromises = (control: number) => control & ~(0x4 | 0x8);
 
 /** `SequentiallyConsistent | WorkgroupMemory`, which is how `barrier(CLK_LOCAL_MEM_FENCE)` is compiled. */
 const localFence = 0x10 | 0x100;
@@ -167,7 +171,8 @@ export class Runtime {
     if (!own) {
       editor.addGlobal(Op.Decorate, id, Decoration.BuiltIn, BuiltIn[name]);
       editor.addGlobal(Op.Decorate, id, Decoration.Constant);
-      this.link(id, `__spirv_BuiltIn${name}`);
+      editor.addGlobal(Op.Name, id, ...encodeString(`__spirv_BuiltIn${name}`));
+      this.declare.link(id, `__spirv_BuiltIn${name}`);
     }
     const variable = { id, holds, storage: own?.word(3) ?? StorageClass.Input };
     this.builtIns.set(BuiltIn[name], variable);
@@ -198,25 +203,8 @@ export class Runtime {
   }
 
   private addImport(symbol: string, type: Id): Id {
-    const { editor } = this.declare;
-    const { globals, instructions } = editor.module;
-    const id = editor.newId();
-    this.link(id, symbol);
-    const code = new Code(this.declare);
-    code.emit(Op.Function, type, id, 0, editor.type(Op.TypeFunction, type));
-    code.emit(Op.FunctionEnd);
-    // Declarations precede definitions, and a trailing OpLine belongs to the first function.
-    editor.insertBefore(
-      instructions[globals.findLastIndex(({ opcode }) => opcode !== Op.Line) + 1],
-      code.words,
-    );
+    const id = this.declare.importFunction(symbol, type);
+    this.declare.editor.addGlobal(Op.Name, id, ...encodeString(symbol));
     return id;
-  }
-
-  private link(id: Id, symbol: string): void {
-    const { editor } = this.declare;
-    editor.capability(Capability.Linkage);
-    editor.addGlobal(Op.Name, id, ...encodeString(symbol));
-    editor.addGlobal(Op.Decorate, id, Decoration.LinkageAttributes, ...encodeString(symbol), importLinkage);
   }
 }

@@ -4,13 +4,14 @@ import { type SiteChoice, siteChoiceOf } from "../../../probes/choice.js";
 import { calleesOf, type FlowFunction, type Point, reachableFunctions } from "../../../probes/graph.js";
 import { type Plan, planProbes } from "../../../probes/plan.js";
 import { withCallers } from "../../callers.js";
+import { extend } from "../../lists.js";
 import { ModuleFlow } from "../flow.js";
 import type { Instruction, SpirvFunction, SpirvModule } from "../module.js";
 import type { Copier } from "./copy.js";
 import { KernelDebugInfo } from "./debug-info.js";
-import type { KernelModelSettings } from "./instrument.js";
 import { type Kernel, symbolsOf } from "./kernels.js";
 import { isLibraryName, shortKernelName } from "./names.js";
+import type { KernelModelSettings } from "./settings.js";
 import { ModuleFacts, Uniformity } from "./uniformity.js";
 
 type Flow = FlowFunction<Instruction>;
@@ -82,7 +83,8 @@ export class SiteFinder {
     const shown = new Set([...wanted, ...withCallers(defined, calls)]);
     for (const { steps } of flows.flatMap(({ blocks }) => blocks)) {
       const kept = steps.filter((step) => step.kind !== "call" || shown.has(step.callee));
-      steps.splice(0, steps.length, ...kept);
+      steps.length = 0;
+      extend(steps, kept);
     }
   }
 }

@@ -3,8 +3,8 @@
 import { RecordKind, Stream, slotWords, streamWords, tagOf } from "../../../probes/layout.js";
 import type { Code, Declarations, Value, Variable } from "../code.js";
 import { BufferAccess } from "./buffer.js";
-import type { KernelModelSettings } from "./instrument.js";
 import type { Reading, Runtime } from "./runtime.js";
+import type { KernelModelSettings } from "./settings.js";
 
 /** What a work-item has instead of its record's position. No buffer has so many slots. */
 export const NoRecord = {

@@ -7,13 +7,14 @@
  */
 
 import type { Point } from "../../../probes/graph.js";
+import type { Regions } from "../../regions.js";
 import { type RawBlock, splitBlocks } from "../blocks.js";
 import { targetsOf } from "../branches.js";
 import { BuiltIn, Decoration, Op, StorageClass } from "../grammar.generated.js";
 import type { Id, Instruction, SpirvFunction, SpirvModule } from "../module.js";
 import { debugSets } from "./debug-info.js";
 import { functionOf, parametersOf } from "./kernels.js";
-import { edgeOf, Partings, type Spot } from "./partings.js";
+import { edgeOf, partingsOf, type Spot } from "./partings.js";
 
 const uniformBuiltIns: readonly (number | undefined)[] = [
   BuiltIn.WorkgroupId,
@@ -68,7 +69,7 @@ export class ModuleFacts {
   readonly hasConstantBuiltIns: boolean;
   readonly debugSets: ReadonlySet<Id>;
   readonly openclSets: ReadonlySet<Id>;
-  private readonly graphs = new Map<SpirvFunction, { blocks: RawBlock[]; partings: Partings }>();
+  private readonly graphs = new Map<SpirvFunction, { blocks: RawBlock[]; partings: Regions<Spot> }>();
 
   constructor(readonly module: SpirvModule) {
     this.builtIns = module.decorated(Decoration.BuiltIn);
@@ -86,7 +87,7 @@ export class ModuleFacts {
     const known = this.graphs.get(source);
     if (known) return known;
     const blocks = splitBlocks(source);
-    const graph = { blocks, partings: new Partings(this.module, blocks) };
+    const graph = { blocks, partings: partingsOf(this.module, blocks) };
     this.graphs.set(source, graph);
     return graph;
   }
@@ -153,7 +154,7 @@ export class Uniformity {
       if (isCalledApart) for (const target of targets) this.divergent.add(edgeOf(label, target));
       // What a branch in divergent flow parts is marked already.
       if (!isApart && targets.length > 1 && this.varying.has(terminator.word(1)))
-        for (const spot of partings.after(label)) this.divergent.add(spot);
+        for (const spot of partings.afterEvenIfEndless(label)) this.divergent.add(spot);
     }
   }
 

@@ -12,8 +12,8 @@ import { Code, type Declarations, type Operand, type Value, type Variable } from
 import { Op, StorageClass } from "../grammar.generated.js";
 import { encodeString, type Id } from "../module.js";
 import { BufferAccess } from "./buffer.js";
-import type { KernelModelSettings } from "./instrument.js";
 import type { Runtime } from "./runtime.js";
+import type { KernelModelSettings } from "./settings.js";
 import { type Context, NoRecord } from "./stream-probes.js";
 
 /** One timer's variables, in the function that it times. */
