@@ -1,0 +1,83 @@
+/** Chunks are changed inside and given new checksums, so that the change reaches what reads their content. */
+
+import { writeFileSync } from "node:fs";
+import { devNull } from "node:os";
+import { join } from "node:path";
+import { analyse, diff, exportTraces, formatDiff, formatReport, writePage } from "../../../dist/index.js";
+import { streamWords } from "../../../dist/probes/layout.js";
+import { readTrace } from "../../../dist/trace/reader.js";
+import { mutateBytes, mutateJson, mutateList, otherWord } from "../mutate.ts";
+import type { Parser } from "../parser.ts";
+import type { Random } from "../random.ts";
+import { type Chunk, chunksOf, traceOf, traces } from "../seeds/traces.ts";
+
+function mutateRecords({ content, words }: Chunk, nodeCount: number, random: Random): void {
+  const at = random.below(words.length);
+  const size = streamWords(nodeCount);
+  const value = random.oneIn(3) ? random.pick(words) : otherWord(words[at], random);
+  const way = random.below(4);
+  if (way < 2) words[at] = value;
+  // The same field of every stream.
+  else if (way === 2)
+    for (let stream = 0; stream < content.streams; stream++) words[stream * size + (at % size)] = value;
+  else {
+    const cut = (count: number, length: number) => {
+      const records = Array.from({ length: Math.min(count, words.length / length) }, () =>
+        words.splice(0, length),
+      );
+      if (random.oneIn(8)) return [];
+      mutateList(records, random);
+      return records;
+    };
+    const [streams, zones] = [cut(content.streams, size), cut(content.zones, 4)];
+    Object.assign(content, { streams: streams.length, zones: zones.length });
+    words.splice(0, Infinity, ...streams.flat(), ...zones.flat());
+  }
+}
+
+export default {
+  seeds: () => traces.map(traceOf),
+
+  mutate(seed, random) {
+    if (random.oneIn(30)) return mutateBytes(seed, random);
+    const chunks = chunksOf(seed);
+    const nodeCount = chunks.find(({ type }) => type === "KERN").content.nodes.length;
+    const launches = chunks.filter(({ words }) => words.length > 0);
+    random.aFewTimes(() =>
+      random.either(
+        () => mutateList(chunks, random),
+        () => mutateJson(random.pick(chunks)?.content ?? {}, random),
+        () =>
+          mutateJson(random.pick(chunks.filter(({ type }) => /DEVC|KERN/.test(type)))?.content ?? {}, random),
+        () => mutateRecords(random.pick(launches), nodeCount, random),
+        () => mutateRecords(random.pick(launches), nodeCount, random),
+      ),
+    );
+    return traceOf(chunks);
+  },
+
+  read(input, scratch) {
+    const [file, other] = ["input.kct", "other.kct"].map((name) => join(scratch, name));
+    writeFileSync(file, input);
+    Array.from(readTrace(file));
+    return { file, other };
+  },
+
+  use({ file, other }, random) {
+    const by = random.pick([undefined, "grid", "sub-group", "payload", "rank"] as const);
+    const withOther = () => {
+      writeFileSync(other, traceOf(random.pick(traces)));
+      return random.pick([
+        [file, other],
+        [other, file],
+      ]);
+    };
+    const files = random.oneIn(8) ? withOther() : [file];
+    // The dearer commands get fewer turns.
+    const turn = random.below(16);
+    if (turn === 0) writePage(files, devNull, { by });
+    else if (turn === 1) formatDiff(diff(...withOther(), { failAbove: 5 }));
+    else if (turn < 7) exportTraces(files, devNull, { format: random.pick(["perfetto", "chrome", "csv"]) });
+    else formatReport(analyse(files, { by }));
+  },
+} satisfies Parser<{ file: string; other: string }>;

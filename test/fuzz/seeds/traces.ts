@@ -1,0 +1,150 @@
+/** Small traces that between them have every chunk, field and kind of record. */
+
+import { payloadTag, RecordKind, Stream, streamWords, tagOf } from "../../../dist/probes/layout.js";
+import { ChunkHeader, fileHeaderBytes, formatVersion, magic } from "../../../dist/trace/format.js";
+import { encodeChunk } from "../../../dist/trace/writer.js";
+
+const chunk = (type: string, content, words: number[] = []) => ({ type, content, words });
+export type Chunk = ReturnType<typeof chunk>;
+
+export function traceOf(chunks: readonly Chunk[]): Buffer {
+  const encoded = chunks.flatMap(({ type, content, words }) =>
+    encodeChunk(type, content, { streams: Uint32Array.from(words), zones: new Uint32Array() }),
+  );
+  return Buffer.concat([magic, Uint8Array.of(formatVersion, 0, 0, 0), ...encoded]);
+}
+
+export function chunksOf(trace: Buffer): Chunk[] {
+  const chunks = [];
+  for (let at = fileHeaderBytes; at < trace.length; ) {
+    const jsonEnd = at + ChunkHeader.size + trace.readUInt32LE(at + ChunkHeader.jsonBytes);
+    const length = trace.readUInt32LE(at + ChunkHeader.recordBytes) / 4;
+    const words = [...new Uint32Array(trace.buffer, trace.byteOffset + jsonEnd, length)];
+    const content = JSON.parse(trace.toString("utf8", at + ChunkHeader.size, jsonEnd));
+    chunks.push(chunk(trace.toString("latin1", at, at + 4), content, words));
+    at = jsonEnd + 4 * length;
+  }
+  return chunks;
+}
+
+const clock = (scope: string) => ({
+  ...{ scope, widthBits: 32, widthFrom: "wrap", hertz: 1e9, hertzFrom: "measured" },
+  ...{ stepTicks: 1, stepNs: 1, readNs: 20, refusal: null },
+});
+const visit = { insideTicks: 5, wholeTicks: 20 };
+const cost = { together: visit, apart: visit, untakenTicks: 2 };
+const usage = { registers: 32, spillBytes: 0, instructions: 100 };
+
+const opening = [
+  chunk("PROG", { kclock: "0.1.0", command: ["a.out"], rank: 0, host: "host", boot: "boot", pid: 7 }),
+  chunk("DEVC", {
+    ...{ name: "device", api: "vulkan", driver: "driver", isCpu: false, units: 2, anchorTickNs: 1 },
+    clocks: [clock("device"), clock("sub_group")],
+    probeCost: { scope: "sub_group", summary: cost, timeline: cost },
+  }),
+];
+
+const kernel = (kinds: string[], more = {}) =>
+  chunk("KERN", {
+    ...{ device: 0, id: "id", name: "kernel", specialisation: { size: "4" } },
+    ...{
+      clocks: { cycle: "sub_group", steady: "device" },
+      timeline: false,
+      everyGroup: 1,
+      bufferBytes: 4096,
+    },
+    sites: kinds.map((kind, line) => ({ name: kind, kind, file: "kernel.cl", line: line + 1 })),
+    nodes: kinds.map((_, site) => ({
+      site,
+      parent: site ? 0 : -1,
+      endsApart: site === 1,
+      overlaps: site === 3,
+    })),
+    sources: [{ file: "kernel.cl", text: "one\ntwo\nthree\n" }],
+    notes: [{ code: "note", message: "a note" }],
+    ...more,
+  });
+
+/** The last work-group is slow, so that there is something to find. */
+function launch(number: number, { groups = 2, subGroups = 2, nodes = 0, timeline = false }) {
+  const [streams, zones]: number[][] = [[], []];
+  const start = 1e6 * number;
+  for (let id = 0; id < groups * subGroups; id++) {
+    const [group, subGroup] = [Math.floor(id / subGroups), id % subGroups];
+    const [entry, ticks] = [
+      start + 9000 * (group >> 1),
+      (group === groups - 1 ? 90_000 : 8000) - 900 * subGroup,
+    ];
+    const words = Array(streamWords(nodes)).fill(0);
+    const place = [group, 0, 0, subGroup | (subGroups << 16), group % 2];
+    Object.assign(words, [
+      tagOf(RecordKind.stream, 0, words.length / 4),
+      ...place,
+      entry,
+      0,
+      entry + ticks,
+      0,
+      ticks,
+    ]);
+    for (let node = 0; node < nodes; node++) {
+      const [begin, end] = node === 0 ? [10, ticks - 10] : [1000 * node, 1000 * node + 800];
+      words[Stream.id] = id;
+      words.splice(Stream.counters + 2 * node, 2, 1, end - begin);
+      if (timeline) zones.push(tagOf(RecordKind.zone, 0, node), id, begin, end);
+      if (timeline && node === 0) zones.push(payloadTag, group, 0, 0);
+      if (timeline && node === 1) zones.push(tagOf(RecordKind.zoneExtension, 0, node), id, begin, end + 50);
+    }
+    streams.push(...words);
+  }
+  const [begun, ended] = [start, start + 900_000].map(String);
+  const content = {
+    ...{ kernel: 0, plain: false, grid: [groups, 1, 1], anchors: { start: begun, end: ended, bits: 64 } },
+    ...{
+      hostNs: [begun, ended],
+      serialised: false,
+      ambiguous: false,
+      inferred: false,
+      cycleShift: 0,
+      dropped: 0,
+    },
+    ...{ streams: groups * subGroups, zones: zones.length / 4 },
+  };
+  return chunk("LNCH", content, [...streams, ...zones]);
+}
+
+const done = chunk("DONE", { unmatched: 0, dropped: 0 });
+
+export const traces: Chunk[][] = [
+  [
+    ...[...opening, kernel(["zone", "loop", "barrier", "mark"], { timeline: true })],
+    ...[launch(0, { nodes: 4, timeline: true }), done],
+  ],
+  [
+    ...[...opening, kernel([], { footprint: { before: usage, after: usage } })],
+    chunk("LNCH", { ...launch(0, {}).content, plain: true, streams: 0 }),
+    ...[launch(1, { groups: 16, subGroups: 1 }), launch(2, {})],
+    chunk("PAIR", {
+      kernel: 0,
+      grid: [2, 1, 1],
+      first: false,
+      pairs: [
+        [90, 60],
+        [95, 60],
+      ],
+    }),
+    ...[chunk("SKIP", { kernel: "other", reason: "why" }), chunk("NOTE", { code: "a", message: "b" }), done],
+  ],
+  [
+    ...[...opening, kernel(["zone"], { series: 0 }), launch(0, { nodes: 1 })],
+    kernel(["zone", "call", "barrier"], { series: 0 }),
+    { ...launch(1, { nodes: 3 }), content: { ...launch(1, { nodes: 3 }).content, kernel: 1 } },
+  ],
+  [
+    ...[
+      ...opening,
+      kernel(["zone", "barrier"], { timeline: true, clocks: { cycle: "sub_group", steady: null } }),
+    ],
+    ...[launch(0, { nodes: 2, timeline: true }), done],
+  ],
+  [...opening, kernel(["loop", "barrier"]), launch(0, { groups: 12, nodes: 2 }), done],
+];
