@@ -11,6 +11,13 @@ function npm(...words) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
+const { npm_config_global, npm_config_install_links, _PACOTE_NO_PREPARE_: gitUrl } = process.env;
+if (gitUrl && npm_config_global === "true" && npm_config_install_links !== "true") {
+  // It would go on, and fail on a file that is missing.
+  process.stderr.write("Add --install-links: without it, npm links to a clone that it then deletes.\n");
+  process.exit(1);
+}
+
 if (!existsSync(join(root, "node_modules/.bin/tsc")))
   npm("ci", "--global=false", "--prefix", root, "--include=dev", "--ignore-scripts");
 npm("run", "--silent", "build");
