@@ -12,8 +12,6 @@ export const socketVariable = "KCLOCK_SOCKET";
 /** Holds the build option by which OpenCL C finds kclock's headers. */
 export const includeVariable = "KCLOCK_OPENCL_INCLUDE";
 
-export { cudaDriverAlias } from "../launchers/cuda/driver.js";
-
 export const MessageKind = {
   /** The program has loaded the API. Sent on a connection of its own. */
   loaded: 1,

@@ -2,8 +2,7 @@
 
 import { join } from "node:path";
 import { includeDirectory } from "../files.js";
-import { driverName } from "../launchers/cuda/driver.js";
-import { cudaDriverAlias } from "./protocol.js";
+import { cudaDriverAlias, driverName } from "../launchers/cuda/driver.js";
 
 export interface Recipe {
   /** The variable that may name a directory with its API's `include`. */
