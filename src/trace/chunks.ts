@@ -37,7 +37,17 @@ function reusedBuffer(): (bytes: number) => Uint8Array {
   };
 }
 
-export function* readChunks(file: string, descriptor: number, allocate = reusedBuffer()): Chunks {
+export interface ReadOptions {
+  /** Leaves the records' checksums to a later pass, whose failure undoes whatever came of this one. */
+  readonly trustsRecords?: boolean;
+}
+
+export function* readChunks(
+  file: string,
+  descriptor: number,
+  { trustsRecords }: ReadOptions = {},
+  allocate = reusedBuffer(),
+): Chunks {
   const start = Buffer.alloc(fileHeaderBytes);
   const startBytes = fill(file, descriptor, start);
   checkStart(file, start.subarray(0, startBytes));
@@ -61,7 +71,7 @@ export function* readChunks(file: string, descriptor: number, allocate = reusedB
     const bodyBytes = fill(file, descriptor, body);
     if (bodyBytes < size) return header.length + bodyBytes;
     verify(body.subarray(0, jsonBytes), ChunkHeader.jsonChecksum);
-    verify(body.subarray(jsonBytes), ChunkHeader.recordChecksum);
+    if (!trustsRecords) verify(body.subarray(jsonBytes), ChunkHeader.recordChecksum);
 
     const end = offset + header.length + size;
     const json = Buffer.from(body.buffer, body.byteOffset, jsonBytes).toString();

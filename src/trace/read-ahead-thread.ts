@@ -33,7 +33,7 @@ function allocate(bytes: number): Uint8Array {
 if (Atomics.add(counters, Count.started, 1) === 0) {
   Atomics.notify(counters, Count.started);
   try {
-    const source = readChunks(file, descriptor, allocate);
+    const source = readChunks(file, descriptor, {}, allocate);
     let next = source.next();
     for (; !next.done; next = source.next()) chunks.push(next.value);
     send({ truncatedBytes: next.value });

@@ -5,7 +5,7 @@ import * as v from "valibot";
 import type { Device } from "../clocks/clock.js";
 import { accessing } from "../files.js";
 import { streamWords, Zone } from "../probes/layout.js";
-import { type Chunk, damaged, readChunks } from "./chunks.js";
+import { type Chunk, damaged, type ReadOptions, readChunks } from "./chunks.js";
 import { readAhead } from "./read-ahead.js";
 import {
   type ChunkContent,
@@ -21,6 +21,8 @@ import {
 } from "./schema.js";
 import { isLaterStage, lastOfEachSeries, widened } from "./series.js";
 
+export type { ReadOptions };
+
 export type TraceEvent =
   | ({ type: "program" } & Program)
   | { type: "device"; device: Device }
@@ -32,14 +34,15 @@ export type TraceEvent =
   /** Always last. `isComplete` is false if the recording never wrote its closing chunk. */
   | { type: "end"; isComplete: boolean; unmatched: number; dropped: number; truncatedBytes: number };
 
-/** Below this, a second thread takes longer to start than it saves. */
+/** Below this, or with no records to check, a second thread takes longer to start than it saves. */
 const largeBytes = 64 * 2 ** 20;
 
-export function* readTrace(file: string): Generator<TraceEvent, void, undefined> {
+export function* readTrace(file: string, options: ReadOptions = {}): Generator<TraceEvent, void, undefined> {
   const help = "give the path of a trace, or make one with `kclock record`";
   const descriptor = accessing(file, "read the trace", () => fs.openSync(file, "r"), { help });
-  const alone = () => readChunks(file, descriptor);
-  const chunks = fs.fstatSync(descriptor).size >= largeBytes ? readAhead(file, descriptor, alone) : alone();
+  const alone = () => readChunks(file, descriptor, options);
+  const isWorthThread = !options.trustsRecords && fs.fstatSync(descriptor).size >= largeBytes;
+  const chunks = isWorthThread ? readAhead(file, descriptor, alone) : alone();
   try {
     const interpreter = new Interpreter(file, descriptor);
     let next = chunks.next();

@@ -42,6 +42,8 @@ export function sizeOf(chunk: EncodedChunk): number {
   return chunk.reduce((size, part) => size + part.length, 0);
 }
 
+const help = "make room on the disk, or choose another file with -o";
+
 export class TraceWriter {
   bytes = 0;
   private readonly descriptor: number;
@@ -59,7 +61,12 @@ export class TraceWriter {
     });
     const header = Buffer.alloc(fileHeaderBytes);
     header.writeUInt32LE(formatVersion, magic.copy(header));
-    this.write([header]);
+    try {
+      this.write([header]);
+    } catch (error) {
+      this.close();
+      throw error;
+    }
   }
 
   /** Gives the trace its name; a file that had it becomes `FILE.old`. If that throws, `file` is the draft. */
@@ -76,21 +83,34 @@ export class TraceWriter {
     this.file = file;
   }
 
+  /** Writes all of the chunk or, as far as the file allows, none: on a full disk the program may need the room. */
   write(chunk: EncodedChunk): void {
-    accessing(
-      this.file,
-      "write the trace",
-      () => {
+    const append = () => {
+      try {
         for (const part of chunk) fs.writeFileSync(this.descriptor, part);
-      },
-      { help: "make room on the disk, or choose another file with -o" },
-    );
+      } catch (error) {
+        this.dropPartialChunk();
+        throw error;
+      }
+    };
+    accessing(this.file, "write the trace", append, { help });
     this.bytes += sizeOf(chunk);
   }
 
-  /** An unpublished trace is discarded. */
+  /** An unpublished trace is discarded. A network's file system may say only now that it had no room. */
   close(): void {
-    fs.closeSync(this.descriptor);
-    if (this.unpublished) fs.rmSync(this.unpublished.draft, { force: true });
+    try {
+      accessing(this.file, "write the trace", () => fs.closeSync(this.descriptor), { help });
+    } finally {
+      if (this.unpublished) fs.rmSync(this.unpublished.draft, { force: true });
+    }
+  }
+
+  private dropPartialChunk(): void {
+    try {
+      fs.ftruncateSync(this.descriptor, this.bytes);
+    } catch {
+      // It is a pipe or a device, and a reader takes the trace as cut off.
+    }
   }
 }

@@ -1,19 +1,20 @@
 /** Traces in, a file for other tools out. Memory holds one launch, however long the traces are. */
 
+import { existsSync, statSync } from "node:fs";
 import type { TimeBase } from "../../analysis/timeline-base.js";
 import { LaunchPlacer } from "../../analysis/timeline-launches.js";
 import { KclockError } from "../../diagnostic.js";
-import { isSameFile } from "../../files.js";
+import { isSameFile, standardOutput, streamOutput, type Write } from "../../files.js";
 import { plural } from "../../quantities.js";
 import { readTrace } from "../../trace/reader.js";
 import type { Note } from "../../trace/schema.js";
+import { swept } from "../sweeper.js";
 import { Axis, describeBase, titleOf } from "./bases.js";
 import { ByteStream } from "./bytes.js";
 import { ChromeWriter } from "./chrome.js";
 import { Csv } from "./csv.js";
 import type { Exporter } from "./format.js";
 import { type ExportFormat, formatOf } from "./format-names.js";
-import { stoppable, streamStoppably } from "./interruption.js";
 import { PerfettoWriter } from "./perfetto.js";
 import { Slices } from "./slices.js";
 import { type Source, type Survey, survey } from "./survey.js";
@@ -51,7 +52,9 @@ export function exportTraces(
       help,
     });
   }
-  const surveys = files.map(survey);
+  // Damage that only the second pass finds leaves nothing of a file, but what has gone down a pipe stays.
+  const trustsRecords = output !== standardOutput && (!existsSync(output) || statSync(output).isFile());
+  const surveys = files.map((file) => survey(file, { trustsRecords }));
   const sources = surveys.flatMap((one) => one.sources);
   const warnings = surveys.flatMap((one) => one.warnings);
   const axis = new Axis(sources);
@@ -72,16 +75,15 @@ export function exportTraces(
     exporter.finish?.();
     count = exporter.count;
   };
-  streamStoppably(output, (write, descriptor) => {
+  const produce = (write: Write, descriptor?: number) => {
     const stream = new ByteStream(write, descriptor);
     try {
-      // A write to a pipe can block, and would then never be stopped. Nor does it leave a file.
-      if (descriptor === undefined) fill(stream);
-      else stoppable(() => fill(stream));
+      fill(stream);
     } finally {
       stream.close();
     }
-  });
+  };
+  streamOutput(output, produce, swept);
   const bases = sources.map((source) => ({
     ...source.finder.base,
     title: title(source),

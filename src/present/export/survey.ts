@@ -1,16 +1,14 @@
 /** The first of an export's two passes over a trace: its devices, their time bases, and what it lacks. */
 
-import { statSync } from "node:fs";
 import type { Unit } from "../../analysis/report.js";
 import { BaseFinder } from "../../analysis/timeline-base.js";
 import { type LaunchEvent, LaunchPlacer } from "../../analysis/timeline-launches.js";
 import type { Device } from "../../clocks/clock.js";
-import { KclockError } from "../../diagnostic.js";
-import { accessing } from "../../files.js";
 import { listSites, type Site } from "../../probes/sites.js";
 import { plural } from "../../quantities.js";
 import { noteOf } from "../../trace/notes.js";
-import { readTrace } from "../../trace/reader.js";
+import { type ReadOptions, readTrace } from "../../trace/reader.js";
+import { checkRereadable } from "../../trace/reread.js";
 import type { Note, Program } from "../../trace/schema.js";
 
 /** One device in one trace. */
@@ -33,8 +31,8 @@ export interface Survey {
   readonly warnings: readonly Note[];
 }
 
-export function survey(file: string): Survey {
-  checkRereadable(file);
+export function survey(file: string, options: ReadOptions): Survey {
+  checkRereadable(file, "an export reads its trace twice, and this is a pipe");
   const placer = new LaunchPlacer();
   const sources = new Map<number, Source>();
   const warnings: Note[] = [];
@@ -44,6 +42,7 @@ export function survey(file: string): Survey {
   let [endByte, dropped, hasOnlyTotals] = [0, 0, false];
   const addLaunch = (event: LaunchEvent) => {
     const { device, kernel, launch } = event;
+    endByte = event.endByte;
     dropped += launch.dropped;
     hasOnlyTotals ||= kernel.nodes.length > 0 && !kernel.timeline;
     const placed = placer.placeOutline(event);
@@ -56,9 +55,8 @@ export function survey(file: string): Survey {
     const source = sources.get(kernel.device) ?? { ...about, finder: new BaseFinder() };
     sources.set(kernel.device, source);
     source.finder.observe(event, placed);
-    endByte = event.endByte;
   };
-  for (const event of readTrace(file)) {
+  for (const event of readTrace(file, options)) {
     if (event.type === "program") program = event;
     else if (event.type === "launch" && !event.launch.plain) addLaunch(event);
     else if (event.type === "end") dropped += event.dropped;
@@ -87,15 +85,4 @@ export function survey(file: string): Survey {
       );
   }
   return { file, sources: [...sources.values()], endByte, warnings };
-}
-
-function checkRereadable(file: string): void {
-  const stats = accessing(file, "read the trace", () => statSync(file, { throwIfNoEntry: false }));
-  if (!stats?.isFIFO() && !stats?.isSocket()) return;
-  throw new KclockError({
-    code: "usage",
-    message: "an export reads its trace twice, and this is a pipe",
-    place: { file },
-    help: "save the trace to a file first",
-  });
 }

@@ -51,8 +51,6 @@ export class WriteBehind {
   }
 
   drain(): void {
-    // Ctrl-C may have stopped `send` before it woke the thread.
-    Atomics.notify(this.state, State.sent);
     this.waitUntilWritten(this.sent);
   }
 

@@ -3,19 +3,21 @@
  * and then for those launches alone. So only one launch is ever in memory uncompressed.
  */
 
-import { closeSync, existsSync, openSync, readSync, statSync } from "node:fs";
+import { closeSync, openSync, readSync, statSync } from "node:fs";
 import { type AnalyseOptions, analyse, type CountedLaunch } from "../../analysis/analyse.js";
 import type { KernelReport, Report } from "../../analysis/report.js";
 import { Timebase } from "../../analysis/timebase.js";
 import { TimelineBuilder } from "../../analysis/timeline.js";
 import type { LaunchEvent } from "../../analysis/timeline-launches.js";
 import { KclockError } from "../../diagnostic.js";
-import { isSameFile, packageVersion, writeOutput } from "../../files.js";
+import { isSameFile, packageVersion, streamOutput } from "../../files.js";
 import { magic } from "../../trace/format.js";
 import { readTrace } from "../../trace/reader.js";
+import { checkRereadable } from "../../trace/reread.js";
 import type { Kernel, Program } from "../../trace/schema.js";
 import { formatGrid } from "../kernel.js";
 import { titlesOf } from "../report.js";
+import { swept } from "../sweeper.js";
 import { chooseLaunches, defaultRoom, type Room } from "./choose.js";
 import { columnsOf } from "./columns.js";
 import type { PageLaunch, PageTrace } from "./data.js";
@@ -37,7 +39,7 @@ export function writePage(
 ): Report {
   const files = typeof traces === "string" ? [traces] : traces;
   checkPageFile(file, files);
-  files.forEach(checkRereadable);
+  for (const trace of files) checkRereadable(trace, "a page cannot be made from a pipe");
   let counted: CountedLaunch[][] = [];
   const report = analyse(files, {
     by: options.by,
@@ -51,7 +53,8 @@ export function writePage(
     gatherer.read(trace, index, (fraction) => options.onProgress?.(0.5 + fraction / 2)),
   );
   const data = { version: packageVersion(), traces: pageTraces, report, kernels: gatherer.kernels() };
-  writeOutput(file, htmlOf(data, gatherer.blocks));
+  const html = htmlOf(data, gatherer.blocks);
+  streamOutput(file, (write) => write(html), swept);
   return report;
 }
 
@@ -77,17 +80,6 @@ function isTrace(file: string): boolean {
     // The writer has the words for a file that is out of reach.
     return false;
   }
-}
-
-function checkRereadable(file: string): void {
-  if (!existsSync(file) || !(statSync(file).isFIFO() || statSync(file).isSocket())) return;
-  const help = "save the trace to a file first";
-  throw new KclockError({
-    code: "usage",
-    message: "a page cannot be made from a pipe",
-    place: { file },
-    help,
-  });
 }
 
 function traceOf(file: string, { command, rank, host }: Program): PageTrace {

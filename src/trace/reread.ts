@@ -1,0 +1,18 @@
+import { statSync } from "node:fs";
+import { KclockError } from "../diagnostic.js";
+
+/** Refuses a trace that could be read only once. `message` says who needs it twice. */
+export function checkRereadable(file: string, message: string): void {
+  if (!isPipe(file)) return;
+  throw new KclockError({ code: "usage", message, place: { file }, help: "save the trace to a file first" });
+}
+
+function isPipe(file: string): boolean {
+  try {
+    const stats = statSync(file);
+    return stats.isFIFO() || stats.isSocket();
+  } catch {
+    // The reader has the words for a file that is out of reach.
+    return false;
+  }
+}
