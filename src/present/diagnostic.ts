@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { type Diagnostic, describePlace, type Place } from "../diagnostic.js";
+import { limits } from "../limits.js";
 import { type Colours, inert, inertLines } from "./text.js";
 
 export function formatDiagnostic(
@@ -18,7 +19,7 @@ export function formatDiagnostic(
 
 /** The line of source, underlined, if the file is at hand. */
 function excerpt({ file, line }: Place): string[] {
-  const source = file !== undefined && line ? readText(file)?.split(/\r?\n/)[line - 1] : undefined;
+  const source = file !== undefined && line ? readText(file)?.split(/\r?\n/, line)[line - 1] : undefined;
   if (!source?.trim()) return [];
   const text = inert(source.replaceAll("\t", "  ").trimEnd().slice(0, 200));
   const indent = text.length - text.trimStart().length;
@@ -29,7 +30,8 @@ function excerpt({ file, line }: Place): string[] {
 function readText(file: string): string | undefined {
   try {
     // The name may come from a module, and may be that of a pipe or a device.
-    return statSync(file).isFile() ? readFileSync(file, "utf8") : undefined;
+    const stats = statSync(file);
+    return stats.isFile() && stats.size <= limits.sourceBytes.most ? readFileSync(file, "utf8") : undefined;
   } catch {
     return undefined;
   }

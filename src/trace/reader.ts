@@ -6,18 +6,18 @@ import type { Device } from "../clocks/clock.js";
 import { accessing } from "../files.js";
 import { streamWords, Zone } from "../probes/layout.js";
 import { type Chunk, damaged, type ReadOptions, readChunks } from "./chunks.js";
+import { contentOf } from "./json.js";
 import { readAhead } from "./read-ahead.js";
-import {
-  type ChunkContent,
-  type ChunkType,
-  type Comparison,
-  chunkSchemas,
-  type Kernel,
-  type Launch,
-  type Note,
-  type Program,
-  type Records,
-  type Skipped,
+import type {
+  ChunkContent,
+  ChunkType,
+  Comparison,
+  Kernel,
+  Launch,
+  Note,
+  Program,
+  Records,
+  Skipped,
 } from "./schema.js";
 import { isLaterStage, lastOfEachSeries, widened } from "./series.js";
 
@@ -137,7 +137,7 @@ class Interpreter {
 
   private parse<Type extends ChunkType>(type: Type, { json, offset }: Chunk): ChunkContent<Type> {
     try {
-      return v.parse(chunkSchemas[type], JSON.parse(json));
+      return contentOf(type, json);
     } catch (error) {
       const field = v.isValiError(error) ? v.getDotPath(error.issues[0]) : null;
       const cause = `${field ? `${field}: ` : ""}${(error as Error).message}`;

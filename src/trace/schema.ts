@@ -2,9 +2,10 @@
 
 import * as v from "valibot";
 import { ClockScopeSchema, DeviceSchema } from "../clocks/clock.js";
+import { limits, pastLimit } from "../limits.js";
 
 const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
-const ticks = v.pipe(v.number(), v.finite(), v.minValue(0));
+const ticks = v.pipe(v.number(), v.minValue(0), v.maxValue(2 ** 64));
 const triple = v.tuple([count, count, count]);
 /** 64 bits do not survive as a JSON number. */
 const reading = v.pipe(v.string(), v.regex(/^\d{1,20}$/));
@@ -65,6 +66,10 @@ const KernelSchema = v.pipe(
   v.check(
     ({ sites, nodes }) => nodes.every(({ site, parent }, index) => site < sites.length && parent < index),
     "its nodes do not form a tree",
+  ),
+  v.check(
+    ({ nodes }) => nodes.length <= limits.traceNodes.most,
+    pastLimit(limits.traceNodes).diagnostic.message,
   ),
 );
 

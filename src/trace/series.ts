@@ -4,11 +4,11 @@
  */
 
 import { fstatSync, readSync } from "node:fs";
-import * as v from "valibot";
 import { RecordKind, Stream, slotWords, streamWords, tagOf } from "../probes/layout.js";
 import { checksum } from "./checksum.js";
 import { ChunkHeader } from "./format.js";
-import { chunkSchemas, type Kernel } from "./schema.js";
+import { contentOf } from "./json.js";
+import type { Kernel } from "./schema.js";
 
 /** The last kernel of each series from `offset` on. It stops at any damage, which the reader will come to itself. */
 export function lastOfEachSeries(descriptor: number, offset: number): Map<number, Kernel> {
@@ -34,9 +34,7 @@ export function lastOfEachSeries(descriptor: number, offset: number): Map<number
 
 function parsed(json: Buffer, expectedChecksum: number): Kernel | undefined {
   try {
-    return checksum(json) === expectedChecksum
-      ? v.parse(chunkSchemas.KERN, JSON.parse(json.toString()))
-      : undefined;
+    return checksum(json) === expectedChecksum ? contentOf("KERN", json.toString()) : undefined;
   } catch {
     return undefined;
   }
