@@ -3,7 +3,8 @@
 import { statSync } from "node:fs";
 import type { Device } from "../clocks/clock.js";
 import { formatCount } from "../quantities.js";
-import { readTrace, type TraceEvent } from "../trace/reader.js";
+import { unfinishedWords } from "../trace/notes.js";
+import { type LaunchEvent, readTrace, type TraceEvent } from "../trace/reader.js";
 import type { Kernel, Note, Skipped } from "../trace/schema.js";
 import { GroupTable } from "./groups.js";
 import { KernelStatistics } from "./kernel.js";
@@ -178,13 +179,7 @@ export class Analysis {
     return [...this.devices.keys()].indexOf(key);
   }
 
-  private addLaunch({
-    device,
-    kernel,
-    launch,
-    records,
-    endByte,
-  }: Extract<TraceEvent, { type: "launch" }>): void {
+  private addLaunch({ device, kernel, launch, records, endByte }: LaunchEvent): void {
     const family = this.familyOfChunk.get(kernel) ?? this.findFamily(kernel, device);
     const partKey = this.partKeyOf(launch.grid);
     const part =
@@ -261,7 +256,7 @@ export class Analysis {
       const message = `${file} is cut off; it is reported without its last ${formatCount(truncatedBytes)} bytes`;
       this.warnings.push({ code: "truncated", message });
     } else if (!isComplete) {
-      const message = `${file} is cut off or still being recorded; later launches may be missing`;
+      const message = `${file} ${unfinishedWords}`;
       this.warnings.push({ code: "truncated", message });
     }
   }

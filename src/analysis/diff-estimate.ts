@@ -5,6 +5,8 @@
  * the 20% trimmed mean, with the standard error and degrees of freedom of Yuen's test (Biometrika 61, 1974).
  */
 
+import { totalOf } from "./numbers.js";
+
 export const confidence = 0.95;
 
 const trimmedShare = 0.2;
@@ -16,18 +18,16 @@ export interface Estimate {
   readonly freedom: number;
 }
 
-export const sum = (values: readonly number[]) => values.reduce((total, value) => total + value, 0);
-
 export function estimate(values: readonly number[]): Estimate {
   const sorted = values.toSorted((a, b) => a - b);
   const cut = Math.floor(trimmedShare * sorted.length);
   const kept = sorted.slice(cut, sorted.length - cut);
   const winsorised = sorted.map((value) => Math.min(Math.max(value, kept[0]), kept[kept.length - 1]));
-  const mean = sum(winsorised) / winsorised.length;
-  const squares = sum(winsorised.map((value) => (value - mean) ** 2));
+  const mean = totalOf(winsorised) / winsorised.length;
+  const squares = totalOf(winsorised.map((value) => (value - mean) ** 2));
   const freedom = kept.length - 1;
   return {
-    centre: sum(kept) / kept.length,
+    centre: totalOf(kept) / kept.length,
     variance: freedom > 0 ? squares / (kept.length * freedom) : Number.NaN,
     freedom,
   };
@@ -36,12 +36,14 @@ export function estimate(values: readonly number[]): Estimate {
 /** The weighted sum of independent estimates, with Welch and Satterthwaite's degrees of freedom. */
 export function combine(parts: readonly Estimate[], weights: readonly number[]): Estimate {
   const variances = parts.map(({ variance }, index) => variance * weights[index] ** 2);
-  const variance = sum(variances);
+  const variance = totalOf(variances);
   return {
-    centre: sum(parts.map(({ centre }, index) => centre * weights[index])),
+    centre: totalOf(parts.map(({ centre }, index) => centre * weights[index])),
     variance,
     freedom:
-      variance > 0 ? variance ** 2 / sum(variances.map((one, index) => one ** 2 / parts[index].freedom)) : 1,
+      variance > 0
+        ? variance ** 2 / totalOf(variances.map((one, index) => one ** 2 / parts[index].freedom))
+        : 1,
   };
 }
 
@@ -77,5 +79,5 @@ function studentQuantile(freedom: number): number {
     (5 * z ** 5 + 16 * z ** 3 + 3 * z) / 96,
     (3 * z ** 7 + 19 * z ** 5 + 17 * z ** 3 - 15 * z) / 384,
   ];
-  return smallQuantiles.at(n - 1) ?? z + sum(terms.map((term, index) => term / n ** (index + 1)));
+  return smallQuantiles.at(n - 1) ?? z + totalOf(terms.map((term, index) => term / n ** (index + 1)));
 }

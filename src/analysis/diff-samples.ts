@@ -2,15 +2,13 @@
 
 import type { Device } from "../clocks/clock.js";
 import { noteOf } from "../trace/notes.js";
-import { readTrace } from "../trace/reader.js";
+import { type LaunchEvent, readTrace } from "../trace/reader.js";
 import type { Kernel, Note } from "../trace/schema.js";
 import { GroupTable } from "./groups.js";
-import { leastStreams } from "./kernel.js";
-import { type LaunchTimes, timeLaunch } from "./launch.js";
+import { type LaunchTimes, leastStreams, timeLaunch } from "./launch.js";
 import type { Unit } from "./report.js";
 import { wrappedZonesOf } from "./site-times.js";
 import { Timebase } from "./timebase.js";
-import type { LaunchEvent } from "./timeline-launches.js";
 
 export interface ZoneSample {
   readonly name: string;
@@ -21,7 +19,7 @@ export interface ZoneSample {
 }
 
 /** One launch. Times are in `unit`, except that the API's are always nanoseconds. */
-export interface Sample {
+export interface LaunchSample {
   /** Its grid and specialisation. Launches that differ in these do different work. */
   readonly shape: string;
   readonly unit: Unit;
@@ -37,7 +35,7 @@ export type Gap = "zone-wraps" | "dropped";
 
 /** All kernels of one name. */
 export interface KernelSamples {
-  readonly samples: Sample[];
+  readonly samples: LaunchSample[];
   /** Launches that lost streams, and so would look quicker than they were. */
   leftOut: number;
   /** Why the times of some zones are unknown. */
@@ -81,7 +79,7 @@ function sampleOf(
   { device, kernel, launch, records }: LaunchEvent,
   groups: GroupTable,
   gaps: Set<Gap>,
-): Sample | undefined {
+): LaunchSample | undefined {
   const timebase = new Timebase(device, kernel).of(launch);
   const times = timeLaunch(timebase, kernel.nodes.length, launch, records.streams, groups);
   if (times.streams === 0) return undefined;
@@ -112,7 +110,7 @@ function zonesOf(
   { sites, nodes }: Kernel,
   { zoneCounts, zoneTotals }: LaunchTimes,
   isKnown: (node: number) => boolean,
-): Sample["zones"] {
+): LaunchSample["zones"] {
   const zones = new Map<string, ZoneSample>();
   const keys = nodes.map(({ site }) => `${sites[site].kind} ${sites[site].name}`);
   const isInside = (node: number, key: string): boolean =>

@@ -3,9 +3,10 @@
 import { KclockError } from "../diagnostic.js";
 import { formatPercent } from "../quantities.js";
 import type { Note } from "../trace/schema.js";
-import { type Change, changeOf, combine, confidence, estimate, sum } from "./diff-estimate.js";
-import { type KernelSamples, type Sample, samplesOf, type ZoneSample } from "./diff-samples.js";
+import { type Change, changeOf, combine, confidence, estimate } from "./diff-estimate.js";
+import { type KernelSamples, type LaunchSample, samplesOf, type ZoneSample } from "./diff-samples.js";
 import { differencesOf } from "./diff-warnings.js";
+import { totalOf } from "./numbers.js";
 import { type Timed, timed, type Unit } from "./report.js";
 
 export interface DiffOptions {
@@ -114,7 +115,8 @@ function pairNames(before: string[], after: string[], given: Map<string, string>
     }
   }
   const taken = new Set(given.values());
-  const alike = before.filter((name) => after.includes(name) && !taken.has(name));
+  const there = new Set(after);
+  const alike = before.filter((name) => there.has(name) && !taken.has(name));
   return new Map([...alike.map((name) => [name, name] as const), ...given]);
 }
 
@@ -128,9 +130,9 @@ function weightOf({ beforeNs, afterNs, beforeTicks, afterTicks }: Compared): num
 }
 
 class KernelComparison {
-  private readonly samples: Sides<Sample[]>;
+  private readonly samples: Sides<LaunchSample[]>;
   /** Launches that do the same work are compared with each other. Each such part has its weight. */
-  private readonly parts: Sides<Sample[][]>;
+  private readonly parts: Sides<LaunchSample[][]>;
   private readonly weights: number[];
   /** Undefined if the sides' times are not in the same one. */
   private readonly unit: Unit | undefined;
@@ -157,7 +159,7 @@ class KernelComparison {
       (measure === "dispatch" || this.unit !== undefined) &&
       this.samples.flat().every((sample) => sample[measure] !== null);
     const measure = measures.find(isKnown) ?? null;
-    const timeOf = (sample: Sample) => (measure && sample[measure]) ?? Number.NaN;
+    const timeOf = (sample: LaunchSample) => (measure && sample[measure]) ?? Number.NaN;
     const compared = this.compare(timeOf, measure === "dispatch" ? "ns" : this.unit);
     if (this.unit === undefined && beforeLaunches * afterLaunches > 0) {
       this.warn("no-rate", "has some times in ticks and some in nanoseconds, and those are not compared");
@@ -166,9 +168,9 @@ class KernelComparison {
     return { measure, beforeLaunches, afterLaunches, ...compared, zones: this.zones() };
   }
 
-  private divide(): Sides<Sample[][]> {
+  private divide(): Sides<LaunchSample[][]> {
     const [before, after] = this.samples.map((samples) => {
-      const byShape = new Map<string, Sample[]>(samples.map(({ shape }) => [shape, []]));
+      const byShape = new Map<string, LaunchSample[]>(samples.map(({ shape }) => [shape, []]));
       for (const sample of samples) byShape.get(sample.shape)?.push(sample);
       return byShape;
     });
@@ -188,7 +190,7 @@ class KernelComparison {
 
   /** `isKnown` tells which sides have the time at all. */
   private compare(
-    timeOf: (sample: Sample) => number,
+    timeOf: (sample: LaunchSample) => number,
     unit: Unit | undefined,
     isKnown = [true, true],
   ): Compared {
@@ -211,9 +213,9 @@ class KernelComparison {
     const rows = [...new Map([...sides[0], ...sides[1]])].map(([key, { name, kind }]) => {
       const isIn = sides.map((zones) => zones.has(key));
       const [beforeCount, afterCount] = this.samples.map((samples, side) =>
-        isIn[side] ? sum(samples.map(({ zones }) => zones.get(key)?.count ?? 0)) / samples.length : null,
+        isIn[side] ? totalOf(samples.map(({ zones }) => zones.get(key)?.count ?? 0)) / samples.length : null,
       );
-      const timeOf = ({ zones }: Sample) => zones.get(key)?.total ?? 0;
+      const timeOf = ({ zones }: LaunchSample) => zones.get(key)?.total ?? 0;
       const isKnown = this.samples.map(
         (samples, side) => isIn[side] && !samples.map(timeOf).some(Number.isNaN),
       );
@@ -223,13 +225,13 @@ class KernelComparison {
     return rows.sort((a, b) => weightOf(b) - weightOf(a));
   }
 
-  private checkTrust({ interval }: Change, timeOf: (sample: Sample) => number): void {
+  private checkTrust({ interval }: Change, timeOf: (sample: LaunchSample) => number): void {
     if (!interval) {
       this.warn("few-launches", "has a single launch on one side, so its change cannot be told from noise");
       return;
     }
     const [before, after] = this.parts.map((parts) =>
-      sum(parts.map((part, index) => (this.weights[index] * sum(part.map(timeOf))) / part.length)),
+      totalOf(parts.map((part, index) => (this.weights[index] * totalOf(part.map(timeOf))) / part.length)),
     );
     const change = after / before - 1;
     if (change > interval[0] - strayChange && change < interval[1] + strayChange) return;

@@ -1,24 +1,17 @@
 /** One kernel's statistics, gathered launch by launch in memory that does not grow with their number. */
 
 import type { Device } from "../clocks/clock.js";
-import { Stream, slotBytes, streamWords } from "../probes/layout.js";
+import { slotBytes, streamWords } from "../probes/layout.js";
 import type { Comparison, Kernel, Launch, Records } from "../trace/schema.js";
 import { type Caveats, caveatsOf } from "./caveats.js";
 import { Distribution } from "./distribution.js";
 import { byCost, type Cost, costIn } from "./finding.js";
+import { GroupTimes } from "./group-times.js";
 import type { GroupTable } from "./groups.js";
-import { blockLength } from "./hot-loops.js";
-import { type LaunchTimes, timeLaunch } from "./launch.js";
+import { type LaunchTimes, leastStreams, timeLaunch } from "./launch.js";
 import { PayloadStatistics } from "./payloads.js";
 import { type Rank, RankTime } from "./ranks.js";
-import {
-  type Concurrency,
-  type Finding,
-  type KernelReport,
-  type SlowGroup,
-  type Split,
-  timed,
-} from "./report.js";
+import { type Concurrency, type Finding, type KernelReport, type Split, timed } from "./report.js";
 import { Samples } from "./samples.js";
 import { mergeCosts, scheduleCostsOf } from "./schedule.js";
 import { slowSiteOf } from "./slow-groups.js";
@@ -35,8 +28,6 @@ interface Recorded {
   readonly records: Records;
 }
 
-const slowestKept = 10;
-const histogramBins = 24;
 const concurrencyParts = 60;
 
 export class KernelStatistics {
@@ -65,7 +56,7 @@ export class KernelStatistics {
   private readonly payloads: PayloadStatistics | undefined;
   private readonly samples = new Samples();
   private readonly scheduleCosts: Cost[] = [];
-  private readonly groupTimes = new Distribution();
+  private readonly groupTimes = new GroupTimes();
   private readonly spans = new Distribution();
   private readonly slowdowns = new Distribution();
   /** Of first launches, in which a driver may compile. They count only if there are no others. */
@@ -74,7 +65,6 @@ export class KernelStatistics {
   private readonly sums = { streams: 0, total: 0, cycles: 0, span: 0, cutShortNs: 0 };
   /** Null once a launch has had no anchors. */
   private dispatchNs: number | null = 0;
-  private readonly slowest: { id: SlowGroup["id"]; launch: number; time: number }[] = [];
   private longest: (Concurrency & { span: number }) | undefined;
   private grid: Launch["grid"] | null = null;
 
@@ -125,7 +115,10 @@ export class KernelStatistics {
     this.subGroups.add(records.streams, times, timebase.cycle.counter);
     this.payloads?.add(times, records.zones, timebase.zonePeriod);
     const [groupsBefore, partialBefore] = [this.groupTimes.count, this.caveats.partialGroups];
-    this.addGroups(groups, leastStreams(launch, records, times, groups), times, index);
+    // A group that lost a stream would look quicker than it was.
+    const wholeStreams = leastStreams(launch, records, times, groups);
+    this.caveats.partialGroups += groups.countPartial(wholeStreams);
+    this.groupTimes.add(groups, index, this.timebase.steady, times.perCycle, wholeStreams);
     const [width, height, depth] = launch.grid;
     const groupCount = this.groupTimes.count - groupsBefore;
     const isWhole = groupCount >= Math.floor((width * height * depth) / this.kernel.everyGroup);
@@ -177,7 +170,6 @@ export class KernelStatistics {
   report(share: number | null, others: readonly Finding[]): KernelReport {
     const { kernel, timebase, sums, longest } = this;
     const { unit, cycle } = timebase;
-    const groupSpread = this.groupTimes.spread();
     const slowdowns = this.slowdowns.spread() ?? this.firstSlowdowns.spread();
     const total = sums.streams > 0 ? sums.total : null;
     // Over all launches, since the core clock may change between them.
@@ -201,12 +193,7 @@ export class KernelStatistics {
       slowdownRange: slowdowns && [slowdowns.min, slowdowns.max],
       ...(kernel.footprint && { footprint: kernel.footprint }),
       dropped: this.caveats.dropped,
-      groupNs: (unit === "ns" && groupSpread) || { min: null, median: null, p99: null, max: null },
-      ...(unit === "ticks" && { groupTicks: groupSpread }),
-      groupHistogram: this.groupTimes.histogram(histogramBins),
-      slowestGroups: this.slowest.map(({ time, ...where }) =>
-        unit === "ns" ? { ...where, ns: time } : { ...where, ns: null, ticks: time },
-      ),
+      ...this.groupTimes.report(unit),
       concurrency: longest ? { launch: longest.launch, groups: longest.groups } : null,
       ...zones,
       ...this.subGroups.report(unit, !this.zones.hasWrapped),
@@ -243,34 +230,6 @@ export class KernelStatistics {
       this.scheduleCosts.push(...scheduleCostsOf(sample, { kernel, device, timebase }));
   }
 
-  private addGroups(
-    groups: GroupTable,
-    leastStreams: number,
-    { perCycle }: LaunchTimes,
-    launch: number,
-  ): void {
-    // A group that lost a stream would look quicker than it was.
-    this.caveats.partialGroups += groups.countPartial(leastStreams);
-    for (let from = 0; from < groups.length; from += blockLength) {
-      const { times, rows } = groups.timesFrom(from, this.timebase.steady, perCycle, leastStreams);
-      if (this.groupTimes.add(times) <= this.slowThreshold) continue;
-      for (let index = 0, threshold = this.slowThreshold; index < times.length; index++) {
-        if (times[index] <= threshold) continue;
-        this.addSlow({ id: groups.idOf(rows[index]), launch, time: times[index] });
-        threshold = this.slowThreshold;
-      }
-    }
-  }
-
-  private get slowThreshold(): number {
-    return this.slowest.length < slowestKept ? -1 : this.slowest[slowestKept - 1].time;
-  }
-
-  private addSlow(group: (typeof this.slowest)[number]): void {
-    this.slowest.splice(this.slowest.findLastIndex(({ time }) => time >= group.time) + 1, 0, group);
-    this.slowest.splice(slowestKept);
-  }
-
   private addSpan(groups: GroupTable, { extentTicks }: LaunchTimes, launch: number): number {
     if (!extentTicks) return 0;
     const [first, last] = extentTicks;
@@ -296,16 +255,4 @@ export class KernelStatistics {
       (launch.streams + launch.dropped) * 4 * streamWords(kernel.nodes.length) + launch.zones * 2 * slotBytes;
     caveats.neededBytes = Math.max(caveats.neededBytes, needed);
   }
-}
-
-/** How many streams a work-group must have to count as whole. */
-export function leastStreams(
-  launch: Launch,
-  { streams }: Records,
-  times: LaunchTimes,
-  groups: GroupTable,
-): number {
-  if (launch.dropped === 0 && !launch.ambiguous && times.backwards === 0) return 1;
-  // Lavapipe 22 claims too few sub-groups for some shapes of work-group.
-  return Math.max(streams[Stream.subGroup] >>> 16, groups.mostStreams(), 1);
 }

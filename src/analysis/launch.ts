@@ -6,7 +6,8 @@
  * ones share a ratio, in which the steady clock's rounding averages out.
  */
 
-import type { Launch } from "../trace/schema.js";
+import { Stream } from "../probes/layout.js";
+import type { Launch, Records } from "../trace/schema.js";
 import type { GroupTable } from "./groups.js";
 import { Scan, type StreamPlaces } from "./scan.js";
 import type { Timebase } from "./timebase.js";
@@ -71,4 +72,16 @@ function sharedCycleLength({ steady, cycle, longTicks }: Timebase, { short, firs
     Math.max(cycle.perTick, lengthFor(short.ticks - rounding)),
     lengthFor(short.ticks + rounding),
   );
+}
+
+/** How many streams a work-group must have to count as whole. */
+export function leastStreams(
+  launch: Launch,
+  { streams }: Records,
+  times: LaunchTimes,
+  groups: GroupTable,
+): number {
+  if (launch.dropped === 0 && !launch.ambiguous && times.backwards === 0) return 1;
+  // Lavapipe 22 claims too few sub-groups for some shapes of work-group.
+  return Math.max(streams[Stream.subGroup] >>> 16, groups.mostStreams(), 1);
 }

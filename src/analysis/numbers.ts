@@ -6,6 +6,12 @@ export function sum<Item>(items: Iterable<Item>, of: (item: Item) => number): nu
   return total;
 }
 
+export function totalOf(values: ArrayLike<number>): number {
+  let total = 0;
+  for (let index = 0; index < values.length; index++) total += values[index];
+  return total;
+}
+
 /** The item in the middle, and of two the lesser: noise only ever adds time. */
 export function middle<Item>(items: readonly Item[], by: (item: Item) => number): Item {
   return items.toSorted((a, b) => by(a) - by(b))[(items.length - 1) >> 1];

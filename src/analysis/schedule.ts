@@ -9,11 +9,11 @@ import { listSites } from "../probes/sites.js";
 import { formatCount, plural } from "../quantities.js";
 import type { Kernel } from "../trace/schema.js";
 import { type Cost, confirmingLaunches, formatIn, leastShare } from "./finding.js";
-import { greatest, middle, sum } from "./numbers.js";
+import { greatest, middle, sum, totalOf } from "./numbers.js";
 import { Replay } from "./replay.js";
 import type { Evidence } from "./report.js";
 import type { KeptLaunch, Sample } from "./samples.js";
-import { leastTimes, totalOf, type Unevenness, unevennessOf } from "./slow-groups.js";
+import { leastTimes, type Unevenness, unevennessOf } from "./slow-groups.js";
 import type { Timebase } from "./timebase.js";
 
 const groupsNamed = 10;

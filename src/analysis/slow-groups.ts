@@ -7,7 +7,7 @@ import { Stream, streamWords } from "../probes/layout.js";
 import type { Kernel } from "../trace/schema.js";
 import type { GroupTable } from "./groups.js";
 import { inBlocks } from "./hot-loops.js";
-import { greatest, sum } from "./numbers.js";
+import { greatest, sum, totalOf } from "./numbers.js";
 import type { Schedule } from "./samples.js";
 import { isWait, selfTimesOf } from "./site-times.js";
 
@@ -49,12 +49,6 @@ export function leastTimes(launches: readonly Schedule[]): Float64Array {
   return launches[0].starts.map((_, row) =>
     launches.reduce((least, { starts, ends }) => Math.min(least, ends[row] - starts[row]), Infinity),
   );
-}
-
-export function totalOf(values: Float64Array): number {
-  let total = 0;
-  for (let index = 0; index < values.length; index++) total += values[index];
-  return total;
 }
 
 function usualTimes(launches: readonly Schedule[]): Float64Array {

@@ -7,8 +7,9 @@
  */
 
 import { guaranteedBits } from "../clocks/clock.js";
+import type { LaunchEvent } from "../trace/reader.js";
 import type { Outline } from "./timeline.js";
-import type { LaunchEvent, PlacedLaunch } from "./timeline-launches.js";
+import type { PlacedLaunch } from "./timeline-launches.js";
 
 /**
  * `host`: `CLOCK_MONOTONIC`, to within `errorNs`. `device`: the device's clock, from the first launch. `launch`:

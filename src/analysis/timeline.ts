@@ -9,8 +9,7 @@ import { Stream, streamWords, unknownUnit } from "../probes/layout.js";
 import type { Kernel, Launch, Records } from "../trace/schema.js";
 import { GroupTable } from "./groups.js";
 import { blockLength } from "./hot-loops.js";
-import { leastStreams } from "./kernel.js";
-import { type LaunchTimes, timeLaunch } from "./launch.js";
+import { type LaunchTimes, leastStreams, timeLaunch } from "./launch.js";
 import type { Unit } from "./report.js";
 import type { StreamPlaces } from "./scan.js";
 import { wrappedZonesOf } from "./site-times.js";
@@ -26,6 +25,8 @@ const groupColumns = (rows: number) => ({
   start: new Float64Array(rows),
   /** As the report has it. */
   duration: new Float64Array(rows),
+  /** With its streams and zones, which can outlast that by the rounding of the steady clock. */
+  end: new Float64Array(rows),
   /** 0 if it lost a stream. The report then leaves it out, as it would look quicker than it was. */
   isWhole: new Uint8Array(rows),
   /** `unknownUnit` where the device does not tell. */
@@ -216,7 +217,7 @@ function layEndToEnd(groups: TimelineGroups, streams: TimelineStreams): void {
   }
 }
 
-/** Fills in each work-group's unit and lane, and gives the time at which all have ended. */
+/** Fills in each work-group's end, unit and lane, and gives the time at which all have ended. */
 function packLanes(
   groups: TimelineGroups,
   streams: TimelineStreams,
@@ -238,6 +239,7 @@ function packLanes(
     const key = unit === unknownUnit ? -1 : unit;
     const lanes = units.get(key) ?? new Lanes();
     units.set(key, lanes);
+    groups.end[group] = end;
     groups.unit[group] = unit;
     groups.lane[group] = lanes.take(start[group], end);
     extent = Math.max(extent, end);

@@ -1,7 +1,9 @@
+/** Errors, warnings and notes as text for a terminal. */
+
 import { readFileSync, statSync } from "node:fs";
 import { type Diagnostic, describePlace, type Place } from "../diagnostic.js";
 import { limits } from "../limits.js";
-import { type Colours, inert, inertLines } from "./text.js";
+import { type Colours, inert, inertLines, textWidth, wrap } from "./text.js";
 
 export function formatDiagnostic(
   { code, message, place, output, help }: Diagnostic,
@@ -15,6 +17,19 @@ export function formatDiagnostic(
     ...(help ? [`${colours.bold("help")}: ${inert(help)}`] : []),
   ];
   return `${lines.join("\n  ")}\n`;
+}
+
+export function formatNote(label: string, { message }: { message: string }, colours: Colours): string[] {
+  // Only our own lists have several lines. Any other line break came with a name.
+  const [first, ...rest] = message.split(/\n(?=- )/).flatMap((line) => {
+    const hanging = line.startsWith("- ") ? "  " : "";
+    const lines = wrap(inert(line), textWidth - label.length - hanging.length);
+    return lines.map((part, index) => (index > 0 ? hanging + part : part));
+  });
+  return [
+    `${colours.yellow(`${label}:`)} ${first}`,
+    ...rest.map((line) => " ".repeat(label.length + 2) + line),
+  ];
 }
 
 /** The line of source, underlined, if the file is at hand. */

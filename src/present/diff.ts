@@ -2,7 +2,7 @@
 
 import type { Diff, KernelDiff, ZoneDiff } from "../analysis/diff.js";
 import { formatCount, formatPercent, plural } from "../quantities.js";
-import { formatNote } from "./report.js";
+import { formatNote } from "./diagnostic.js";
 import { type Colours, coloursIf, formatTime, inert, table } from "./text.js";
 
 type Row = KernelDiff | ZoneDiff;

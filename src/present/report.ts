@@ -3,12 +3,14 @@
 import { rankedFindings } from "../analysis/finding.js";
 import type { Finding, KernelReport, Report } from "../analysis/report.js";
 import { formatCount, formatPercent, plural } from "../quantities.js";
-import type { Note } from "../trace/schema.js";
 import { formatDevice } from "./devices.js";
+import { formatNote } from "./diagnostic.js";
 import { formatCost } from "./findings.js";
 import { formatGrid, formatKernel } from "./kernel.js";
 import { formatProbeCost } from "./probe-cost.js";
-import { type Colours, coloursIf, formatTime, inert, table, textWidth, wrap } from "./text.js";
+import { type Colours, coloursIf, formatTime, inert, table } from "./text.js";
+
+export { formatNote };
 
 export interface FormatOptions {
   readonly colour?: boolean | undefined;
@@ -74,19 +76,6 @@ export function formatReport(
 function formatCaveat({ message, advice, confirmed }: Finding, colours: Colours): string[] {
   const whole = message + (confirmed ? "" : " (unconfirmed)") + (advice ? `; ${advice}` : "");
   return formatNote("note", { message: whole }, colours);
-}
-
-export function formatNote(label: string, { message }: Pick<Note, "message">, colours: Colours): string[] {
-  // Only our own lists have several lines. Any other line break came with a name.
-  const [first, ...rest] = message.split(/\n(?=- )/).flatMap((line) => {
-    const hanging = line.startsWith("- ") ? "  " : "";
-    const lines = wrap(inert(line), textWidth - label.length - hanging.length);
-    return lines.map((part, index) => (index > 0 ? hanging + part : part));
-  });
-  return [
-    `${colours.yellow(`${label}:`)} ${first}`,
-    ...rest.map((line) => " ".repeat(label.length + 2) + line),
-  ];
 }
 
 /** Kernels that share a name are told apart by whatever differs. */

@@ -13,8 +13,8 @@ import {
 } from "../analysis/report.js";
 import { isWait } from "../analysis/site-times.js";
 import { formatCount, formatRanges } from "../quantities.js";
+import { type Column, shareOf, tableOf, timeIn } from "./tables.js";
 import { formatTime } from "./text.js";
-import { type Column, shareOf, tableOf, timeIn } from "./zones.js";
 
 const payloadsShown = 16;
 

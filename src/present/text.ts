@@ -37,6 +37,11 @@ export function formatTime(ns: number | null | undefined, ticks?: number | null)
   return typeof ticks === "number" ? `${formatCount(ticks)} ticks` : "–";
 }
 
+/** Undefined for a program that was not a rank of a job. */
+export function formatRank({ rank, host }: { rank?: number | undefined; host?: string | undefined }) {
+  return rank === undefined ? undefined : `rank ${rank}${host === undefined ? "" : ` on ${host}`}`;
+}
+
 const wide = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}\uff01-\uff60]/gu;
 
 function widthOf(text: string): number {

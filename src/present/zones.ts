@@ -4,35 +4,16 @@ import {
   type KernelReport,
   type LineReport,
   type Spread,
-  type Timed,
   timeOf,
   type ZoneTreeRow,
 } from "../analysis/report.js";
 import { isNamed, shortPlace } from "../probes/sites.js";
-import { formatCount, formatPercent } from "../quantities.js";
-import { formatTime, table } from "./text.js";
+import { formatCount } from "../quantities.js";
+import { type Column, shareOf, tableOf, timeIn } from "./tables.js";
+import { formatTime } from "./text.js";
 
 const linesShown = 5;
 const sourceWidth = 72;
-
-export type Column<Row> = readonly [heading: string, alignment: "l" | "r", cell: (row: Row) => string];
-
-export function tableOf<Row>(columns: readonly Column<Row>[], rows: readonly Row[]): string[] {
-  const cells = rows.map((row) => columns.map(([, , cell]) => cell(row)));
-  return table(columns.map(([, alignment]) => alignment).join(""), [
-    columns.map(([heading]) => heading),
-    ...cells,
-  ]);
-}
-
-export function timeIn<Name extends string>(row: Timed<Name>, name: Name, divisor = 1): string {
-  const time = divisor > 0 ? timeOf(row, name) : null;
-  if (time === null) return formatTime(null);
-  return `${name}Ticks` in row ? formatTime(null, time / divisor) : formatTime(time / divisor);
-}
-
-export const shareOf = (part: number | null, whole: number | null) =>
-  part !== null && whole ? formatPercent(part / whole) : "–";
 
 export function zoneTable(kernel: KernelReport): string[] {
   if (kernel.zoneTree.length === 0) return [];

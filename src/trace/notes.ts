@@ -3,6 +3,8 @@
 import type { TraceEvent } from "./reader.js";
 import type { Note } from "./schema.js";
 
+export const unfinishedWords = "is cut off or still being recorded; later launches may be missing";
+
 export function noteOf(event: TraceEvent): Note | undefined {
   if (event.type === "note") return event.note;
   if (event.type === "skipped") {
@@ -12,8 +14,5 @@ export function noteOf(event: TraceEvent): Note | undefined {
     };
   }
   if (event.type !== "end" || (event.isComplete && event.truncatedBytes === 0)) return undefined;
-  return {
-    code: "truncated",
-    message: "it is cut off or still being recorded; later launches may be missing",
-  };
+  return { code: "truncated", message: `it ${unfinishedWords}` };
 }

@@ -34,6 +34,8 @@ export type TraceEvent =
   /** Always last. `isComplete` is false if the recording never wrote its closing chunk. */
   | { type: "end"; isComplete: boolean; unmatched: number; dropped: number; truncatedBytes: number };
 
+export type LaunchEvent = Extract<TraceEvent, { type: "launch" }>;
+
 /** Below this, or with no records to check, a second thread takes longer to start than it saves. */
 const largeBytes = 64 * 2 ** 20;
 
@@ -120,7 +122,7 @@ class Interpreter {
     return last && isLaterStage(last, kernel) ? last : kernel;
   }
 
-  private launchOf(chunk: Chunk): TraceEvent {
+  private launchOf(chunk: Chunk): LaunchEvent {
     const { words, offset, end } = chunk;
     const launch = this.parse("LNCH", chunk);
     const named = this.kernels.at(launch.kernel);

@@ -1,6 +1,7 @@
 /** Fits the time bases of all devices onto the one axis that a viewer has, and says what each is. */
 
 import { formatNs } from "../../quantities.js";
+import { formatRank } from "../text.js";
 import type { Source } from "./survey.js";
 
 /** Host times can be compared only within one boot of one host. */
@@ -9,9 +10,7 @@ const machineOf = ({ file, program }: Source) => JSON.stringify([program?.host ?
 const isOnHost = ({ finder }: Source) => finder.base.kind === "host";
 
 export function titleOf({ file, program, device }: Source, withFile: boolean): string {
-  const where = program?.host === undefined ? "" : ` on ${program.host}`;
-  const rank = program?.rank === undefined ? undefined : `rank ${program.rank}${where}`;
-  return [rank ?? (withFile && file), device.name].filter(Boolean).join(": ");
+  return [formatRank(program ?? {}) ?? (withFile && file), device.name].filter(Boolean).join(": ");
 }
 
 export function describeBase({ finder: { base }, unit }: Source): string {

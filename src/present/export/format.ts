@@ -1,8 +1,8 @@
 /** What the formats of an export have in common. */
 
 import type { Timeline } from "../../analysis/timeline.js";
-import type { LaunchEvent } from "../../analysis/timeline-launches.js";
 import { Stream } from "../../probes/layout.js";
+import type { LaunchEvent } from "../../trace/reader.js";
 import type { Source } from "./survey.js";
 
 export interface ExportedLaunch extends LaunchEvent {

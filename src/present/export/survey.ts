@@ -2,13 +2,13 @@
 
 import type { Unit } from "../../analysis/report.js";
 import { BaseFinder } from "../../analysis/timeline-base.js";
-import { type LaunchEvent, LaunchPlacer } from "../../analysis/timeline-launches.js";
+import { LaunchPlacer } from "../../analysis/timeline-launches.js";
 import type { Device } from "../../clocks/clock.js";
 import { listSites, type Site } from "../../probes/sites.js";
 import { plural } from "../../quantities.js";
 import { noteOf } from "../../trace/notes.js";
-import { type ReadOptions, readTrace } from "../../trace/reader.js";
-import { checkRereadable } from "../../trace/reread.js";
+import { type LaunchEvent, type ReadOptions, readTrace } from "../../trace/reader.js";
+import { checkRereadable } from "../../trace/recognise.js";
 import type { Note, Program } from "../../trace/schema.js";
 
 /** One device in one trace. */

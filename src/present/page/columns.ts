@@ -39,7 +39,7 @@ export function columnsOf(
     groups.unit[row] = from.unit[group] === unknownUnit ? -1 : from.unit[group];
     groups.lane[row] = from.lane[group];
     groups.start[row] = from.start[group] - origin;
-    groups.end[row] = endOf(timeline, group) - origin;
+    groups.end[row] = from.end[group] - origin;
     groups.time[row] = from.duration[group];
     groups.isWhole[row] = from.isWhole[group];
     if (kept.groups[group] === Keep.inside) inside.copy(group, row, origin);
@@ -66,16 +66,6 @@ export function columnsOf(
     totals,
     flight: { mean: isSample ? flightOf(timeline) : new Float64Array() },
   };
-}
-
-/** Its streams and zones can outlast its own time, by the rounding of the steady clock. */
-function endOf({ groups, streams, zones }: Timeline, group: number): number {
-  const [from, to] = [groups.firstStream[group], groups.firstStream[group + 1]];
-  let end = groups.start[group] + groups.duration[group];
-  for (let stream = from; stream < to; stream++) end = Math.max(end, streams.end[stream]);
-  for (let zone = streams.firstZone[from]; zone < streams.firstZone[to]; zone++)
-    end = Math.max(end, zones.end[zone]);
-  return end;
 }
 
 function flightOf({ groups: { start, duration, length }, span }: Timeline): Float64Array {

@@ -3,21 +3,19 @@
  * and then for those launches alone. So only one launch is ever in memory uncompressed.
  */
 
-import { closeSync, openSync, readSync, statSync } from "node:fs";
 import { type AnalyseOptions, analyse, type CountedLaunch } from "../../analysis/analyse.js";
 import type { KernelReport, Report } from "../../analysis/report.js";
 import { Timebase } from "../../analysis/timebase.js";
 import { TimelineBuilder } from "../../analysis/timeline.js";
-import type { LaunchEvent } from "../../analysis/timeline-launches.js";
 import { KclockError } from "../../diagnostic.js";
 import { isSameFile, packageVersion, streamOutput } from "../../files.js";
-import { magic } from "../../trace/format.js";
-import { readTrace } from "../../trace/reader.js";
-import { checkRereadable } from "../../trace/reread.js";
+import { type LaunchEvent, readTrace } from "../../trace/reader.js";
+import { checkRereadable, isTrace } from "../../trace/recognise.js";
 import type { Kernel, Program } from "../../trace/schema.js";
 import { formatGrid } from "../kernel.js";
 import { titlesOf } from "../report.js";
 import { swept } from "../sweeper.js";
+import { formatRank } from "../text.js";
 import { chooseLaunches, defaultRoom, type Room } from "./choose.js";
 import { columnsOf } from "./columns.js";
 import type { PageLaunch, PageTrace } from "./data.js";
@@ -69,22 +67,8 @@ export function checkPageFile(file: string, traces: readonly string[]): void {
   });
 }
 
-function isTrace(file: string): boolean {
-  try {
-    if (!statSync(file).isFile()) return false;
-    const [descriptor, head] = [openSync(file, "r"), Buffer.alloc(magic.length)];
-    readSync(descriptor, head);
-    closeSync(descriptor);
-    return head.equals(magic);
-  } catch {
-    // The writer has the words for a file that is out of reach.
-    return false;
-  }
-}
-
-function traceOf(file: string, { command, rank, host }: Program): PageTrace {
-  const label = rank === undefined ? file : `rank ${rank}${host === undefined ? "" : ` on ${host}`}`;
-  return { file, command, label, rank: rank ?? null };
+function traceOf(file: string, program: Program): PageTrace {
+  return { file, command: program.command, label: formatRank(program) ?? file, rank: program.rank ?? null };
 }
 
 class Gatherer {

@@ -1,5 +1,8 @@
-import { statSync } from "node:fs";
+/** What a path holds, asked before it is read twice or replaced. */
+
+import { closeSync, openSync, readSync, statSync } from "node:fs";
 import { KclockError } from "../diagnostic.js";
+import { magic } from "./format.js";
 
 /** Refuses a trace that could be read only once. `message` says who needs it twice. */
 export function checkRereadable(file: string, message: string): void {
@@ -13,6 +16,19 @@ function isPipe(file: string): boolean {
     return stats.isFIFO() || stats.isSocket();
   } catch {
     // The reader has the words for a file that is out of reach.
+    return false;
+  }
+}
+
+export function isTrace(file: string): boolean {
+  try {
+    if (!statSync(file).isFile()) return false;
+    const [descriptor, head] = [openSync(file, "r"), Buffer.alloc(magic.length)];
+    readSync(descriptor, head);
+    closeSync(descriptor);
+    return head.equals(magic);
+  } catch {
+    // The writer has the words for a file that is out of reach.
     return false;
   }
 }
