@@ -10,6 +10,7 @@ import { GroupTable } from "./groups.js";
 import { KernelStatistics } from "./kernel.js";
 import { type Rank, rankImbalanceOf } from "./ranks.js";
 import type { Defects, Finding, Report, Split } from "./report.js";
+import { SampleRoom } from "./sample-room.js";
 
 /** A launch as the report counted it, and where to find it again. */
 export interface CountedLaunch {
@@ -93,6 +94,7 @@ export class Analysis {
   constructor(
     private readonly by?: Split,
     private readonly onLaunches?: AnalyseOptions["onLaunches"],
+    private readonly room = new SampleRoom(),
   ) {}
 
   /** Before the events of each trace. */
@@ -183,7 +185,7 @@ export class Analysis {
     const family = this.familyOfChunk.get(kernel) ?? this.findFamily(kernel, device);
     const partKey = this.partKeyOf(launch.grid);
     const part =
-      family.parts.get(partKey) ?? new KernelStatistics(family.kernel, device, family.device, this.by);
+      family.parts.get(partKey) ?? new KernelStatistics(family.kernel, device, family.device, this.room, this.by);
     family.parts.set(partKey, part);
     part.continueOn(device, this.rank);
     const span = part.add({ kernel, launch, records }, family.launches, this.groups);

@@ -25,6 +25,8 @@ export interface Caveats {
   incomplete: number;
   /** Launches that lost work-groups to a full buffer. */
   cutShort: number;
+  /** Launches of a size of which none found room to be kept. */
+  unreplayed: number;
   comparesFirstLaunches: boolean;
 }
 
@@ -83,6 +85,10 @@ export function caveatsOf(
     sampled:
       kernel.everyGroup > 1 &&
       `one work-group in ${formatCount(kernel.everyGroup)} was recorded (--every-group); counts, totals and the plot cover only those`,
+    "not-replayed":
+      caveats.unreplayed > 0 &&
+      `${some(caveats.unreplayed)} were not searched for imbalance, a tail or waves, since other large grids took ` +
+        "the memory for that; record this kernel alone with -k, or fewer of its launches with -s and -c",
     "cpu-barriers":
       device.isCpu &&
       zones.some(({ kind }) => kind === "barrier") &&

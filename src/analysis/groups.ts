@@ -82,10 +82,24 @@ export class GroupTable {
   /** The rows of the `count` work-groups with records, in the order of their ids. Undefined if that is every row. */
   rowsById(count: number): Uint32Array | undefined {
     if (count === this.length && count === this.gridRows) return undefined;
-    const ids = Array.from({ length: this.length }, (_, row) => this.idOf(row));
-    return Uint32Array.from(ids.keys())
-      .filter((row) => this.streams[row] > 0)
-      .sort((a, b) => ids[a][2] - ids[b][2] || ids[a][1] - ids[b][1] || ids[a][0] - ids[b][0]);
+    const rows = new Uint32Array(count);
+    for (let row = 0, found = 0; row < this.length; row++) if (this.streams[row] > 0) rows[found++] = row;
+    if (this.length === this.gridRows) return rows;
+    const ids = this.idsOf(rows);
+    const compare = (a: number, b: number) =>
+      ids[3 * a + 2] - ids[3 * b + 2] || ids[3 * a + 1] - ids[3 * b + 1] || ids[3 * a] - ids[3 * b];
+    // An array's sort is quick on what is nearly sorted, as these are.
+    return Uint32Array.from([...rows.keys()].sort(compare), (index) => rows[index]);
+  }
+
+  /** Three words for each row. */
+  idsOf(rows: Uint32Array): Uint32Array {
+    const ids = new Uint32Array(3 * rows.length);
+    for (let index = 0; index < rows.length; index++) {
+      const id = this.idOf(rows[index]);
+      for (let axis = 0; axis < 3; axis++) ids[3 * index + axis] = id[axis];
+    }
+    return ids;
   }
 
   /** The most streams that any work-group has. */

@@ -12,6 +12,7 @@ import { type LaunchTimes, leastStreams, timeLaunch } from "./launch.js";
 import { PayloadStatistics } from "./payloads.js";
 import { type Rank, RankTime } from "./ranks.js";
 import { type Concurrency, type Finding, type KernelReport, type Split, timed } from "./report.js";
+import type { SampleRoom } from "./sample-room.js";
 import { Samples } from "./samples.js";
 import { mergeCosts, scheduleCostsOf } from "./schedule.js";
 import { slowSiteOf } from "./slow-groups.js";
@@ -44,6 +45,7 @@ export class KernelStatistics {
     inferred: 0,
     incomplete: 0,
     cutShort: 0,
+    unreplayed: 0,
     comparesFirstLaunches: false,
   };
   launches = 0;
@@ -54,7 +56,7 @@ export class KernelStatistics {
   private readonly zones: ZoneStatistics;
   private readonly subGroups: SubGroupStatistics;
   private readonly payloads: PayloadStatistics | undefined;
-  private readonly samples = new Samples();
+  private readonly samples: Samples;
   private readonly scheduleCosts: Cost[] = [];
   private readonly groupTimes = new GroupTimes();
   private readonly spans = new Distribution();
@@ -72,8 +74,10 @@ export class KernelStatistics {
     public kernel: Kernel,
     private device: Device,
     private readonly deviceIndex: number,
+    room: SampleRoom,
     private readonly by?: Split,
   ) {
+    this.samples = new Samples(room);
     this.timebase = new Timebase(device, kernel);
     this.zones = new ZoneStatistics(kernel, device);
     this.subGroups = new SubGroupStatistics(kernel, device, by === "sub-group");
@@ -226,8 +230,10 @@ export class KernelStatistics {
 
   private reviewSamples(): void {
     const { kernel, device, timebase } = this;
-    for (const sample of this.samples.take())
-      this.scheduleCosts.push(...scheduleCostsOf(sample, { kernel, device, timebase }));
+    for (const sample of this.samples.take()) {
+      if (sample.kept.length === 0) this.caveats.unreplayed += sample.launches;
+      else this.scheduleCosts.push(...scheduleCostsOf(sample, { kernel, device, timebase }));
+    }
   }
 
   private addSpan(groups: GroupTable, { extentTicks }: LaunchTimes, launch: number): number {

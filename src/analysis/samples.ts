@@ -2,13 +2,14 @@
  * The schedules of a few of a kernel's launches, kept for comparing and replaying.
  *
  * A work-group is the same from launch to launch only in grids of one size, so each size has a sample of its own.
- * Memory and the work of a replay are bounded by keeping few launches of few sizes.
+ * Memory and the work of a replay are bounded by keeping few launches of few sizes, in a room of fixed size.
  */
 
 import type { Launch } from "../trace/schema.js";
 import { type GroupTable, idInGrid } from "./groups.js";
 import { greatest } from "./numbers.js";
 import type { SlowGroup } from "./report.js";
+import type { SampleRoom } from "./sample-room.js";
 
 /** One row for each work-group, in the order of their ids. Times are ticks from any origin. */
 export interface Schedule {
@@ -47,6 +48,7 @@ export class Sample {
   /** The spans of all of them, kept or not. */
   time = 0;
   isSerialised = false;
+  /** Empty if none found room. */
   readonly kept: KeptLaunch[] = [];
   private readonly capacity: number;
 
@@ -54,14 +56,18 @@ export class Sample {
     this.capacity = Math.min(Math.max(Math.floor(groupsKept / groupCount), fewestLaunches), mostLaunches);
   }
 
-  add(whole: WholeLaunch): void {
+  add(whole: WholeLaunch, room: SampleRoom): void {
     const { kept } = this;
     this.launches++;
     this.time += whole.span ?? 0;
     this.isSerialised ||= whole.launch.serialised;
-    const last = kept.length < this.capacity ? undefined : kept[kept.length - 1];
-    if (last && priorityOf(whole.index) >= priorityOf(last.launch)) return;
-    kept[Math.min(kept.length, this.capacity - 1)] = keep(whole, last);
+    if (kept.length < this.capacity && room.take(this)) {
+      kept.push(keep(whole));
+    } else {
+      const last = kept.at(-1);
+      if (!last || priorityOf(whole.index) >= priorityOf(last.launch)) return;
+      kept[kept.length - 1] = keep(whole, last);
+    }
     kept.sort((a, b) => priorityOf(a.launch) - priorityOf(b.launch));
   }
 }
@@ -69,24 +75,34 @@ export class Sample {
 export class Samples {
   private readonly bySize = new Map<string, Sample>();
 
+  constructor(private readonly room: SampleRoom) {}
+
   add(whole: WholeLaunch): void {
     const { bySize } = this;
     const size = `${whole.launch.grid} ${whole.groupCount}`;
-    if (!bySize.has(size) && bySize.size === mostSizes) {
-      bySize.delete(greatest([...bySize], ([, { time }]) => -time)?.[0] ?? "");
+    const isFull = !bySize.has(size) && bySize.size === mostSizes;
+    const least = isFull ? greatest([...bySize], ([, { time }]) => -time) : undefined;
+    if (least) {
+      bySize.delete(least[0]);
+      this.room.release(least[1]);
     }
     const sample = bySize.get(size) ?? new Sample(whole.groupCount);
     bySize.set(size, sample);
-    sample.add(whole);
+    sample.add(whole, this.room);
   }
 
   /** Gives all, and forgets them. */
   take(): Sample[] {
     const samples = [...this.bySize.values()];
     this.bySize.clear();
+    for (const sample of samples) this.room.release(sample);
     return samples;
   }
 }
+
+// Closures made in `keep` would hold on to all that it can see.
+const idsOfGrid = (grid: Launch["grid"]) => (row: number) => idInGrid(row, grid);
+const idsIn = (ids: Uint32Array) => (row: number): SlowGroup["id"] => [ids[3 * row], ids[3 * row + 1], ids[3 * row + 2]];
 
 /** `spare` lends its columns. */
 function keep(
@@ -98,19 +114,19 @@ function keep(
     ends: new Float64Array(groupCount),
   };
   const rows = groups.rowsById(groupCount);
-  const copy = (from: Float64Array, to: Float64Array) =>
-    to.set(rows ? Float64Array.from(rows, (row) => from[row]) : from.subarray(0, groupCount));
+  const copy = (from: Float64Array, to: Float64Array) => {
+    if (!rows) to.set(from.subarray(0, groupCount));
+    else for (let row = 0; row < groupCount; row++) to[row] = from[rows[row]];
+  };
   if (span !== null) copy(groups.startTicks, starts);
   copy(span === null ? groups.longestCycles : groups.endTicks, ends);
   if (span === null && launch.cycleShift)
     ends.set(ends.map((cycles) => cycles * 2 ** (launch.cycleShift ?? 0)));
-  const ids = rows && Array.from(rows, (row) => groups.idOf(row));
-  const { grid } = launch;
   return {
     launch: index,
     starts,
     ends,
-    idOf: (row) => ids?.[row] ?? idInGrid(row, grid),
+    idOf: rows ? idsIn(groups.idsOf(rows)) : idsOfGrid(launch.grid),
     slowSite: findSlowSite(),
   };
 }

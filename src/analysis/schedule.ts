@@ -185,7 +185,7 @@ class Review {
         lost: null,
         share: null,
         advice: "give all work-groups equal work, or start the long ones first",
-        confirmed: this.sample.launches >= confirmingLaunches,
+        confirmed: this.sample.kept.length >= confirmingLaunches,
         upperBound: false,
         evidence: { launch: launch.launch, ...evidence },
       },
@@ -211,14 +211,14 @@ class Review {
     evidence: Evidence,
     words: Pick<Cost, "code" | "message" | "advice">,
   ): Cost[] {
-    const { launches, time, isSerialised } = this.sample;
+    const { kept, time, isSerialised } = this.sample;
     const during = [replay.drainsFrom / replay.span, 1] as const;
     return [
       {
         ...words,
         lost: (gain * time) / replay.span,
         share,
-        confirmed: launches >= confirmingLaunches,
+        confirmed: kept.length >= confirmingLaunches,
         // Left to itself, the next dispatch may have used the empty slots.
         upperBound: isSerialised,
         evidence: { launch: launch.launch, during, slots: replay.slots, ...evidence },

@@ -69,7 +69,7 @@ const KernelSchema = v.pipe(
   ),
   v.check(
     ({ nodes }) => nodes.length <= limits.traceNodes.most,
-    pastLimit(limits.traceNodes).diagnostic.message,
+    () => pastLimit(limits.traceNodes).diagnostic.message,
   ),
 );
 
