@@ -1,6 +1,7 @@
 /** What the benchmarks share. */
 
 import { spawnSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { root } from "../scripts/tools.js";
 import type { Report } from "../src/analysis/report.js";
@@ -24,6 +25,17 @@ export function execute(file: string, ...args: (string | number)[]): string {
 
 export const node = (...args: (string | number)[]) => execute(process.execPath, ...args);
 export const reportOf = (trace: string): Report => JSON.parse(node(cli, "report", "--json", trace));
+
+/** The most memory that kclock's own process held, with its threads, while it ran this command. */
+export function peakMiB(directory: string, ...args: (string | number)[]): number {
+  const [hook, peak] = ["hook.cjs", "peak"].map((name) => join(directory, name));
+  writeFileSync(
+    hook,
+    `process.on("exit", () => require("fs").writeFileSync(__dirname + "/peak", String(process.resourceUsage().maxRSS)));`,
+  );
+  node("-r", hook, cli, ...args);
+  return Math.round(Number(readFileSync(peak, "utf8")) / 1024);
+}
 
 export function milliseconds(work: () => unknown): () => number {
   return () => {

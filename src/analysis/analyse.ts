@@ -185,7 +185,8 @@ export class Analysis {
     const family = this.familyOfChunk.get(kernel) ?? this.findFamily(kernel, device);
     const partKey = this.partKeyOf(launch.grid);
     const part =
-      family.parts.get(partKey) ?? new KernelStatistics(family.kernel, device, family.device, this.room, this.by);
+      family.parts.get(partKey) ??
+      new KernelStatistics(family.kernel, device, family.device, this.room, this.by);
     family.parts.set(partKey, part);
     part.continueOn(device, this.rank);
     const span = part.add({ kernel, launch, records }, family.launches, this.groups);

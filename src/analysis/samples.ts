@@ -102,7 +102,9 @@ export class Samples {
 
 // Closures made in `keep` would hold on to all that it can see.
 const idsOfGrid = (grid: Launch["grid"]) => (row: number) => idInGrid(row, grid);
-const idsIn = (ids: Uint32Array) => (row: number): SlowGroup["id"] => [ids[3 * row], ids[3 * row + 1], ids[3 * row + 2]];
+const idsIn =
+  (ids: Uint32Array) =>
+  (row: number): SlowGroup["id"] => [ids[3 * row], ids[3 * row + 1], ids[3 * row + 2]];
 
 /** `spare` lends its columns. */
 function keep(

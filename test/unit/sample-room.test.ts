@@ -15,7 +15,9 @@ function verdicts(launches, traces) {
   const analysis = new Analysis(undefined, undefined, new SampleRoom(4 * launches));
   for (const trace of traces) for (const event of readTrace(trace)) analysis.add(event, trace);
   const verdictOf = ({ code, confirmed }) => (confirmed ? code : `${code}?`);
-  return Object.fromEntries(analysis.report().kernels.map(({ name, findings }) => [name, findings.map(verdictOf)]));
+  return Object.fromEntries(
+    analysis.report().kernels.map(({ name, findings }) => [name, findings.map(verdictOf)]),
+  );
 }
 
 test("kernels that fit are all replayed", () => {

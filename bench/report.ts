@@ -1,0 +1,62 @@
+/** How `kclock report` takes large traces. They are real recordings of an empty kernel. */
+
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { writeOutput } from "../src/files.js";
+import { formatCount } from "../src/quantities.js";
+import { cli, execute, type Figure, inTurns, milliseconds, node, peakMiB, reportOf } from "./measure.js";
+
+const groupsPerRow = 1000;
+
+/** A work-group of one lane has a single record, which is the analysis's worst case. */
+const shapes = { usual: { lanes: 64, rows: 50 }, worst: { lanes: 1, rows: 400 } };
+
+function recorded(directory: string, { lanes, rows }: typeof shapes.usual, launches: number): string {
+  const [kernel, trace] = [join(directory, "empty.comp"), join(directory, `${lanes}-${launches}.kct`)];
+  writeOutput(kernel, "#version 450\nlayout(local_size_x_id = 0) in;\nvoid main() {}\n");
+  const grid = ["--block", lanes, "--groups", `${groupsPerRow},${rows}`];
+  node(cli, "run", kernel, ...grid, "--repeat", launches, "-o", trace);
+  return trace;
+}
+
+export function reportSpeed(directory: string): Figure[] {
+  return Object.values(shapes).map((shape) => {
+    const trace = recorded(directory, shape, 100);
+    const { streams, groups } = reportOf(trace).kernels[0];
+    const [rate, readRate] = inTurns(
+      5,
+      milliseconds(() => reportOf(trace)),
+      milliseconds(() => execute("dd", `if=${trace}`, "of=/dev/null", "bs=1M")),
+    ).map((ms) => streams / ms / 1000);
+    rmSync(trace);
+    return {
+      what: `report, start to exit: ${formatCount(streams)} records, ${streams / groups} to a work-group`,
+      measured: `${rate.toFixed(1)} M/s (merely reading them: ${readRate.toFixed(0)} M/s)`,
+      target: "≥ 30 M/s",
+      isMet: rate >= 30,
+    };
+  });
+}
+
+/** It takes 5 GiB of disk. */
+export function reportGrowth(directory: string): Figure[] {
+  const traces = [25, 250].map((launches) => recorded(directory, shapes.worst, launches));
+  const [few, many] = traces.map((trace) => formatCount(reportOf(trace).kernels[0].streams));
+  const [fewMs, manyMs] = inTurns(5, ...traces.map((trace) => milliseconds(() => reportOf(trace))));
+  const [fewMiB, manyMiB] = traces.map((trace) => peakMiB(directory, "report", trace));
+  for (const trace of traces) rmSync(trace);
+  return [
+    {
+      what: `report's peak memory for ${many} records`,
+      measured: `${manyMiB} MiB (${fewMiB} MiB for a tenth)`,
+      target: "< 1,024 MiB",
+      isMet: manyMiB < 1024,
+    },
+    {
+      what: `report's time for ${many} records against ${few}`,
+      measured: `${(manyMs / fewMs).toFixed(1)} ×`,
+      target: "≤ 12 ×",
+      isMet: manyMs / fewMs <= 12,
+    },
+  ];
+}
