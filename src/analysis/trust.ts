@@ -55,7 +55,7 @@ export function doubtsAbout(measured: Measured): Finding[] {
       zones.filter((zone) => zone.mostlyProbe),
       (names) =>
         `more than half of the time of ${names} is that of probes, so even the corrected times are rough`,
-      "time larger parts, or fewer with --sites",
+      "time larger parts, or fewer: remove zones, or narrow --probes with --sites",
     ),
   ];
 }
@@ -73,7 +73,7 @@ function isEmpty(zone: ZoneReport, { kernel, device }: Measured): boolean {
 }
 
 function perturbation({ slowdowns, span, timebase, times }: Measured): Finding[] {
-  const advice = "time fewer sites (--sites), larger ones, or none";
+  const advice = "time larger parts, or fewer: remove zones, or narrow --probes with --sites";
   const slowdown = slowdowns.spread()?.median;
   if (slowdown === undefined) {
     const [probes, total] = [timeOf(times, "probe") ?? 0, timeOf(times, "total") ?? 0];
