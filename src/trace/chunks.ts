@@ -28,8 +28,10 @@ export function damaged(file: string, byteOffset: number, what: string): KclockE
   });
 }
 
+type Allocate = (bytes: number) => Uint8Array;
+
 /** One buffer for all chunks, so that memory follows the largest launch alone. */
-function reusedBuffer(): (bytes: number) => Uint8Array {
+function reusedBuffer(): Allocate {
   let buffer = new Uint8Array(0);
   return (bytes) => {
     if (bytes > buffer.length) buffer = new Uint8Array(Math.ceil(1.25 * bytes));
@@ -42,24 +44,38 @@ export interface ReadOptions {
   readonly trustsRecords?: boolean;
 }
 
-export function* readChunks(
-  file: string,
-  descriptor: number,
-  { trustsRecords }: ReadOptions = {},
-  allocate = reusedBuffer(),
-): Chunks {
+/** Fills `target` with the bytes from `offset` on, unless the file ends first. Gives how many it got. */
+type Read = (target: Uint8Array, offset: number) => number;
+
+/** All of a trace. It reads in sequence, so a pipe will do. */
+export function* readChunks(file: string, descriptor: number, options: ReadOptions = {}): Chunks {
+  const read: Read = (target) => fill(file, descriptor, target, null);
   const start = Buffer.alloc(fileHeaderBytes);
-  const startBytes = fill(file, descriptor, start);
+  const startBytes = read(start, 0);
   checkStart(file, start.subarray(0, startBytes));
   if (startBytes < start.length) return startBytes;
+  return yield* chunksOf(file, read, start.length, reusedBuffer(), options);
+}
 
+/** The chunks of a regular file from `offset` on. It leaves the descriptor's position alone. */
+export function readRest(file: string, descriptor: number, offset: number, allocate: Allocate): Chunks {
+  return chunksOf(file, (target, at) => fill(file, descriptor, target, at), offset, allocate, {});
+}
+
+function* chunksOf(
+  file: string,
+  read: Read,
+  from: number,
+  allocate: Allocate,
+  { trustsRecords }: ReadOptions,
+): Chunks {
   const header = Buffer.alloc(ChunkHeader.size);
-  for (let offset = start.length; ; ) {
+  for (let offset = from; ; ) {
     const verify = (bytes: Uint8Array, field: number) => {
       if (checksum(bytes) !== header.readUInt32LE(field))
         throw damaged(file, offset, "a chunk fails its checksum");
     };
-    const headerBytes = fill(file, descriptor, header);
+    const headerBytes = read(header, offset);
     if (headerBytes < header.length) return headerBytes;
     verify(header.subarray(0, ChunkHeader.headerChecksum), ChunkHeader.headerChecksum);
     const jsonBytes = header.readUInt32LE(ChunkHeader.jsonBytes);
@@ -68,7 +84,7 @@ export function* readChunks(
       throw damaged(file, offset, "a chunk's size is impossible");
     }
     const body = allocate(size);
-    const bodyBytes = fill(file, descriptor, body);
+    const bodyBytes = read(body, offset + header.length);
     if (bodyBytes < size) return header.length + bodyBytes;
     verify(body.subarray(0, jsonBytes), ChunkHeader.jsonChecksum);
     if (!trustsRecords) verify(body.subarray(jsonBytes), ChunkHeader.recordChecksum);
@@ -102,12 +118,17 @@ function checkStart(file: string, start: Buffer): void {
   });
 }
 
-/** Fills `target`, unless the file ends first. It reads in sequence, so a pipe will do. */
-function fill(file: string, descriptor: number, target: Uint8Array): number {
+function fill(file: string, descriptor: number, target: Uint8Array, offset: number | null): number {
   return accessing(file, "read the trace", () => {
     let length = 0;
     for (let got = -1; got !== 0 && length < target.length; length += got) {
-      got = readSync(descriptor, target, length, target.length - length, null);
+      got = readSync(
+        descriptor,
+        target,
+        length,
+        target.length - length,
+        offset === null ? null : offset + length,
+      );
     }
     return length;
   });

@@ -2,7 +2,7 @@
 
 import { workerData } from "node:worker_threads";
 import { KclockError } from "../diagnostic.js";
-import { type Chunk, readChunks } from "./chunks.js";
+import { type Chunk, readRest } from "./chunks.js";
 import { advance, type Batch, Count, type ReadAheadJob } from "./read-ahead.js";
 
 const { file, descriptor, port, counters }: ReadAheadJob = workerData;
@@ -30,14 +30,14 @@ function allocate(bytes: number): Uint8Array {
   return new Uint8Array(slabs[sent % 2], filled - bytes, bytes);
 }
 
-if (Atomics.add(counters, Count.started, 1) === 0) {
-  Atomics.notify(counters, Count.started);
+port.once("message", (offset: number) => {
   try {
-    const source = readChunks(file, descriptor, {}, allocate);
+    const source = readRest(file, descriptor, offset, allocate);
     let next = source.next();
     for (; !next.done; next = source.next()) chunks.push(next.value);
     send({ truncatedBytes: next.value });
   } catch (error) {
     send(error instanceof KclockError ? { diagnostic: error.diagnostic } : { failure: error });
   }
-}
+});
+advance(counters, Count.ready);

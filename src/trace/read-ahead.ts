@@ -1,13 +1,14 @@
 /**
  * Reads and checks a large trace on a second thread, while the first analyses what has come. They take turns
- * with two slabs of shared memory, each of which carries one batch of chunks.
+ * with two slabs of shared memory, each of which carries one batch of chunks. Until the second thread has started,
+ * if it ever does, the first reads for itself.
  */
 
 import { join } from "node:path";
 import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from "node:worker_threads";
 import { type Diagnostic, KclockError } from "../diagnostic.js";
 import { packageRoot } from "../files.js";
-import type { Chunk, Chunks } from "./chunks.js";
+import { type Chunk, type Chunks, readChunks } from "./chunks.js";
 
 export interface ReadAheadJob {
   readonly file: string;
@@ -17,7 +18,7 @@ export interface ReadAheadJob {
 }
 
 /** Indices in `counters`. */
-export const Count = { started: 0, sent: 1, used: 2 } as const;
+export const Count = { ready: 0, sent: 1, used: 2 } as const;
 
 export interface Batch {
   readonly chunks: Chunk[];
@@ -30,10 +31,7 @@ export function advance(counters: Int32Array, index: number): void {
   Atomics.notify(counters, index);
 }
 
-/** If the thread has not started by then, the caller does without it. */
-const patienceMs = 2000;
-
-export function* readAhead(file: string, descriptor: number, alone: () => Chunks): Chunks {
+export function* readAhead(file: string, descriptor: number): Chunks {
   const { port1: port, port2 } = new MessageChannel();
   const counters = new Int32Array(new SharedArrayBuffer(4 * Object.keys(Count).length));
   const workerData: ReadAheadJob = { file, descriptor, port: port2, counters };
@@ -43,9 +41,8 @@ export function* readAhead(file: string, descriptor: number, alone: () => Chunks
     () => {},
   );
   try {
-    Atomics.wait(counters, Count.started, 0, patienceMs);
-    // Whichever thread counts first reads the file.
-    if (Atomics.add(counters, Count.started, 1) === 0) return yield* alone();
+    const truncatedBytes = yield* untilHandedOver(readChunks(file, descriptor), counters, port);
+    if (truncatedBytes !== undefined) return truncatedBytes;
     for (let used = 0; ; used++) {
       Atomics.wait(counters, Count.sent, used);
       const { chunks, ending } = (receiveMessageOnPort(port) as { message: Batch }).message;
@@ -57,5 +54,17 @@ export function* readAhead(file: string, descriptor: number, alone: () => Chunks
   } finally {
     port.close();
     void worker.terminate();
+  }
+}
+
+/** Returns as `chunks` does if they end first. */
+function* untilHandedOver(chunks: Chunks, counters: Int32Array, port: MessagePort) {
+  for (;;) {
+    const next = chunks.next();
+    if (next.done) return next.value;
+    const isReady = Atomics.load(counters, Count.ready) === 1;
+    if (isReady) port.postMessage(next.value.end);
+    yield next.value;
+    if (isReady) return undefined;
   }
 }

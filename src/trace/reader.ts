@@ -42,9 +42,8 @@ const largeBytes = 64 * 2 ** 20;
 export function* readTrace(file: string, options: ReadOptions = {}): Generator<TraceEvent, void, undefined> {
   const help = "give the path of a trace, or make one with `kclock record`";
   const descriptor = accessing(file, "read the trace", () => fs.openSync(file, "r"), { help });
-  const alone = () => readChunks(file, descriptor, options);
   const isWorthThread = !options.trustsRecords && fs.fstatSync(descriptor).size >= largeBytes;
-  const chunks = isWorthThread ? readAhead(file, descriptor, alone) : alone();
+  const chunks = isWorthThread ? readAhead(file, descriptor) : readChunks(file, descriptor, options);
   try {
     const interpreter = new Interpreter(file, descriptor);
     let next = chunks.next();

@@ -2,11 +2,9 @@
 
 import { existsSync, statSync } from "node:fs";
 import type { TimeBase } from "../../analysis/timeline-base.js";
-import { LaunchPlacer } from "../../analysis/timeline-launches.js";
 import { KclockError } from "../../diagnostic.js";
 import { isSameFile, standardOutput, streamOutput, type Write } from "../../files.js";
 import { plural } from "../../quantities.js";
-import { readTrace } from "../../trace/reader.js";
 import type { Note } from "../../trace/schema.js";
 import { swept } from "../sweeper.js";
 import { Axis, describeBase, titleOf } from "./bases.js";
@@ -15,6 +13,7 @@ import { ChromeWriter } from "./chrome.js";
 import { Csv } from "./csv.js";
 import type { Exporter } from "./format.js";
 import { type ExportFormat, formatOf } from "./format-names.js";
+import { placedLaunches } from "./launches.js";
 import { PerfettoWriter } from "./perfetto.js";
 import { Slices } from "./slices.js";
 import { type Source, type Survey, survey } from "./survey.js";
@@ -92,35 +91,20 @@ export function exportTraces(
   return { format, count, bases, warnings };
 }
 
-function exportTrace(
-  { file, sources, endByte }: Survey,
-  exporter: Exporter,
-  onBytes: (bytes: number) => void,
-): Note[] {
-  const placer = new LaunchPlacer();
-  const launchCounts = new Map<string, number>();
+function exportTrace(surveyed: Survey, exporter: Exporter, onBytes: (bytes: number) => void): Note[] {
   let orphans = 0;
-  for (const event of readTrace(file)) {
-    if (event.type !== "launch" || event.launch.plain) continue;
-    const { device, id, name } = event.kernel;
-    const key = `${device} ${id} ${name}`;
-    const number = launchCounts.get(key) ?? 0;
-    launchCounts.set(key, number + 1);
-    const placed = placer.place(event);
-    const { timeline } = placed;
-    const source = sources.find(({ index }) => index === device);
-    orphans += timeline.orphanZones;
-    if (source && !timeline.isEmpty) {
-      exporter.add({ ...event, source, timeline, number, start: source.finder.startOf(event, placed) });
-      onBytes(event.endByte);
-    }
-    if (event.endByte >= endByte) break;
+  const countOrphans = (count: number) => {
+    orphans += count;
+  };
+  for (const launch of placedLaunches(surveyed, countOrphans)) {
+    exporter.add(launch);
+    onBytes(launch.endByte);
   }
   if (orphans === 0) return [];
   return [
     {
       code: "unmatched",
-      message: `${file}: it has ${plural(orphans, "zone")} whose sub-group left no record, which cannot be placed`,
+      message: `${surveyed.file}: it has ${plural(orphans, "zone")} whose sub-group left no record, which cannot be placed`,
     },
   ];
 }

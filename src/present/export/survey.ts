@@ -31,7 +31,7 @@ export interface Survey {
   readonly warnings: readonly Note[];
 }
 
-export function survey(file: string, options: ReadOptions): Survey {
+export function survey(file: string, options?: ReadOptions): Survey {
   checkRereadable(file, "an export reads its trace twice, and this is a pipe");
   const placer = new LaunchPlacer();
   const sources = new Map<number, Source>();
