@@ -1,13 +1,15 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
     globalSetup: "test/support/global-setup.ts",
+    setupFiles: "test/support/sharing.ts",
     reporters: ["default", "./test/support/closing-line.ts"],
-    // Some tests measure kernels on the CPU, and must have it to themselves.
-    fileParallelism: false,
-    testTimeout: 180_000,
-    hookTimeout: 180_000,
+    // More than the cores, since tests often wait: for a clock to wrap, or for what another file is building.
+    maxWorkers: Math.min(availableParallelism() + 2, 8),
+    testTimeout: 300_000,
+    hookTimeout: 300_000,
   },
 });

@@ -1,12 +1,13 @@
 /** The CUDA device of end-to-end tests: a GPU under `check:gpu`, and otherwise the stand-in driver. */
 
-import { appendFileSync, existsSync } from "node:fs";
+import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect } from "vitest";
 import { findDriver } from "../../src/launchers/cuda/driver.ts";
 import { cudaTool } from "../support/compilers.ts";
 import { cudaStandIn, missingStandIn } from "../support/cuda.ts";
 import { launchesIn } from "../support/drivers.ts";
+import { madeOnce } from "../support/locks.ts";
 import { execute, kclock, need, reportOf, scratchFile, succeed } from "../support/tools.ts";
 import { cudaHeaders, programFile } from "./toolkit.ts";
 
@@ -42,11 +43,8 @@ export function device() {
 }
 
 /** Runs a compiler once for all test files. */
-export function builtOnce(name, command) {
-  const output = join(process.env.KCLOCK_TEST_DIR, `cuda-${name}`);
-  if (!existsSync(output)) succeed([...command(), "-o", output]);
-  return output;
-}
+export const builtOnce = (name, command) =>
+  madeOnce(`cuda-${name}`, (output) => succeed([...command(), "-o", output]));
 
 export const nvcc = (...args) => [cudaTool("nvcc"), `-arch=${device().architecture}`, ...args];
 

@@ -15,7 +15,17 @@ import {
 import { dirname } from "node:path";
 import { describe, expect, test } from "vitest";
 import { host, launchesIn, onDriver, systemDriver } from "../support/drivers.ts";
-import { bin, execute, glsl, refusal, reportOf, scratch, scratchFile, system } from "../support/tools.ts";
+import {
+  bin,
+  execute,
+  glsl,
+  refusal,
+  reportOf,
+  scratch,
+  scratchFile,
+  system,
+  uncalibratedCache,
+} from "../support/tools.ts";
 
 const groupsOf = (trace) => launchesIn(trace).map((launch) => launch.groups);
 const warningCodes = (report) => report.warnings.map((warning) => warning.code);
@@ -245,10 +255,12 @@ onDriver(systemDriver, (driver) => {
   });
 
   test("a damaged calibration is measured again", (context) => {
-    driver.play(context, ["each", 1]);
-    const clocks = `${process.env.KCLOCK_CACHE_DIR}/clocks`;
+    const cache = uncalibratedCache();
+    const own = driver.with(cache);
+    own.play(context, ["each", 1]);
+    const clocks = `${cache.KCLOCK_CACHE_DIR}/clocks`;
     for (const name of readdirSync(clocks)) writeFileSync(`${clocks}/${name}`, "{");
-    expect(driver.play(context, ["each", 1]).report.devices[0].clocks[0].hertzFrom).toBe("measured");
+    expect(own.play(context, ["each", 1]).report.devices[0].clocks[0].hertzFrom).toBe("measured");
   });
 
   test("without a compiler for the layer, the message says what to install", () => {

@@ -1,8 +1,8 @@
 import { readFileSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
-import { findingCodes, median, onEachDriver, validation } from "../support/drivers.ts";
+import { findingCodes, median, onEachDriver, totalsIn, validation } from "../support/drivers.ts";
 import { toSsa } from "../support/passes.ts";
-import { glsl, kclock, scratchFile, shader, system } from "../support/tools.ts";
+import { glsl, kclock, scratchFile, shader, system, uncalibratedCache } from "../support/tools.ts";
 
 const treeOf = ({ zoneTree, streams }) =>
   zoneTree.map(({ depth, name, count }) => `${"  ".repeat(depth)}${name} ${count / streams}`);
@@ -30,22 +30,22 @@ onEachDriver((driver) => {
 
   const unmarked = (...options) => {
     const args = ["--groups", 64, "--repeat", 60, "--arg", "f32[512]=iota", "--arg", "u32=600"];
-    const { kernel } = quiet.run(shader("unmarked.comp"), "--probes", "loops", ...args, ...options);
+    const { kernel, trace } = quiet.run(shader("unmarked.comp"), "--probes", "loops", ...args, ...options);
     expect(kernel.lines.map(({ line }) => line)).toEqual([13, 10]);
-    return kernel;
+    return { kernel, trace };
   };
 
   test("two unmarked loops that do 1 : 3 work measure so on their lines, within 5 percent", {
     retry: 2,
   }, () => {
-    const ratios = Array.from({ length: 5 }, () => unmarked()).map(
-      ({ lines }) => lines[0].selfNs / lines[1].selfNs,
-    );
+    const { kernel, trace } = unmarked();
+    const ratios = totalsIn(trace).map(([short, long]) => long / short);
+    expect(kernel.zoneTree.map(({ line }) => line)).toEqual([10, 13]);
     expect(Math.abs(median(ratios) / 3 - 1)).toBeLessThan(0.05);
   });
 
   test("a loop with a return in it pays for its probes once, and not on every turn", { retry: 2 }, () => {
-    expect(unmarked("-D", "SEARCH").slowdown).toBeLessThan(1.2);
+    expect(unmarked("-D", "SEARCH").kernel.slowdown).toBeLessThan(1.2);
   });
 
   test("the trace has the source, which the report shows as inert text", () => {
@@ -164,8 +164,10 @@ onEachDriver((driver) => {
         for (uint step = 0; step < steps; step++) value = next(value);
         values[gl_GlobalInvocationID.x] = value;
       }`);
+    // The machine's speed drifts, so the cost is measured just before.
+    const calibratedNow = quiet.with(uncalibratedCache());
     const loopWith = (probes) => {
-      const { kernel } = quiet.run(
+      const { kernel } = calibratedNow.run(
         file,
         "--probes",
         probes,
@@ -181,8 +183,6 @@ onEachDriver((driver) => {
       );
       return { kernel, loop: kernel.zoneTree[0] };
     };
-    // The machine's speed drifts, so the cost is measured just before.
-    quiet.kclock(["calibrate", ...(driver.isLavapipe ? [] : ["--device", driver.name])]);
     const [probed, plain] = [loopWith("all"), loopWith("loops")];
     const added = probed.loop.totalNs - plain.loop.totalNs;
     expect(added).toBeGreaterThan(3 * plain.loop.totalNs);

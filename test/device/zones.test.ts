@@ -7,6 +7,7 @@ import {
   launchesIn,
   median,
   onEachDriver,
+  totalsIn,
   validation,
 } from "../support/drivers.ts";
 import { randomShader } from "../support/random-shader.ts";
@@ -28,29 +29,33 @@ onEachDriver((driver) => {
         "f32[512]=iota",
         ...["--arg", `u32=${steps}`, "--arg", `u32=${slowGroup}`, "--arg", `u32=${slowFactor}`],
         ...options,
-      ).kernel;
+      );
 
   test.for([
     ["summary", []],
     ["timeline", ["--timeline"]],
   ])("zones that do 1 : 2 : 4 work measure so within 3 percent, in %s mode", { retry: 2 }, ([, mode]) => {
-    // Each is long enough for interruptions to fall evenly on the three zones.
-    const recordings = Array.from({ length: 5 }, () =>
-      zonesByName(ratio(600, 0, 1, "--repeat", 120, ...mode)),
-    );
-    const multiple = (name) => median(recordings.map((zones) => zones[name].totalNs / zones.one.totalNs));
-    expect(Math.abs(multiple("two") / 2 - 1)).toBeLessThan(0.03);
-    expect(Math.abs(multiple("four") / 4 - 1)).toBeLessThan(0.03);
+    const { kernel, trace, report } = ratio(600, 0, 1, "--repeat", 20, ...mode);
+    const { hertz } = report.devices[0].clocks.find(({ scope }) => scope === "sub_group");
+    expect(kernel.zoneTree.map(({ name }) => name)).toEqual(["one", "two", "four"]);
+    const streams = totalsIn(trace);
+    for (const [node, { totalNs }] of kernel.zoneTree.entries()) {
+      const multiple = median(streams.map((totals) => totals[node] / totals[0]));
+      expect(Math.abs(multiple / 2 ** node - 1)).toBeLessThan(0.03);
+      // An interruption spoils a sum but not a median, so the report is held to the sum of those same streams.
+      const ticks = sum(streams.map((totals) => totals[node]));
+      expect(totalNs / ((ticks * 1e9) / hertz)).toBeCloseTo(1, 1.5);
+    }
   });
 
   test("a planted slow work-group tops the list", { retry: 3 }, () => {
-    const { slowestGroups, groupNs } = ratio(200, 37, 40, "--repeat", 1);
+    const { slowestGroups, groupNs } = ratio(200, 37, 40, "--repeat", 1).kernel;
     expect(slowestGroups[0]).toMatchObject({ id: [37, 0, 0], launch: 0, ns: groupNs.max });
     expect(groupNs.max / groupNs.median).toBeGreaterThan(20);
   });
 
   test("a launch's span agrees with the driver's own timestamps", { retry: 3 }, () => {
-    const { spanNs, dispatchNs } = ratio(200, 0, 40);
+    const { spanNs, dispatchNs } = ratio(200, 0, 40).kernel;
     expect(spanNs / dispatchNs).toBeGreaterThan(0.8);
     expect(spanNs / dispatchNs).toBeLessThan(1.002);
   });

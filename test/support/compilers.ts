@@ -1,9 +1,10 @@
 /** The compilers of the matrix. Each turns a source file into assembly for a target of the table. */
 
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { conda, gccOffload, hasCommand, llvm22, root } from "../../scripts/tools.js";
 import { targetNamed } from "../../src/clocks/targets.ts";
+import { madeOnce } from "./locks.ts";
 import { execute, missingCommand, missingEnvironment, scratchFile, succeed } from "./tools.ts";
 
 export const kernelFile = (name) => join(root, "test/kernels", name);
@@ -191,10 +192,10 @@ const nvrtc = {
   targets: nvidia,
   assembly(file, target, flags) {
     const lib = join(conda.cuda.prefix, "lib");
-    const program = join(process.env.KCLOCK_TEST_DIR, "nvrtc");
     const source = join(root, "test/programs/nvrtc.cpp");
-    if (!existsSync(program))
-      succeed(["c++", source, join(lib, "libnvrtc.so.13"), `-Wl,-rpath,${lib}`, "-o", program]);
+    const program = madeOnce("nvrtc", (output) =>
+      succeed(["c++", source, join(lib, "libnvrtc.so.13"), `-Wl,-rpath,${lib}`, "-o", output]),
+    );
     const paths = [includeFlag, `-I${kernelFile("")}`];
     const { stdout, stderr } = succeed([program, file, `-arch=${target}`, ...paths, ...flags]);
     if (stderr) throw new Error(stderr);

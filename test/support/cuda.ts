@@ -1,6 +1,6 @@
 /** CUDA without a GPU: PTX for the interpreter, and a stand-in driver and runtime that run programs on it. */
 
-import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -13,6 +13,7 @@ import { driverVersion, uuidOf } from "../stand-ins/cuda/devices.ts";
 import { symbolsFor } from "../stand-ins/cuda/functions.ts";
 import type { Options } from "../stand-ins/cuda/state.ts";
 import { compiled, cudaTool, includeFlag, strict } from "./compilers.ts";
+import { madeOnce } from "./locks.ts";
 import { missingEnvironment, scratchFile, succeed } from "./tools.ts";
 
 /** What nvcc makes of a file for sm_90. */
@@ -26,15 +27,11 @@ const source = (name) => join(root, "test/stand-ins/cuda", name);
 const library = ["c++", "-std=c++17", ...strict, "-shared", "-fPIC", "-pthread", "-isystem", include];
 
 /** A directory that `build` fills once per run. */
-function builtOnce(name, build) {
-  const directory = join(process.env.KCLOCK_TEST_DIR, name);
-  if (!existsSync(join(directory, "done"))) {
+const builtOnce = (name, build) =>
+  madeOnce(name, (directory) => {
     mkdirSync(directory, { recursive: true });
     build((file) => join(directory, file));
-    writeFileSync(join(directory, "done"), "");
-  }
-  return directory;
-}
+  });
 
 const driverDirectory = () =>
   builtOnce("cuda-driver", (output) => {

@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect } from "vitest";
 import { conda, systemLavapipe, vulkanManifests } from "../../scripts/tools.js";
+import { Stream } from "../../src/probes/layout.ts";
 import { readTrace } from "../../src/trace/reader.ts";
 import {
   built,
@@ -110,6 +111,20 @@ export function launchesIn(trace) {
     launches.push({ ...event.launch, groups: new Set(ids).size });
   }
   return launches;
+}
+
+/** For each recorded stream in a trace, its total of ticks in each node of the zone tree. */
+export function totalsIn(trace) {
+  const rows = [];
+  for (const { launch, records } of readTrace(trace)) {
+    if (!launch || launch.plain) continue;
+    const stride = records.streams.length / launch.streams;
+    for (let at = 0; at < records.streams.length; at += stride)
+      rows.push(
+        [...records.streams.subarray(at + Stream.counters, at + stride)].filter((_, word) => word % 2),
+      );
+  }
+  return rows;
 }
 
 export const systemDriver = device

@@ -1,10 +1,14 @@
 /** Real programs for tests: the command itself, compilers and validators. */
 
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { parseArgs } from "node:util";
 import { expect } from "vitest";
 import { conda, hasCommand, root } from "../../scripts/tools.js";
+import { analyse } from "../../src/analysis/analyse.ts";
+import { formatJson } from "../../src/present/text.ts";
+import { madeOnce } from "./locks.ts";
 
 export const bin = join(root, JSON.parse(readFileSync(join(root, "package.json"), "utf8")).bin.kclock);
 export const shader = (name) => join(root, "test/shaders", name);
@@ -33,7 +37,7 @@ export const missingConda = missingEnvironment(conda.vulkan);
 export function execute([file, ...args], { env = {}, ...options } = {}) {
   const result = spawnSync(file, args.map(String), {
     encoding: "utf8",
-    timeout: 150_000,
+    timeout: 240_000,
     killSignal: "SIGKILL",
     maxBuffer: 2 ** 28,
     env: { ...process.env, ...env },
@@ -49,8 +53,13 @@ export function succeed(command, options?) {
   return result;
 }
 
-export const kclock = (args, options?) =>
-  execute([process.execPath, bin, ...args], { cwd: scratch(), ...options });
+/** Node takes 50 ms to read extra certificates, which kclock never needs. */
+export const kclock = (args, { env, ...options } = {}) =>
+  execute([process.execPath, bin, ...args], {
+    cwd: scratch(),
+    env: { NODE_EXTRA_CA_CERTS: undefined, ...env },
+    ...options,
+  });
 
 /** Runs a command that must refuse its input, and gives what it said. */
 export function refusal(args, options?) {
@@ -60,8 +69,23 @@ export function refusal(args, options?) {
   return stderr;
 }
 
+/** What `kclock report --json` prints, without the cost of a process. */
 export function reportOf(...args) {
-  return JSON.parse(succeed([process.execPath, bin, "report", "--json", ...args]).stdout);
+  const { positionals, values } = parseArgs({
+    args,
+    allowPositionals: true,
+    options: { by: { type: "string" } },
+  });
+  return JSON.parse(formatJson(analyse(positionals, values)));
+}
+
+/** A cache with the shims that the other tests have built, and with no calibration. */
+export function uncalibratedCache() {
+  const cache = scratch();
+  kclock(["record", "--", "true"]);
+  const shims = readdirSync(process.env.KCLOCK_CACHE_DIR).filter((name) => /^\w+-[0-9a-f]+$/.test(name));
+  for (const name of shims) symlinkSync(join(process.env.KCLOCK_CACHE_DIR, name), join(cache, name));
+  return { KCLOCK_CACHE_DIR: cache };
 }
 
 function toolchain(name, directory, missing) {
@@ -104,11 +128,10 @@ export function glsl(body, name = "kernel.comp") {
 
 /** Builds a C++ file of `test/programs` once per run. */
 export function built(name, ...flags) {
-  const output = join(process.env.KCLOCK_TEST_DIR, name);
   const sdk = process.env.VULKAN_SDK;
   const paths = sdk ? [`-I${sdk}/include`, `-L${sdk}/lib`] : [];
   const source = join(root, "test/programs", `${name}.cpp`);
-  if (!existsSync(output))
-    succeed(["c++", "-std=c++17", "-pthread", ...paths, source, ...flags, "-o", output]);
-  return output;
+  return madeOnce(name, (output) =>
+    succeed(["c++", "-std=c++17", "-pthread", ...paths, source, ...flags, "-o", output]),
+  );
 }
