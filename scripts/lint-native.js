@@ -1,7 +1,9 @@
 /** Checks the format of all native code, and compiles it with warnings as errors against old and new headers. */
 
-import { spawnSync } from "node:child_process";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readdirSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { conda, root } from "./tools.js";
 
@@ -31,14 +33,19 @@ const compile = [
   "-Wno-missing-field-initializers",
 ];
 
-const checks = [
-  process.argv.includes("--write")
-    ? ["clang-format-14", "-i", ...files]
-    : ["clang-format-14", "--dry-run", "--Werror", ...files],
-  [...compile, ...sources],
-  [...compile, "-isystem", join(conda.vulkan.prefix, "include"), ...vulkanSources],
-];
+const checks = process.argv.includes("--write")
+  ? [["clang-format-14", "-i", ...files]]
+  : [
+      ["clang-format-14", "--dry-run", "--Werror", ...files],
+      ...sources.map((file) => [...compile, file]),
+      ...vulkanSources.map((file) => [...compile, "-isystem", join(conda.vulkan.prefix, "include"), file]),
+    ];
 
-for (const [command, ...args] of checks) {
-  if (spawnSync(command, args, { cwd: root, stdio: "inherit" }).status !== 0) process.exitCode = 1;
+async function runChecks() {
+  for (let check = checks.shift(); check; check = checks.shift()) {
+    const [status] = await once(spawn(check[0], check.slice(1), { cwd: root, stdio: "inherit" }), "exit");
+    if (status !== 0) process.exitCode = 1;
+  }
 }
+
+await Promise.all(Array.from({ length: availableParallelism() }, runChecks));

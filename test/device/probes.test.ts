@@ -39,9 +39,11 @@ onEachDriver((driver) => {
     retry: 2,
   }, () => {
     const { kernel, trace } = unmarked();
-    const ratios = totalsIn(trace).map(([short, long]) => long / short);
-    expect(kernel.zoneTree.map(({ line }) => line)).toEqual([10, 13]);
-    expect(Math.abs(median(ratios) / 3 - 1)).toBeLessThan(0.05);
+    const streams = totalsIn(trace);
+    expect(Math.abs(median(streams.map(([short, long]) => long / short)) / 3 - 1)).toBeLessThan(0.05);
+    // An interruption spoils a sum but not a median, so the lines are held to the sums of those same streams.
+    const [short, long] = [0, 1].map((node) => streams.reduce((sum, totals) => sum + totals[node], 0));
+    expect(kernel.lines[0].selfNs / kernel.lines[1].selfNs / (long / short)).toBeCloseTo(1, 2);
   });
 
   test("a loop with a return in it pays for its probes once, and not on every turn", { retry: 2 }, () => {
