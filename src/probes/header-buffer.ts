@@ -43,6 +43,8 @@ export const HeaderControl = {
   dropped: 6,
   /** Where a piece of a site's text is put for the host to read. */
   text: 8,
+  /** Not 0 once an OpenMP target region has passed a zone with the context of a block on the host. */
+  foreignZones: 24,
   cellCursor: 32,
   slotCursor: 33,
   /** Links to the unused ends of chunks, which later streams take over. */

@@ -26,6 +26,7 @@ enum {
   kc_detail_control_slot_limit = 5,
   kc_detail_control_dropped = 6,
   kc_detail_control_text = 8,
+  kc_detail_control_foreign_zones = 24,
   kc_detail_control_cell_cursor = 32,
   kc_detail_control_slot_cursor = 33,
   kc_detail_control_leftovers = 64,
