@@ -5,7 +5,7 @@ import { dirname } from "node:path";
 import { defaultTrace } from "./capture/options.js";
 import { capture, type Recorded } from "./capture/record.js";
 import { accessing, isSameFile, writeOutput } from "./files.js";
-import { isCudaKernel, isOpenclKernel } from "./languages/kernel-file.js";
+import { apiOfKernel, type KernelApi } from "./languages/kernel-file.js";
 import { type Argument, parseArgument, savedContent } from "./launchers/arguments.js";
 import { type Prepare, type RunOptions, usage } from "./run/request.js";
 import { Interrupted } from "./signals.js";
@@ -17,7 +17,7 @@ const preparers = {
   vulkan: async () => (await import("./run/vulkan.js")).prepareVulkan,
   opencl: async () => (await import("./run/opencl.js")).prepareOpencl,
   cuda: async () => (await import("./run/cuda.js")).prepareCuda,
-} satisfies Record<string, () => Promise<Prepare>>;
+} satisfies Record<KernelApi, () => Promise<Prepare>>;
 
 const defaultRepeat = 5;
 const warmUps = 1;
@@ -31,7 +31,7 @@ export async function run(file: string, options: RunOptions = {}): Promise<Recor
   const args = (options.args ?? []).map(parseArgument);
   checkOutputs(file, args, options);
 
-  const api = isCudaKernel(file) ? "cuda" : isOpenclKernel(file) ? "opencl" : "vulkan";
+  const api = apiOfKernel(file);
   const prepare = await preparers[api]();
   const rounds = { debugNames: [plainName, "instrumented"], rounds: warmUps + repeat };
   const { name, launch } = await prepare({ file, args, grid, wantedSize, rounds, options });

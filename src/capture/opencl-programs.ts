@@ -2,7 +2,6 @@
 
 import { KclockError } from "../diagnostic.js";
 import { digest } from "../files.js";
-import { lower } from "../languages/clock-file.js";
 import { type ClockSource, extensionText, probeText } from "../languages/opencl-c/clock-text.js";
 import type { OpenclSource } from "../languages/opencl-c/instrument.js";
 import type { InstrumentedProgram } from "../languages/program.js";
@@ -47,9 +46,11 @@ function headerKernelsIn(code: Uint8Array): ReadonlySet<string> {
 }
 
 /** SPIR-V whose clock reads a CPU runtime without the extension can run. Undefined if it has none, or is faulty. */
-export function loweredFor({ from }: ClockSource, code: Uint8Array): Uint8Array | undefined {
+export async function loweredFor({ from }: ClockSource, code: Uint8Array): Promise<Uint8Array | undefined> {
+  if (from !== "cpu") return undefined;
+  const { lower } = await import("../languages/clock-file.js");
   try {
-    const lowered = from === "cpu" ? lower(code, { target: "opencl-cpu" }).code : code;
+    const lowered = lower(code, { target: "opencl-cpu" }).code;
     return Buffer.compare(lowered, code) === 0 ? undefined : lowered;
   } catch (error) {
     // The driver's own error says more to the program.
@@ -167,7 +168,7 @@ export class OpenclPrograms {
       throw refused("this driver's clock cannot be read from SPIR-V");
     // Intel's CPU runtime has the extension, and refuses its instruction.
     const clockForm = clock.from === "cpu" ? "cycle-counter" : facts.isCpu ? "import" : "instruction";
-    const module = readSpirv((isSupplied && loweredFor(clock, source.code)) || source.code);
+    const module = readSpirv((isSupplied && (await loweredFor(clock, source.code))) || source.code);
     const { instrumentKernelModel } = await import("../languages/spirv/kernel-model/instrument.js");
     return instrumentKernelModel(module, {
       ...settings,

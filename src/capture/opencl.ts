@@ -46,7 +46,7 @@ export const openclBackend: Backend = {
     const { facts, env } = readFacts(fields);
     const [origin, code] = [fields.word(), Buffer.from(fields.blob())];
     const source = claimedScopes(facts).length > 0 ? null : await clockSourceOf(facts, env);
-    return source ? [1, withClock(origin, code, source)] : [0];
+    return source ? [1, await withClock(origin, code, source)] : [0];
   },
 
   adviceOn(libraries, { ONEAPI_DEVICE_SELECTOR: selector = "" }) {
@@ -97,10 +97,10 @@ function readFacts(fields: FieldReader): { facts: OpenclFacts; env: Environment 
 }
 
 /** Empty if the code has no use for the clock. */
-function withClock(origin: number, code: Buffer, source: ClockSource): Uint8Array {
+async function withClock(origin: number, code: Buffer, source: ClockSource): Promise<Uint8Array> {
   if (origin === Origin.source && mayWantClock(code)) {
     const text = code.subarray(0, 3).equals(byteOrderMark) ? code.subarray(3) : code;
     return Buffer.concat([Buffer.from(`${extensionText(source)}#line 1\n`), text]);
   }
-  return origin === Origin.il ? (loweredFor(source, code) ?? new Uint8Array()) : new Uint8Array();
+  return origin === Origin.il ? ((await loweredFor(source, code)) ?? new Uint8Array()) : new Uint8Array();
 }

@@ -2,8 +2,7 @@
 
 import { rankOf } from "../capture/ranks.js";
 import type { KclockError } from "../diagnostic.js";
-import { formatDiagnostic } from "../present/diagnostic.js";
-import { formatNote } from "../present/report.js";
+import { formatDiagnostic, formatNote } from "../present/diagnostic.js";
 import { type Colours, coloursIf, inert } from "../present/text.js";
 
 type Stream = NodeJS.WriteStream;

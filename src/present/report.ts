@@ -10,8 +10,6 @@ import { formatGrid, formatKernel } from "./kernel.js";
 import { formatProbeCost } from "./probe-cost.js";
 import { type Colours, coloursIf, formatTime, inert, table } from "./text.js";
 
-export { formatNote };
-
 export interface FormatOptions {
   readonly colour?: boolean | undefined;
   /** Kernels beyond this many are only ranked. */
