@@ -1,5 +1,7 @@
 #include "channel.hpp"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -8,6 +10,10 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
+
+#include "failure.hpp"
+#include "fork.hpp"
 
 namespace kclock {
 namespace {
@@ -19,12 +25,26 @@ struct FrameHeader {
 static_assert(sizeof(FrameHeader) == 8);
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
 
+// A program that has closed a standard stream may still write to its number, or put a file there.
+int socketAboveStandardStreams() {
+  const int lowest = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (lowest < 0 || lowest > STDERR_FILENO) return lowest;
+  const int moved = fcntl(lowest, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  close(lowest);
+  return moved;
+}
+
 }  // namespace
 
 Message& Message::blob(std::string_view bytes) {
   word(bytes.size());
   fields_.append(bytes);
   return *this;
+}
+
+Message& Message::lastBlob(std::string_view bytes) {
+  borrowed_ = bytes;
+  return word(bytes.size());
 }
 
 Message& Message::texts(const std::vector<std::string>& all) {
@@ -58,19 +78,44 @@ std::string Answer::take(size_t size) {
 
 Channel::Channel() : owner_(getpid()) {
   const char* path = std::getenv(socketVariable);
-  sockaddr_un address{AF_UNIX, {}};
-  if (!path || std::strlen(path) >= sizeof address.sun_path) return;
-  std::strcpy(address.sun_path, path);
-  socket_ = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  open_ = socket_ >= 0 && connect(socket_, reinterpret_cast<sockaddr*>(&address), sizeof address) == 0;
+  {
+    const ForkLock lock;
+    older_ = std::exchange(newest_, this);
+    if (path) socket_ = socketAboveStandardStreams();
+  }
+  open_ = socket_ >= 0 && connectTo(path);
 }
 
 Channel::~Channel() {
+  const ForkLock lock;
+  Channel** link = &newest_;
+  while (*link != this) link = &(*link)->older_;
+  *link = older_;
   if (socket_ >= 0) close(socket_);
 }
 
-bool Channel::isOpen() const {
-  return open_ && getpid() == owner_;
+// A child that outlived its parent would keep the connection open, and kclock would not see the parent end.
+void Channel::closeInherited() {
+  for (Channel* channel = newest_; channel; channel = channel->older_) {
+    channel->open_ = false;
+    if (channel->socket_ >= 0) close(std::exchange(channel->socket_, -1));
+  }
+}
+
+const int Channel::forkHandler_ = pthread_atfork(nullptr, nullptr, closeInherited);
+
+bool Channel::connectTo(const char* path) {
+  sockaddr_un address{AF_UNIX, {}};
+  if (std::strlen(path) >= sizeof address.sun_path) return false;
+  std::strcpy(address.sun_path, path);
+  while (connect(socket_, reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
+    if (errno != EINTR) return false;
+  }
+  return true;
+}
+
+bool Channel::isInherited() const {
+  return getpid() != owner_;
 }
 
 void Channel::tell(const Message& message) {
@@ -82,26 +127,47 @@ void Channel::tell(const Message& message) {
 Answer Channel::ask(const Message& message) {
   if (!isOpen()) return Answer();
   std::lock_guard lock(mutex_);
-  FrameHeader header{};
-  open_ = open_ && send(message) && receiveAll(&header, sizeof header);
-  std::string fields(open_ ? header.size : 0, '\0');
-  open_ = open_ && receiveAll(fields.data(), fields.size());
+  std::string fields;
+  open_ = open_ && send(message) && receive(fields);
   return open_ ? Answer(std::move(fields)) : Answer();
 }
 
-bool Channel::send(const Message& message) {
-  const FrameHeader header{message.kind_, static_cast<uint32_t>(message.fields_.size())};
-  return sendAll(&header, sizeof header) && sendAll(message.fields_.data(), message.fields_.size());
+// Linux calls a socket writable while three quarters of its buffer, which has 208 KiB, are free.
+Channel::Claim Channel::claimIfIdle() {
+  Claim claim(mutex_, std::try_to_lock);
+  pollfd room{socket_, POLLOUT, 0};
+  return claim && (!isOpen() || poll(&room, 1, 0) == 1) ? std::move(claim) : Claim();
 }
 
-bool Channel::sendAll(const void* bytes, size_t size) {
-  for (size_t done = 0; done < size;) {
+bool Channel::send(const Message& message) {
+  const auto& [kind, fields, borrowed] = message;
+  FrameHeader header{kind, static_cast<uint32_t>(fields.size() + borrowed.size())};
+  iovec parts[] = {{&header, sizeof header},
+                   {const_cast<char*>(fields.data()), fields.size()},
+                   {const_cast<char*>(borrowed.data()), borrowed.size()}};
+  msghdr all{};
+  all.msg_iov = parts;
+  all.msg_iovlen = std::size(parts);
+  for (size_t left = sizeof header + header.size; left > 0;) {
     // Without MSG_NOSIGNAL, the death of kclock would kill the program with SIGPIPE.
-    const ssize_t sent = ::send(socket_, static_cast<const char*>(bytes) + done, size - done, MSG_NOSIGNAL);
-    if (sent < 0 && errno != EINTR) return false;
-    done += std::max<ssize_t>(sent, 0);
+    const ssize_t result = sendmsg(socket_, &all, MSG_NOSIGNAL);
+    if (result < 0 && errno != EINTR) return false;
+    size_t sent = std::max<ssize_t>(result, 0);
+    left -= sent;
+    bytesSent_ += sent;
+    for (iovec& part : parts) {
+      const size_t taken = std::min(sent, part.iov_len);
+      part = {static_cast<char*>(part.iov_base) + taken, part.iov_len - taken};
+      sent -= taken;
+    }
   }
   return true;
+}
+
+bool Channel::receive(std::string& fields) {
+  FrameHeader header{};
+  return receiveAll(&header, sizeof header) && hadMemoryFor([&] { fields.resize(header.size); }) &&
+         receiveAll(fields.data(), fields.size());
 }
 
 bool Channel::receiveAll(void* bytes, size_t size) {

@@ -30,6 +30,8 @@ class Message {
   Message& real(float value) { return raw(value); }
   Message& blob(std::string_view bytes);
   Message& blob(const void* bytes, size_t size) { return blob({static_cast<const char*>(bytes), size}); }
+  // As the last field, and not copied: the bytes must stay until the message has been sent.
+  Message& lastBlob(std::string_view bytes);
   Message& texts(const std::vector<std::string>& all);
   // The program may have chosen its driver through its environment, and calibration must find the same one.
   Message& environment();
@@ -46,6 +48,7 @@ class Message {
 
   MessageKind kind_;
   std::string fields_;
+  std::string_view borrowed_;
 };
 
 // Reading past the end gives zeros and empty blobs. Every question is put so that those mean "no".
@@ -69,20 +72,39 @@ class Channel {
   Channel();
   ~Channel();
 
-  // False in a forked child, which must not speak on its parent's connection.
-  bool isOpen() const;
+  bool isOpen() const { return open_ && !isInherited(); }
+  // True in a forked child, which must not speak on its parent's connection.
+  bool isInherited() const;
+  // These throw nothing.
   void tell(const Message& message);
   Answer ask(const Message& message);
 
+  // While the lock is held, this thread can tell `quickBytes` without waiting for kclock or for another
+  // thread. It is not held if that cannot be promised.
+  using Claim = std::unique_lock<std::recursive_mutex>;
+  Claim claimIfIdle();
+  static constexpr size_t quickBytes = 64 << 10;
+
+  // On all the channels of the process.
+  static uint64_t bytesSent() { return bytesSent_; }
+
  private:
+  static void closeInherited();
+  bool connectTo(const char* path);
   bool send(const Message& message);
-  bool sendAll(const void* bytes, size_t size);
+  bool receive(std::string& fields);
   bool receiveAll(void* bytes, size_t size);
 
-  std::mutex mutex_;
+  std::recursive_mutex mutex_;
   std::atomic<bool> open_{false};
   int socket_ = -1;
-  pid_t owner_;
+  const pid_t owner_;
+
+  // Every channel is in one list, under the ForkLock.
+  inline static Channel* newest_ = nullptr;
+  Channel* older_ = nullptr;
+  static const int forkHandler_;
+  inline static std::atomic<uint64_t> bytesSent_{0};
 };
 
 }  // namespace kclock

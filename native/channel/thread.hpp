@@ -1,21 +1,45 @@
+// A shim's threads, which take none of the program's signals.
 #pragma once
 
 #include <pthread.h>
 #include <signal.h>
 
+#include <chrono>
+#include <exception>
 #include <thread>
 #include <utility>
 
 namespace kclock {
 
-// Starts a thread that nobody waits for, and that takes none of the program's signals.
+// Not joinable if the process may have no more threads.
 template <typename Work>
-void startThread(Work work) {
-  sigset_t all, earlier;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &earlier);
-  std::thread(std::move(work)).detach();
+std::thread makeThread(Work work) {
+  sigset_t blocked, earlier;
+  sigfillset(&blocked);
+  // A fault in the thread itself, if blocked, would kill the process without running its handler.
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) sigdelset(&blocked, fault);
+  pthread_sigmask(SIG_SETMASK, &blocked, &earlier);
+  std::thread thread;
+  try {
+    thread = std::thread(std::move(work));
+  } catch (const std::exception&) {
+  }
   pthread_sigmask(SIG_SETMASK, &earlier, nullptr);
+  return thread;
 }
+
+// Starts one that nobody waits for. False if it cannot.
+template <typename Work>
+bool startThread(Work work) {
+  std::thread thread = makeThread(std::move(work));
+  if (!thread.joinable()) return false;
+  thread.detach();
+  return true;
+}
+
+// For an exit handler. A signal handler may have called exit() while this very thread held a lock that `work`
+// needs, so another thread does it. That is given up on, with false, once kclock has taken nothing for so
+// long.
+bool runWhileExiting(void (*work)(), std::chrono::seconds patience);
 
 }  // namespace kclock
