@@ -5,9 +5,11 @@
 #include <vulkan/vk_layer.h>
 #include <vulkan/vulkan.h>
 
-#include <mutex>
+#include <iterator>
 #include <unordered_map>
 #include <utility>
+
+#include "../channel/fork.hpp"
 
 #ifndef VK_EXT_shader_object
 VK_DEFINE_NON_DISPATCHABLE_HANDLE(VkShaderEXT)
@@ -122,29 +124,36 @@ template <typename Handle, typename Pointer>
 class Registry {
  public:
   void add(Handle handle, Pointer state) {
-    std::lock_guard lock(mutex_);
-    states_[handle] = std::move(state);
+    const ForkLock lock;
+    std::swap(states_[handle], state);
   }
 
   Pointer find(Handle handle) const {
-    std::lock_guard lock(mutex_);
+    const ForkLock lock;
     const auto found = states_.find(handle);
     return found == states_.end() ? Pointer() : found->second;
   }
 
   Pointer remove(Handle handle) {
-    std::lock_guard lock(mutex_);
+    const ForkLock lock;
     auto node = states_.extract(handle);
     return node ? std::move(node.mapped()) : Pointer();
   }
 
+  // It needs no memory, as a function that destroys has no way to fail. The states die under the lock.
+  template <typename Test>
+  void removeIf(Test test) {
+    const ForkLock lock;
+    for (auto entry = states_.begin(); entry != states_.end();)
+      entry = test(entry->second) ? states_.erase(entry) : std::next(entry);
+  }
+
   std::unordered_map<Handle, Pointer> snapshot() const {
-    std::lock_guard lock(mutex_);
+    const ForkLock lock;
     return states_;
   }
 
  private:
-  mutable std::mutex mutex_;
   std::unordered_map<Handle, Pointer> states_;
 };
 

@@ -24,9 +24,7 @@ VkResult CreateCommandPool(VkDevice handle, const VkCommandPoolCreateInfo* info,
 void DestroyCommandPool(VkDevice handle, VkCommandPool pool, const VkAllocationCallbacks* allocator) {
   Device& device = deviceOf(handle);
   const auto state = device.commandPools.remove(pool);
-  for (const auto& [commands, buffer] : device.commandBuffers.snapshot()) {
-    if (buffer->pool == state) device.commandBuffers.remove(commands);
-  }
+  device.commandBuffers.removeIf([&](const auto& buffer) { return buffer->pool == state; });
   device.driver.DestroyCommandPool(handle, pool, allocator);
 }
 
@@ -52,6 +50,12 @@ VkResult BeginCommandBuffer(VkCommandBuffer commands, const VkCommandBufferBegin
   CommandBuffer& state = *device.commandBuffers.find(commands);
   state = {state.pool, nullptr, {}, (info->flags & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT) != 0};
   return device.driver.BeginCommandBuffer(commands, info);
+}
+
+VkResult EndCommandBuffer(VkCommandBuffer commands) {
+  Device& device = deviceOf(commands);
+  const VkResult result = device.driver.EndCommandBuffer(commands);
+  return device.commandBuffers.find(commands)->lackedMemory ? VK_ERROR_OUT_OF_HOST_MEMORY : result;
 }
 
 void CmdBindPipeline(VkCommandBuffer commands, VkPipelineBindPoint point, VkPipeline pipeline) {
@@ -202,22 +206,21 @@ void noteBarrier(VkCommandBuffer commands, Arguments... arguments) {
 
 }  // namespace
 
-std::vector<Hook> commandHooks() {
-  return {KCLOCK_HOOK(CreateCommandPool),
-          KCLOCK_HOOK(DestroyCommandPool),
-          KCLOCK_HOOK(AllocateCommandBuffers),
-          KCLOCK_HOOK(FreeCommandBuffers),
-          KCLOCK_HOOK(BeginCommandBuffer),
-          KCLOCK_HOOK(CmdBindPipeline),
-          KCLOCK_HOOK(CmdBindShadersEXT),
-          KCLOCK_HOOK(CmdDispatch),
-          KCLOCK_HOOK(CmdDispatchBase),
-          KCLOCK_HOOK(CmdDispatchIndirect),
-          KCLOCK_HOOK(CmdExecuteCommands),
-          KCLOCK_HOOK_WITH(CmdPipelineBarrier, noteBarrier),
-          KCLOCK_HOOK_WITH(CmdPipelineBarrier2, noteBarrier),
-          KCLOCK_HOOK_WITH(CmdWaitEvents, noteBarrier),
-          KCLOCK_HOOK_WITH(CmdWaitEvents2, noteBarrier)};
-}
+Hooks commandHooks{KCLOCK_HOOK(CreateCommandPool),
+                   KCLOCK_HOOK(DestroyCommandPool),
+                   KCLOCK_HOOK(AllocateCommandBuffers),
+                   KCLOCK_HOOK(FreeCommandBuffers),
+                   KCLOCK_HOOK(BeginCommandBuffer),
+                   KCLOCK_HOOK(EndCommandBuffer),
+                   KCLOCK_HOOK(CmdBindPipeline),
+                   KCLOCK_HOOK(CmdBindShadersEXT),
+                   KCLOCK_HOOK(CmdDispatch),
+                   KCLOCK_HOOK(CmdDispatchBase),
+                   KCLOCK_HOOK(CmdDispatchIndirect),
+                   KCLOCK_HOOK(CmdExecuteCommands),
+                   KCLOCK_HOOK_WITH(CmdPipelineBarrier, noteBarrier),
+                   KCLOCK_HOOK_WITH(CmdPipelineBarrier2, noteBarrier),
+                   KCLOCK_HOOK_WITH(CmdWaitEvents, noteBarrier),
+                   KCLOCK_HOOK_WITH(CmdWaitEvents2, noteBarrier)};
 
 }  // namespace kclock

@@ -37,17 +37,21 @@ VkResult CreateInstance(const VkInstanceCreateInfo* asked, const VkAllocationCal
   VkInstanceCreateInfo info = *asked;
   info.pApplicationInfo = &application;
   const auto create = reinterpret_cast<PFN_vkCreateInstance>(lookUp(nullptr, "vkCreateInstance"));
+  auto instance = std::make_unique<Instance>();
   const VkResult result = create(&info, allocator, handle);
   if (result != VK_SUCCESS) return result;
 
-  auto* instance = new Instance;
   instance->handle = *handle;
   instance->apiVersion = application.apiVersion;
   instance->GetInstanceProcAddr = lookUp;
 #define KCLOCK_LOAD(name) instance->name = reinterpret_cast<PFN_vk##name>(lookUp(*handle, "vk" #name));
   KCLOCK_INSTANCE_FUNCTIONS(KCLOCK_LOAD)
 #undef KCLOCK_LOAD
-  instances().add(dispatchKey(*handle), instance);
+  if (!hadMemoryFor([&] { instances().add(dispatchKey(*handle), instance.get()); })) {
+    instance->DestroyInstance(*handle, allocator);
+    return VK_ERROR_OUT_OF_HOST_MEMORY;
+  }
+  instance.release();
   Channel().tell(Message(MessageKind::loaded));
   return result;
 }
@@ -58,14 +62,17 @@ void DestroyInstance(VkInstance handle, const VkAllocationCallbacks* allocator) 
   instance->DestroyInstance(handle, allocator);
 }
 
-void loadDriver(Driver& driver, const Instance& instance, VkPhysicalDevice physical) {
-  const auto lookUp = [&](const std::string& name) {
-    const PFN_vkVoidFunction extension = driver.GetDeviceProcAddr(driver.handle, (name + "KHR").c_str());
-    return extension ? extension : driver.GetDeviceProcAddr(driver.handle, name.c_str());
+void loadFunctions(Driver& driver) {
+  const auto lookUp = [&](const char* extensionName, const char* coreName) {
+    const PFN_vkVoidFunction extension = driver.GetDeviceProcAddr(driver.handle, extensionName);
+    return extension ? extension : driver.GetDeviceProcAddr(driver.handle, coreName);
   };
-#define KCLOCK_LOAD(name) driver.name = reinterpret_cast<PFN_vk##name>(lookUp("vk" #name));
+#define KCLOCK_LOAD(name) driver.name = reinterpret_cast<PFN_vk##name>(lookUp("vk" #name "KHR", "vk" #name));
   KCLOCK_DEVICE_FUNCTIONS(KCLOCK_LOAD)
 #undef KCLOCK_LOAD
+}
+
+void loadProperties(Driver& driver, const Instance& instance, VkPhysicalDevice physical) {
   instance.GetPhysicalDeviceMemoryProperties(physical, &driver.memory);
   uint32_t count = 0;
   instance.GetPhysicalDeviceQueueFamilyProperties(physical, &count, nullptr);
@@ -94,7 +101,10 @@ VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* asked
   const Instance& instance = *instanceOf(physical);
   VkLayerDeviceLink*& link = loaderInfo(VK_LAYER_LINK_INFO)->u.pLayerInfo;
   const VkLayerDeviceLink next = *link;
-  const auto create = [&](const VkDeviceCreateInfo& info) {
+  // The loader's own record of the device comes in the handle. An attempt may change that, and the link.
+  const auto create = [&, record = *handle](const VkDeviceCreateInfo& info) {
+    link = next.pNext;
+    *handle = record;
     const PFN_vkVoidFunction function = next.pfnNextGetInstanceProcAddr(instance.handle, "vkCreateDevice");
     return reinterpret_cast<PFN_vkCreateDevice>(function)(physical, &info, allocator, handle);
   };
@@ -106,35 +116,38 @@ VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* asked
   device->ringSlots = answer.word();
   device->selectsLaunches = answer.word();
   device->obstacle = offer.obstacleIn(*asked);
-
-  if (device->ringSlots && device->obstacle == Obstacle::none) {
-    link = next.pNext;
-    if (createWithFeatures(offer, *asked, create) != VK_SUCCESS)
-      device->obstacle = Obstacle::driverRefusedFeatures;
-  }
-  if (!device->ringSlots || device->obstacle != Obstacle::none) {
-    device->ringSlots = 0;
-    link = next.pNext;
-    if (const VkResult result = create(*asked); result != VK_SUCCESS) return result;
-  }
-
+  loadProperties(device->driver, instance, physical);
   for (uint32_t index = 0; index < asked->queueCreateInfoCount; index++) {
     const VkDeviceQueueCreateInfo& queues = asked->pQueueCreateInfos[index];
     std::fill_n(std::inserter(device->queues, device->queues.end()), queues.queueCount,
                 queues.queueFamilyIndex);
   }
+
+  const bool wantsProbes = device->ringSlots && device->obstacle == Obstacle::none;
+  if (wantsProbes && createWithFeatures(offer, *asked, create) != VK_SUCCESS)
+    device->obstacle = Obstacle::driverRefusedFeatures;
+  if (!device->ringSlots || device->obstacle != Obstacle::none) {
+    device->ringSlots = 0;
+    if (const VkResult result = create(*asked); result != VK_SUCCESS) return result;
+  }
+
   device->driver.handle = *handle;
   device->driver.placesBuffers = offer.takesPlacedBuffers();
   device->driver.GetDeviceProcAddr = next.pfnNextGetDeviceProcAddr;
   device->driver.setLoaderData = loaderInfo(VK_LOADER_DATA_CALLBACK)->u.pfnSetDeviceLoaderData;
-  loadDriver(device->driver, instance, physical);
-  devices().add(dispatchKey(*handle), device.release());
+  loadFunctions(device->driver);
+  if (!hadMemoryFor([&] { devices().add(dispatchKey(*handle), device.get()); })) {
+    device->driver.DestroyDevice(*handle, allocator);
+    return VK_ERROR_OUT_OF_HOST_MEMORY;
+  }
+  device.release();
   return VK_SUCCESS;
 }
 
 void DestroyDevice(VkDevice handle, const VkAllocationCallbacks* allocator) {
   if (!handle) return;
-  std::unique_ptr<Device> device(devices().remove(dispatchKey(handle)));
+  std::unique_ptr<Device> device = takeDevice(handle);
+  if (!device) return;
   const PFN_vkDestroyDevice destroy = device->driver.DestroyDevice;
   // The program has waited for its own work, but perhaps in a way that says nothing about the layer's fences.
   if (device->recorder()) device->driver.DeviceWaitIdle(handle);
@@ -148,9 +161,8 @@ const Instance* instanceOf(const void* handle) {
   return instances().find(dispatchKey(handle));
 }
 
-std::vector<Hook> creationHooks() {
-  return {KCLOCK_HOOK(CreateInstance), KCLOCK_HOOK(DestroyInstance), KCLOCK_HOOK(CreateDevice),
-          KCLOCK_HOOK(DestroyDevice)};
-}
+Hooks creationHooks{KCLOCK_ENTRY(CreateInstance, Boundary<CreateInstance>::call),
+                    KCLOCK_ENTRY(DestroyInstance, DestroyInstance),
+                    KCLOCK_ENTRY(CreateDevice, Boundary<CreateDevice>::call), KCLOCK_HOOK(DestroyDevice)};
 
 }  // namespace kclock

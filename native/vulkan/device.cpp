@@ -4,44 +4,44 @@
 
 #include <chrono>
 #include <cstdlib>
-#include <future>
+
+#include "../channel/thread.hpp"
 
 namespace kclock {
 namespace {
 
-std::atomic<pid_t> exitingProcess{0};
+// The latest to have started a recorder, which a forked child is not.
+std::atomic<pid_t> recordingProcess{0};
+std::atomic<bool> isFinishingAll{false};
 
 void finishAll() {
   for (const auto& [key, device] : devices().snapshot()) {
-    if (Recorder* recorder = device->recorder()) recorder->finish();
+    if (device->recorder() && !device->channel.isInherited()) device->recorder()->finish();
   }
 }
 
 // Many programs exit without destroying their device. This runs before the driver's own exit handlers, as
-// those were registered earlier. A signal handler may have called exit() while this very thread held one of
-// the layer's locks, so another thread does the work, and is given up on after a while.
+// those were registered earlier.
 void finishAtExit() {
-  if (getpid() != exitingProcess) return;
-  std::packaged_task<void()> task(finishAll);
-  const auto finished = task.get_future();
-  std::thread(std::move(task)).detach();
-  finished.wait_for(std::chrono::seconds(3));
+  if (getpid() != recordingProcess) return;
+  isFinishingAll = true;
+  isFinishingAll = !runWhileExiting(finishAll, std::chrono::seconds(3));
 }
 
 }  // namespace
 
 Device::~Device() {
   // Command buffers hold tickets, which go back to the recorder's pool.
-  for (const auto& [handle, state] : commandBuffers.snapshot()) commandBuffers.remove(handle);
+  commandBuffers.removeIf([](const auto&) { return true; });
   delete recorder_.exchange(nullptr);
 }
 
 Recorder* Device::startRecorder() {
-  std::call_once(started_, [this] {
+  starting_([this] {
     auto ring = ringSlots ? Ring::create(driver, ringSlots) : nullptr;
     if (!ring) return;
     recorder_ = new Recorder(driver, std::move(ring), channel);
-    if (exitingProcess.exchange(getpid()) == 0) std::atexit(finishAtExit);
+    if (recordingProcess.exchange(getpid()) == 0) std::atexit(finishAtExit);
   });
   return recorder_;
 }
@@ -50,6 +50,11 @@ Registry<void*, Device*>& devices() {
   // Never destroyed: the program's own static destructors may still call Vulkan.
   static auto* all = new Registry<void*, Device*>;
   return *all;
+}
+
+std::unique_ptr<Device> takeDevice(VkDevice handle) {
+  Device* device = devices().remove(dispatchKey(handle));
+  return std::unique_ptr<Device>(isFinishingAll ? nullptr : device);
 }
 
 Device& deviceOf(const void* handle) {

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "../channel/channel.hpp"
+#include "../channel/failure.hpp"
 #include "driver.hpp"
 #include "launches.hpp"
 #include "readback.hpp"
@@ -47,6 +48,7 @@ struct CommandBuffer {
   std::shared_ptr<Kernel> bound;
   LaunchList launches;
   bool isSimultaneous = false;
+  bool lackedMemory = false;
 };
 
 // The objects that recording needs. They are made with the first compute kernel.
@@ -56,9 +58,11 @@ struct Recorder {
 
   ~Recorder() { finish(); }
 
-  void finish() { readback.finish(lackedMemory || tickets.hasFailed()); }
+  void finish() {
+    if (tickets.hasFailed()) readback.lackedMemory = true;
+    readback.finish();
+  }
 
-  std::atomic<bool> lackedMemory{false};
   std::unique_ptr<Ring> ring;
   TicketPool tickets;
   CommandPools pools;
@@ -93,13 +97,15 @@ struct Device {
   Registry<VkCommandBuffer, std::shared_ptr<CommandBuffer>> commandBuffers;
 
  private:
-  std::once_flag started_;
+  Once starting_;
   std::atomic<Recorder*> recorder_{nullptr};
 };
 
 // Takes a device, a queue or a command buffer.
 Device& deviceOf(const void* handle);
 Registry<void*, Device*>& devices();
+// Takes it out of those. Null if it must be left as it is, because the exit handler may be at work on it.
+std::unique_ptr<Device> takeDevice(VkDevice handle);
 
 Treatment treatmentOf(Device& device, Kernel& kernel);
 // Gives the kernel up, and tells kclock why.

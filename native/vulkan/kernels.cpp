@@ -56,7 +56,7 @@ std::string introduce(Device& device, Kernel& kernel, const Variant& variant) {
   message.longWord(recorder ? recorder->ring->control->address : 0);
   message.longWord(recorder ? recorder->ring->records->address : 0);
   describeVariant(message, variant);
-  return device.channel.ask(message.blob(kernel.module->code)).blob();
+  return device.channel.ask(message.lastBlob(kernel.module->code)).blob();
 }
 
 VkPipeline createTwin(const Driver& driver, VkComputePipelineCreateInfo info, const std::string& code) {
@@ -116,7 +116,8 @@ VkResult CreateComputePipelines(VkDevice handle, VkPipelineCache cache, uint32_t
   Device& device = deviceOf(handle);
   const VkResult result =
       device.driver.CreateComputePipelines(handle, cache, count, infos, allocator, pipelines);
-  for (uint32_t index = 0; result >= VK_SUCCESS && index < count; index++) {
+  // After an error too, those that could be made are valid, and the rest are null.
+  for (uint32_t index = 0; index < count; index++) {
     if (!pipelines[index]) continue;
     const VkPipelineShaderStageCreateInfo& stage = infos[index].stage;
     auto kernel = std::make_shared<Kernel>();
@@ -145,7 +146,7 @@ VkResult CreateShadersEXT(VkDevice handle, uint32_t count, const VkShaderCreateI
                           const VkAllocationCallbacks* allocator, VkShaderEXT* shaders) {
   Device& device = deviceOf(handle);
   const VkResult result = device.driver.CreateShadersEXT(handle, count, infos, allocator, shaders);
-  for (uint32_t index = 0; result >= VK_SUCCESS && index < count; index++) {
+  for (uint32_t index = 0; index < count; index++) {
     VkShaderCreateInfoEXT info = infos[index];
     if (!shaders[index] || info.stage != VK_SHADER_STAGE_COMPUTE_BIT) continue;
     auto kernel = std::make_shared<Kernel>();
@@ -215,11 +216,9 @@ void reportObstacle(Device& device, Kernel& kernel, Obstacle obstacle) {
   if (std::exchange(kernel.obstacle, obstacle) != obstacle) askTreatment(device, kernel);
 }
 
-std::vector<Hook> kernelHooks() {
-  return {KCLOCK_HOOK(CreateShaderModule),        KCLOCK_HOOK(DestroyShaderModule),
-          KCLOCK_HOOK(CreateComputePipelines),    KCLOCK_HOOK(DestroyPipeline),
-          KCLOCK_HOOK(CreateShadersEXT),          KCLOCK_HOOK(DestroyShaderEXT),
-          KCLOCK_HOOK(SetDebugUtilsObjectNameEXT)};
-}
+Hooks kernelHooks{KCLOCK_HOOK(CreateShaderModule),        KCLOCK_HOOK(DestroyShaderModule),
+                  KCLOCK_HOOK(CreateComputePipelines),    KCLOCK_HOOK(DestroyPipeline),
+                  KCLOCK_HOOK(CreateShadersEXT),          KCLOCK_HOOK(DestroyShaderEXT),
+                  KCLOCK_HOOK(SetDebugUtilsObjectNameEXT)};
 
 }  // namespace kclock

@@ -7,7 +7,7 @@ namespace kclock {
 namespace {
 
 // An extension's function is served by the hook of the core function that it became.
-PFN_vkVoidFunction findHook(const std::vector<Hook>& hooks, std::string_view name) {
+PFN_vkVoidFunction findHook(Hooks hooks, std::string_view name) {
   constexpr std::string_view suffix = "KHR";
   const bool isKhr = name.size() > suffix.size() && name.substr(name.size() - suffix.size()) == suffix;
   if (isKhr) name.remove_suffix(suffix.size());
@@ -18,26 +18,28 @@ PFN_vkVoidFunction findHook(const std::vector<Hook>& hooks, std::string_view nam
 }
 
 PFN_vkVoidFunction findDeviceHook(std::string_view name) {
-  for (auto list : {kernelHooks, commandHooks, submitHooks}) {
-    if (PFN_vkVoidFunction hook = findHook(list(), name)) return hook;
+  for (Hooks& list : {kernelHooks, commandHooks, submitHooks}) {
+    if (PFN_vkVoidFunction hook = findHook(list, name)) return hook;
   }
   return nullptr;
 }
 
 PFN_vkVoidFunction GetDeviceProcAddr(VkDevice handle, const char* name) {
-  if (PFN_vkVoidFunction self = findHook({KCLOCK_HOOK(GetDeviceProcAddr)}, name)) return self;
+  if (PFN_vkVoidFunction self = findHook({KCLOCK_ENTRY(GetDeviceProcAddr, GetDeviceProcAddr)}, name))
+    return self;
   const Device& device = deviceOf(handle);
   const PFN_vkVoidFunction next = device.driver.GetDeviceProcAddr(handle, name);
   if (!next) return nullptr;
-  if (PFN_vkVoidFunction hook = findHook(creationHooks(), name)) return hook;
+  if (PFN_vkVoidFunction hook = findHook(creationHooks, name)) return hook;
   const PFN_vkVoidFunction hook = device.isWatched ? findDeviceHook(name) : nullptr;
   return hook ? hook : next;
 }
 
 PFN_vkVoidFunction GetInstanceProcAddr(VkInstance handle, const char* name) {
-  const std::vector<Hook> lookups{KCLOCK_HOOK(GetInstanceProcAddr), KCLOCK_HOOK(GetDeviceProcAddr)};
+  Hooks lookups{KCLOCK_ENTRY(GetInstanceProcAddr, GetInstanceProcAddr),
+                KCLOCK_ENTRY(GetDeviceProcAddr, GetDeviceProcAddr)};
   if (PFN_vkVoidFunction hook = findHook(lookups, name)) return hook;
-  if (PFN_vkVoidFunction hook = findHook(creationHooks(), name)) return hook;
+  if (PFN_vkVoidFunction hook = findHook(creationHooks, name)) return hook;
   const Instance* instance = handle ? instanceOf(handle) : nullptr;
   const PFN_vkVoidFunction next = instance ? instance->GetInstanceProcAddr(handle, name) : nullptr;
   // It belongs to an instance extension, so the loader fills even a device's table from here.

@@ -1,10 +1,10 @@
 #include "readback.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
-#include <csignal>
 #include <set>
+
+#include "../channel/failure.hpp"
+#include "../channel/thread.hpp"
 
 namespace kclock {
 namespace {
@@ -19,6 +19,11 @@ bool haveCommonDispatch(const Submission& a, const Submission& b) {
 
 bool isWanted(const Launch& launch) {
   return launch.ticket->data->orders.choice == Choice::wanted;
+}
+
+// A look at words that the device may be writing. It decides only how long to wait, and never what is read.
+__attribute__((no_sanitize("thread"))) bool seemsWritten(const volatile Results& results) {
+  return results.orders.choice != Choice::idle || results.timestamps[1] != 0;
 }
 
 }  // namespace
@@ -68,34 +73,48 @@ Submission::~Submission() {
 
 Readback::Readback(const Driver& driver, Ring& ring, Channel& channel)
     : driver_(driver), ring_(ring), channel_(channel) {
-  // The program's signals must go to the program's threads.
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  watcher_ = std::thread(&Readback::watch, this);
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  watcher_ = makeThread([this] { hadMemoryFor([this] { watch(); }); });
 }
 
 void Readback::expect(std::shared_ptr<Submission> submission) {
   std::lock_guard lock(mutex_);
   submission->serial = ++lastSerial_;
-  for (const auto& other : pending_) {
-    if (other->queue == submission->queue || !haveCommonDispatch(*other, *submission)) continue;
-    other->sharesTickets = submission->sharesTickets = true;
+  for (const auto& [queue, others] : pending_) {
+    if (queue == submission->queue) continue;
+    for (const auto& other : others) {
+      if (haveCommonDispatch(*other, *submission)) other->sharesTickets = submission->sharesTickets = true;
+    }
   }
-  pending_.push_back(std::move(submission));
+  pending_[submission->queue].push_back(submission);
 }
 
 void Readback::confirm(const std::shared_ptr<Submission>& submission, bool succeeded) {
   std::lock_guard lock(mutex_);
   submission->isSubmitted = succeeded;
-  if (!succeeded) pending_.remove(submission);
+  if (!succeeded) pending_[submission->queue].remove(submission);
   changed_.notify_one();
 }
 
+void Readback::keepUp() {
+  static constexpr size_t mostPending = 1024;
+  std::unique_lock lock(mutex_);
+  const bool isBehind = std::any_of(pending_.begin(), pending_.end(),
+                                    [](const auto& queue) { return queue.second.size() > mostPending; });
+  lock.unlock();
+  if (isBehind) collect();
+}
+
 void Readback::collect() {
+  // Not what is submitted from now on, or other threads could keep this one here for ever.
+  std::unique_lock lock(mutex_);
+  const uint64_t serial = lastSerial_;
+  lock.unlock();
+  if (!hadMemoryFor([&] { collectUpTo(serial); })) lackedMemory = true;
+}
+
+void Readback::collectUpTo(uint64_t serial) {
   std::lock_guard lock(collecting_);
-  while (const auto submission = takeFinished()) {
+  while (const auto submission = takeFinished(serial)) {
     for (const Launch& launch : submission->launches.launches()) announce(launch, *submission);
     addMark(*submission);
   }
@@ -109,21 +128,23 @@ void Readback::collect() {
   }
 }
 
-void Readback::finish(bool lackedMemory) {
-  {
-    std::lock_guard lock(mutex_);
-    if (std::exchange(isFinished_, true)) return;
-    changed_.notify_one();
-  }
-  watcher_.join();
-  collect();
+void Readback::finish() {
   std::unique_lock lock(mutex_);
+  isFinished_ = true;
+  changed_.notify_one();
+  lock.unlock();
+  if (watcher_.joinable()) watcher_.join();
+  collect();
+  lock.lock();
   uint32_t unfinished = 0;
-  for (const auto& submission : pending_) {
-    for (const Launch& launch : submission->launches.launches()) unfinished += isWanted(launch);
+  for (const auto& [queue, submissions] : pending_) {
+    for (const auto& submission : submissions) {
+      for (const Launch& launch : submission->launches.launches()) unfinished += isWanted(launch);
+    }
   }
   lock.unlock();
-  channel_.tell(Message(MessageKind::closing).word(unfinished).word(isLost_.load()).word(lackedMemory));
+  channel_.tell(
+      Message(MessageKind::closing).word(unfinished).word(isLost_.load()).word(lackedMemory.load()));
 }
 
 void Readback::watch() {
@@ -148,21 +169,20 @@ void Readback::watch() {
 
 std::vector<std::shared_ptr<Submission>> Readback::oldestOfEachQueue() const {
   std::vector<std::shared_ptr<Submission>> oldest;
-  std::set<VkQueue> seen;
-  for (const auto& submission : pending_) {
-    if (seen.insert(submission->queue).second && submission->isSubmitted) oldest.push_back(submission);
+  for (const auto& [queue, submissions] : pending_) {
+    if (!submissions.empty() && submissions.front()->isSubmitted) oldest.push_back(submissions.front());
   }
   return oldest;
 }
 
-std::shared_ptr<Submission> Readback::takeFinished() {
+std::shared_ptr<Submission> Readback::takeFinished(uint64_t serial) {
   std::unique_lock lock(mutex_);
   const auto candidates = oldestOfEachQueue();
   lock.unlock();
   for (const auto& submission : candidates) {
-    if (!hasFinished(*submission)) continue;
+    if (submission->serial > serial || !hasFinished(*submission)) continue;
     lock.lock();
-    pending_.remove(submission);
+    pending_[submission->queue].pop_front();
     return submission;
   }
   return nullptr;
@@ -172,8 +192,7 @@ bool Readback::hasFinished(Submission& submission) {
   // The program may have seen a semaphore that is signalled just before our fence. Once the last results have
   // been copied up, the fence is worth a short wait.
   constexpr uint64_t momentNs = 20'000'000;
-  const Results& last = submission.launches.launches().back().ticket->data->results;
-  const bool isEnding = last.orders.choice != Choice::idle || last.timestamps[1] != 0;
+  const bool isEnding = seemsWritten(submission.launches.launches().back().ticket->data->results);
   const uint64_t timeout = isEnding && !std::exchange(submission.wasAwaited, true) ? momentNs : 0;
   const VkResult result = driver_.WaitForFences(driver_.handle, 1, &submission.fence, true, timeout);
   if (result == VK_ERROR_DEVICE_LOST) isLost_ = true;
@@ -183,8 +202,8 @@ bool Readback::hasFinished(Submission& submission) {
 void Readback::addMark(const Submission& finished) {
   Mark mark{finished.launches.launches().back().ticket->data->results.end, finished.queue, 0};
   std::lock_guard lock(mutex_);
-  for (const auto& other : pending_) {
-    if (other->queue != mark.queue) mark.horizon = other->serial;
+  for (const auto& [queue, others] : pending_) {
+    if (queue != mark.queue && !others.empty()) mark.horizon = std::max(mark.horizon, others.back()->serial);
   }
   // While another queue stands still, this one's marks would pile up behind it.
   marks_.remove_if(
@@ -194,8 +213,9 @@ void Readback::addMark(const Submission& finished) {
 
 bool Readback::isComplete(const Mark& mark) {
   std::lock_guard lock(mutex_);
-  return std::none_of(pending_.begin(), pending_.end(), [&](const auto& submission) {
-    return submission->queue != mark.queue && submission->serial <= mark.horizon;
+  return std::none_of(pending_.begin(), pending_.end(), [&](const auto& entry) {
+    const auto& [queue, submissions] = entry;
+    return queue != mark.queue && !submissions.empty() && submissions.front()->serial <= mark.horizon;
   });
 }
 

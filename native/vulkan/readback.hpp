@@ -70,8 +70,13 @@ class Readback {
 
   // Hands over whatever has finished. It waits for no work on the device.
   void collect();
-  // Ends the thread, collects for the last time, and tells kclock what is missing.
-  void finish(bool lackedMemory);
+  // For a thread that is about to submit: it collects if kclock has fallen far behind, so memory stays
+  // bounded.
+  void keepUp();
+  // Ends the thread, collects, and tells kclock what is missing. The latest call counts.
+  void finish();
+
+  std::atomic<bool> lackedMemory{false};
 
  private:
   // The ring up to `position` is complete once the other queues' submissions up to `horizon` have finished.
@@ -83,7 +88,8 @@ class Readback {
 
   void watch();
   std::vector<std::shared_ptr<Submission>> oldestOfEachQueue() const;
-  std::shared_ptr<Submission> takeFinished();
+  void collectUpTo(uint64_t serial);
+  std::shared_ptr<Submission> takeFinished(uint64_t serial);
   bool hasFinished(Submission& submission);
   void addMark(const Submission& finished);
   bool isComplete(const Mark& mark);
@@ -99,11 +105,13 @@ class Readback {
   // Never held while bytes are sent, so that a submit is not kept waiting.
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::list<std::shared_ptr<Submission>> pending_;
+  // For each queue, the oldest first.
+  std::map<VkQueue, std::list<std::shared_ptr<Submission>>> pending_;
   uint64_t lastSerial_ = 0;
   bool isFinished_ = false;
   std::atomic<bool> isLost_{false};
 
+  // Without it, only the program's own calls collect.
   std::thread watcher_;
 };
 

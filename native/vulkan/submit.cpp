@@ -108,6 +108,7 @@ VkResult submit(VkQueue queue, uint32_t count, const typename Kind::Batch* asked
   const auto isWatched = [&](const auto& batch) { return hasLaunches<Kind>(device, batch); };
   if (!recorder || std::none_of(asked, asked + count, isWatched)) return next(queue, count, asked, fence);
 
+  recorder->readback.keepUp();
   const auto submission = std::make_shared<Submission>(device.driver, recorder->pools, queue);
   std::deque<WrappedBatch<Kind>> wrapped;
   std::vector<typename Kind::Batch> batches;
@@ -117,7 +118,7 @@ VkResult submit(VkQueue queue, uint32_t count, const typename Kind::Batch* asked
     isWhole = isWhole && wrapped.back().isWhole;
   }
   if (!isWhole || submission->launches.launches().empty()) {
-    recorder->lackedMemory = true;
+    recorder->readback.lackedMemory = true;
     return next(queue, count, asked, fence);
   }
   giveOrders(device, queue, submission->launches.launches());
@@ -125,12 +126,11 @@ VkResult submit(VkQueue queue, uint32_t count, const typename Kind::Batch* asked
   recorder->readback.expect(submission);
   const VkResult result = next(queue, count, batches.data(), submission->fence);
   recorder->readback.confirm(submission, result == VK_SUCCESS);
+  if (result != VK_SUCCESS || !fence) return result;
   // A fence covers all earlier submits, so the program's means what it did, and ours is signalled by then.
-  return result == VK_SUCCESS && fence ? next(queue, 0, nullptr, fence) : result;
+  // Any other error would tell the program that its work had not been submitted.
+  return next(queue, 0, nullptr, fence) == VK_SUCCESS ? VK_SUCCESS : VK_ERROR_DEVICE_LOST;
 }
-
-constexpr PFN_vkQueueSubmit QueueSubmit = submit<Submit1>;
-constexpr PFN_vkQueueSubmit2 QueueSubmit2 = submit<Submit2>;
 
 template <auto next, typename Handle, typename... Arguments>
 VkResult collectAfter(Handle handle, Arguments... arguments) {
@@ -142,15 +142,13 @@ VkResult collectAfter(Handle handle, Arguments... arguments) {
 
 }  // namespace
 
-std::vector<Hook> submitHooks() {
-  return {KCLOCK_HOOK(QueueSubmit),
-          KCLOCK_HOOK(QueueSubmit2),
-          KCLOCK_HOOK_WITH(DeviceWaitIdle, collectAfter),
-          KCLOCK_HOOK_WITH(GetFenceStatus, collectAfter),
-          KCLOCK_HOOK_WITH(GetSemaphoreCounterValue, collectAfter),
-          KCLOCK_HOOK_WITH(QueueWaitIdle, collectAfter),
-          KCLOCK_HOOK_WITH(WaitForFences, collectAfter),
-          KCLOCK_HOOK_WITH(WaitSemaphores, collectAfter)};
-}
+Hooks submitHooks{KCLOCK_HOOK_AS(QueueSubmit, submit<Submit1>),
+                  KCLOCK_HOOK_AS(QueueSubmit2, submit<Submit2>),
+                  KCLOCK_HOOK_WITH(DeviceWaitIdle, collectAfter),
+                  KCLOCK_HOOK_WITH(GetFenceStatus, collectAfter),
+                  KCLOCK_HOOK_WITH(GetSemaphoreCounterValue, collectAfter),
+                  KCLOCK_HOOK_WITH(QueueWaitIdle, collectAfter),
+                  KCLOCK_HOOK_WITH(WaitForFences, collectAfter),
+                  KCLOCK_HOOK_WITH(WaitSemaphores, collectAfter)};
 
 }  // namespace kclock

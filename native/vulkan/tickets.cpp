@@ -7,13 +7,14 @@ TicketPool::~TicketPool() {
 }
 
 std::shared_ptr<const Ticket> TicketPool::take() {
-  std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (free_.empty() && !grow()) {
     hasFailed_ = true;
     return nullptr;
   }
   auto* ticket = new Ticket(free_.back());
   free_.pop_back();
+  lock.unlock();
   *ticket->data = {};
   const auto giveBack = [this](const Ticket* used) {
     std::lock_guard lock(mutex_);
@@ -25,6 +26,10 @@ std::shared_ptr<const Ticket> TicketPool::take() {
 
 bool TicketPool::grow() {
   constexpr uint32_t count = 1024;
+  // With room for every ticket, giving one back cannot fail.
+  free_.reserve((buffers_.size() + 1) * count);
+  buffers_.reserve(buffers_.size() + 1);
+  queryPools_.reserve(buffers_.size() + 1);
   auto buffer = MappedBuffer::create(driver_, count * sizeof(TicketData), VK_MEMORY_PROPERTY_HOST_CACHED_BIT);
   VkQueryPoolCreateInfo info{VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO};
   info.queryType = VK_QUERY_TYPE_TIMESTAMP;
