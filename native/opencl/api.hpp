@@ -4,16 +4,28 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 
+#include <cstddef>
 #include <cstring>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 #include <vector>
+
+#include "../channel/failure.hpp"
 
 namespace kclock {
 
 inline cl_icd_dispatch next;
+
+// The one object of its type. It is never destroyed, since a program may call OpenCL from its exit handlers.
+template <typename Object>
+Object& lasting() {
+  alignas(Object) static std::byte storage[sizeof(Object)];
+  static Object* const object = new (storage) Object;
+  return *object;
+}
 
 // Asks one of the clGet*Info functions, whose leading arguments are given. A failure gives zeros, or nothing.
 template <typename Value, typename Function, typename... Leading>
@@ -105,6 +117,28 @@ inline cl_device_id deviceOf(cl_command_queue queue) {
 inline cl_device_id deviceOf(cl_device_id device) {
   return device;
 }
+
+template <auto hook>
+struct Boundary;
+
+template <typename Result, typename... Arguments, Result(CL_API_CALL* hook)(Arguments...)>
+struct Boundary<hook> {
+  static Result CL_API_CALL call(Arguments... arguments) {
+    Result result{};
+    if (hadMemoryFor([&] { result = hook(arguments...); })) return result;
+    if constexpr (std::is_same_v<Result, cl_int>) {
+      return CL_OUT_OF_HOST_MEMORY;
+    } else {
+      cl_int* status = std::get<sizeof...(Arguments) - 1>(std::tuple(arguments...));
+      if (status) *status = CL_OUT_OF_HOST_MEMORY;
+      return nullptr;
+    }
+  }
+};
+
+// The hook as the program gets it: a lack of memory is an error code.
+template <auto hook>
+constexpr auto guarded = Boundary<hook>::call;
 
 // Each file of hooks enters its own in the layer's table.
 void hookDevices(cl_icd_dispatch& table);

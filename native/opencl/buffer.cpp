@@ -19,8 +19,11 @@ static_assert(offsetof(BufferHeader, cursor) == LaunchBuffer::cursor &&
 constexpr size_t smallBytes = 4 << 20;
 constexpr size_t mostSpares = 32;
 
-// So much fits in a socket's buffer, and takes no longer to fetch from a device than a header alone.
-constexpr size_t quickBytes = 64 << 10;
+// So much takes no longer to fetch from a device than a header alone.
+constexpr size_t firstFetchBytes = 64 << 10;
+
+// However few its slots, a buffer takes a page.
+constexpr size_t leastBytes = 4 << 10;
 
 // What the launches in flight may hold between them, however small --buffer is.
 constexpr uint64_t leastAllowance = 1 << 30;
@@ -80,25 +83,25 @@ size_t Buffer::bytesInUse(const BufferHeader& header) const {
 }
 
 bool Buffer::isQuickToRead() const {
-  return isWrittenInPlace() && bytesInUse(headerAt(hostMemory_)) <= quickBytes;
+  return isWrittenInPlace() && bytesInUse(headerAt(hostMemory_)) <= Channel::quickBytes;
 }
 
 size_t Buffer::heldBytes() const {
-  return hostMemory_ && bytesFor(slots) > smallBytes ? mostBytesUsed_ : bytesFor(slots);
+  return std::max(leastBytes, hostMemory_ && bytesFor(slots) > smallBytes ? mostBytesUsed_ : bytesFor(slots));
 }
 
-std::string_view Buffer::read(cl_command_queue reader) {
+std::string_view Buffer::read(Reader& reader) {
   const auto fetchUpTo = [&](size_t end) {
     wasFetched_ = true;
     const size_t known = copy_.size();
     copy_.resize(end);
-    return end <= known || next.clEnqueueReadBuffer(reader, handle.get(), CL_TRUE, known, end - known,
+    return end <= known || next.clEnqueueReadBuffer(reader.queue(), handle.get(), CL_TRUE, known, end - known,
                                                     &copy_[known], 0, nullptr, nullptr) == CL_SUCCESS;
   };
   std::string_view content;
   if (isWrittenInPlace()) {
     content = {hostMemory_, bytesInUse(headerAt(hostMemory_))};
-  } else if (fetchUpTo(std::min(bytesFor(slots), quickBytes)) &&
+  } else if (fetchUpTo(std::min(bytesFor(slots), firstFetchBytes)) &&
              fetchUpTo(bytesInUse(headerAt(copy_.data())))) {
     content = copy_;
   }
@@ -106,7 +109,7 @@ std::string_view Buffer::read(cl_command_queue reader) {
   return content;
 }
 
-bool Buffer::clear(cl_command_queue reader) {
+bool Buffer::clear(Reader& reader) {
   const auto reset = [this](char* memory) {
     std::memset(memory, 0, bytesInUse(headerAt(memory)));
     headerAt(memory).limit = slots;
@@ -118,9 +121,9 @@ bool Buffer::clear(cl_command_queue reader) {
   std::string zeros = std::exchange(copy_, {});
   reset(zeros.data());
   // The next launch may be on any queue, so the write must be over.
-  return next.clEnqueueWriteBuffer(reader, handle.get(), CL_TRUE, 0, zeros.size(), zeros.data(), 0, nullptr,
-                                   nullptr) == CL_SUCCESS &&
-         next.clFinish(reader) == CL_SUCCESS;
+  return next.clEnqueueWriteBuffer(reader.queue(), handle.get(), CL_TRUE, 0, zeros.size(), zeros.data(), 0,
+                                   nullptr, nullptr) == CL_SUCCESS &&
+         next.clFinish(reader.queue()) == CL_SUCCESS;
 }
 
 BufferPool::Loan::Loan(Device& device, std::unique_ptr<Buffer> lent)
@@ -150,7 +153,7 @@ std::unique_ptr<Buffer> BufferPool::takeSpare(uint32_t slots) {
   return buffer;
 }
 
-void BufferPool::takeBack(std::unique_ptr<Buffer> buffer, cl_command_queue reader) {
+void BufferPool::takeBack(std::unique_ptr<Buffer> buffer, Reader& reader) {
   if (buffer->heldBytes() > smallBytes || !buffer->clear(reader)) return;
   std::lock_guard lock(mutex_);
   spares_.push_front(std::move(buffer));

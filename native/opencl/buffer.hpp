@@ -5,6 +5,8 @@
 #pragma once
 
 #include <list>
+#include <map>
+#include <mutex>
 
 #include "device.hpp"
 
@@ -16,6 +18,22 @@ struct BufferHeader {
   uint32_t grid[3], unused;
 };
 
+// A queue on which nothing else waits. It is made at first use, so a CPU runtime is never asked for one.
+class Reader {
+ public:
+  Reader(cl_context context, cl_device_id device) : context_(context), device_(device) {}
+
+  cl_command_queue queue() {
+    if (!queue_) queue_.reset(next.clCreateCommandQueue(context_, device_, 0, nullptr));
+    return queue_.get();
+  }
+
+ private:
+  const cl_context context_;
+  const cl_device_id device_;
+  Owned<cl_command_queue> queue_;
+};
+
 class Buffer {
  public:
   // Null if there is no memory.
@@ -23,10 +41,10 @@ class Buffer {
 
   // Whether a finished launch's records can be read with no call of the driver, and are few.
   bool isQuickToRead() const;
-  // These take a queue on which nothing else waits. `read` gives the header and the records that were
-  // claimed, or nothing if it fails. They stay valid until `clear`.
-  std::string_view read(cl_command_queue reader);
-  bool clear(cl_command_queue reader);
+  // Gives the header and the records that were claimed, or nothing if it fails. They stay valid until
+  // `clear`.
+  std::string_view read(Reader& reader);
+  bool clear(Reader& reader);
 
   // The memory that it takes. A large one on the host takes only what has been written.
   size_t heldBytes() const;
@@ -64,7 +82,7 @@ class BufferPool {
   // At least that many slots. Null if there is no memory, or the launches in flight hold too much of it.
   std::unique_ptr<Loan> lend(Device& device, cl_context context, uint32_t slots);
   // For one that has been read.
-  void takeBack(std::unique_ptr<Buffer> buffer, cl_command_queue reader);
+  void takeBack(std::unique_ptr<Buffer> buffer, Reader& reader);
 
  private:
   std::unique_ptr<Buffer> takeSpare(uint32_t slots);

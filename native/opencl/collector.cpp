@@ -2,13 +2,12 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-#include <chrono>
 #include <condition_variable>
 #include <cstdlib>
 #include <list>
 #include <utility>
 
+#include "../channel/fork.hpp"
 #include "../channel/thread.hpp"
 
 namespace kclock {
@@ -21,215 +20,229 @@ using namespace std::chrono_literals;
 constexpr auto patience = 100ms;
 constexpr auto patienceAtExit = 10s;
 constexpr auto pollPeriod = 10ms;
-constexpr uint32_t slotsPerMessage = 1 << 16;
+// With more finished launches than this unsent, the program's next ones wait for kclock.
+constexpr uint64_t mostUnsent = 1024;
+constexpr size_t launchesPerBatch = 64;
 
-cl_int statusOf(const Launch& launch) {
-  return valueOf<cl_int>(next.clGetEventInfo, launch.event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS);
-}
+void finishAtExit();
 
-// `content` is that of its buffer, or empty if it has none.
-void sendLaunch(const Launch& launch, std::string_view content) {
-  Identity& kernel = *launch.identity;
-  Device& device = kernel.twin->device;
-  BufferHeader header{};
-  content.remove_prefix(content.copy(reinterpret_cast<char*>(&header), sizeof header));
-  const uint32_t slots = content.size() / slotBytes;
-
-  const auto timeOf = [&](cl_profiling_info name) {
-    return valueOf<cl_ulong>(next.clGetEventProfilingInfo, launch.event.get(), name);
-  };
-  const cl_ulong start = timeOf(CL_PROFILING_COMMAND_START), end = timeOf(CL_PROFILING_COMMAND_END);
-  const uint32_t begin = device.position, base[3] = {};
-  device.position += slots;
-  kernel.dropped += header.dropped;
-  Message message(MessageKind::launch);
-  message.word(kernel.number).word(Choice::wanted).word(kernel.treatment).word(false);
-  message.triple(base).triple(launch.grid[0] ? launch.grid : header.grid).word(begin).word(device.position);
-  message.longWord(kernel.dropped).word(end > 0 ? 64 : 0).longWord(start).longWord(end);
-  device.channel().tell(message.longWord(launch.madeAt.count()));
-  for (uint32_t sent = 0; sent < slots; sent += slotsPerMessage) {
-    const auto part = content.substr(size_t{sent} * slotBytes, size_t{slotsPerMessage} * slotBytes);
-    device.channel().tell(Message(MessageKind::slots).word(begin + sent).blob(part));
+void reportLosses() {
+  for (Device* device : Device::connected()) {
+    Message message(MessageKind::closing);
+    device->channel().tell(message.word(device->unsent.load()).word(false).word(device->lackedMemory.load()));
   }
-  device.channel().tell(Message(MessageKind::released).word(device.position));
-}
-
-// False if the launch failed, or its records cannot be read.
-bool collect(const Launch& launch) {
-  if (statusOf(launch) != CL_COMPLETE) return false;
-  if (!launch.loan) {
-    sendLaunch(launch, {});
-    return true;
-  }
-  Twin& twin = *launch.identity->twin;
-  Owned<cl_command_queue>& reader = twin.readers[launch.device];
-  if (!reader) reader.reset(next.clCreateCommandQueue(launch.context, launch.device, 0, nullptr));
-  const std::string_view content = launch.loan->buffer->read(reader.get());
-  if (content.empty()) return false;
-  sendLaunch(launch, content);
-  twin.buffers.takeBack(std::move(launch.loan->buffer), reader.get());
-  return true;
 }
 
 class Collector {
+  using Lock = std::unique_lock<std::mutex>;
+
  public:
-  // Never destroyed, since its thread may outlive `exit`.
-  static Collector& instance() {
-    static Collector* const collector = new Collector;
-    return *collector;
-  }
-
-  void add(cl_command_queue queue, Launch launch) {
-    const auto flags = valueOf<cl_bitfield>(next.clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES);
-    std::lock_guard lock(mutex_);
-    if (!isStarted_) start();
+  void add(Launch launch) {
+    std::list<Launch> arrival;
+    arrival.push_back(std::move(launch));
+    arrival.back().device().unsent++;
+    Lock lock(mutex_);
+    if (!std::exchange(isStarted_, true) && !isOver_) start();
     if (std::exchange(isAsleep_, false)) changed_.notify_all();
-    Running& running = running_[queue];
-    running.isInOrder = !(flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
-    running.launches.push_back(std::move(launch));
-    if (isOver_) reportLosses();
+    arrivals_.splice(arrivals_.end(), arrival);
+    added_++;
+    if (found_ - sent_ > mostUnsent) awaitSending(lock, found_ - mostUnsent);
+    lock.unlock();
+    if (isOver_ && !isAbandoned) reportLosses();
   }
 
-  // Reading would queue up behind a launch that is still running, so then it is left to the thread.
   void catchUp() {
-    if (getpid() != process_) return;
-    std::unique_lock lock(mutex_);
+    if (isAbandoned) return;
     findFinished();
-    if (isOver_) {
-      // An exit handler of the program's has come after ours, and the thread is gone.
-      send(std::exchange(finished_, {}));
-      reportLosses();
-    } else if (running_.empty() && isQuickToSend()) {
-      sendFinished(lock);
-    } else if (running_.empty()) {
-      awaitSending(lock, patience);
+    Lock lock(mutex_);
+    // Reading would queue up behind a launch that is still running.
+    if (found_ < added_ && !isOver_) return;
+    if (!hasThread_) {
+      // As when an exit handler of the program's has come after ours.
+      sendAll(lock);
+    } else if (const Channel::Claim claim = claimIfQuick()) {
+      sendBatch(lock);
+    } else {
+      awaitSending(lock, found_);
     }
-  }
-
-  // If the thread is stuck, kclock gets no farewell, and says that launches may be missing.
-  void finish() {
-    if (getpid() != process_ || isFinishing_.exchange(true)) return;
-    std::unique_lock lock(mutex_);
-    findFinished();
-    isOver_ = awaitSending(lock, patienceAtExit);
+    lock.unlock();
     if (isOver_) reportLosses();
   }
+
+  void finish() {
+    Lock lock(mutex_);
+    isOver_ = true;
+    changed_.notify_all();
+    hasSent_.wait(lock, [&] { return !hasThread_; });
+    lock.unlock();
+    findFinished();
+    lock.lock();
+    sendAll(lock);
+    lock.unlock();
+    reportLosses();
+  }
+
+  const pid_t process = getpid();
+  // The process is ending without waiting for us, and the driver may be gone. kclock gets no farewell, and
+  // says that launches may be missing.
+  std::atomic<bool> isAbandoned{false};
+  std::atomic<bool> isExiting{false};
 
  private:
-  struct Running {
-    bool isInOrder;
-    std::list<Launch> launches;
-  };
-
   // The exit handler comes this late so that it runs before the driver's.
   void start() {
-    isStarted_ = true;
-    std::atexit(finishCollecting);
-    startThread([this] { run(); });
+    std::atexit(finishAtExit);
+    hasThread_ = startThread([this] { run(); });
   }
 
-  bool awaitSending(std::unique_lock<std::mutex>& lock, std::chrono::milliseconds limit) {
-    if (!finished_.empty()) changed_.notify_all();
-    return hasSent_.wait_for(lock, limit, [&] { return sent_ == found_; });
-  }
-
-  void reportLosses() {
-    std::map<Device*, uint32_t> stillRunning;
-    for (const auto& [queue, running] : running_) {
-      for (const Launch& launch : running.launches) stillRunning[&launch.identity->twin->device]++;
+  // It sleeps only after a whole period with nothing new, so that a busy program need not wake it.
+  void run() {
+    Lock lock(mutex_);
+    for (uint64_t foundBefore = 0; !isOver_ && !isAbandoned;) {
+      if (finished_.empty()) {
+        lock.unlock();
+        hadMemoryFor([this] { findFinished(); });
+        lock.lock();
+      }
+      if (!finished_.empty() && !isSending_) {
+        sendBatch(lock);
+      } else if (!isOver_) {
+        isAsleep_ = sent_ == added_ && std::exchange(foundBefore, found_) == found_;
+        isAsleep_ ? changed_.wait(lock) : void(changed_.wait_for(lock, pollPeriod));
+      }
     }
-    for (Device* device : Device::connected()) {
-      Message message(MessageKind::closing);
-      device->channel().tell(message.word(device->unfinished + stillRunning[device])
-                                 .word(false)
-                                 .word(device->lackedMemory.load()));
-    }
+    hasThread_ = false;
+    hasSent_.notify_all();
   }
 
   void findFinished() {
+    if (isAbandoned) return;
+    std::lock_guard polling(polling_);
+    Lock lock(mutex_);
+    unsorted_.splice(unsorted_.end(), arrivals_);
+    lock.unlock();
+    while (!unsorted_.empty()) {
+      std::list<Launch>& launches = running_[unsorted_.front().queue];
+      launches.splice(launches.end(), unsorted_, unsorted_.begin());
+    }
+    std::list<Launch> ended;
     for (auto queue = running_.begin(); queue != running_.end();) {
-      auto& [isInOrder, launches] = queue->second;
+      std::list<Launch>& launches = queue->second;
       for (auto launch = launches.begin(); launch != launches.end();) {
         const auto current = launch++;
-        if (statusOf(*current) <= CL_COMPLETE) {
-          finished_.splice(finished_.end(), launches, current);
-          found_++;
-        } else if (isInOrder) {
+        if (current->status() <= CL_COMPLETE) {
+          ended.splice(ended.end(), launches, current);
+        } else if (current->isInOrder) {
           break;
         }
       }
       queue = launches.empty() ? running_.erase(queue) : std::next(queue);
     }
+    lock.lock();
+    found_ += ended.size();
+    finished_.splice(finished_.end(), ended);
   }
 
-  // Then the thread that has waited does it, which costs far less than waking ours and waiting for that.
-  bool isQuickToSend() const {
-    if (isSending_ || finished_.size() != 1) return false;
-    const auto& loan = finished_.front().loan;
-    return !loan || loan->buffer->isQuickToRead();
+  // If it is held, the thread that has waited sends, which costs far less than waking ours and waiting for
+  // that.
+  Channel::Claim claimIfQuick() const {
+    if (isSending_ || finished_.size() != 1 || !finished_.front().isQuickToSend()) return {};
+    return finished_.front().device().channel().claimIfIdle();
   }
 
-  // It sleeps only after a whole period with nothing new, so that a busy program need not wake it.
-  void run() {
-    std::unique_lock lock(mutex_);
-    for (uint64_t foundBefore = 0; !isOver_;) {
-      findFinished();
-      if (!finished_.empty() && !isSending_) {
-        sendFinished(lock);
-        continue;
-      }
-      isAsleep_ = running_.empty() && finished_.empty() && std::exchange(foundBefore, found_) == found_;
-      if (isAsleep_) {
-        changed_.wait(lock);
-      } else {
-        changed_.wait_for(lock, pollPeriod);
-      }
-    }
+  // After a wait in which nothing was sent there is no other until something has been.
+  void awaitSending(Lock& lock, uint64_t count) {
+    if (sent_ >= count || !hasThread_ || stalledAt_ == sent_) return;
+    changed_.notify_all();
+    const uint64_t before = sent_;
+    if (!hasSent_.wait_for(lock, patience, [&] { return sent_ >= count; })) stalledAt_ = before;
+  }
+
+  void sendAll(Lock& lock) {
+    for (const uint64_t count = found_; sent_ < count && !isAbandoned;)
+      isSending_ ? hasSent_.wait(lock) : sendBatch(lock);
   }
 
   // One thread at a time, since a device's slots go out in order.
-  void sendFinished(std::unique_lock<std::mutex>& lock) {
-    std::list<Launch> batch = std::exchange(finished_, {});
-    const size_t count = batch.size();
+  void sendBatch(Lock& lock) {
+    const size_t count = std::min(finished_.size(), launchesPerBatch);
+    std::list<Launch> batch;
+    batch.splice(batch.end(), finished_, finished_.begin(), std::next(finished_.begin(), count));
     isSending_ = true;
     lock.unlock();
-    send(std::move(batch));
+    for (; !batch.empty() && !isAbandoned; batch.pop_front()) {
+      Launch& launch = batch.front();
+      if (hadMemoryFor([&] { launch.send(); })) continue;
+      launch.device().lackedMemory = true;
+      launch.device().unsent--;
+    }
     lock.lock();
     isSending_ = false;
-    sent_ += count;
+    sent_ += count - batch.size();
+    // Even to release what is left would call the driver.
+    finished_.splice(finished_.begin(), batch);
     hasSent_.notify_all();
     // Our thread left these alone meanwhile, and would find them only a period later.
     if (!finished_.empty()) changed_.notify_all();
   }
 
-  static void send(std::list<Launch> batch) {
-    for (; !batch.empty(); batch.pop_front()) {
-      if (!collect(batch.front())) batch.front().identity->twin->device.unfinished++;
-    }
-  }
+  // Held while the driver is asked, which may take locks under which it calls the program back. A launch from
+  // such a callback must therefore not need it.
+  std::mutex polling_;
+  std::list<Launch> unsorted_;
+  std::map<cl_command_queue, std::list<Launch>> running_;
 
-  const pid_t process_ = getpid();
+  // Never held during a call of the driver, or a wait for kclock.
   std::mutex mutex_;
   std::condition_variable changed_, hasSent_;
-  std::map<cl_command_queue, Running> running_;
-  std::list<Launch> finished_;
-  uint64_t found_ = 0, sent_ = 0;
-  std::atomic<bool> isFinishing_{false};
-  bool isStarted_ = false, isOver_ = false, isSending_ = false, isAsleep_ = false;
+  std::list<Launch> arrivals_, finished_;
+  uint64_t added_ = 0, found_ = 0, sent_ = 0;
+  std::optional<uint64_t> stalledAt_;
+  bool isStarted_ = false, hasThread_ = false, isSending_ = false, isAsleep_ = false;
+  std::atomic<bool> isOver_{false};
 };
+
+// Never destroyed, since its thread may outlive `exit`.
+std::atomic<Collector*> latestCollector{nullptr};
+
+// A forked child leaves its parent's alone, and has none until it makes a launch that is recorded.
+Collector* ownCollector() {
+  Collector* collector = latestCollector;
+  return !ForkLock::hasForked() || collector->process == getpid() ? collector : nullptr;
+}
+
+Collector& collectorForLaunch() {
+  if (Collector* own = ownCollector()) return *own;
+  const ForkLock lock;
+  if (!ownCollector()) latestCollector = new Collector;
+  return *latestCollector;
+}
+
+void finishAtExit() {
+  Collector* collector = ownCollector();
+  if (!collector || collector->isExiting.exchange(true)) return;
+  const auto finish = [] {
+    // By the end, the process has every library that it will have.
+    announceProcess();
+    latestCollector.load()->finish();
+  };
+  collector->isAbandoned = !runWhileExiting(finish, patienceAtExit);
+}
 
 }  // namespace
 
-void collectWhenFinished(cl_command_queue queue, Launch launch) {
-  Collector::instance().add(queue, std::move(launch));
+void prepareCollecting() {
+  latestCollector = &lasting<Collector>();
+  std::atexit(finishAtExit);
+}
+
+void collectWhenFinished(Launch launch) {
+  Device& device = launch.device();
+  if (!hadMemoryFor([&] { collectorForLaunch().add(std::move(launch)); })) device.lackedMemory = true;
 }
 
 void collectFinished() {
-  Collector::instance().catchUp();
-}
-
-void finishCollecting() {
-  Collector::instance().finish();
+  if (Collector* collector = ownCollector()) hadMemoryFor([&] { collector->catchUp(); });
 }
 
 }  // namespace kclock

@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "../channel/fork.hpp"
+
 namespace kclock {
 namespace {
 
@@ -12,24 +14,20 @@ constexpr cl_device_info clockCapabilities = 0x1076;
 constexpr cl_bitfield everyScope = 7;
 constexpr char clockExtension[] = "cl_khr_kernel_clock";
 
+// Under the ForkLock.
 struct Devices {
-  std::mutex mutex;
-  std::map<cl_device_id, Device*> byHandle;
+  std::map<cl_device_id, std::unique_ptr<Device>> byHandle;
   std::vector<Device*> connected;
 };
 
-Devices& knownDevices() {
-  static Devices* const devices = new Devices;
-  return *devices;
-}
-
 std::vector<std::string> loadedLibraries() {
   std::vector<std::string> paths;
-  const auto add = [](dl_phdr_info* library, size_t, void* list) {
-    static_cast<std::vector<std::string>*>(list)->push_back(library->dlpi_name);
-    return 0;
+  // Nothing may be thrown through the C library, which holds a lock meanwhile.
+  const auto add = [](dl_phdr_info* library, size_t, void* list) -> int {
+    return !hadMemoryFor(
+        [&] { static_cast<std::vector<std::string>*>(list)->push_back(library->dlpi_name); });
   };
-  dl_iterate_phdr(add, &paths);
+  if (dl_iterate_phdr(add, &paths) != 0) throw std::bad_alloc();
   return paths;
 }
 
@@ -69,20 +67,18 @@ cl_int CL_API_CALL getDeviceInfo(cl_device_id device, cl_device_info name, size_
 Device& Device::of(cl_device_id device) {
   while (auto parent = valueOf<cl_device_id>(next.clGetDeviceInfo, device, CL_DEVICE_PARENT_DEVICE))
     device = parent;
-  std::lock_guard lock(knownDevices().mutex);
-  Device*& known = knownDevices().byHandle[device];
-  if (!known) known = new Device(device);
+  const bool isCpu =
+      valueOf<cl_device_type>(next.clGetDeviceInfo, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
+  const ForkLock lock;
+  std::unique_ptr<Device>& known = lasting<Devices>().byHandle[device];
+  if (!known) known.reset(new Device(device, isCpu));
   return *known;
 }
 
 std::vector<Device*> Device::connected() {
-  std::lock_guard lock(knownDevices().mutex);
-  return knownDevices().connected;
+  const ForkLock lock;
+  return lasting<Devices>().connected;
 }
-
-Device::Device(cl_device_id device)
-    : handle(device),
-      isCpu(valueOf<cl_device_type>(next.clGetDeviceInfo, device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) {}
 
 Message Device::described(MessageKind kind) const {
   Message message(kind);
@@ -98,13 +94,13 @@ Message Device::described(MessageKind kind) const {
 }
 
 bool Device::isRecorded() {
-  std::call_once(connecting_, [this] {
+  connecting_([this] {
     channel_ = std::make_unique<Channel>();
     Answer answer = channel_->ask(described(MessageKind::device));
     mostSlots = answer.word();
     countsLaunches = answer.word();
-    std::lock_guard lock(knownDevices().mutex);
-    knownDevices().connected.push_back(this);
+    const ForkLock lock;
+    lasting<Devices>().connected.push_back(this);
   });
   return mostSlots > 0 && channel_->isOpen();
 }
@@ -112,7 +108,7 @@ bool Device::isRecorded() {
 // These two have connections of their own, since a program still needs its clock when the recording has
 // stopped.
 bool Device::hasSuppliedClock() {
-  std::call_once(askingForClock_, [this] {
+  askingForClock_([this] {
     hasSuppliedClock_ = Channel().ask(described(MessageKind::supply).word(Origin::other).blob("")).word();
   });
   return hasSuppliedClock_;
@@ -125,11 +121,11 @@ std::string Device::withSuppliedClock(Origin origin, std::string_view code) {
 }
 
 void announceProcess() {
-  Channel().tell(Message(MessageKind::loaded).texts(loadedLibraries()));
+  hadMemoryFor([] { Channel().tell(Message(MessageKind::loaded).texts(loadedLibraries())); });
 }
 
 void hookDevices(cl_icd_dispatch& table) {
-  table.clGetDeviceInfo = getDeviceInfo;
+  table.clGetDeviceInfo = guarded<getDeviceInfo>;
 }
 
 }  // namespace kclock

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
 #include "../channel/channel.hpp"
 #include "api.hpp"
@@ -33,14 +32,16 @@ class Device {
   // Memory that launches in flight hold, and whether a launch went unrecorded for want of it.
   std::atomic<uint64_t> heldBytes{0};
   std::atomic<bool> lackedMemory{false};
-  // The collector's own: how many slots it has sent, and how many launches never finished.
-  uint32_t position = 0, unfinished = 0;
+  // Launches that the collector has been given, and has not sent.
+  std::atomic<uint32_t> unsent{0};
+  // The collector's own: how many slots it has sent.
+  uint32_t position = 0;
 
  private:
-  explicit Device(cl_device_id device);
+  Device(cl_device_id device, bool runsOnHost) : handle(device), isCpu(runsOnHost) {}
   Message described(MessageKind kind) const;
 
-  std::once_flag connecting_, askingForClock_;
+  Once connecting_, askingForClock_;
   std::unique_ptr<Channel> channel_;
   bool hasSuppliedClock_ = false;
 };

@@ -35,6 +35,7 @@ cl_int CL_API_CALL addCommand(void* commands, cl_command_queue queue, const void
     for (const auto& [device, standIn] : kernel->standIns) {
       const bool isHere = !queue || &Device::of(deviceOf(queue)) == device;
       if (!isHere || !standIn.handle || !standIn.identity->twin->hasState) continue;
+      if (!standIn.identity->twin->settleOn(Twin::Copy::twin)) break;
       return add(commands, queue, properties, standIn.with(nullptr), rest...);
     }
   }
@@ -69,26 +70,26 @@ template <const char* name>
 constexpr auto copyVariable = reachState<name, cl_command_queue, const char*, cl_bool, size_t, size_t, void*,
                                          cl_uint, const cl_event*, cl_event*>;
 
-template <typename Function>
-void* untyped(Function* function) {
-  return reinterpret_cast<void*>(function);
+template <auto hook>
+void* untyped() {
+  return reinterpret_cast<void*>(guarded<hook>);
 }
 
 void* hookFor(const char* name, void* driversOwn) {
   using Sizes = const size_t*;
   const std::pair<const char*, void*> hooks[] = {
-      {withIl, untyped(createWithIlKhr)},
-      {withProperties, untyped(createQueueKhr)},
-      {unifiedPointer, untyped(setOnKernel<unifiedPointer, cl_uint, const void*>)},
-      {armPointer, untyped(setOnKernel<armPointer, cl_uint, const void*>)},
-      {devicePointer, untyped(setOnKernel<devicePointer, cl_uint, cl_ulong>)},
-      {armInfo, untyped(setOnKernel<armInfo, cl_uint, size_t, const void*>)},
-      {readVariable, untyped(copyVariable<readVariable>)},
-      {writeVariable, untyped(copyVariable<writeVariable>)},
-      {variablePointer, untyped(reachState<variablePointer, cl_device_id, const char*, size_t*, void**>)},
-      {functionPointer, untyped(reachState<functionPointer, cl_device_id, const char*, cl_ulong*>)},
+      {withIl, untyped<createWithIlKhr>()},
+      {withProperties, untyped<createQueueKhr>()},
+      {unifiedPointer, untyped<setOnKernel<unifiedPointer, cl_uint, const void*>>()},
+      {armPointer, untyped<setOnKernel<armPointer, cl_uint, const void*>>()},
+      {devicePointer, untyped<setOnKernel<devicePointer, cl_uint, cl_ulong>>()},
+      {armInfo, untyped<setOnKernel<armInfo, cl_uint, size_t, const void*>>()},
+      {readVariable, untyped<copyVariable<readVariable>>()},
+      {writeVariable, untyped<copyVariable<writeVariable>>()},
+      {variablePointer, untyped<reachState<variablePointer, cl_device_id, const char*, size_t*, void**>>()},
+      {functionPointer, untyped<reachState<functionPointer, cl_device_id, const char*, cl_ulong*>>()},
       {commandRange,
-       untyped(addCommand<cl_uint, Sizes, Sizes, Sizes, cl_uint, const cl_uint*, cl_uint*, void*>)},
+       untyped<addCommand<cl_uint, Sizes, Sizes, Sizes, cl_uint, const cl_uint*, cl_uint*, void*>>()},
   };
   if (!driversOwn) return nullptr;
   for (const auto& [known, hook] : hooks) {

@@ -23,9 +23,9 @@ void addKernel(cl_kernel own, cl_program ownProgram) {
 }
 
 cl_kernel CL_API_CALL createKernel(cl_program program, const char* name, cl_int* status) {
-  const cl_kernel own = next.clCreateKernel(program, name, status);
-  if (own) addKernel(own, program);
-  return own;
+  Owned<cl_kernel> own(next.clCreateKernel(program, name, status));
+  if (own) addKernel(own.get(), program);
+  return own.release();
 }
 
 cl_int CL_API_CALL createKernels(cl_program program, cl_uint capacity, cl_kernel* kernels, cl_uint* count) {
@@ -42,9 +42,9 @@ Owned<cl_kernel> cloneOf(const Owned<cl_kernel>& kernel) {
 }
 
 cl_kernel CL_API_CALL cloneKernel(cl_kernel source, cl_int* status) {
-  const cl_kernel own = next.clCloneKernel(source, status);
+  Owned<cl_kernel> own(next.clCloneKernel(source, status));
   const auto original = own ? Kernels::all().find(source) : nullptr;
-  if (!original) return own;
+  if (!original) return own.release();
   auto kernel = std::make_shared<Kernel>();
   kernel->program = original->program;
   std::lock_guard lock(original->mutex);
@@ -54,16 +54,15 @@ cl_kernel CL_API_CALL cloneKernel(cl_kernel source, cl_int* status) {
       next.clSetKernelArg(standIn.handle.get(), *standIn.bufferIndex, sizeof(cl_mem), nullptr);
     StandIn clone{standIn.identity, cloneOf(standIn.handle), standIn.bufferIndex, cloneOf(standIn.plain)};
     const bool isWhole = !clone.handle == !standIn.handle && !clone.plain == !standIn.plain;
-    if (!isWhole && standIn.identity->twin->hasState) {
+    if (!isWhole && !standIn.identity->twin->settleOn(Twin::Copy::own)) {
       // The program's own kernel has other variables, and an error is better than a wrong result.
-      release(own);
       if (status) *status = CL_OUT_OF_RESOURCES;
       return nullptr;
     }
     kernel->standIns[device] = std::move(clone);
   }
-  Kernels::all().add(own, kernel);
-  return own;
+  Kernels::all().add(own.get(), kernel);
+  return own.release();
 }
 
 cl_int CL_API_CALL setArgument(cl_kernel own, cl_uint index, size_t size, const void* value) {
@@ -97,14 +96,14 @@ cl_int CL_API_CALL releaseKernel(cl_kernel own) {
 }  // namespace
 
 void hookKernels(cl_icd_dispatch& table) {
-  table.clCreateKernel = createKernel;
-  table.clCreateKernelsInProgram = createKernels;
-  table.clCloneKernel = cloneKernel;
-  table.clSetKernelArg = setArgument;
-  table.clSetKernelArgSVMPointer = setSharedPointer;
-  table.clSetKernelExecInfo = setExecutionInfo;
-  table.clRetainKernel = retainKernel;
-  table.clReleaseKernel = releaseKernel;
+  table.clCreateKernel = guarded<createKernel>;
+  table.clCreateKernelsInProgram = guarded<createKernels>;
+  table.clCloneKernel = guarded<cloneKernel>;
+  table.clSetKernelArg = guarded<setArgument>;
+  table.clSetKernelArgSVMPointer = guarded<setSharedPointer>;
+  table.clSetKernelExecInfo = guarded<setExecutionInfo>;
+  table.clRetainKernel = guarded<retainKernel>;
+  table.clReleaseKernel = guarded<releaseKernel>;
 }
 
 }  // namespace kclock

@@ -14,7 +14,7 @@ struct Identity {
   Obstacle obstacle = Obstacle::none;
 
   // Asked at the first launch, since programs make many kernels that they never use.
-  std::once_flag asking;
+  Once asking;
   uint32_t number = 0;
   Treatment treatment = Treatment::leave;
   // A launch needs this many slots for each so many work-items of a work-group. With 0 slots, all that it may
@@ -46,8 +46,9 @@ struct StandIn {
 struct Kernel {
   std::shared_ptr<Program> program;
   std::map<Device*, StandIn> standIns;
-  // Threads may launch one kernel at once, and each launch has its own buffer to set.
-  std::mutex mutex;
+  // Threads may launch one kernel at once, and each launch has its own buffer to set. A driver may call
+  // the program back from within a launch, and the program launch again.
+  std::recursive_mutex mutex;
 };
 
 using Kernels = Registry<cl_kernel, Kernel>;
@@ -64,10 +65,10 @@ cl_int mirrored(cl_kernel own, Set set) {
     cl_int twinStatus = set(standIn.handle.get());
     if (twinStatus == CL_SUCCESS && standIn.plain) twinStatus = set(standIn.plain.get());
     if (twinStatus == CL_SUCCESS) continue;
-    // With state there is no way back to the program's own kernel, and an error is better than a wrong
-    // result.
-    if (standIn.identity->twin->hasState) return twinStatus;
+    // Once its variables are in use there is no way back, and an error is better than a wrong result.
+    if (!standIn.identity->twin->settleOn(Twin::Copy::own)) return twinStatus;
     standIn.handle = nullptr;
+    standIn.plain = nullptr;
   }
   return status;
 }

@@ -14,8 +14,11 @@ struct Range {
   const size_t *offset, *global, *local;
   cl_uint waitCount;
   const cl_event* waits;
+  // The event of a task names another command than that of a range of one.
+  bool isTask = false;
 
   cl_int launch(cl_kernel kernel, cl_event* event) const {
+    if (isTask) return next.clEnqueueTask(queue, kernel, waitCount, waits, event);
     return next.clEnqueueNDRangeKernel(queue, kernel, axes, offset, global, local, waitCount, waits, event);
   }
 
@@ -31,6 +34,7 @@ struct Range {
 void introduce(Identity& kernel) {
   Device& device = kernel.twin->device;
   kernel.number = device.kernels++;
+  if (hasUnknownSetter && !kernel.twin->hasState) kernel.obstacle = Obstacle::unknownSetter;
   Message message(MessageKind::kernel);
   message.word(kernel.number).word(kernel.obstacle).blob(kernel.name).word(kernel.twin->numbers.size());
   for (const uint32_t number : kernel.twin->numbers) message.word(number);
@@ -80,14 +84,28 @@ uint32_t slotsFor(const Range& range, const Identity& kernel) {
 cl_int launchTwin(Kernel& kernel, const StandIn& standIn, const Range& range, cl_mem buffer,
                   cl_event* event) {
   std::lock_guard lock(kernel.mutex);
-  const cl_kernel twin = standIn.with(buffer);
-  return twin ? range.launch(twin, event) : CL_INVALID_KERNEL;
+  return standIn.identity->twin->use(Twin::Copy::twin, [&] {
+    const cl_kernel twin = standIn.with(buffer);
+    return twin ? range.launch(twin, event) : CL_INVALID_KERNEL;
+  });
+}
+
+// For a launch that failed in the twin. If it fails this way too, that is the program's error.
+cl_int launchUnrecorded(Kernel& kernel, const StandIn& standIn, cl_kernel own, const Range& given,
+                        const Range& range, cl_event* event) {
+  Twin& twin = *standIn.identity->twin;
+  const cl_int status =
+      twin.hasState ? launchTwin(kernel, standIn, range, nullptr, event) : CL_INVALID_KERNEL;
+  if (status == CL_SUCCESS) return status;
+  cl_int ownStatus = status;
+  twin.use(Twin::Copy::own, [&] { return ownStatus = given.launch(own, event); });
+  return ownStatus;
 }
 
 cl_int launchKnown(Kernel& kernel, StandIn& standIn, cl_kernel own, const Range& given, cl_event* event) {
   Identity& identity = *standIn.identity;
   Device& device = identity.twin->device;
-  std::call_once(identity.asking, [&] { introduce(identity); });
+  identity.asking([&] { introduce(identity); });
   const bool hasProbes = identity.treatment == Treatment::record && device.isRecorded();
   const bool needsTwin = standIn.handle && identity.twin->hasState;
   const bool wanted = isWanted(identity);
@@ -96,7 +114,7 @@ cl_int launchKnown(Kernel& kernel, StandIn& standIn, cl_kernel own, const Range&
   Range range = given;
   size_t suggested[3];
   fixLocalSize(range, own, suggested);
-  Launch launch{standIn.identity, nullptr, nullptr, {}, contextOf(own), deviceOf(range.queue)};
+  Launch launch{standIn.identity, nullptr, nullptr, {}, range.queue, contextOf(own), deviceOf(range.queue)};
   for (cl_uint axis = 0; range.local && axis < 3; axis++) {
     launch.grid[axis] = axis < range.axes ? (range.global[axis] - 1) / range.local[axis] + 1 : 1;
   }
@@ -110,36 +128,38 @@ cl_int launchKnown(Kernel& kernel, StandIn& standIn, cl_kernel own, const Range&
   const bool usesTwin = hasProbes || (needsTwin && identity.treatment != Treatment::time);
   const cl_int status =
       usesTwin ? launchTwin(kernel, standIn, range, buffer, &made) : given.launch(own, &made);
-  if (status != CL_SUCCESS && usesTwin && (!needsTwin || (buffer && standIn.plain))) {
-    // If it fails without probes too, that is the program's error. If not, they were at fault.
-    const cl_int plainStatus =
-        needsTwin ? launchTwin(kernel, standIn, range, nullptr, event) : given.launch(own, event);
-    if (plainStatus == CL_SUCCESS) device.channel().tell(Message(MessageKind::missed).word(identity.number));
-    return plainStatus;
+  if (status != CL_SUCCESS && usesTwin) {
+    const cl_int secondStatus = launchUnrecorded(kernel, standIn, own, given, range, event);
+    if (secondStatus == CL_SUCCESS && hasProbes)
+      device.channel().tell(Message(MessageKind::missed).word(identity.number));
+    return secondStatus;
   }
   if (status != CL_SUCCESS) return status;
   launch.event.reset(made);
   if (event) next.clRetainEvent(*event = made);
-  if (wanted && (buffer || !hasProbes)) collectWhenFinished(range.queue, std::move(launch));
+  if (wanted && (buffer || !hasProbes)) collectWhenFinished(std::move(launch));
   return status;
 }
 
-cl_int CL_API_CALL enqueueRange(cl_command_queue queue, cl_kernel own, cl_uint axes, const size_t* offset,
-                                const size_t* global, const size_t* local, cl_uint waitCount,
-                                const cl_event* waits, cl_event* event) {
-  const Range range{queue, axes, offset, global, local, waitCount, waits};
+cl_int enqueue(const Range& range, cl_kernel own, cl_event* event) {
   const auto kernel = Kernels::all().find(own);
-  const cl_device_id device = kernel && range.hasWork() ? deviceOf(queue) : nullptr;
+  const cl_device_id device = kernel && range.hasWork() ? deviceOf(range.queue) : nullptr;
   if (!device) return range.launch(own, event);
   const auto standIn = kernel->standIns.find(&Device::of(device));
   return standIn == kernel->standIns.end() ? range.launch(own, event)
                                            : launchKnown(*kernel, standIn->second, own, range, event);
 }
 
+cl_int CL_API_CALL enqueueRange(cl_command_queue queue, cl_kernel own, cl_uint axes, const size_t* offset,
+                                const size_t* global, const size_t* local, cl_uint waitCount,
+                                const cl_event* waits, cl_event* event) {
+  return enqueue({queue, axes, offset, global, local, waitCount, waits}, own, event);
+}
+
 cl_int CL_API_CALL enqueueTask(cl_command_queue queue, cl_kernel own, cl_uint waitCount,
                                const cl_event* waits, cl_event* event) {
   const size_t one = 1;
-  return enqueueRange(queue, own, 1, nullptr, &one, &one, waitCount, waits, event);
+  return enqueue({queue, 1, nullptr, &one, &one, waitCount, waits, true}, own, event);
 }
 
 template <typename Result>
@@ -151,8 +171,8 @@ Result afterWait(Result result, bool hasWaited = true) {
 }  // namespace
 
 void hookLaunches(cl_icd_dispatch& table) {
-  table.clEnqueueNDRangeKernel = enqueueRange;
-  table.clEnqueueTask = enqueueTask;
+  table.clEnqueueNDRangeKernel = guarded<enqueueRange>;
+  table.clEnqueueTask = guarded<enqueueTask>;
   table.clFinish = [](cl_command_queue queue) { return afterWait(next.clFinish(queue)); };
   table.clWaitForEvents = [](cl_uint count, const cl_event* events) {
     return afterWait(next.clWaitForEvents(count, events));

@@ -12,15 +12,18 @@ KCLOCK_EXPORT cl_int CL_API_CALL clGetLayerInfo(cl_layer_info name, size_t capac
   const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
   const kclock::Reply reply{capacity, value, size};
   if (name == CL_LAYER_API_VERSION) return reply.bytes(&version, sizeof version);
-  return name == CL_LAYER_NAME ? reply.text("kclock") : CL_INVALID_VALUE;
+  return name == CL_LAYER_NAME ? reply.bytes("kclock", sizeof "kclock") : CL_INVALID_VALUE;
 }
 
 KCLOCK_EXPORT cl_int CL_API_CALL clInitLayer(cl_uint count, const cl_icd_dispatch* below, cl_uint* ownCount,
                                              const cl_icd_dispatch** own) {
   using namespace kclock;
   static cl_icd_dispatch table;
+  constexpr size_t neededCount =
+      offsetof(cl_icd_dispatch, clSetProgramSpecializationConstant) / sizeof(void*) + 1;
+  if (count < neededCount || !below || !ownCount || !own) return CL_INVALID_VALUE;
   // A process can have two loaders, and the layer has one table of what is below it.
-  if (!below || !ownCount || !own || table.clFinish) return CL_INVALID_VALUE;
+  if (table.clFinish) return CL_INVALID_VALUE;
   *ownCount = std::min<cl_uint>(count, sizeof table / sizeof(void*));
   std::memcpy(&next, below, *ownCount * sizeof(void*));
   table = next;
@@ -28,8 +31,6 @@ KCLOCK_EXPORT cl_int CL_API_CALL clInitLayer(cl_uint count, const cl_icd_dispatc
     hook(table);
   *own = &table;
   announceProcess();
-  // By the end, the process has every library that it will have.
-  std::atexit(announceProcess);
-  std::atexit(finishCollecting);
+  prepareCollecting();
   return CL_SUCCESS;
 }

@@ -1,28 +1,33 @@
 #include "programs.hpp"
 
 #include <cstdlib>
+#include <utility>
 
 namespace kclock {
 namespace {
 
 using Notify = void(CL_CALLBACK*)(cl_program, void*);
 
+void addProgram(cl_program handle, Code code, bool hasSuppliedClock) {
+  auto program = std::make_shared<Program>();
+  program->code = std::move(code);
+  program->hasSuppliedClock = hasSuppliedClock;
+  Programs::all().add(handle, program);
+}
+
 // `create` makes a program from the code that it is given.
 template <typename Create>
-cl_program createFrom(cl_context context, Origin origin, std::string bytes, Create create) {
+cl_program createFrom(cl_context context, Code code, Create create) {
   // One text serves all the context's devices, so it has kclock's clock only if they all want it alike.
   std::string supplied;
   const auto devices = listOf<cl_device_id>(next.clGetContextInfo, context, CL_CONTEXT_DEVICES);
   for (size_t index = 0; index < devices.size(); index++) {
-    const std::string wanted = Device::of(devices[index]).withSuppliedClock(origin, bytes);
+    const std::string wanted = Device::of(devices[index]).withSuppliedClock(code.origin, code.bytes);
     supplied = index == 0 || wanted == supplied ? wanted : std::string();
   }
-  const cl_program handle = create(supplied.empty() ? bytes : supplied);
-  auto program = std::make_shared<Program>();
-  program->code = {origin, std::move(bytes), {}};
-  program->hasSuppliedClock = !supplied.empty();
-  if (handle) Programs::all().add(handle, program);
-  return handle;
+  Owned<cl_program> handle(create(supplied.empty() ? code.bytes : supplied));
+  if (handle) addProgram(handle.get(), std::move(code), !supplied.empty());
+  return handle.release();
 }
 
 cl_program CL_API_CALL createWithSource(cl_context context, cl_uint count, const char** pieces,
@@ -32,7 +37,7 @@ cl_program CL_API_CALL createWithSource(cl_context context, cl_uint count, const
     if (!pieces[index]) return next.clCreateProgramWithSource(context, count, pieces, lengths, status);
     source.append(pieces[index], lengths && lengths[index] ? lengths[index] : std::strlen(pieces[index]));
   }
-  return createFrom(context, Origin::source, source, [&](const std::string& code) {
+  return createFrom(context, {Origin::source, source, {}}, [&](const std::string& code) {
     if (code == source) return next.clCreateProgramWithSource(context, count, pieces, lengths, status);
     const char* start = code.data();
     const size_t size = code.size();
@@ -47,13 +52,12 @@ cl_program CL_API_CALL createWithIl(cl_context context, const void* il, size_t s
 cl_program CL_API_CALL createWithBinary(cl_context context, cl_uint count, const cl_device_id* devices,
                                         const size_t* sizes, const unsigned char** binaries, cl_int* statuses,
                                         cl_int* status) {
-  const cl_program handle =
-      next.clCreateProgramWithBinary(context, count, devices, sizes, binaries, statuses, status);
-  if (!handle) return handle;
-  auto program = std::make_shared<Program>();
-  program->code = {Origin::binary, std::string(reinterpret_cast<const char*>(binaries[0]), sizes[0]), {}};
-  Programs::all().add(handle, program);
-  return handle;
+  Owned<cl_program> handle(
+      next.clCreateProgramWithBinary(context, count, devices, sizes, binaries, statuses, status));
+  if (handle)
+    addProgram(handle.get(), {Origin::binary, {reinterpret_cast<const char*>(binaries[0]), sizes[0]}, {}},
+               false);
+  return handle.release();
 }
 
 cl_int CL_API_CALL setConstant(cl_program handle, cl_uint id, size_t size, const void* value) {
@@ -88,19 +92,22 @@ cl_int takeStep(cl_program handle, Step step, cl_uint count, const cl_device_id*
   const auto program = Programs::all().find(handle);
   if (!program) return take(options);
   const char* added = program->code.origin == Origin::source ? std::getenv(includeVariable) : nullptr;
-  const std::string given = options ? options : "";
-  step.options = added ? given + " " + added : given;
+  std::string given = options ? options : "";
+  // Not for the twin: kclock knows where its own headers are, and puts them into its code.
+  const std::string withHeaders = added ? given + " " + added : "";
+  step.options = given;
 
   std::unique_lock lock(program->mutex);
-  auto earlier = std::make_pair(program->twins, program->options);
+  auto twins = program->twins;
   const cl_context context = contextOf(handle);
   for (auto& [device, own] : stepsByDevice(step, context, count, devices)) {
-    program->twins[device] = std::make_shared<Twin>(*device, context, program->code, std::move(own));
+    twins[device] = std::make_shared<Twin>(*device, context, program->code, std::move(own));
   }
-  program->options = given;
+  auto earlier = std::make_pair(std::exchange(program->twins, std::move(twins)),
+                                std::exchange(program->options, std::move(given)));
   lock.unlock();
 
-  const cl_int status = take(added ? step.options.c_str() : options);
+  const cl_int status = take(added ? withHeaders.c_str() : options);
   // A call that is turned away, as when the program has kernels, leaves the earlier build in force.
   if (status != CL_SUCCESS && status != CL_BUILD_PROGRAM_FAILURE && status != CL_COMPILE_PROGRAM_FAILURE) {
     lock.lock();
@@ -134,8 +141,8 @@ std::vector<Twin::Unit> unitsFor(Device* device, cl_uint count, const cl_program
   std::vector<Twin::Unit> units;
   for (cl_uint index = 0; index < count; index++) {
     const auto input = Programs::all().find(inputs[index]);
-    next.clRetainProgram(inputs[index]);
-    units.push_back({input ? input->currentTwins()[device] : nullptr, Owned<cl_program>(inputs[index])});
+    Owned<cl_program> own(next.clRetainProgram(inputs[index]) == CL_SUCCESS ? inputs[index] : nullptr);
+    units.push_back({input ? input->currentTwins()[device] : nullptr, std::move(own)});
   }
   return units;
 }
@@ -145,11 +152,12 @@ struct Linking {
   std::shared_ptr<Program> program = std::make_shared<Program>();
   Notify notify = nullptr;
   void* data = nullptr;
-  std::once_flag adding;
+  Once adding;
 
   void add(cl_program handle) {
-    std::call_once(adding, [&] {
-      if (handle) Programs::all().add(handle, program);
+    adding([&] {
+      // The driver may be the caller. A program that the layer does not know runs as it is.
+      if (handle) hadMemoryFor([&] { Programs::all().add(handle, program); });
       program = nullptr;
     });
   }
@@ -184,7 +192,8 @@ cl_int CL_API_CALL getProgramInfo(cl_program handle, cl_program_info name, size_
                                   size_t* size) {
   const auto program = Programs::all().find(handle);
   if (program && program->hasSuppliedClock) {
-    const auto& [origin, bytes, constants] = program->code;
+    const Origin origin = program->code.origin;
+    const std::string& bytes = program->code.bytes;
     const Reply reply{capacity, value, size};
     if (name == CL_PROGRAM_SOURCE && origin == Origin::source) return reply.text(bytes.c_str());
     if (name == CL_PROGRAM_IL && origin == Origin::il) return reply.bytes(bytes.data(), bytes.size());
@@ -218,7 +227,7 @@ cl_program createWithIlThrough(CreateWithIl create, cl_context context, const vo
                                cl_int* status) {
   if (!il || size == 0) return create(context, il, size, status);
   return createFrom(
-      context, Origin::il, std::string(static_cast<const char*>(il), size),
+      context, {Origin::il, {static_cast<const char*>(il), size}, {}, create},
       [&](const std::string& code) { return create(context, code.data(), code.size(), status); });
 }
 
@@ -226,21 +235,22 @@ cl_program holderOfState(cl_program own, cl_device_id device) {
   const auto program = Programs::all().find(own);
   const auto twin = program && device ? program->currentTwins()[&Device::of(device)] : nullptr;
   const cl_program built = twin && twin->hasState ? twin->builtFor(own) : nullptr;
-  return built ? built : own;
+  // A question about variables may come before any launch, and what it sets or learns must stay true.
+  return built && twin->settleOn(Twin::Copy::twin) ? built : own;
 }
 
 void hookPrograms(cl_icd_dispatch& table) {
-  table.clCreateProgramWithSource = createWithSource;
-  table.clCreateProgramWithIL = createWithIl;
-  table.clCreateProgramWithBinary = createWithBinary;
-  table.clSetProgramSpecializationConstant = setConstant;
-  table.clBuildProgram = buildProgram;
-  table.clCompileProgram = compileProgram;
-  table.clLinkProgram = linkProgram;
-  table.clGetProgramInfo = getProgramInfo;
-  table.clGetProgramBuildInfo = getBuildInfo;
-  table.clRetainProgram = retainProgram;
-  table.clReleaseProgram = releaseProgram;
+  table.clCreateProgramWithSource = guarded<createWithSource>;
+  table.clCreateProgramWithIL = guarded<createWithIl>;
+  table.clCreateProgramWithBinary = guarded<createWithBinary>;
+  table.clSetProgramSpecializationConstant = guarded<setConstant>;
+  table.clBuildProgram = guarded<buildProgram>;
+  table.clCompileProgram = guarded<compileProgram>;
+  table.clLinkProgram = guarded<linkProgram>;
+  table.clGetProgramInfo = guarded<getProgramInfo>;
+  table.clGetProgramBuildInfo = guarded<getBuildInfo>;
+  table.clRetainProgram = guarded<retainProgram>;
+  table.clReleaseProgram = guarded<releaseProgram>;
 }
 
 }  // namespace kclock

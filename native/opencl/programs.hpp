@@ -23,8 +23,6 @@ struct Program {
 
 using Programs = Registry<cl_program, Program>;
 
-using CreateWithIl = decltype(next.clCreateProgramWithIL);
-
 // `create` is the core function or its extension's twin.
 cl_program createWithIlThrough(CreateWithIl create, cl_context context, const void* il, size_t size,
                                cl_int* status);

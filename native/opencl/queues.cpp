@@ -1,9 +1,9 @@
 // A launch's anchors are its event's times, so every queue gets profiling. The program is not told.
 
 #include <map>
-#include <mutex>
 #include <optional>
 
+#include "../channel/fork.hpp"
 #include "device.hpp"
 #include "queues.hpp"
 
@@ -16,25 +16,26 @@ using Properties = std::vector<cl_queue_properties>;
 // its queue, so an entry stays until the handle is used again.
 class QuietQueues {
  public:
-  static QuietQueues& all() {
-    static QuietQueues* const instance = new QuietQueues;
-    return *instance;
-  }
+  static QuietQueues& all() { return lasting<QuietQueues>(); }
 
-  void set(cl_command_queue queue, std::optional<Properties> given) {
-    std::lock_guard lock(mutex_);
+  void add(cl_command_queue queue, Properties given) {
+    const ForkLock lock;
     given_[queue] = std::move(given);
   }
 
+  void remove(cl_command_queue queue) {
+    const ForkLock lock;
+    given_.erase(queue);
+  }
+
   std::optional<Properties> find(cl_command_queue queue) {
-    std::lock_guard lock(mutex_);
+    const ForkLock lock;
     const auto found = given_.find(queue);
-    return found == given_.end() ? std::nullopt : found->second;
+    return found == given_.end() ? std::nullopt : std::optional(found->second);
   }
 
  private:
-  std::mutex mutex_;
-  std::map<cl_command_queue, std::optional<Properties>> given_;
+  std::map<cl_command_queue, Properties> given_;
 };
 
 // `create` is told whether to add profiling. If the driver refuses that, the queue is made as the program
@@ -45,9 +46,12 @@ cl_command_queue createProfiled(cl_device_id device, cl_bitfield flags, const Pr
   const bool isValid = valueOf<cl_device_type>(next.clGetDeviceInfo, device, CL_DEVICE_TYPE);
   const bool adds = isValid && !(flags & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE)) &&
                     Device::of(device).isRecorded();
-  const cl_command_queue quiet = adds ? create(true) : nullptr;
-  const cl_command_queue queue = quiet ? quiet : create(false);
-  QuietQueues::all().set(queue, quiet ? std::optional(given) : std::nullopt);
+  if (Owned<cl_command_queue> quiet{adds ? create(true) : nullptr}) {
+    QuietQueues::all().add(quiet.get(), given);
+    return quiet.release();
+  }
+  const cl_command_queue queue = create(false);
+  QuietQueues::all().remove(queue);
   return queue;
 }
 
@@ -67,9 +71,9 @@ cl_command_queue CL_API_CALL createQueueWithProperties(cl_context context, cl_de
 cl_int CL_API_CALL getQueueInfo(cl_command_queue queue, cl_command_queue_info name, size_t capacity,
                                 void* value, size_t* size) {
   const auto given = QuietQueues::all().find(queue);
-  const bool hasArray =
-      next.clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES_ARRAY, 0, nullptr, nullptr) == CL_SUCCESS;
-  if (given && name == CL_QUEUE_PROPERTIES_ARRAY && hasArray)
+  // A driver before OpenCL 3.0 does not know the array.
+  if (given && name == CL_QUEUE_PROPERTIES_ARRAY &&
+      next.clGetCommandQueueInfo(queue, name, 0, nullptr, nullptr) == CL_SUCCESS)
     return Reply{capacity, value, size}.list(*given);
   const cl_int status = next.clGetCommandQueueInfo(queue, name, capacity, value, size);
   if (given && name == CL_QUEUE_PROPERTIES && status == CL_SUCCESS && value) {
@@ -107,10 +111,10 @@ cl_command_queue createQueueThrough(CreateQueue create, cl_context context, cl_d
 }
 
 void hookQueues(cl_icd_dispatch& table) {
-  table.clCreateCommandQueue = createQueue;
-  table.clCreateCommandQueueWithProperties = createQueueWithProperties;
-  table.clGetCommandQueueInfo = getQueueInfo;
-  table.clGetEventProfilingInfo = getProfilingInfo;
+  table.clCreateCommandQueue = guarded<createQueue>;
+  table.clCreateCommandQueueWithProperties = guarded<createQueueWithProperties>;
+  table.clGetCommandQueueInfo = guarded<getQueueInfo>;
+  table.clGetEventProfilingInfo = guarded<getProfilingInfo>;
 }
 
 }  // namespace kclock

@@ -3,7 +3,9 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
+
+#include "../channel/fork.hpp"
+#include "api.hpp"
 
 namespace kclock {
 
@@ -12,25 +14,22 @@ namespace kclock {
 template <typename Handle, typename Entry>
 class Registry {
  public:
-  // Never destroyed, since a program may release its objects from its own exit handlers.
-  static Registry& all() {
-    static Registry* const instance = new Registry;
-    return *instance;
-  }
+  static Registry& all() { return lasting<Registry>(); }
 
   void add(Handle handle, std::shared_ptr<Entry> entry) {
-    std::lock_guard lock(mutex_);
-    slots_[handle] = {entry, entry, 1};
+    Slot slot{entry, entry, 1};
+    const ForkLock lock;
+    std::swap(slots_[handle], slot);
   }
 
   std::shared_ptr<Entry> find(Handle handle) {
-    std::lock_guard lock(mutex_);
+    const ForkLock lock;
     const auto slot = slots_.find(handle);
     return slot == slots_.end() ? nullptr : slot->second.known.lock();
   }
 
   void retain(Handle handle) {
-    std::lock_guard lock(mutex_);
+    const ForkLock lock;
     const auto slot = slots_.find(handle);
     if (slot != slots_.end() && slot->second.references++ == 0) slot->second.held = slot->second.known.lock();
   }
@@ -39,7 +38,7 @@ class Registry {
   void release(Handle handle) {
     // The entry's destructor calls the driver, so it runs after the lock is gone.
     std::shared_ptr<Entry> last;
-    std::lock_guard lock(mutex_);
+    const ForkLock lock;
     const auto slot = slots_.find(handle);
     if (slot == slots_.end() || --slot->second.references != 0) return;
     last = std::move(slot->second.held);
@@ -53,7 +52,6 @@ class Registry {
     int references;
   };
 
-  std::mutex mutex_;
   std::map<Handle, Slot> slots_;
 };
 

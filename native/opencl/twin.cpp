@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <climits>
-#include <sstream>
 
 namespace kclock {
 
@@ -46,7 +46,7 @@ Twin::Twin(Device& owner, cl_context context, std::vector<Unit> units, Step step
 }
 
 cl_program Twin::built() {
-  std::call_once(building_, [this] { program_ = step_.kind == Step::link ? linkUnits() : buildFromCode(); });
+  building_([this] { program_ = step_.kind == Step::link ? linkUnits() : buildFromCode(); });
   return program_.get();
 }
 
@@ -57,7 +57,7 @@ Owned<cl_program> Twin::buildFromCode() {
   const size_t size = bytes.size();
   Owned<cl_program> program(code_.origin == Origin::source
                                 ? next.clCreateProgramWithSource(context_, 1, &start, &size, nullptr)
-                                : next.clCreateProgramWithIL(context_, start, size, nullptr));
+                                : code_.createWithIl(context_, start, size, nullptr));
   if (!program) return nullptr;
   for (const auto& [id, value] : code_.constants) {
     if (next.clSetProgramSpecializationConstant(program.get(), id, value.size(), value.data()) != CL_SUCCESS)
@@ -86,7 +86,7 @@ Owned<cl_program> Twin::linkUnits() {
 }
 
 cl_program Twin::builtFor(cl_program own) {
-  std::call_once(checking_, [&] {
+  checking_([&] {
     if (entries_.empty()) return;
     if (hasUnknownSetter) {
       obstacle_ = Obstacle::unknownSetter;
@@ -94,8 +94,10 @@ cl_program Twin::builtFor(cl_program own) {
       obstacle_ = Obstacle::driverRefusedKernel;
     }
     // One kernel that had to stay behind would have variables of its own.
-    std::istringstream names(hasState ? textOf(next.clGetProgramInfo, own, CL_PROGRAM_KERNEL_NAMES) : "");
-    for (std::string name; obstacle_ == Obstacle::none && std::getline(names, name, ';');) {
+    const std::string names = hasState ? textOf(next.clGetProgramInfo, own, CL_PROGRAM_KERNEL_NAMES) : "";
+    for (size_t start = 0, end = 0; obstacle_ == Obstacle::none && start < names.size(); start = end + 1) {
+      end = std::min(names.find(';', start), names.size());
+      const std::string name = names.substr(start, end - start);
       if (const Kernel made = checkedKernel(own, name); !made.handle) obstacle_ = made.obstacle;
     }
   });

@@ -11,12 +11,16 @@
 
 namespace kclock {
 
+using CreateWithIl = decltype(next.clCreateProgramWithIL);
+
 // What a program was made from.
 struct Code {
   Origin origin = Origin::other;
   std::string bytes;
   // Specialisation constants, by id.
   std::map<cl_uint, std::string> constants;
+  // The function that the program used. A driver of OpenCL 1.2 has only the extension's.
+  CreateWithIl createWithIl = nullptr;
 };
 
 // The arguments of clBuildProgram, clCompileProgram or clLinkProgram.
@@ -26,6 +30,9 @@ struct Step {
   std::vector<cl_device_id> devices;
   std::vector<std::pair<std::string, std::string>> headers;
 };
+
+// Set once the program has a way to give kernels arguments that the layer would not see.
+inline std::atomic<bool> hasUnknownSetter{false};
 
 class Twin {
  public:
@@ -52,13 +59,31 @@ class Twin {
   };
   Kernel kernelFor(cl_program own, const std::string& name);
 
+  // Does `work`, which uses the variables of the twin or of the program's own. With state, the first to
+  // succeed settles it, and the other is refused from then on.
+  enum class Copy { neither, twin, own };
+  template <typename Work>
+  cl_int use(Copy copy, Work work) {
+    if (hasState && chosen_ == Copy::twin) return copy == Copy::twin ? work() : CL_INVALID_OPERATION;
+    if (copy == Copy::twin && (hasUnknownSetter || chosen_ == Copy::own)) return CL_INVALID_OPERATION;
+    if (!hasState || chosen_ == copy) return work();
+    std::lock_guard lock(choosing_);
+    if (chosen_ != Copy::neither) return use(copy, work);
+    const cl_int status = work();
+    if (status == CL_SUCCESS) chosen_ = copy;
+    return status;
+  }
+  bool settleOn(Copy copy) {
+    return use(copy, [] { return CL_SUCCESS; }) == CL_SUCCESS;
+  }
+
   Device& device;
   // By which kclock knows the code.
   std::vector<uint32_t> numbers;
   // Whether it has variables that outlive a launch. If so, either all launches use the twin or none does.
   bool hasState = false;
   // The collector's queues. They keep the context alive, so they go when the program does.
-  std::map<cl_device_id, Owned<cl_command_queue>> readers;
+  std::map<cl_device_id, Reader> readers;
   BufferPool buffers;
 
  private:
@@ -73,12 +98,11 @@ class Twin {
   std::vector<Unit> units_;
   // The names of instrumented kernels in the twin, by their names in the program's own.
   std::map<std::string, std::string> entries_;
-  std::once_flag building_, checking_;
+  Once building_, checking_;
   Owned<cl_program> program_;
   Obstacle obstacle_ = Obstacle::none;
+  std::recursive_mutex choosing_;
+  std::atomic<Copy> chosen_{Copy::neither};
 };
-
-// Set once the program has a way to give kernels arguments that the layer would not see.
-inline std::atomic<bool> hasUnknownSetter{false};
 
 }  // namespace kclock
