@@ -208,6 +208,23 @@ void pipelineCache(Host& host, const Numbers&) {
   }
 }
 
+// Two pipelines in one call. It uses the first, whatever the call says.
+void pair(Host& host, const Numbers&) {
+  VkComputePipelineCreateInfo info{VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO};
+  info.stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                nullptr,
+                0,
+                VK_SHADER_STAGE_COMPUTE_BIT,
+                host.module,
+                "main"};
+  info.layout = host.layout;
+  const VkComputePipelineCreateInfo infos[] = {info, info};
+  VkPipeline pipelines[2];
+  std::printf("%d\n", vkCreateComputePipelines(host.device, VK_NULL_HANDLE, 2, infos, nullptr, pipelines));
+  host.run({host.dispatch(pipelines[0], {0, 1}, 3)});
+  for (VkPipeline pipeline : pipelines) vkDestroyPipeline(host.device, pipeline, nullptr);
+}
+
 // A second device comes and goes while the first has work in flight.
 void twoDevices(Host& host, const Numbers&) {
   const VkCommandBuffer three = host.dispatch(host.pipeline(), {0, 1}, 3);
@@ -370,6 +387,7 @@ int main(int argc, char** argv) {
       {"inline-module", {inlineModule, {VK_API_VERSION_1_3, &maintenance5, {"VK_KHR_maintenance5"}}}},
       {"shader-object", {shaderObject, {VK_API_VERSION_1_3, &shaderObjects, {"VK_EXT_shader_object"}}}},
       {"pipeline-cache", {pipelineCache}},
+      {"pair", {pair}},
       {"two-devices", {twoDevices}},
       {"draws", {draws, {VK_API_VERSION_1_1, vertexStores()}}},
       {"two-queues", {twoQueues, {VK_API_VERSION_1_1, nullptr, {}, 2}}},

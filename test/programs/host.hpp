@@ -56,7 +56,7 @@ class Host {
     for (VkPipeline pipeline : pipelines_) vkDestroyPipeline(device, pipeline, nullptr);
     for (VkCommandPool pool : pools_) vkDestroyCommandPool(device, pool, nullptr);
     vkDestroyShaderModule(device, module, nullptr);
-    vkDestroyPipelineLayout(device, layout_, nullptr);
+    vkDestroyPipelineLayout(device, layout, nullptr);
     vkDestroyDescriptorPool(device, descriptors_, nullptr);
     vkDestroyDescriptorSetLayout(device, setLayout, nullptr);
     vkDestroyBuffer(device, buffer, nullptr);
@@ -75,8 +75,15 @@ class Host {
             reinterpret_cast<const uint32_t*>(code.data())};
   }
 
+  // It is destroyed with the host.
+  template <typename... Choices>
+  VkPipeline pipeline(Choices... choices) {
+    return pipelines_.emplace_back(createPipeline(choices...));
+  }
+
   // `factor` is the kernel's specialisation constant. With `inlineCode`, no shader module is used.
-  VkPipeline pipeline(uint32_t factor = 1, VkPipelineCreateFlags flags = 0, bool inlineCode = false) {
+  VkPipeline createPipeline(uint32_t factor = 1, VkPipelineCreateFlags flags = 0,
+                            bool inlineCode = false) const {
     const VkSpecializationMapEntry entry{0, 0, sizeof factor};
     const VkSpecializationInfo constants{1, &entry, sizeof factor, &factor};
     const VkShaderModuleCreateInfo inlined = moduleInfo();
@@ -88,9 +95,10 @@ class Host {
                   inlineCode ? VK_NULL_HANDLE : module,
                   "main",
                   &constants};
-    info.layout = layout_;
-    CHECK(vkCreateComputePipelines(device, cache, 1, &info, nullptr, &pipelines_.emplace_back()));
-    return pipelines_.back();
+    info.layout = layout;
+    VkPipeline made;
+    CHECK(vkCreateComputePipelines(device, cache, 1, &info, nullptr, &made));
+    return made;
   }
 
   // Draws nothing: its vertex shader only adds to the cells.
@@ -112,7 +120,7 @@ class Host {
     VkGraphicsPipelineCreateInfo info{
         VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_CREATE_INFO, nullptr, 0, 1, &stage, &input, &assembly};
     info.pRasterizationState = &raster;
-    info.layout = layout_;
+    info.layout = layout;
     info.renderPass = pass;
     CHECK(vkCreateGraphicsPipelines(device, cache, 1, &info, nullptr, &pipelines_.emplace_back()));
     return pipelines_.back();
@@ -120,7 +128,7 @@ class Host {
 
   void bindForDrawing(VkCommandBuffer commands, VkPipeline pipeline) const {
     vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, pipeline);
-    vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, layout_, 0, 1, &set_, 0, nullptr);
+    vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, layout, 0, 1, &set_, 0, nullptr);
   }
 
   void name(VkObjectType type, const void* handle, const char* text) const {
@@ -132,11 +140,21 @@ class Host {
 
   // Each has a pool of its own, so that threads can record at once.
   VkCommandBuffer allocate(VkCommandBufferLevel level = VK_COMMAND_BUFFER_LEVEL_PRIMARY) {
-    const VkCommandPoolCreateInfo pool{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
+    return allocateFrom(pools_.emplace_back(createPool()), level);
+  }
+
+  VkCommandPool createPool() const {
+    const VkCommandPoolCreateInfo info{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
                                        VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, family_};
-    CHECK(vkCreateCommandPool(device, &pool, nullptr, &pools_.emplace_back()));
-    const VkCommandBufferAllocateInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr,
-                                           pools_.back(), level, 1};
+    VkCommandPool pool;
+    CHECK(vkCreateCommandPool(device, &info, nullptr, &pool));
+    return pool;
+  }
+
+  VkCommandBuffer allocateFrom(VkCommandPool pool,
+                               VkCommandBufferLevel level = VK_COMMAND_BUFFER_LEVEL_PRIMARY) const {
+    const VkCommandBufferAllocateInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr, pool,
+                                           level, 1};
     VkCommandBuffer commands;
     CHECK(vkAllocateCommandBuffers(device, &info, &commands));
     return commands;
@@ -149,8 +167,8 @@ class Host {
     const VkCommandBufferBeginInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr,
                                         VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, &inheritance};
     CHECK(vkBeginCommandBuffer(commands, &info));
-    vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout_, 0, 1, &set_, 0, nullptr);
-    vkCmdPushConstants(commands, layout_, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof push, &push);
+    vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, 1, &set_, 0, nullptr);
+    vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof push, &push);
     if (pipeline) vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
     body(commands);
     barrier(commands);
@@ -197,6 +215,7 @@ class Host {
   const char* file;
   std::string code;
   VkPipelineCache cache = VK_NULL_HANDLE;
+  VkPipelineLayout layout;
   VkDevice device;
   std::vector<VkQueue> queues;
   VkShaderModule module;
@@ -276,7 +295,7 @@ class Host {
     CHECK(vkCreateDescriptorSetLayout(device, &setInfo, nullptr, &setLayout));
     const VkPipelineLayoutCreateInfo layoutInfo{
         VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, nullptr, 0, 1, &setLayout, 1, &pushRange};
-    CHECK(vkCreatePipelineLayout(device, &layoutInfo, nullptr, &layout_));
+    CHECK(vkCreatePipelineLayout(device, &layoutInfo, nullptr, &layout));
     const VkDescriptorPoolSize size{binding.descriptorType, 1};
     const VkDescriptorPoolCreateInfo poolInfo{
         VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, nullptr, 0, 1, 1, &size};
@@ -303,7 +322,6 @@ class Host {
   VkDeviceMemory memory_;
   VkDescriptorPool descriptors_;
   VkDescriptorSet set_;
-  VkPipelineLayout layout_;
   std::vector<VkPipeline> pipelines_;
   std::vector<VkCommandPool> pools_;
 };

@@ -6,11 +6,12 @@
 //   refuses-probes   it fails to create a module that reads the clock and has buffer addresses
 //   two-queues       it has a second queue, which really runs beside the first, being another device's
 //   no-fences        it has no memory for fences
+//   no-empty-submits it has no memory for a submit without batches
+//   half-pipelines   it has no memory for the second of two pipelines
 //   gets-lost        its fences report a lost device
 //   guards           it puts guard bytes behind every allocation, and aborts if one has changed
 //   tells            it appends to the file ODD_LOG a letter for each dispatch (D), for each command that
-//   makes
-//                    later dispatches wait (W) and for each device that it destroys (.)
+//                    makes later dispatches wait (W) and for each device that it destroys (.)
 
 #include <dlfcn.h>
 #include <vulkan/vulkan.h>
@@ -109,6 +110,21 @@ VkResult WaitForFences(VkDevice device, uint32_t count, const VkFence* fences, V
   return is("gets-lost") ? VK_ERROR_DEVICE_LOST : REAL(WaitForFences)(device, count, fences, all, timeout);
 }
 
+VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo* batches, VkFence fence) {
+  if (is("no-empty-submits") && count == 0) return VK_ERROR_OUT_OF_HOST_MEMORY;
+  return REAL(QueueSubmit)(queue, count, batches, fence);
+}
+
+VkResult CreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32_t count,
+                                const VkComputePipelineCreateInfo* infos, const VkAllocationCallbacks*,
+                                VkPipeline* pipelines) {
+  const bool fails = is("half-pipelines") && count == 2;
+  const VkResult result =
+      REAL(CreateComputePipelines)(device, cache, count - fails, infos, nullptr, pipelines);
+  if (fails) pipelines[1] = VK_NULL_HANDLE;
+  return fails ? VK_ERROR_OUT_OF_DEVICE_MEMORY : result;
+}
+
 constexpr size_t guardBytes = 1 << 16;
 constexpr char guardValue = 0x5a;
 std::map<VkDeviceMemory, const char*> guards;
@@ -176,6 +192,8 @@ PFN_vkVoidFunction hookOr(PFN_vkVoidFunction real, const char* name) {
                                                                HOOK(GetDeviceQueue),
                                                                HOOK(CreateShaderModule),
                                                                HOOK(CreateFence),
+                                                               HOOK(QueueSubmit),
+                                                               HOOK(CreateComputePipelines),
                                                                HOOK(WaitForFences),
                                                                HOOK(AllocateMemory),
                                                                HOOK(FreeMemory),

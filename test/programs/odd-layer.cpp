@@ -1,12 +1,14 @@
 // An OpenCL layer for below kclock's, which makes the driver treat instrumented kernels oddly. ODDITY is
 // `memory`, for more local memory than they should have; `launch`, for a refusal to launch them; `copy`,
-// for buffers that are apart from the host's memory, as on a GPU; or `cache`, for such buffers that reach the
-// host's memory when they are read.
+// for buffers that are apart from the host's memory, as on a GPU; `cache`, for such buffers that reach the
+// host's memory when they are read; or `queues`, to say on standard error when a queue is made. It also has
+// an extension, clSetKernelArgODD.
 
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -67,6 +69,15 @@ cl_int clInitLayer(cl_uint count, const cl_icd_dispatch* below, cl_uint* ownCoun
     std::lock_guard lock(mutex);
     if (char* host = hostMemories[buffer]) std::memcpy(host + offset, to, size);
     return status;
+  };
+  table.clCreateCommandQueue = [](auto... arguments) {
+    if (isChosen("queues")) std::fputs("a queue is made\n", stderr);
+    return next.clCreateCommandQueue(arguments...);
+  };
+  table.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id platform, const char* name) {
+    return std::string_view(name) == "clSetKernelArgODD"
+               ? reinterpret_cast<void*>(next.clSetKernelArg)
+               : next.clGetExtensionFunctionAddressForPlatform(platform, name);
   };
   *own = &table;
   return CL_SUCCESS;

@@ -126,7 +126,9 @@ void shapes(int) {
   const cl_kernel kernel = kernelOf(build(tallySource));
   const size_t offset[] = {3, 2, 1}, global[] = {16, 6, 4}, local[] = {4, 2, 2}, line = 4096;
   require(clEnqueueNDRangeKernel(queue, kernel, 3, offset, global, local, 0, nullptr, nullptr));
-  require(clEnqueueTask(queue, kernel, 0, nullptr, nullptr));
+  cl_event task;
+  require(clEnqueueTask(queue, kernel, 0, nullptr, &task));
+  show("command", clGetEventInfo, task, CL_EVENT_COMMAND_TYPE);
   require(clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &line, nullptr, 0, nullptr, nullptr));
 }
 
@@ -172,6 +174,15 @@ void linkedCall(int) {
       "kernel void second(global uint* out, uint step) { first(out, step + 6); }");
 }
 
+// On Intel's CPU runtime a thread that waits for an out-of-order queue runs the runtime's tasks meanwhile. If
+// another waits too, it may be handed that wait inside the very task that is waited for, and never return.
+void poll(cl_event event) {
+  for (cl_int status;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+    require(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr));
+    if (status <= CL_COMPLETE) return require(status);
+  }
+}
+
 // One kernel object, launched from four threads into queues that are out of order where the driver has that.
 void threads(int) {
   const cl_kernel kernel = kernelOf(build(tallySource));
@@ -181,9 +192,10 @@ void threads(int) {
       cl_command_queue own =
           clCreateCommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, nullptr);
       if (!own) own = clCreateCommandQueue(context, device, 0, nullptr);
-      for (int round = 0; round < 25; round++) launch(kernel, groups, own);
-      require(clFinish(own));
-      clReleaseCommandQueue(own);
+      std::vector<cl_event> events;
+      for (int round = 0; round < 25; round++) events.push_back(launch(kernel, groups, own));
+      require(clFlush(own));
+      for (const cl_event event : events) poll(event);
     });
   }
   for (std::thread& thread : all) thread.join();
@@ -265,16 +277,65 @@ void binary(int) {
   launch(kernelOf(program), 2);
 }
 
-void state(int) {
+void needVariables() {
   if (bytesOf(clGetDeviceInfo, device, CL_DEVICE_OPENCL_C_FEATURES).find("program_scope_global") ==
       std::string::npos)
     std::exit(77);
+}
+
+void state(int) {
+  needVariables();
   const cl_program program = build(R"(
     global uint total = 10;
     kernel void add(global uint* out, uint step) { atomic_add(&total, step); }
     kernel void get(global uint* out, uint step) { out[0] += total; })",
                                    "-cl-std=CL3.0");
   for (const char* name : {"add", "get", "add", "get"}) launch(kernelOf(program, name), 1);
+}
+
+// A copy of `count` without probes would have another variable.
+void staticVariable(int) {
+  needVariables();
+  const cl_program program = build(R"(
+    global uint total = 10;
+    kernel void count(global uint* out, uint step) { static global uint calls; atomic_add(&total, atomic_inc(&calls)); }
+    kernel void get(global uint* out, uint step) { out[0] += total; })",
+                                   "-cl-std=CL3.0");
+  for (const char* name : {"count", "get", "count", "get"}) launch(kernelOf(program, name), 1);
+}
+
+// The function is odd-layer.cpp's. It is asked for only after a launch.
+void lateSetter(int) {
+  const cl_kernel kernel = kernelOf(build(tallySource));
+  launch(kernel, 1);
+  cl_platform_id platform;
+  require(clGetPlatformIDs(1, &platform, nullptr));
+  const auto set = reinterpret_cast<decltype(&clSetKernelArg)>(
+      clGetExtensionFunctionAddressForPlatform(platform, "clSetKernelArgODD"));
+  const cl_uint step = 9;
+  require(set(kernel, 1, sizeof step, &step));
+  launch(kernel, 2);
+}
+
+// Each launch is made by the driver's call at the end of the one before.
+void callbacks(int count) {
+  static const cl_kernel kernel = kernelOf(build(tallySource));
+  static const cl_event last = clCreateUserEvent(context, nullptr);
+  static std::atomic<int> left = count;
+  static void (*const step)(cl_event, cl_int, void*) = [](cl_event, cl_int, void*) {
+    if (left-- == 0) return require(clSetUserEventStatus(last, CL_COMPLETE));
+    require(clSetEventCallback(launch(kernel, 2), CL_COMPLETE, step, nullptr));
+    require(clFlush(queue));
+  };
+  step(nullptr, CL_COMPLETE, nullptr);
+  poll(last);
+}
+
+// It builds only where something supplies the header's directory.
+void marked(int) {
+  launch(kernelOf(build("#include <kclock/kclock.h>\n"
+                        "kernel void tally(global uint* out, uint step) { KC_MARK(\"here\"); }")),
+         2);
 }
 
 void crash(int) {
@@ -361,6 +422,10 @@ int main(int count, char** arguments) {
                                                        {"clashing", clashing},
                                                        {"binary", binary},
                                                        {"state", state},
+                                                       {"static-variable", staticVariable},
+                                                       {"late-setter", lateSetter},
+                                                       {"callbacks", callbacks},
+                                                       {"marked", marked},
                                                        {"crash", crash},
                                                        {"growing", growing},
                                                        {"waves", waves},

@@ -1,8 +1,9 @@
 /** Recordings in which kclock's shims, and the program, are built with a sanitizer. */
 
-import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { expect } from "vitest";
+import { cacheDirectory } from "../../src/files.ts";
 import { kclock, scratch, scratchFile, succeed } from "./tools.ts";
 
 const compiler = process.env.CXX?.trim() || "c++";
@@ -18,6 +19,7 @@ export class Sanitizer {
     readonly flags: readonly string[],
     /** How its symbols begin. */
     private readonly prefix: string,
+    private readonly runtime: string,
   ) {}
 
   /** Builds a program with it, which is what loads its runtime first. Each call builds anew. */
@@ -25,6 +27,12 @@ export class Sanitizer {
     const output = scratchFile(basename(source, ".cpp"));
     succeed(["c++", "-std=c++17", "-pthread", ...this.flags, source, ...flags, "-o", output]);
     return output;
+  }
+
+  /** In place of that, for a program whose own code need not be checked, and a shim that is not preloaded. */
+  preloaded(command) {
+    const library = succeed(["c++", `-print-file-name=${this.runtime}`]).stdout.trim();
+    return ["env", `LD_PRELOAD=${library}`, ...command];
   }
 
   /**
@@ -50,7 +58,7 @@ export class Sanitizer {
   /** The cache of the other tests, by links, but for that shim: so it alone is built again. */
   private buildEnvironment(shim: string, env) {
     const [shared, cache] = [process.env.KCLOCK_CACHE_DIR, scratch()];
-    mkdirSync(join(shared, "clocks"), { recursive: true });
+    cacheDirectory("clocks");
     kclock(["record", "--", "true"], { env });
     for (const entry of readdirSync(shared).filter((name) => !isBuildOf(shim, name)))
       symlinkSync(join(shared, entry), join(cache, entry));
@@ -66,6 +74,12 @@ export const addressSanitizer = new Sanitizer(
   "AddressSanitizer",
   ["-g1", "-fsanitize=address,undefined", "-fno-omit-frame-pointer"],
   "__asan_",
+  "libasan.so",
 );
-export const threadSanitizer = new Sanitizer("ThreadSanitizer", ["-g1", "-fsanitize=thread"], "__tsan_");
+export const threadSanitizer = new Sanitizer(
+  "ThreadSanitizer",
+  ["-g1", "-fsanitize=thread"],
+  "__tsan_",
+  "libtsan.so",
+);
 export const sanitizers = [addressSanitizer, threadSanitizer];
