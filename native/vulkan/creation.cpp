@@ -101,10 +101,9 @@ VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* asked
   const Instance& instance = *instanceOf(physical);
   VkLayerDeviceLink*& link = loaderInfo(VK_LAYER_LINK_INFO)->u.pLayerInfo;
   const VkLayerDeviceLink next = *link;
-  // The loader's own record of the device comes in the handle. An attempt may change that, and the link.
-  const auto create = [&, record = *handle](const VkDeviceCreateInfo& info) {
-    link = next.pNext;
-    *handle = record;
+  // Before any copy of the chain is made.
+  link = next.pNext;
+  const auto create = [&](const VkDeviceCreateInfo& info) {
     const PFN_vkVoidFunction function = next.pfnNextGetInstanceProcAddr(instance.handle, "vkCreateDevice");
     return reinterpret_cast<PFN_vkCreateDevice>(function)(physical, &info, allocator, handle);
   };
@@ -123,9 +122,15 @@ VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* asked
                 queues.queueFamilyIndex);
   }
 
+  // The loader passes its own record of the device in the handle.
+  const VkDevice record = *handle;
   const bool wantsProbes = device->ringSlots && device->obstacle == Obstacle::none;
-  if (wantsProbes && createWithFeatures(offer, *asked, create) != VK_SUCCESS)
+  if (wantsProbes && createWithFeatures(offer, *asked, create) != VK_SUCCESS) {
     device->obstacle = Obstacle::driverRefusedFeatures;
+    // The layers below may have changed both.
+    link = next.pNext;
+    *handle = record;
+  }
   if (!device->ringSlots || device->obstacle != Obstacle::none) {
     device->ringSlots = 0;
     if (const VkResult result = create(*asked); result != VK_SUCCESS) return result;
