@@ -1,5 +1,8 @@
 // The ways to read a clock in OpenCL C. kclock defines KCLOCK_FROM_<SOURCE> for the one that the device took
 // on trial, and puts this in front of a program. Each gives kclock_read_<scope>() for its scopes.
+//
+// It stands apart from <kclock/kclock.h>, which chooses by the compiler's macros and not by trial, and whose
+// names a program that does not include it is free to use.
 
 #ifndef KCLOCK_INLINE
 // PoCL defines `inline` away, which leaves linked units with rival definitions. OpenCL C 1.1 has no `static`.

@@ -19,7 +19,8 @@ KCLOCK_ASSEMBLY(uint, kclock_unit, "mov.u32 %0, %%smid;", "=r")
 // Of HW_ID, the CU, array and engine, and above them XCC_ID where there is one; of HW_ID1, the WGP, array and
 // engine.
 KCLOCK_INLINE uint kclock_unit(void) {
-#if defined(__gfx942__) || defined(__gfx950__)
+#if defined(__gfx940__) || defined(__gfx941__) || defined(__gfx942__) || defined(__gfx950__) || \
+    defined(__gfx9_4_generic__)
   return __builtin_amdgcn_s_getreg(4 | 8 << 6 | 6 << 11) | __builtin_amdgcn_s_getreg(20 | 3 << 11) << 7;
 #elif defined(__GFX8__) || defined(__GFX9__)
   return __builtin_amdgcn_s_getreg(4 | 8 << 6 | 7 << 11);
