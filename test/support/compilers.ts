@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { conda, gccOffload, hasCommand, llvm22, root } from "../../scripts/tools.js";
 import { targetNamed } from "../../src/clocks/targets.ts";
 import { madeOnce } from "./locks.ts";
-import { execute, missingCommand, missingEnvironment, scratchFile, succeed } from "./tools.ts";
+import { compiled, execute, missingCommand, missingEnvironment, scratchFile, succeed } from "./tools.ts";
 
 export const kernelFile = (name) => join(root, "test/kernels", name);
 export const includeFlag = `-I${join(root, "include")}`;
@@ -23,12 +23,7 @@ export const openmpDevice = [
   `-Wl,-rpath,${llvm22}/lib`,
 ];
 
-/** Runs a compiler that takes `-o`, and gives the file. */
-export function compiled(command, name = "output") {
-  const output = scratchFile(name);
-  succeed([...command, "-o", output]);
-  return output;
-}
+export { compiled };
 
 /** Builds a C or C++ program that includes the header, with warnings as errors. */
 export const program = ([compiler, ...rest]) =>

@@ -36,6 +36,9 @@ export const validation = {
     [...new Set((stdout + stderr).match(/\b(VUID|UNASSIGNED|SYNC)-[\w.-]+/g))].sort(),
 };
 
+/** Clearing the default buffer would be a tenth of a small test's time. */
+const smallBuffer = device ? [] : ["--buffer", "16M"];
+
 class Driver {
   constructor(
     readonly name,
@@ -66,7 +69,14 @@ class Driver {
   /** `kclock run`, which must succeed. */
   run(file, ...args) {
     const trace = scratchFile("trace.kct");
-    const result = this.kclock(["run", file, "-o", trace, ...(device ? ["--device", device] : []), ...args]);
+    const result = this.kclock([
+      "run",
+      file,
+      "-o",
+      trace,
+      ...(device ? ["--device", device] : smallBuffer),
+      ...args,
+    ]);
     expect(result.status, result.stderr).toBe(0);
     const report = reportOf(trace);
     return { ...result, trace, report, kernel: report.kernels[0] };
@@ -74,7 +84,7 @@ class Driver {
 
   record(command, ...options) {
     const trace = scratchFile("trace.kct");
-    const result = this.kclock(["record", "-o", trace, ...options, "--", ...command]);
+    const result = this.kclock(["record", "-o", trace, ...smallBuffer, ...options, "--", ...command]);
     return { ...result, trace, report: reportOf(trace) };
   }
 

@@ -1,12 +1,21 @@
 /** Real programs for tests: the command itself, compilers and validators. */
 
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdtempSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { expect } from "vitest";
 import { conda, hasCommand, root } from "../../scripts/tools.js";
 import { analyse } from "../../src/analysis/analyse.ts";
+import { digest } from "../../src/files.ts";
 import { formatJson } from "../../src/present/text.ts";
 import { madeOnce } from "./locks.ts";
 
@@ -88,13 +97,18 @@ export function uncalibratedCache() {
   return { KCLOCK_CACHE_DIR: cache };
 }
 
+/** Runs a compiler that takes `-o`, and gives the file. What is made of the checkout's files alone is made once. */
+export function compiled(command, name = "output") {
+  const [output, text] = [scratchFile(name), JSON.stringify([command, name])];
+  const compileTo = (file) => succeed([...command, "-o", file]);
+  if (text.includes(process.env.KCLOCK_TEST_DIR)) compileTo(output);
+  else copyFileSync(madeOnce(`${digest(text)}-${name}`, compileTo), output);
+  return output;
+}
+
 function toolchain(name, directory, missing) {
   const tool = (program) => (directory ? join(directory, program) : program);
-  const produce = (program, args) => {
-    const output = scratchFile("module.spv");
-    succeed([tool(program), ...args, "-o", output]);
-    return output;
-  };
+  const produce = (program, args) => compiled([tool(program), ...args], "module.spv");
   return {
     name,
     missing,
