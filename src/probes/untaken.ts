@@ -35,20 +35,27 @@ function blocksInBranches<At>({ blocks }: FlowFunction<At>): FlowBlock<At>[] {
   const branched = new Set<FlowBlock<At>>();
   const bounds = new Set<FlowBlock<At>>();
   const order = reversePostorder(blocks.slice(0, 1), ({ successors }) => successors);
+  const headers = loopHeadersIn(order);
   for (const block of order) {
     bounds.add(block);
     if (!block.rejoinsAt) continue;
     bounds.add(block.rejoinsAt);
     // A loop's header leads to the loop alone, or straight to its end.
-    if (branched.has(block) || block.successors.length < 2 || isLoopHeader(block, order)) continue;
+    if (branched.has(block) || block.successors.length < 2 || headers.has(block)) continue;
     const inside = ({ successors }: FlowBlock<At>) => successors.filter((next) => !bounds.has(next));
     for (const reached of reversePostorder(inside(block), inside)) branched.add(reached);
   }
   return [...branched];
 }
 
-function isLoopHeader<At>(block: FlowBlock<At>, order: readonly FlowBlock<At>[]): boolean {
-  return order.slice(order.indexOf(block)).some(({ successors }) => successors.includes(block));
+function loopHeadersIn<At>(order: readonly FlowBlock<At>[]): Set<FlowBlock<At>> {
+  const earlier = new Set<FlowBlock<At>>();
+  return new Set(
+    order.flatMap((block) => {
+      earlier.add(block);
+      return block.successors.filter((next) => earlier.has(next));
+    }),
+  );
 }
 
 /** Of a visit's cost. Lavapipe 22 measures 1, and lavapipe 26, which skips the branch, 0.2. */
