@@ -1,5 +1,6 @@
 /** The OpenCL layer's side of a capture: how it is loaded, and what its messages about devices hold. */
 
+import { openSync } from "node:fs";
 import { basename } from "node:path";
 import { includeDirectory } from "../files.js";
 import { buildOptionsOf } from "../languages/compile-options.js";
@@ -14,6 +15,15 @@ import { type FieldReader, includeVariable, Origin } from "./protocol.js";
 
 const byteOrderMark = Buffer.from("\ufeff");
 
+let headersDescriptor: number | undefined;
+
+/** PoCL 3.1 cannot read a quoted blank in an option, and a quote fails every build on any driver. */
+function headersForDrivers(): string {
+  if (!/[\s"\\]/.test(includeDirectory)) return includeDirectory;
+  headersDescriptor ??= openSync(includeDirectory, "r");
+  return `/proc/${process.pid}/fd/${headersDescriptor}`;
+}
+
 export const openclBackend: Backend = {
   api: "opencl",
 
@@ -27,7 +37,7 @@ export const openclBackend: Backend = {
       POCL_PREGION_VALUE_REMAT: "0",
       // The first layer in the list is the nearest to the driver, so the others see only the program's own calls.
       OPENCL_LAYERS: putFirst(library, environment.OPENCL_LAYERS),
-      [includeVariable]: buildOptionsOf({ includeDirectories: [includeDirectory] }),
+      [includeVariable]: buildOptionsOf({ includeDirectories: [headersForDrivers()] }),
     };
   },
 
