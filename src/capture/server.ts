@@ -32,8 +32,8 @@ export interface Service {
   onLoaded?(libraries: readonly string[]): void;
 }
 
-/** How long a process that outlives the program may keep its connection. */
-const lingerMs = 1000;
+/** How long we sit idle for a process that outlives the program, and how long it may keep us busy. */
+const [lingerMs, longestLingerMs] = [1000, 15_000];
 
 /** A socket's whole path may have 107 bytes. */
 const maxDirectoryBytes = 80;
@@ -55,7 +55,7 @@ export function serveShims<T>(service: Service, work: (socketPath: string) => Pr
     try {
       return await work(socketPath);
     } finally {
-      await Promise.race([Promise.all(open.values()), sleep(lingerMs, undefined, { ref: false })]);
+      await linger(open);
       server.close();
       if ([...open.keys()].some((socket) => !socket.readableEnded)) {
         const message =
@@ -66,6 +66,16 @@ export function serveShims<T>(service: Service, work: (socketPath: string) => Pr
       await Promise.all(open.values());
     }
   }, parent);
+}
+
+/** Only idle time counts, or a busy machine would lose what the program sent just before it ended. */
+async function linger(open: ReadonlyMap<Socket, Promise<void>>): Promise<void> {
+  const start = performance.eventLoopUtilization();
+  while (open.size > 0) {
+    await Promise.race([Promise.all(open.values()), sleep(lingerMs / 10, undefined, { ref: false })]);
+    const { idle, active } = performance.eventLoopUtilization(start);
+    if (idle >= lingerMs || idle + active >= longestLingerMs) return;
+  }
 }
 
 /** Its directory keeps others out from the start. Its own mode is set so that no umask keeps the program out. */
