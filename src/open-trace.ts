@@ -8,13 +8,12 @@
 import { type Timed, timed } from "./analysis/report.js";
 import type { Timeline } from "./analysis/timeline.js";
 import type { TimeBase } from "./analysis/timeline-base.js";
-import { LaunchPlacer } from "./analysis/timeline-launches.js";
 import type { Device } from "./clocks/clock.js";
 import { type ExportedLaunch, totalIn, visitsIn } from "./present/export/format.js";
+import { placedLaunches } from "./present/export/launches.js";
 import { type Survey, survey } from "./present/export/survey.js";
 import { unknownUnit } from "./probes/layout.js";
 import type { Site } from "./probes/sites.js";
-import { readTrace } from "./trace/reader.js";
 import type { Note } from "./trace/schema.js";
 
 export interface Trace {
@@ -66,23 +65,8 @@ export function openTrace(file: string): Trace {
   return { file, warnings: surveyed.warnings, launches: () => launchesOf(surveyed) };
 }
 
-function* launchesOf({ file, sources, endByte }: Survey): Generator<TraceLaunch, void, undefined> {
-  const placer = new LaunchPlacer();
-  const counts = new Map<string, number>();
-  for (const event of readTrace(file)) {
-    if (event.type !== "launch" || event.launch.plain) continue;
-    const { device, id, name } = event.kernel;
-    const key = `${device} ${id} ${name}`;
-    const number = counts.get(key) ?? 0;
-    counts.set(key, number + 1);
-    const placed = placer.place(event);
-    const source = sources.find(({ index }) => index === device);
-    if (source && !placed.timeline.isEmpty) {
-      const start = source.finder.startOf(event, placed);
-      yield launchOf({ ...event, source, timeline: placed.timeline, number, start });
-    }
-    if (event.endByte >= endByte) return;
-  }
+function* launchesOf(surveyed: Survey): Generator<TraceLaunch, void, undefined> {
+  for (const launch of placedLaunches(surveyed)) yield launchOf(launch);
 }
 
 /** The reader and the placer use their memory again for the next launch. */

@@ -2,7 +2,9 @@
 #include <kclock/kclock.h>
 #pragma seed zones
 kernel void zones(global uint* out, uint n) {
-  KC_BEGIN("a" "\x62");
+  KC_BEGIN(
+      "a"
+      "\x62");
   for (int i = 0; i < n; i++)
     if (out[i]) break;
   barrier(1);
@@ -10,7 +12,9 @@ kernel void zones(global uint* out, uint n) {
 }
 #pragma seed calls
 int f(int a) __attribute__((const));
-int f(int a) { return a ? (a) * 2 : 0; }
+int f(int a) {
+  return a ? (a)*2 : 0;
+}
 kernel void calls(global int* out) {
   out[0] = out && f(get_local_id(0));
   f(1);
@@ -19,14 +23,19 @@ kernel void calls(global int* out) {
 kernel void jumps(int n) {
 again:
   switch (n) {
-    case 1: return;
-    default: KC_MARK("m");
+    case 1:
+      return;
+    default:
+      KC_MARK("m");
   }
-  do n--; while (n > 4);
+  do n--;
+  while (n > 4);
   if (n) goto again;
 }
 #pragma seed declarations
-typedef union { int a; } U;
+typedef union {
+  int a;
+} U;
 global int state;
 kernel void declarations(constant U* u) {
   local int t[2];
