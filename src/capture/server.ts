@@ -5,6 +5,7 @@ import { chmodSync } from "node:fs";
 import { createServer, type Server, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { performance } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileFailure, systemMessage, withScratch } from "../files.js";
 import { HeaderMessage } from "../probes/header-buffer.js";
