@@ -1,0 +1,96 @@
+/** Whatever the manual names must exist: pages, headings, files, commands, options, scripts, macros and codes. */
+
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { root } from "../../scripts/tools.js";
+import { kclock } from "../support/tools.ts";
+import { anchorsOf, codeSpansOf, linksOf, pages } from "./manual.ts";
+
+const pageAt = (file: string) => pages.find((page) => page.file === file);
+
+/** The text of the files in some folders. */
+const textIn = (...folders: string[]) =>
+  folders
+    .flatMap((folder) => readdirSync(join(root, folder), { recursive: true, withFileTypes: true }))
+    .filter((entry) => entry.isFile())
+    .map((entry) => readFileSync(join(entry.parentPath, entry.name), "utf8"))
+    .join("\n");
+
+/** `PAGE: NAME` for each name that a page has and that fails. */
+const failing = (namesIn, exists) =>
+  pages.flatMap((page) =>
+    namesIn(page)
+      .filter((name) => !exists(name, page))
+      .map((name) => `${page.file}: ${name}`),
+  );
+
+const matching = (pattern: RegExp) => (page) =>
+  [
+    ...codeSpansOf(page),
+    ...page.blocks.flatMap(({ text, marks }) => [text, ...Object.values(marks)]),
+  ].flatMap((code) => code.match(pattern) ?? []);
+
+test("every link leads to a file, and to a heading there", () => {
+  const leads = (link: string, { file }) => {
+    const [path, anchor] = link.split("#");
+    const target = path ? join(dirname(file), path) : file;
+    return existsSync(join(root, target)) && (!anchor || anchorsOf(pageAt(target)).includes(anchor));
+  };
+  expect(failing((page) => linksOf(page).filter((link) => !link.startsWith("https://")), leads)).toEqual([]);
+});
+
+test("the README leads to every page", () => {
+  const linked = linksOf(pageAt("README.md")).map((link) => link.split("#")[0]);
+  expect(pages.map(({ file }) => file).filter((file) => !linked.includes(file))).toEqual(["README.md"]);
+});
+
+test("the pages that the code names exist", () => {
+  const named = new Set(
+    textIn("src", "include", "native", "examples", "scripts", "viewer").match(/docs\/[\w-]+\.md/g),
+  );
+  expect([...named].filter((file) => !pageAt(file))).toEqual([]);
+});
+
+test("the files that the manual names exist", () => {
+  const paths = matching(
+    /(?<![\w./-])(src|include\/kclock|native|examples|test|bench|scripts|viewer)\/[\w./-]*\w(?![\w.-]*[*…])/g,
+  );
+  expect(failing(paths, (path) => existsSync(join(root, path)))).toEqual([]);
+});
+
+test("so do the scripts of npm", () => {
+  const { scripts } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  expect(failing(matching(/(?<=npm run (-s )?)\w[\w:-]*/g), (name) => name in scripts)).toEqual([]);
+});
+
+test("so do the commands in the text, with their options", () => {
+  const helps = new Map();
+  const exists = (line: string) => {
+    const [, command, ...words] = line.split(" -- ")[0].split(/[ [\]]+/);
+    if (!helps.has(command)) helps.set(command, kclock([command, "--help"]).stdout);
+    const help = helps.get(command).split(/[ ,\n]+/);
+    return (
+      help[2] === command && words.filter((word) => /^--?[a-z]/i.test(word)).every((it) => help.includes(it))
+    );
+  };
+  expect(failing((page) => codeSpansOf(page).filter((span) => /^kclock [a-z]/.test(span)), exists)).toEqual(
+    [],
+  );
+});
+
+test("so do the header's names, and the variables of the environment", () => {
+  const words = new Set(textIn("include", "src", "native", "scripts", "test", "bench").match(/\w+/g));
+  const names = matching(/(?<=\b|-D)(kc|KC|KCLOCK)_\w+\b(?![<*…])/g);
+  expect(failing(names, (name) => words.has(name) || words.has(`D${name}`))).toEqual([]);
+});
+
+test("so do the codes of findings, warnings and errors", () => {
+  const source = textIn("src");
+  const codesIn = ({ prose }) =>
+    [...prose.matchAll(/^\| (?:Code|Error) .*\n((?:\|.*\n)+)/gm)].flatMap(([, rows]) =>
+      rows.split("\n").flatMap((row) => row.split("|")[1]?.match(/(?<=`)[a-z][a-z-]*(?=`)/g) ?? []),
+    );
+  expect(codesIn(pageAt("docs/findings.md"))).toContain("imbalance");
+  expect(failing(codesIn, (code) => new RegExp(`"${code}"|^ +${code}:`, "m").test(source))).toEqual([]);
+});
