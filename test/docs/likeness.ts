@@ -3,9 +3,13 @@
 /** A line of only an ellipsis, in a comment or not, stands for lines that are left out. */
 const passagesOf = (sample: string) => sample.split(/^ *(?:\/\/ )?….*\n/m).filter((it) => it.trim());
 
-function missingInOrder(sample: string, whole: string, normalise: (text: string) => string): string[] {
+function missingInOrder(
+  passages: readonly string[],
+  whole: string,
+  normalise: (text: string) => string,
+): string[] {
   let rest = normalise(whole);
-  return passagesOf(sample).filter((passage) => {
+  return passages.filter((passage) => {
     const wanted = normalise(passage);
     const at = rest.indexOf(wanted);
     if (at >= 0) rest = rest.slice(at + wanted.length);
@@ -16,7 +20,8 @@ function missingInOrder(sample: string, whole: string, normalise: (text: string)
 /** Each line in brackets, so that only whole lines match. */
 const unindented = (code: string) => code.replace(/\s*(\S.*)\s*/g, "«$1»");
 
-export const missingFromFile = (excerpt: string, file: string) => missingInOrder(excerpt, file, unindented);
+export const missingFromFile = (excerpt: string, file: string) =>
+  missingInOrder(passagesOf(excerpt), file, unindented);
 
 /** Without what a measurement decides: numbers, their units, plots, verdicts, and so the widths of columns. */
 const shapeOf = (output: string) =>
@@ -26,7 +31,13 @@ const shapeOf = (output: string) =>
     .replace(/\s+/g, " ")
     .trim();
 
-export const missingFromOutput = (sample: string, output: string) => missingInOrder(sample, output, shapeOf);
+/** Line by line, since a measurement may also put other rows between them. */
+export const missingFromOutput = (sample: string, output: string) =>
+  missingInOrder(
+    passagesOf(sample).flatMap((it) => it.match(/.+\n/g)),
+    output,
+    shapeOf,
+  );
 
 /** The path of each field, with its type unless it is null. Elements of an array add up. */
 function fieldsOf(value: unknown, path = ""): [path: string, type: string | undefined][] {
