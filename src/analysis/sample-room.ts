@@ -5,7 +5,13 @@
 
 import { confirmingLaunches } from "./finding.js";
 import { greatest } from "./numbers.js";
-import type { Sample } from "./samples.js";
+
+/** What the room needs of a sample. */
+interface Sample {
+  readonly groupCount: number;
+  readonly time: number;
+  readonly kept: unknown[];
+}
 
 /** 256 MiB of starts and ends. */
 const defaultRows = 2 ** 24;
