@@ -28,6 +28,7 @@ export const limits = {
   },
   parts: { most: 4 * mebi, of: "instructions or other parts of a module", help: splitModule },
   tokens: { most: 4 * mebi, of: "tokens in one function or declaration", help: splitFunction },
+  attributes: { most: 1024, of: "attributes in one list of LLVM IR", help: "check that llvm-as accepts it" },
   operandBytes: { most: mebi, of: "bytes in one PTX instruction", help: "check that ptxas accepts it" },
   blocks: { most: 32_768, of: "basic blocks in a function", help: splitFunction },
   dependences: {
@@ -37,6 +38,7 @@ export const limits = {
   },
   nesting: { most: 255, of: "levels of nesting", help: "flatten the code" },
   typeParts: { most: 65_536, of: "parts in an argument or a kept value", help: "use a smaller type" },
+  nameBytes: { most: mebi, of: "bytes in a demangled C++ name", help: "it is shown mangled" },
   compilerBytes: {
     most: 1024 * mebi,
     of: "bytes of memory for a preprocessor",

@@ -3,10 +3,10 @@
 import { extname } from "node:path";
 import { targetNamed } from "../clocks/targets.js";
 import { type Diagnostic, inFile, KclockError, type Place } from "../diagnostic.js";
-import { isSameFile, writeOutput } from "../files.js";
+import { writeOutput } from "../files.js";
 import { type CheckedRead, Review } from "./clock-review.js";
 import { otherKindOfFile } from "./file-kinds.js";
-import { readCode } from "./input.js";
+import { readCode, refuseOverwriting } from "./input.js";
 import { findClockCalls, reviewIrCalls, reviewIrForm } from "./llvm-ir/clock-reads.js";
 import { lowerIr } from "./llvm-ir/lower.js";
 import type { IrModule } from "./llvm-ir/module.js";
@@ -118,10 +118,7 @@ function lowering({ target, spirvExt }: LowerOptions): (module: SpirvModule | Ir
 }
 
 function refuseMisleadingOutput(file: string, output: string, module: SpirvModule | IrModule): void {
-  if (isSameFile(file, output)) {
-    const help = "choose another file with -o";
-    throw new KclockError({ code: "usage", message: "the output would overwrite the input", help });
-  }
+  refuseOverwriting(file, output);
   const [language, right] = module instanceof SpirvModule ? ["SPIR-V", ".spv"] : ["LLVM IR as text", ".ll"];
   const given = extname(output).toLowerCase();
   if (given === right || ![".spv", ".spvasm", ".ll", ".bc", ".ptx", ".s", ".o"].includes(given)) return;

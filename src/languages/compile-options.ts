@@ -18,6 +18,9 @@ export function buildOptionsOf({ defines = [], includeDirectories = [] }: Compil
   ].join(" ");
 }
 
+export const namesNoMacro = (define: string) =>
+  new KclockError({ code: "usage", message: `-D ${define} names no macro`, help: "write -D NAME=VALUE" });
+
 export function refuseCompileOptions(
   file: string,
   { defines, includeDirectories }: CompileOptions,

@@ -3,7 +3,7 @@
 import { closeSync, fstatSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 import { extname } from "node:path";
 import { KclockError } from "../diagnostic.js";
-import { accessing } from "../files.js";
+import { accessing, isSameFile } from "../files.js";
 import { enforce, type Limit, limits } from "../limits.js";
 import { isSpirv } from "./spirv/read.js";
 
@@ -52,6 +52,12 @@ export function readCode(file: string): Buffer {
 /** For a file that is read more than once, or by a compiler. Opening a pipe would wait for its writer. */
 export function refusePipe(file: string): void {
   if (accessing(file, "read the file", () => statSync(file)).isFIFO()) throw notAFile(file, "a pipe");
+}
+
+export function refuseOverwriting(file: string, output: string): void {
+  if (!isSameFile(file, output)) return;
+  const [message, help] = ["the output would overwrite the input", "choose another file with -o"];
+  throw new KclockError({ code: "usage", message, place: { file }, help });
 }
 
 function notAFile(file: string, what: string): KclockError {

@@ -2,12 +2,12 @@
 
 import { extname, join, parse } from "node:path";
 import { inFile, KclockError } from "../diagnostic.js";
-import { isSameFile, writeOutput } from "../files.js";
+import { writeOutput } from "../files.js";
 import { siteChoiceOf } from "../probes/choice.js";
 import { type CompileOptions, refuseCompileOptions } from "./compile-options.js";
 import { isImage } from "./cuda/image.js";
 import { compileGlsl } from "./glsl/compile.js";
-import { readCode, refusePipe } from "./input.js";
+import { readCode, refuseOverwriting, refusePipe } from "./input.js";
 import {
   type InstrumentedModules,
   type InstrumentOptions,
@@ -125,14 +125,4 @@ function ofOneModule(instrumentOne: (file: string, options: Options) => Promise<
     const { code, sites, notes } = await instrumentOne(file, options);
     return { modules: [code], sites, notes, footprints: [] };
   };
-}
-
-function refuseOverwriting(file: string, output: string): void {
-  if (!isSameFile(file, output)) return;
-  throw new KclockError({
-    code: "usage",
-    message: "the output would overwrite the input",
-    place: { file },
-    help: "choose another file with -o",
-  });
 }

@@ -28,6 +28,15 @@ export async function instrumentOpenclFile(
     throw new KclockError({ code: "usage", message: "--entry is for Vulkan's modules", help });
   }
   const { code, kernels } = await instrumentProgram(file, options);
+  if (kernels.size === 0) {
+    const help = "give the file that defines the kernels; -D may choose the code that has them";
+    throw new KclockError({
+      code: "no-kernel",
+      message: "the file holds no OpenCL kernel",
+      place: { file },
+      help,
+    });
+  }
   const timed: InstrumentedKernel[] = [];
   for (const [name, kernel] of kernels) {
     if ("refusal" in kernel)

@@ -94,7 +94,9 @@ function refusedModule(errors: string): KclockError {
   return new KclockError({
     code: isNewer ? "unsupported-ptx" : "bad-ptx",
     message: `the installed ptxas ${isNewer ? "is older than" : "refuses"} the PTX: ${errors.split("\n")[0]}`,
-    help: "put the ptxas of the toolkit that compiled it first on PATH",
+    help: /non-ASCII/.test(errors)
+      ? "remove that character, even from a comment"
+      : "put the ptxas of the toolkit that compiled it first on PATH",
   });
 }
 

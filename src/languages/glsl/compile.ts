@@ -4,31 +4,33 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { KclockError } from "../../diagnostic.js";
 import { includeDirectory, withScratch, writeOutput } from "../../files.js";
-import type { CompileOptions } from "../compile-options.js";
+import { type CompileOptions, namesNoMacro } from "../compile-options.js";
 import { readSource } from "../input.js";
 import { type Outcome, runTool, wordsOf } from "../tool.js";
 import { repairStrings } from "./repair.js";
 
 export type { CompileOptions };
 
-const byteOrderMark = Buffer.from("\ufeff");
+/** glslang stumbles over a byte order mark, and does not count a line that ends in a carriage return alone. */
+function plainText(source: Buffer): Buffer {
+  return Buffer.from(
+    source
+      .toString("latin1")
+      .replace(/^\xef\xbb\xbf/, "")
+      .replace(/\r(?!\n)/g, "\n"),
+    "latin1",
+  );
+}
 
 export function compileGlsl(file: string, options: CompileOptions): Promise<Uint8Array> {
   const { defines = [], includeDirectories = [] } = options;
   const source = readSource(file);
   checkEncoding(file, source);
-  for (const define of defines) {
-    if (/^[A-Za-z_]\w*(=|$)/.test(define)) continue;
-    throw new KclockError({
-      code: "usage",
-      message: `-D ${define} names no macro`,
-      help: "write -D NAME=VALUE",
-    });
-  }
+  for (const define of defines) if (!/^[A-Za-z_]\w*(=|$)/.test(define)) throw namesNoMacro(define);
   return withScratch(async (directory) => {
-    // glslang gets a copy: it stumbles over a byte order mark, and garbles a path that is not ASCII.
+    // glslang gets a copy, since it garbles a path that is not ASCII.
     const [copy, output] = [join(directory, "kernel.comp"), join(directory, "kernel.spv")];
-    writeOutput(copy, source.subarray(source.indexOf(byteOrderMark) === 0 ? byteOrderMark.length : 0));
+    writeOutput(copy, plainText(source));
     const compile = (environment: string) =>
       glslang([
         ...["-V", "-g", "--target-env", environment, "-o", output, copy],

@@ -1,5 +1,6 @@
 /** Reads a function's heading, and the calls in its body, from its tokens. */
 
+import { enforce, limits } from "../../limits.js";
 import type { Argument, Attribute, Call, IrFunction, Signature } from "./module.js";
 import { malformed, nesting, partnerOf, splitList, symbolOf, type Token } from "./tokens.js";
 
@@ -147,5 +148,6 @@ export function readAttributes(source: string, tokens: readonly Token[]): Attrib
     const { end } = tokens[index];
     attributes.push({ name, start, end, text: source.slice(start, end) });
   }
+  enforce(limits.attributes, attributes.length, { line: tokens[0]?.line });
   return attributes;
 }

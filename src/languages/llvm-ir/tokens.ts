@@ -20,9 +20,10 @@ const pattern = /(;[^\r\n]*|\/\*[\s\S]*?\*\/)|\/\*[\s\S]*|[@%!$]?"[^"]*"?|[@%!#^
 
 export function* tokensOf(source: string): Generator<Token> {
   let line = 1;
-  let lineEnd = source.indexOf("\n");
+  const newline = source.includes("\n") ? "\n" : "\r";
+  let lineEnd = source.indexOf(newline);
   for (const { 0: text, 1: comment, index: start } of source.matchAll(pattern)) {
-    for (; lineEnd >= 0 && lineEnd < start; lineEnd = source.indexOf("\n", lineEnd + 1)) line++;
+    for (; lineEnd >= 0 && lineEnd < start; lineEnd = source.indexOf(newline, lineEnd + 1)) line++;
     if (!comment) yield { text, start, end: start + text.length, line };
   }
 }

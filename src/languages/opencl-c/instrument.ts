@@ -3,7 +3,6 @@
 import { siteChoiceOf } from "../../probes/choice.js";
 import { reachesBarrier } from "../../probes/graph.js";
 import { planProbes } from "../../probes/plan.js";
-import type { Source } from "../../probes/source.js";
 import type { InstrumentedKernel, InstrumentedProgram, ProgramSettings } from "../program.js";
 import { assemble } from "./assemble.js";
 import { KernelCopies } from "./copies.js";
@@ -73,6 +72,10 @@ export function instrumentProgram(
   const kernels = new Map<string, InstrumentedKernel | { refusal: string }>();
   const edited = new Map<Routine, KernelCopies>();
   const fallbacks = new Set<Routine>();
+  const sources = [...files].map(([file, code]) => ({
+    file,
+    text: decodeText(code).replace(/\r\n?/g, "\n"),
+  }));
 
   for (const routine of program.routines.filter(({ isKernel }) => isKernel)) {
     const name = decodeBytes(routine.name);
@@ -92,7 +95,11 @@ export function instrumentProgram(
     edited.set(routine, copies);
     // A second copy would have static variables of its own.
     if (program.hasState && !program.isUnit && !hasStaticVariables(flow)) fallbacks.add(routine);
-    kernels.set(name, { ...timed, entry: copies.entry, sources: sourcesOf(timed.sites, files) });
+    kernels.set(name, {
+      ...timed,
+      entry: copies.entry,
+      sources: sources.filter(({ file }) => timed.sites.some((site) => site.file === file)),
+    });
   }
 
   const library = probeLibrary(
@@ -136,10 +143,4 @@ function planKernel(
       : undefined;
   const plan = planProbes([flow], choice, new Map(), ({ at }) => obstacleAt(at) ?? budget?.spend(at));
   return { ...plan, flow, problems: [...problems, ...plan.problems], notes: [...plan.notes, ...notes] };
-}
-
-function sourcesOf(sites: InstrumentedKernel["sites"], files: Preprocessed["files"]): Source[] {
-  return [...files]
-    .filter(([file]) => sites.some((site) => site.file === file))
-    .map(([file, code]) => ({ file, text: decodeText(code).replace(/\r\n?/g, "\n") }));
 }

@@ -1,6 +1,7 @@
 /** The part of a program's build options that concerns the preprocessor. */
 
 import { KclockError } from "../../diagnostic.js";
+import { namesNoMacro } from "../compile-options.js";
 
 export interface Definition {
   readonly name: string;
@@ -38,9 +39,5 @@ export function parseOptions(options: string): BuildOptions {
 function nameIn(definition: string): string {
   const name = /^"?([A-Za-z_$][\w$]*)(?:[=("]|$)/.exec(definition)?.[1];
   if (name !== undefined) return name;
-  throw new KclockError({
-    code: "usage",
-    message: `-D ${definition} names no macro`,
-    help: "write -D NAME=VALUE",
-  });
+  throw namesNoMacro(definition);
 }

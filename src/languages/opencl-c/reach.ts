@@ -71,7 +71,7 @@ export const hasStaticVariables = ({ reading, routine }: Flow) =>
 
 function obstacleToCopy({ program }: ProgramFlow, flow: Flow): string | undefined {
   const { routine, reading } = flow;
-  if (program.reachedFrom(program.calleesOf(routine)).has(routine)) return "is recursive";
+  if (program.isRecursive(routine)) return "is recursive";
   if (hasStaticVariables(flow)) return "has a static variable, which must exist only once";
   if (reading.parameters.includes(undefined)) return "has a parameter without a name";
   const isKernelOnly = [...reading.variables.values()].some(

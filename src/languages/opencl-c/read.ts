@@ -6,6 +6,7 @@
  */
 
 import { describePlace } from "../../diagnostic.js";
+import { reversePostorder } from "../../probes/graph.js";
 import { append, grouped } from "../lists.js";
 import { closingOf, Listing, type Range } from "./listing.js";
 import { newParser, type Parse, type Syntax } from "./syntax.js";
@@ -54,6 +55,7 @@ export class Program {
   private readonly globals = new Map<string, Variable>();
   private readonly byName = new Map<string, Routine[]>();
   private readonly calledNames = new Set<string>();
+  private underCycles: Set<Routine> | undefined;
   private readonly prototypesByName: Map<string, Prototype[]>;
 
   constructor(
@@ -93,7 +95,24 @@ export class Program {
     return reached;
   }
 
-  calleesOf({ called }: Routine): Routine[] {
+  isRecursive(routine: Routine): boolean {
+    this.underCycles ??= this.findUnderCycles();
+    return this.underCycles.has(routine) && this.reachedFrom(this.calleesOf(routine)).has(routine);
+  }
+
+  /** All that a cycle of calls leads to, which in most programs is nothing. */
+  private findUnderCycles(): Set<Routine> {
+    const callersFirst = reversePostorder(this.routines, (routine) => this.calleesOf(routine));
+    const earlier = new Set<Routine>();
+    return this.reachedFrom(
+      callersFirst.flatMap((routine) => {
+        earlier.add(routine);
+        return this.calleesOf(routine).filter((callee) => earlier.has(callee));
+      }),
+    );
+  }
+
+  private calleesOf({ called }: Routine): Routine[] {
     return called.flatMap(({ name }) => this.named(name));
   }
 

@@ -2,7 +2,7 @@
 
 import { createRequire } from "node:module";
 import { Language, Parser, type TreeCursor } from "web-tree-sitter";
-import { limits, pastLimit, tally } from "../../limits.js";
+import { limits, tally } from "../../limits.js";
 import type { Range } from "./listing.js";
 
 /** `type` and `role` are the names that tree-sitter-c gives to a node and to its field. */
@@ -55,9 +55,6 @@ export type Parse = (text: string, range: Range) => Parsed;
 /** What reads a tree recurses, and must not run out of stack. */
 const maxDepth = 1000;
 
-/** Tree-sitter reports its progress after so many steps. It takes a step or two for a token. */
-const stepsPerReport = 100;
-
 let loading: Promise<Parser> | undefined;
 
 async function load(): Promise<Parser> {
@@ -72,13 +69,10 @@ export async function newParser(): Promise<Parse> {
   const parser = await loading;
   const countNode = tally(limits.parts);
   return (text, { start, end }) => {
-    let reports = 0;
-    const progressCallback = () => ++reports * stepsPerReport > limits.tokens.most;
-    const tree = parser.parse(text.slice(start, end), null, { progressCallback });
-    if (!tree) {
-      parser.reset();
-      throw pastLimit(limits.tokens);
-    }
+    const declaration = text.slice(start, end);
+    checkTokens(declaration);
+    const tree = parser.parse(declaration);
+    if (!tree) throw new Error("tree-sitter has no language");
     const cursor = tree.walk();
     try {
       const { root, fault } = copy(cursor, start, countNode);
@@ -88,6 +82,13 @@ export async function newParser(): Promise<Parse> {
       tree.delete();
     }
   };
+}
+
+/** Tree-sitter has 2 GiB of memory, and aborts for good when that is used up. */
+function checkTokens(code: string): void {
+  if (code.length <= limits.tokens.most) return;
+  const [token, count] = [/\w+|\S/g, tally(limits.tokens)];
+  while (token.test(code)) count();
 }
 
 function copy(cursor: TreeCursor, base: number, countNode: () => void): Parsed {

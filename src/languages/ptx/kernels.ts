@@ -2,6 +2,7 @@
 
 import { digest } from "../../files.js";
 import { reversePostorder } from "../../probes/graph.js";
+import { headerMark, recorderMark } from "../../probes/header-buffer.js";
 import { withCallers } from "../callers.js";
 import { shortKernelName } from "../spirv/kernel-model/names.js";
 import { callPartsOf } from "./instructions.js";
@@ -25,8 +26,7 @@ export interface Calls {
   readonly hasExit: boolean;
 }
 
-/** In the name of the variable through which the header's zones find their buffer. */
-export const recorderMark = "kc_detail_recorder";
+export { recorderMark };
 
 export function kernelsOf(module: PtxModule): PtxKernel[] {
   const graph = new CallGraph(module);
@@ -81,7 +81,7 @@ export class CallGraph {
 
   isHeaders(entry: PtxFunction): boolean {
     this.recording ??= this.leadingTo(({ text }) => text.includes(recorderMark));
-    return entry.symbol.includes("kc_detail") || this.recording.has(entry);
+    return entry.symbol.includes(headerMark) || this.recording.has(entry);
   }
 
   private leadingTo(isMeant: (source: PtxFunction) => boolean): Set<PtxFunction> {

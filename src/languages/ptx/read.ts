@@ -58,6 +58,13 @@ class ModuleReader {
 
   private readVersion(): number {
     const { lexer } = this;
+    if (/^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)/.test(lexer.source)) {
+      const [message, help] = [
+        "the PTX begins with a byte order mark",
+        "save it as ASCII, which is all that ptxas reads",
+      ];
+      throw new KclockError({ code: "bad-ptx", message, help });
+    }
     if (!lexer.accept(".version")) throw lexer.expected(".version");
     const [text, major, minor] = /^(\d+)\.(\d+)$/.exec(lexer.text) ?? [];
     if (text === undefined) throw lexer.expected("a version such as 8.7");

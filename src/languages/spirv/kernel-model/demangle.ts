@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 // @ts-expect-error The package has types only for its main file, which imports WebAssembly as Node 20 cannot.
 import * as bindings from "gecko-profiler-demangle/index_bg.js";
+import { limits } from "../../../limits.js";
 
 /** TypeScript declares it only together with the browser's globals. */
 declare const WebAssembly: {
@@ -22,11 +23,11 @@ function load(): void {
   isLoaded = true;
 }
 
-/** Whatever is not a well-formed Itanium mangling stays as it is. */
+/** Whatever is not a well-formed Itanium mangling stays as it is. So does one whose back references make it huge. */
 export function demangle(symbol: string): string {
   if (!symbol.startsWith("_Z")) return symbol;
   if (!isLoaded) load();
   const demangled: string = bindings.demangle_any(symbol);
   // What it cannot read, it gives back without the underscore.
-  return demangled === symbol.slice(1) ? symbol : demangled;
+  return demangled === symbol.slice(1) || demangled.length > limits.nameBytes.most ? symbol : demangled;
 }

@@ -3,13 +3,10 @@
  * `KC_SESSION` launches. Probes in them would count a launch twice.
  */
 
+import { headerMark, recorderMark } from "../../../probes/header-buffer.js";
 import { Op } from "../grammar.generated.js";
 import type { Id, SpirvModule } from "../module.js";
 import { callTree, kernelsOf, symbolsOf } from "./kernels.js";
-
-/** Every name of the header's own has it. */
-export const headerMark = "kc_detail";
-const recorderName = "kc_detail_recorder";
 
 /** The globals that can stand for a variable's address, with their first word that may name one. */
 const aliases = new Map<number, number>([
@@ -42,7 +39,7 @@ function recordersOf(module: SpirvModule): Set<Id> {
     const firstOperand = aliases.get(global.opcode);
     if (firstOperand === undefined) continue;
     const id = global.word(2);
-    if (symbols.get(id)?.includes(recorderName) || global.words(firstOperand).some((at) => recorders.has(at)))
+    if (symbols.get(id)?.includes(recorderMark) || global.words(firstOperand).some((at) => recorders.has(at)))
       recorders.add(id);
   }
   return recorders;

@@ -1,0 +1,83 @@
+/** Input past a limit is refused with little memory and time. `KCLOCK_TEST_SLOW=1` adds the cases that take more. */
+
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { root } from "../../scripts/tools.js";
+import { limits, pastLimit } from "../../src/limits.ts";
+import { pocl3 } from "../support/opencl.ts";
+import {
+  bin,
+  built,
+  execute,
+  kclock,
+  missingCommand,
+  need,
+  reportOf,
+  scratch,
+  scratchFile,
+  succeed,
+} from "../support/tools.ts";
+import { accepted, refused, refusedLate } from "./excesses.ts";
+
+/** The seconds are the processor's, so a busy machine changes nothing. No toolkit is found, so PTX need not assemble. */
+function capped(args, { megabytes = 256, seconds = 8, before = "" } = {}) {
+  const script = `ulimit -t ${seconds} && ulimit -d ${(2 * megabytes + 256) << 10} && ${before} exec "$@"`;
+  const node = [process.execPath, `--max-old-space-size=${megabytes}`, bin];
+  const env = { PATH: "/usr/bin:/bin", CUDA_HOME: "/none" };
+  return execute(["sh", "-c", script, "sh", ...node, ...args], { cwd: scratch(), env });
+}
+
+function expectRefusal({ status, stderr }, why) {
+  expect(status, stderr.slice(0, 2000)).toBe(2);
+  expect(stderr).toContain(typeof why === "string" ? why : pastLimit(why).diagnostic.message);
+}
+
+const needClang = (context, args) => args[1].endsWith(".cl") && need(context, missingCommand("clang-15"));
+
+test.for(refused)("%s is refused", ([, why, make], context) => {
+  const args = make();
+  needClang(context, args);
+  expectRefusal(capped(args), why);
+});
+
+for (const [what, why, make] of process.env.KCLOCK_TEST_SLOW ? refusedLate : []) {
+  test(`${what} is refused`, () => expectRefusal(capped(make(), { megabytes: 1024, seconds: 20 }), why));
+}
+
+test.for(accepted)("%s gets probes", ([, make], context) => {
+  const args = make();
+  needClang(context, args);
+  const { status, stderr } = capped(args);
+  expect(status, stderr.slice(0, 2000)).toBe(0);
+});
+
+test("a pipe is refused without waiting for its writer, or else read up to the limit", () => {
+  const pipe = scratchFile("pipe.cl");
+  succeed(["mkfifo", pipe]);
+  expectRefusal(capped(["instrument", pipe, "-o", "out"]), "this is a pipe");
+  const check = ["check", "/dev/stdin", "--target", "x86_64"];
+  expect(capped(check, { before: "echo 'declare void @f()' |" }).status).toBe(0);
+  expectRefusal(capped(check, { before: "cat /dev/zero |" }), limits.moduleBytes);
+});
+
+test("under record, a program past a limit runs as it was, and the report says why", (context) => {
+  need(context, pocl3.missing);
+  const source = `kernel void k(global ulong* out) { out[0] = 7; } /*${" ".repeat(limits.sourceBytes.most)}*/`;
+  const [trace, file] = [scratchFile("trace.kct"), scratchFile("a.cl", source)];
+  const host = [built("opencl-host", "-lOpenCL"), file, "k", "", 1, 1, 1];
+  const { status, stdout, stderr } = kclock(["record", "-o", trace, "--", ...host], { env: pocl3.env });
+  expect([status, stdout], stderr).toEqual([0, "7\n"]);
+  expect(reportOf(trace).skipped).toEqual([
+    { kernel: "k", reason: expect.stringContaining("16,777,216 bytes of source") },
+  ]);
+});
+
+test("the manual has every limit", () => {
+  const page = readFileSync(join(root, "docs/limits.md"), "utf8");
+  const rows = [...page.matchAll(/^\| +([\d,]+) \| (.+?) +\|/gm)].map(([, most, of]) => [
+    Number(most.replaceAll(",", "")),
+    of,
+  ]);
+  expect(rows).toEqual(Object.values(limits).map(({ most, of }) => [most, of]));
+});
