@@ -2,6 +2,7 @@
 
 import { extname } from "node:path";
 import { type Diagnostic, inFile, KclockError } from "../diagnostic.js";
+import { extend } from "../lists.js";
 import type { Site } from "../probes/sites.js";
 import { type CompileOptions, refuseCompileOptions } from "./compile-options.js";
 import { parseArchitecture } from "./cuda/architecture.js";
@@ -9,7 +10,6 @@ import { compileCuda } from "./cuda/compile.js";
 import { fitProbes } from "./cuda/fit.js";
 import { type EmbeddedPtx, imagesOf, isImage, ptxOfImage } from "./cuda/image.js";
 import { readCode } from "./input.js";
-import { extend } from "./lists.js";
 import {
   type InstrumentedModules,
   type InstrumentOptions,

@@ -41,23 +41,12 @@ export type KernelApi = keyof typeof instrumenters;
 
 /** A file of no known language is for `loadKernel` to explain. */
 export function apiOfKernel(file: string): KernelApi {
-  return isCudaKernel(file) ? "cuda" : isOpenclKernel(file) ? "opencl" : "vulkan";
-}
-
-/** OpenCL C, or SPIR-V of the kernel model. */
-export function isOpenclKernel(file: string): boolean {
-  const bytes = readCode(file);
-  if (!isSpirv(bytes)) return extname(file).toLowerCase() === ".cl";
-  const entries = inFile(file, () => readSpirv(bytes).all(Op.EntryPoint));
-  return entries.some((entry) => entry.word(1) === ExecutionModel.Kernel);
-}
-
-/** CUDA C++, PTX, or a binary that may hold PTX. */
-export function isCudaKernel(file: string): boolean {
   refusePipe(file);
-  return (
-    isImage(readCode(file)) || [".cu", ".ptx", ".fatbin", ".cubin"].includes(extname(file).toLowerCase())
-  );
+  const [bytes, extension] = [readCode(file), extname(file).toLowerCase()];
+  if ([".cu", ".ptx", ".fatbin", ".cubin"].includes(extension) || isImage(bytes)) return "cuda";
+  if (!isSpirv(bytes)) return extension === ".cl" ? "opencl" : "vulkan";
+  const entries = inFile(file, () => readSpirv(bytes).all(Op.EntryPoint));
+  return entries.some((entry) => entry.word(1) === ExecutionModel.Kernel) ? "opencl" : "vulkan";
 }
 
 export async function loadKernel(file: string, options: CompileOptions): Promise<SpirvModule> {

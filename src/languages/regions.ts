@@ -1,8 +1,8 @@
 /** Where lanes that part at a branch may be apart: up to the first place through which all its ways lead. */
 
 import { limits, tally } from "../limits.js";
+import { listAt } from "../lists.js";
 import { reversePostorder } from "../probes/graph.js";
-import { append } from "./lists.js";
 
 export class Regions<Node> {
   /** The immediate post-dominator of each node from which the function can end, if it has one. */
@@ -47,7 +47,7 @@ function postDominators<Node>(
   nextOf: (node: Node) => readonly Node[],
 ): Map<Node, Node | undefined> {
   const predecessors = new Map<Node, Node[]>();
-  for (const node of nodes) for (const next of nextOf(node)) append(predecessors, next, node);
+  for (const node of nodes) for (const next of nextOf(node)) listAt(predecessors, next).push(node);
   const returns = nodes.filter((node) => nextOf(node).length === 0);
   const order = reversePostorder(returns, (node) => predecessors.get(node) ?? []);
   const ranks = new Map(order.map((node, rank) => [node, rank]));

@@ -9,8 +9,6 @@ import { readSource } from "../input.js";
 import { type Outcome, runTool, wordsOf } from "../tool.js";
 import { repairStrings } from "./repair.js";
 
-export type { CompileOptions };
-
 /** glslang stumbles over a byte order mark, and does not count a line that ends in a carriage return alone. */
 function plainText(source: Buffer): Buffer {
   return Buffer.from(

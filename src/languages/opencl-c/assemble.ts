@@ -7,7 +7,7 @@
  */
 
 import { limits, tally } from "../../limits.js";
-import { append } from "../lists.js";
+import { listAt } from "../../lists.js";
 import type { KernelCopies, Renaming } from "./copies.js";
 import { decodeBytes, stringLiteral } from "./literals.js";
 import type { Mention, Program, Routine } from "./read.js";
@@ -26,7 +26,7 @@ export function assemble(
   for (const kernel of kernels.values()) {
     for (const [routine, text] of kernel.write(renaming)) {
       spend(text.length);
-      append(copies, routine, text);
+      listAt(copies, routine).push(text);
     }
   }
   const declared = program.prototypes.map(({ nameAt }) => nameAt);

@@ -4,8 +4,8 @@
  */
 
 import { enforce, limits, tally } from "../../limits.js";
+import { extend } from "../../lists.js";
 import { lineBreaksIn } from "../lines.js";
-import { extend } from "../lists.js";
 import { type Line, lineDirective, literal, parseLineDirective } from "./literals.js";
 
 export interface Range {

@@ -6,8 +6,8 @@
  */
 
 import { describePlace } from "../../diagnostic.js";
+import { grouped, listAt } from "../../lists.js";
 import { reversePostorder } from "../../probes/graph.js";
-import { append, grouped } from "../lists.js";
 import { closingOf, Listing, type Range } from "./listing.js";
 import { newParser, type Parse, type Syntax } from "./syntax.js";
 import { declaratorsOf, declaredBy, pathOf, resolveNames, type Variable } from "./variables.js";
@@ -167,7 +167,7 @@ export class Program {
       reading: this.readingOf(range, nameAt),
     };
     this.routines.push(routine);
-    append(this.byName, routine.name, routine);
+    listAt(this.byName, routine.name).push(routine);
     for (const { name } of routine.called) this.calledNames.add(name);
     const { reading } = routine;
     this.hasState ||=

@@ -5,7 +5,7 @@
  * PTX is not in SSA form, so a register is taken as a whole: it varies between lanes if any of its values may.
  */
 
-import { append, extend } from "../lists.js";
+import { extend, listAt } from "../../lists.js";
 import { Regions } from "../regions.js";
 import type { Block } from "./blocks.js";
 import { type PtxFunction, type Statement, withoutComments, wordsIn } from "./module.js";
@@ -49,13 +49,13 @@ export class Divergence {
       for (let index = start; index < end; index++) {
         const statement = source.body[index];
         const operation = { node, statement, results: resultsOf(statement) };
-        for (const result of operation.results) append(writers, result, operation);
+        for (const result of operation.results) listAt(writers, result).push(operation);
       }
       if (edges.length < 2) continue;
       const statement = source.body[end - 1];
       for (const word of namesOf(statement)) {
-        append(this.branches, word, node);
-        append(this.mentions, word, { node, statement, results: [] });
+        listAt(this.branches, word).push(node);
+        listAt(this.mentions, word).push({ node, statement, results: [] });
       }
     }
     this.follow(writers);
@@ -81,8 +81,8 @@ export class Divergence {
         if (floating.test(statement.name) || !pure.test(statement.name)) this.varying.add(word);
         else if (!followed.has(operation)) {
           followed.add(operation);
-          append(this.operations, node, operation);
-          for (const name of namesOf(statement)) append(this.mentions, name, operation);
+          listAt(this.operations, node).push(operation);
+          for (const name of namesOf(statement)) listAt(this.mentions, name).push(operation);
         }
       }
     }

@@ -6,10 +6,10 @@
  */
 
 import type { Place } from "../../diagnostic.js";
+import { extend } from "../../lists.js";
 import type { FlowBlock, FlowFunction, Point, Step } from "../../probes/graph.js";
 import { type Loop, LoopNest } from "../../probes/loops.js";
 import type { Probe } from "../../probes/timers.js";
-import { extend } from "../lists.js";
 import { type Block, type Blocks, blocksOf, type Edge, type Spot } from "./blocks.js";
 import { Divergence } from "./divergence.js";
 import { callPartsOf, isIdle, isMbarrierWait } from "./instructions.js";

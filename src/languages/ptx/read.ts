@@ -2,7 +2,7 @@
 
 import { KclockError } from "../../diagnostic.js";
 import { enforce, limits } from "../../limits.js";
-import { extend } from "../lists.js";
+import { extend } from "../../lists.js";
 import { Lexer } from "./lexer.js";
 import type { Declaration, PtxFunction, PtxModule, SourceFile, Variable } from "./module.js";
 import { readFunction, skipGroup, skipStatement, variablesIn } from "./read-function.js";

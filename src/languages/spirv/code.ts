@@ -3,7 +3,7 @@
  * and state lives in variables, so there are no phis to place; drivers promote the variables to registers.
  */
 
-import { extend } from "../lists.js";
+import { extend } from "../../lists.js";
 import { Capability, Decoration, GroupOperation, Op, Scope, StorageClass } from "./grammar.generated.js";
 import { encodeInstruction, encodeString, type Id } from "./module.js";
 import type { ModuleEditor } from "./write.js";

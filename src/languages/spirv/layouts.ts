@@ -1,7 +1,7 @@
 /** How a module's types lie in buffers and push constants. */
 
 import { limits, tally } from "../../limits.js";
-import { grouped } from "../lists.js";
+import { grouped } from "../../lists.js";
 import type { ScalarType } from "../scalars.js";
 import { Decoration, Op, StorageClass } from "./grammar.generated.js";
 import { type Id, type Instruction, malformed, type SpirvModule, unsupported } from "./module.js";

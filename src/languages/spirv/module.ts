@@ -4,7 +4,7 @@
  */
 
 import { KclockError, type Place } from "../../diagnostic.js";
-import { grouped } from "../lists.js";
+import { grouped } from "../../lists.js";
 import { Op, signatures } from "./grammar.generated.js";
 
 export type Id = number;

@@ -1,6 +1,6 @@
 /** What a host must supply to launch a compute entry point. */
 
-import { grouped } from "../lists.js";
+import { grouped } from "../../lists.js";
 import { type EntryPoint, entryPoints, executionModes } from "./entry-points.js";
 import { BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass } from "./grammar.generated.js";
 import { type BufferSlot, Layouts, type PushScalar, useRecord } from "./layouts.js";

@@ -1,7 +1,7 @@
 /** Edits to a module, and the writing of the module with them. With no edits, the bytes that were read. */
 
 import { limits, tally } from "../../limits.js";
-import { extend } from "../lists.js";
+import { extend } from "../../lists.js";
 import { Op } from "./grammar.generated.js";
 import {
   encodeInstruction,

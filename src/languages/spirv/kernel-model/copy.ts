@@ -6,7 +6,7 @@
  * call what they called before. A copy has no debug information, which names the original.
  */
 
-import { append } from "../../lists.js";
+import { listAt } from "../../../lists.js";
 import { type RawBlock, splitBlocks } from "../blocks.js";
 import { targetPositions, targetsOf } from "../branches.js";
 import { Code, type Declarations, type Value, type Variable, withoutPromises } from "../code.js";
@@ -58,7 +58,7 @@ export class Copier {
       const isGroup = instruction.opcode === Op.GroupDecorate;
       if (!isGroup && !annotations.includes(instruction.opcode)) continue;
       for (const target of isGroup ? instruction.words(2) : [instruction.word(1)])
-        append(this.decorations, target, instruction);
+        listAt(this.decorations, target).push(instruction);
     }
   }
 

@@ -1,9 +1,9 @@
 /** Adds the twin of one kernel to the module: a new entry point, with the probes of a plan. */
 
+import { grouped } from "../../../lists.js";
 import type { Plan } from "../../../probes/plan.js";
 import type { Probe, Timer } from "../../../probes/timers.js";
 import { withCallers } from "../../callers.js";
-import { grouped } from "../../lists.js";
 import { targetsOf } from "../branches.js";
 import type { Declarations, Value } from "../code.js";
 import { executionModes } from "../entry-points.js";

@@ -1,10 +1,10 @@
 /** Gives the planner the control flow of an OpenCL module, and tells it where no probe can stand. */
 
+import { extend } from "../../../lists.js";
 import { type SiteChoice, siteChoiceOf } from "../../../probes/choice.js";
 import { calleesOf, type FlowFunction, type Point, reachableFunctions } from "../../../probes/graph.js";
 import { type Plan, planProbes } from "../../../probes/plan.js";
 import { withCallers } from "../../callers.js";
-import { extend } from "../../lists.js";
 import { ModuleFlow } from "../flow.js";
 import type { Instruction, SpirvFunction, SpirvModule } from "../module.js";
 import type { Copier } from "./copy.js";
