@@ -30,19 +30,20 @@ const flags = [
   ...["-static-libstdc++", "-static-libgcc", "-Wl,--exclude-libs,ALL", "-Wl,-Bsymbolic", "-Wl,-z,nodelete"],
 ];
 
-function sourcesOf(name: ShimName): string[] {
-  return ["channel", name].flatMap((folder) => {
-    const directory = join(packageRoot, "native", folder);
-    return fs
-      .readdirSync(directory)
-      .sort()
-      .map((file) => join(directory, file));
-  });
+function filesIn(folder: string): string[] {
+  const directory = join(packageRoot, folder);
+  return fs
+    .readdirSync(directory)
+    .sort()
+    .map((file) => join(directory, file));
 }
 
+const sourcesOf = (name: ShimName) => ["native/channel", `native/${name}`].flatMap(filesIn);
+
 function versionOf(name: ShimName): string {
-  const { replaces = {}, headers = [] } = recipes[name];
-  const texts = [...sourcesOf(name), ...headers].map((file) => fs.readFileSync(file));
+  const { replaces = {}, headerFolder } = recipes[name];
+  const files = [...sourcesOf(name), ...(headerFolder ? filesIn(headerFolder) : [])];
+  const texts = files.map((file) => fs.readFileSync(file));
   return digest(process.platform, process.arch, flags.join(), JSON.stringify(replaces), ...texts);
 }
 

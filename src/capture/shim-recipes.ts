@@ -1,14 +1,12 @@
 /** What each shim is built from, and with. Its sources are `native/channel` and the folder of its name. */
 
-import { join } from "node:path";
-import { includeDirectory } from "../files.js";
 import { cudaDriverAlias, driverName } from "../launchers/cuda/driver.js";
 
 export interface Recipe {
   /** The variable that may name a directory with its API's `include`. */
   readonly sdkVariable?: string;
-  /** Files outside its folders that it includes. */
-  readonly headers?: readonly string[];
+  /** A further folder of the package from which it includes files. */
+  readonly headerFolder?: string;
   /** For a shim that stands in for a library: that one's name, and the alias by which it depends on it. */
   readonly replaces?: { readonly name: string; readonly alias: string };
   /** What to install if it does not compile. */
@@ -29,8 +27,5 @@ export const recipes: Record<ShimName, Recipe> = {
     help: "install a C++ compiler and the OpenCL headers (Debian: g++ opencl-c-headers), or set CXX and CPATH",
   },
   cuda: { replaces: { name: driverName, alias: cudaDriverAlias }, help: compilerHelp },
-  session: {
-    headers: ["device.h", "layout.generated.h"].map((name) => join(includeDirectory, "kclock/detail", name)),
-    help: compilerHelp,
-  },
+  session: { headerFolder: "include/kclock/detail", help: compilerHelp },
 };

@@ -202,7 +202,7 @@ describe("installed globally", () => {
       return JSON.parse(stdout).abilities[0].lacks.map(({ problem }) => problem);
     };
     const unbuilt = ["cannot build the session layer: there is no compiler named c++"];
-    const source = join(folder, "native/session/library.cpp");
+    const source = join(folder, "include/kclock/detail/platform.h");
     await whileEdited(
       source,
       (text) => `${text}\n`,
