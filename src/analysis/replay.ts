@@ -6,7 +6,7 @@
  * the device's own, and every replay keeps them. Dividing the work by the slots would count them as a gain.
  */
 
-import { sum } from "./numbers.js";
+import { sum, totalOf } from "./numbers.js";
 import type { Schedule } from "./samples.js";
 
 export class Replay {
@@ -25,8 +25,8 @@ export class Replay {
   constructor({ starts, ends }: Schedule) {
     const sortedStarts = starts.toSorted();
     const slotEnds = slotEndsOf(sortedStarts, ends.toSorted());
-    this.times = ends.map((end, row) => end - starts[row]);
-    this.work = this.times.reduce((total, time) => total + time);
+    this.times = timesOf({ starts, ends });
+    this.work = totalOf(this.times);
     this.slots = slotEnds.length;
     this.start = sortedStarts[0];
     this.span = slotEnds[0] - this.start;
@@ -56,8 +56,8 @@ export class Replay {
     // A binary heap, with the slot that is free soonest on top.
     const freeAt = new Float64Array(this.slots);
     let span = 0;
-    for (const time of times) {
-      const end = freeAt[0] + time + this.gap;
+    for (let row = 0; row < times.length; row++) {
+      const end = freeAt[0] + times[row] + this.gap;
       span = Math.max(span, end);
       let at = 0;
       for (let child = 1; child < freeAt.length; at = child, child = 2 * at + 1) {
@@ -69,6 +69,12 @@ export class Replay {
     }
     return span;
   }
+}
+
+function timesOf({ starts, ends }: Schedule): Float64Array {
+  const times = new Float64Array(starts.length);
+  for (let row = 0; row < times.length; row++) times[row] = ends[row] - starts[row];
+  return times;
 }
 
 /** The latest first. Seen from the launch's end, a slot appears whenever more work-groups run than ever after. */

@@ -46,9 +46,11 @@ export function unevennessOf(launches: readonly Schedule[]): Unevenness {
 
 /** Each work-group's least time. Time slices recur, and can strike one work-group in most launches. */
 export function leastTimes(launches: readonly Schedule[]): Float64Array {
-  return launches[0].starts.map((_, row) =>
-    launches.reduce((least, { starts, ends }) => Math.min(least, ends[row] - starts[row]), Infinity),
-  );
+  const least = new Float64Array(launches[0].starts.length).fill(Infinity);
+  for (const { starts, ends } of launches) {
+    for (let row = 0; row < least.length; row++) least[row] = Math.min(least[row], ends[row] - starts[row]);
+  }
+  return least;
 }
 
 function usualTimes(launches: readonly Schedule[]): Float64Array {
