@@ -8,7 +8,10 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <mutex>
+#include <utility>
 
+#include "../channel/failure.hpp"
 #include "buffer.hpp"
 
 namespace kclock {
@@ -69,13 +72,13 @@ Sessions*& sessions() {
 }
 
 uint64_t answer(int interface, const char* version, int request, const void* caller, const void* device) {
-  std::lock_guard lock(sessions()->mutex);
   if (interface != KC_DETAIL_INTERFACE) {
-    static std::once_flag told;
-    std::call_once(told, [&] { Channel().ask(greeting(interface, version)); });
+    static std::atomic<bool> isTold{false};
+    if (!isTold.exchange(true)) Channel().ask(greeting(interface, version));
     return 0;
   }
   if (request == kc_detail_request_is_recording) return 1;
+  std::lock_guard lock(sessions()->mutex);
   if (request == kc_detail_request_open) {
     return sessions()->open(version, caller, *static_cast<const kc_detail_device*>(device));
   }
@@ -90,13 +93,14 @@ extern "C" __attribute__((visibility("default"))) kc_detail_library kclock_sessi
 
 kc_u64 kclock_session(int interface, const char* version, int request, const void* caller,
                       const void* device) {
+  // A signal handler may call `exit` while its thread is in here, and holds the lock.
+  thread_local bool isInside = false;
+  if (std::exchange(isInside, true)) return 0;
   const int programsError = errno;
   uint64_t result = 0;
-  try {
-    result = kclock::answer(interface, version, request, caller, device);
-  } catch (const std::exception&) {
-    // Out of memory: the program goes on, and kclock notices what is missing.
-  }
+  // Without memory the program goes on, and kclock notices what is missing.
+  kclock::hadMemoryFor([&] { result = kclock::answer(interface, version, request, caller, device); });
+  isInside = false;
   errno = programsError;
   return result;
 }

@@ -10,8 +10,8 @@
 namespace kclock {
 namespace {
 
-void* pointerTo(uint64_t address) {
-  return reinterpret_cast<void*>(address);
+uint32_t* wordsAt(uint64_t address) {
+  return reinterpret_cast<uint32_t*>(address);
 }
 
 uint64_t addressOf(const void* pointer) {
@@ -22,7 +22,8 @@ uint64_t addressOf(const void* pointer) {
 bool readIfMapped(char* to, uint64_t address, ssize_t bytes) {
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) return false;
-  const bool isRead = write(ends[1], pointerTo(address), bytes) == bytes && read(ends[0], to, bytes) == bytes;
+  const bool isRead = write(ends[1], reinterpret_cast<const char*>(address), bytes) == bytes &&
+                      read(ends[0], to, bytes) == bytes;
   close(ends[0]);
   close(ends[1]);
   return isRead;
@@ -32,15 +33,11 @@ bool readIfMapped(char* to, uint64_t address, ssize_t bytes) {
 
 Memory::Memory(const kc_detail_device& device)
     : device_(device),
-      hasOwnTexts_(device.survey.words[kc_detail_survey_is_cpu] && std::strcmp(device.api, "sycl") != 0) {}
+      hasOwnTexts_(isHost() ||
+                   (device.survey.words[kc_detail_survey_is_cpu] && std::strcmp(device.api, "sycl") != 0)) {}
 
 uint64_t Memory::serve(int task, uint64_t to, uint64_t from, uint64_t bytes) const {
-  if (!isHost()) return device_.serve(&device_, task, to, from, bytes);
-  if (task == kc_detail_task_clear) std::memset(pointerTo(to), 0, bytes);
-  if (task == kc_detail_task_read || task == kc_detail_task_write)
-    std::memcpy(pointerTo(to), pointerTo(from), bytes);
-  __atomic_thread_fence(__ATOMIC_SEQ_CST);
-  return true;
+  return device_.serve(&device_, task, to, from, bytes);
 }
 
 uint64_t Memory::allocate(uint64_t bytes) const {
@@ -54,24 +51,38 @@ uint64_t Memory::allocate(uint64_t bytes) const {
   return address;
 }
 
-bool Memory::wait() const {
-  return serve(kc_detail_task_wait, 0, 0, 0);
+bool Memory::wait(bool mayDecline) const {
+  return isHost() || serve(kc_detail_task_wait, mayDecline, 0, 0);
 }
 
-std::vector<uint32_t> Memory::read(uint64_t address, size_t words) const {
-  std::vector<uint32_t> result(words);
-  if (words > 0 && !serve(kc_detail_task_read, addressOf(result.data()), address, 4 * words))
-    throw Unreadable();
+Words Memory::read(uint64_t address, size_t words) const {
+  Words result(words);
+  if (!serve(kc_detail_task_read, addressOf(result.data()), address, 4 * words)) throw Unreadable();
   return result;
 }
 
-void Memory::write(uint64_t address, const std::vector<uint32_t>& words) const {
-  if (!serve(kc_detail_task_write, address, addressOf(words.data()), 4 * words.size())) throw Unreadable();
+Words Memory::sample(uint64_t address, size_t count, size_t stride) const {
+  const Words copy = isHost() || count == 0 ? Words() : read(address, (count - 1) * stride + 1);
+  const uint32_t* words = isHost() ? wordsAt(address) : copy.data();
+  Words result(count);
+  for (size_t index = 0; index < count; index++)
+    result[index] = __atomic_load_n(words + index * stride, __ATOMIC_ACQUIRE);
+  return result;
+}
+
+void Memory::write(uint64_t address, const Words& words) const {
+  if (isHost()) {
+    for (size_t index = 0; index < words.size(); index++)
+      __atomic_store_n(wordsAt(address) + index, words[index], __ATOMIC_RELEASE);
+  } else if (!serve(kc_detail_task_write, address, addressOf(words.data()), 4 * words.size())) {
+    throw Unreadable();
+  }
 }
 
 void Memory::clear(uint64_t address, uint64_t bytes) const {
-  if (bytes == 0 || serve(kc_detail_task_clear, address, 0, bytes)) return;
-  std::vector<uint32_t> zeros;
+  if (isHost()) std::memset(wordsAt(address), 0, bytes);
+  if (isHost() || bytes == 0 || serve(kc_detail_task_clear, address, 0, bytes)) return;
+  Words zeros;
   for (uint64_t done = 0; done < bytes; done += 4 * zeros.size()) {
     zeros.resize(std::min<uint64_t>(bytes - done, 1 << 22) / 4);
     write(address + done, zeros);

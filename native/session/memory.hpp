@@ -9,6 +9,8 @@
 
 namespace kclock {
 
+using Words = std::vector<uint32_t>;
+
 // Thrown when the device does not do what it is asked.
 struct Unreadable {};
 
@@ -20,9 +22,13 @@ class Memory {
   bool isHost() const { return !device_.serve; }
   // Zeros, or 0 if there is no room.
   uint64_t allocate(uint64_t bytes) const;
-  bool wait() const;
-  std::vector<uint32_t> read(uint64_t address, size_t words) const;
-  void write(uint64_t address, const std::vector<uint32_t>& words) const;
+  // With `mayDecline`, the device may also say no for the program's sake.
+  bool wait(bool mayDecline = false) const;
+  // Not for the host.
+  Words read(uint64_t address, size_t words) const;
+  // Every `stride`th word. On the host this and `write` are atomic by words, since streams may be running.
+  Words sample(uint64_t address, size_t count, size_t stride = 1) const;
+  void write(uint64_t address, const Words& words) const;
   void clear(uint64_t address, uint64_t bytes) const;
   // Empty if it is no longer there. `scratch` has room for one piece.
   std::string text(uint64_t address, uint64_t scratch) const;

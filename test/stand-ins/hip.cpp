@@ -41,6 +41,13 @@ bool isAllocated(const void* memory, size_t bytes) {
          start + bytes <= std::prev(after)->first + std::prev(after)->second;
 }
 
+// As before HIP 7, each call sets the last error. The runtime ends in an exit handler.
+hipError_t succeed() {
+  static bool hasEnded = false;
+  [[maybe_unused]] static const int isEntered = std::atexit([] { hasEnded = true; });
+  return last_error = hasEnded ? hipErrorDeinitialized : hipSuccess;
+}
+
 hipError_t fail() {
   return last_error = hipErrorInvalidValue;
 }
@@ -119,31 +126,40 @@ hipError_t hipGetLastError() {
 
 hipError_t hipGetDeviceCount(int* count) {
   *count = 1;
-  return hipSuccess;
+  return succeed();
 }
 
 hipError_t hipGetDevice(int* device) {
   *device = 0;
-  return hipSuccess;
+  return succeed();
+}
+
+hipError_t hipSetDevice(int device) {
+  return device == 0 ? succeed() : fail();
+}
+
+hipError_t hipRuntimeGetVersion(int* version) {
+  *version = HIP_VERSION;
+  return succeed();
 }
 
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device) {
   const std::string rate = std::getenv("HIP_KILOHERTZ");
   if (attribute != wallClockRate || device != 0 || rate == "fail") return fail();
   *value = std::stoi(rate);
-  return hipSuccess;
+  return succeed();
 }
 
 hipError_t hipMalloc(void** memory, size_t bytes) {
   *memory = std::memset(std::malloc(bytes), 0xa5, bytes);
   allocations()[static_cast<char*>(*memory)] = bytes;
-  return hipSuccess;
+  return succeed();
 }
 
 hipError_t hipFree(void* memory) {
   allocations().erase(static_cast<char*>(memory));
   std::free(memory);
-  return hipSuccess;
+  return succeed();
 }
 
 hipError_t hipMemcpy(void* to, const void* from, size_t bytes, hipMemcpyKind kind) {
@@ -151,27 +167,27 @@ hipError_t hipMemcpy(void* to, const void* from, size_t bytes, hipMemcpyKind kin
   if ((!isToDevice && kind != hipMemcpyDeviceToHost) || !isAllocated(isToDevice ? to : from, bytes))
     return fail();
   std::memcpy(to, from, bytes);
-  return hipSuccess;
+  return succeed();
 }
 
 hipError_t hipMemset(void* memory, int value, size_t bytes) {
   if (!isAllocated(memory, bytes)) return fail();
   std::memset(memory, value, bytes);
-  return hipSuccess;
+  return succeed();
 }
 
 hipError_t hipStreamIsCapturing(hipStream_t, hipStreamCaptureStatus* status) {
   *status = hipStreamCaptureStatusNone;
-  return hipSuccess;
+  return succeed();
 }
 
 hipError_t hipDeviceSynchronize() {
-  return hipSuccess;
+  return succeed();
 }
 
 hipError_t hipDeviceGetName(char* name, int size, hipDevice_t) {
   std::strncpy(name, "Stand-in", size);
-  return hipSuccess;
+  return succeed();
 }
 
 hipError_t hipMemcpyToSymbol(const void* symbol, const void* from, size_t bytes, size_t offset,
@@ -180,7 +196,7 @@ hipError_t hipMemcpyToSymbol(const void* symbol, const void* from, size_t bytes,
   if (!onDevice()[symbol]) std::abort();
   if (kind != hipMemcpyHostToDevice) return fail();
   std::memcpy(static_cast<char*>(onDevice()[symbol]) + offset, from, bytes);
-  return hipSuccess;
+  return succeed();
 }
 
 hipError_t hipLaunchKernel(const void* kernel, dim3 grid, dim3 group, void** arguments, size_t, hipStream_t) {
@@ -191,6 +207,6 @@ hipError_t hipLaunchKernel(const void* kernel, dim3 grid, dim3 group, void** arg
   launches++;
   const bool takesTwo = std::strstr(symbol.dli_sname, "text_kernel");
   reinterpret_cast<void (*)(void*, void*)>(onDevice()[kernel])(argument(0), takesTwo ? argument(1) : nullptr);
-  return hipSuccess;
+  return succeed();
 }
 }

@@ -27,5 +27,9 @@ int main() {
     if (hipLaunchKernel(reinterpret_cast<void*>(stages), 1, 1, arguments, 0, nullptr) != hipSuccess) return 1;
     KC_LAUNCH();
   }
+  // An error of the program's must outlast the macro.
+  (void)hipSetDevice(1);
+  KC_LAUNCH();
+  if (hipGetLastError() == hipSuccess) return 2;
   std::printf("error %d\n", hipGetLastError());
 }

@@ -148,7 +148,7 @@ void widening(long) {
 
 void enclosed(long count) {
   KC_KERNEL("main");
-  launches(count);
+  std::thread(launches, count).join();
 }
 
 void crowd(long count) {

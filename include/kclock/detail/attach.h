@@ -34,16 +34,18 @@ KC_DETAIL_HOST_FUNCTION void kc_detail_unload(void) {
 }
 
 // Handlers run in reverse order. So this one, which comes after the runtime has started, still finds it
-// alive, and this file's names and callbacks in place.
-KC_DETAIL_HOST_FUNCTION void kc_detail_drain_at_unload(void) {
-  static int is_registered = 0;
-  if (!__atomic_exchange_n(&is_registered, 1, __ATOMIC_RELAXED)) kc_detail_atexit(kc_detail_unload);
+// alive, and this file's names and callbacks in place. The host's session opens before any runtime starts, so
+// a device needs a handler of its own.
+KC_DETAIL_HOST_FUNCTION void kc_detail_drain_at_unload(int is_device) {
+  static int is_registered[2] = {0, 0};
+  if (!__atomic_exchange_n(&is_registered[is_device], 1, __ATOMIC_RELAXED))
+    kc_detail_atexit(kc_detail_unload);
 }
 
 // The address of the device's buffer, or 0. A device that has one keeps it.
 KC_DETAIL_HOST_FUNCTION kc_u64 kc_detail_open_device(const kc_detail_device* device) {
   const kc_u64 buffer = kc_detail_ask(kc_detail_request_open, device);
-  if (buffer != 0) kc_detail_drain_at_unload();
+  if (buffer != 0) kc_detail_drain_at_unload(device->serve != KC_DETAIL_NULL);
   return buffer;
 }
 
@@ -52,7 +54,10 @@ KC_DETAIL_HOST_FUNCTION void kc_detail_start_host(void) {
   if (!kc_detail_is_recording()) return;
   const kc_detail_device host = {
       "host", "", 0, kc_detail_program_hertz, kc_detail_take_survey(), KC_DETAIL_NULL, KC_DETAIL_NULL};
-  __atomic_store_n(&kc_detail_recorder_program, kc_detail_open_device(&host), __ATOMIC_RELEASE);
+  const kc_u64 buffer = kc_detail_open_device(&host);
+  // Running streams still use an earlier buffer, also once kclock has stopped recording.
+  if (buffer != 0 && buffer != kc_detail_recorder_program)
+    __atomic_store_n(&kc_detail_recorder_program, buffer, __ATOMIC_RELEASE);
 }
 
 #endif

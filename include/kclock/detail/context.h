@@ -28,7 +28,8 @@ KC_DETAIL_FUNCTION kc_detail_stream* kc_detail_stream_of(kc_detail_context conte
 
 #elif defined(KC_DETAIL_OPENMP)
 
-// A target region maps whatever it names, so there a context from the other side can only be ignored.
+// A target region maps whatever it names, so there a context from the other side can only be passed over,
+// with a warning.
 typedef struct {
   kc_detail_stream* stream;
   const kc_u64* side;

@@ -9,6 +9,7 @@
 // The result is an address for the first, and otherwise whether it was done.
 enum {
   kc_detail_task_allocate,
+  // If `to` is 1, it may be declined, and the buffer is drained later.
   kc_detail_task_wait,
   kc_detail_task_read,
   kc_detail_task_write,
@@ -17,6 +18,9 @@ enum {
   // Copies one piece of a site's text, which may lie where only a kernel can read it, into the buffer.
   kc_detail_task_fetch_text
 };
+
+// A thread's handle is the address of a block of at least this size.
+enum { kc_detail_smallest_thread = 256 };
 
 typedef struct {
   kc_u64 words[kc_detail_survey_words];

@@ -10,8 +10,13 @@ KC_DETAIL_FUNCTION kc_u32 kc_detail_load(KC_DETAIL_GLOBAL kc_u32* at) {
   return __atomic_load_n(at, __ATOMIC_RELAXED);
 }
 
+// On a CPU, a claim may be of room that another thread has just cleared.
 KC_DETAIL_FUNCTION kc_u32 kc_detail_add(KC_DETAIL_GLOBAL kc_u32* at, kc_u32 amount) {
+#ifdef KC_DETAIL_CPU
+  return __atomic_fetch_add(at, amount, __ATOMIC_ACQUIRE);
+#else
   return __atomic_fetch_add(at, amount, __ATOMIC_RELAXED);
+#endif
 }
 
 // GCC has no such atomic, and no lanes that would need it.

@@ -3,6 +3,7 @@
 #ifndef KCLOCK_DETAIL_LANES_CPU_H
 #define KCLOCK_DETAIL_LANES_CPU_H
 
+#include "device.h"
 #include "processor.h"
 
 #define KC_DETAIL_GLOBAL
@@ -41,10 +42,8 @@ KC_DETAIL_FUNCTION kc_u32 kc_detail_keep_word(kc_u32 word) {
 
 unsigned long kc_detail_pthread_self(void) KC_DETAIL_LINKED(pthread_self);
 
-// A thread's handle is the address of a block of at least this size.
 KC_DETAIL_FUNCTION kc_u32 kc_detail_owner(void) {
-  const unsigned long smallest_thread = 256;
-  return KC_DETAIL_IS_GCC_GPU ? 0 : (kc_u32)(kc_detail_pthread_self() / smallest_thread);
+  return KC_DETAIL_IS_GCC_GPU ? 0 : (kc_u32)(kc_detail_pthread_self() / kc_detail_smallest_thread);
 }
 
 #endif

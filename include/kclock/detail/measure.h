@@ -135,6 +135,7 @@ KC_DETAIL_HOST_FUNCTION double kc_detail_rate(kc_u64 hertz) {
 
 // The first of several threads wins.
 KC_DETAIL_HOST_FUNCTION void kc_detail_keep_host_hertz(void) {
+  if (__atomic_load_n(&kc_detail_program_hertz, __ATOMIC_RELAXED) != 0) return;
   kc_u64 unset = 0;
   const kc_u64 hertz = kc_detail_host_hertz();
   __atomic_compare_exchange_n(&kc_detail_program_hertz, &unset, hertz, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED);

@@ -24,12 +24,21 @@ KC_DETAIL_FUNCTION kc_detail_zone kc_detail_take_slot(kc_detail_stream* stream, 
   return zone;
 }
 
+KC_DETAIL_FUNCTION void kc_detail_note_foreign_zone(void) {
+  const kc_detail_words control = kc_detail_control();
+  if (control && kc_detail_load(control + kc_detail_control_foreign_zones) == 0)
+    kc_detail_add(control + kc_detail_control_foreign_zones, 1);
+}
+
 KC_DETAIL_FUNCTION kc_detail_zone kc_detail_open(kc_detail_stream* stream, const char* site, int has_payload,
                                                  kc_u32 payload) {
   kc_detail_zone zone;
   __builtin_memset(&zone, 0, sizeof zone);
 #ifdef KC_DETAIL_OPENMP
-  if (!stream) return zone;
+  if (!stream) {
+    kc_detail_note_foreign_zone();
+    return zone;
+  }
 #endif
   if (has_payload) {
     zone = kc_detail_take_slot(stream, kc_detail_payload_site);

@@ -8,13 +8,19 @@
 namespace kc_detail {
 namespace {
 
-// While it lives, failures are ours, and do not reach the program's `cudaGetLastError`.
+// While it lives, failures are ours, and do not reach the program's `cudaGetLastError`; and our calls do not
+// spoil a capture on another device.
 class __attribute__((__unused__)) Runtime {
  public:
-  Runtime() : was_clean_(cudaPeekAtLastError() == cudaSuccess) {}
+  Runtime() : was_clean_(cudaPeekAtLastError() == cudaSuccess) {
+    cudaThreadExchangeStreamCaptureMode(&mode_);
+  }
   ~Runtime() {
+    cudaThreadExchangeStreamCaptureMode(&mode_);
     if (was_clean_) cudaGetLastError();
   }
+
+  bool would_lose_error() const { return false; }
 
   static const char* api() { return "cuda"; }
   static kc_u64 hertz(int) { return KC_DETAIL_GLOBALTIMER_HERTZ; }
@@ -33,11 +39,12 @@ class __attribute__((__unused__)) Runtime {
   }
 
   // Waiting would spoil a capture. Asking about the legacy stream fails during one, and leaves it whole.
-  static bool wait() {
+  static bool may_wait() {
     cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-    return cudaStreamIsCapturing(cudaStreamLegacy, &status) == cudaSuccess &&
-           cudaDeviceSynchronize() == cudaSuccess;
+    return cudaStreamIsCapturing(cudaStreamLegacy, &status) == cudaSuccess;
   }
+
+  static bool wait() { return cudaDeviceSynchronize() == cudaSuccess; }
 
   static bool read(void* to, const void* from, size_t bytes) {
     return cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToHost) == cudaSuccess;
@@ -57,6 +64,7 @@ class __attribute__((__unused__)) Runtime {
 
  private:
   bool was_clean_;
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 
 }  // namespace

@@ -44,7 +44,7 @@ static void start_module(kc_u64 hertz, kc_u64 buffer) {
   Runtime::set_symbol(&kc_detail_module_hertz, hertz);
 #endif
 #ifndef KC_DISABLE
-  if (buffer != 0 && Runtime::set_symbol(&kc_detail_recorder_module, buffer)) kc_detail_drain_at_unload();
+  if (buffer != 0 && Runtime::set_symbol(&kc_detail_recorder_module, buffer)) kc_detail_drain_at_unload(1);
 #endif
 }
 
@@ -86,7 +86,7 @@ static kc_u64 serve_current(int task, Address to, Address from, kc_u64 bytes) {
     case kc_detail_task_allocate:
       return Runtime::allocate(&target, bytes) ? reinterpret_cast<kc_u64>(target) : 0;
     case kc_detail_task_wait:
-      return Runtime::wait();
+      return Runtime::may_wait() && Runtime::wait();
     case kc_detail_task_read:
       return Runtime::read(target, source, bytes);
     case kc_detail_task_write:
@@ -101,6 +101,7 @@ static kc_u64 serve_current(int task, Address to, Address from, kc_u64 bytes) {
 template <typename Address>
 static kc_u64 serve_gpu(const kc_detail_device* device, int task, Address to, Address from, kc_u64 bytes) {
   const Runtime runtime;
+  if (task == kc_detail_task_wait && to && runtime.would_lose_error()) return 0;
   const int ours = static_cast<int>(device->number);
   int current = 0;
   if (!Runtime::get_device(&current) || (current != ours && !Runtime::set_device(ours))) return 0;
@@ -127,7 +128,7 @@ static void start_gpu() {
 #endif
   const Runtime runtime;
   int device = 0;
-  if (!Runtime::get_device(&device)) return;
+  if (!Runtime::get_device(&device) || !Runtime::may_wait()) return;
   kc_u64 hertz = Runtime::hertz(device), buffer = 0;
 #ifdef KC_DETAIL_HIP
   if (hertz == 0) {

@@ -63,7 +63,12 @@ KC_DETAIL_FUNCTION void kc_detail_describe(kc_detail_words cell, const char* sit
   cell[kc_detail_cell_grid] = KC_DETAIL_ID(kc_grid_size(0), 1);
   cell[kc_detail_cell_grid + 1] = KC_DETAIL_ID(kc_grid_size(1), 1);
   cell[kc_detail_cell_grid + 2] = KC_DETAIL_ID(kc_grid_size(2), 1);
+#ifdef KC_DETAIL_CPU
+  // `KC_LAUNCH` asks whose streams are running.
+  kc_detail_publish(cell + kc_detail_cell_owner, kc_detail_owner());
+#else
   cell[kc_detail_cell_owner] = kc_detail_owner();
+#endif
   cell[kc_detail_cell_index] = index;
   cell[kc_detail_cell_is_run] = KC_DETAIL_IS_RUN;
 }

@@ -72,10 +72,11 @@ KC_DETAIL_FUNCTION kc_detail_survey kc_detail_take_survey(void) {
   return survey;
 }
 
-// A module's variable is constant to its kernels, and the host sets it.
+// A module's variable is constant to its kernels, and the host sets it. A session that is refused leaves the
+// buffer of an earlier one, which running streams still use.
 KC_DETAIL_FUNCTION void kc_detail_keep_buffer(kc_u64 buffer) {
 #if defined(KC_DETAIL_RECORDER) && !defined(KC_DETAIL_CUDA) && !defined(KC_DETAIL_HIP)
-  KC_DETAIL_RECORDER = buffer;
+  if (buffer != 0 && buffer != KC_DETAIL_RECORDER) KC_DETAIL_RECORDER = buffer;
 #else
   (void)buffer;
 #endif

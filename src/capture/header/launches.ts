@@ -5,9 +5,10 @@
  * number alone will not do: it repeats when a graph is replayed. Elsewhere each run of a block is a work-group.
  */
 
+import { listAt } from "../../lists.js";
 import { Cell } from "../../probes/header-buffer.js";
 import type { Launch } from "../../trace/schema.js";
-import { type HeaderStream, listAt } from "./streams.js";
+import type { HeaderStream } from "./streams.js";
 
 export interface InferredLaunch {
   readonly grid: Launch["grid"];

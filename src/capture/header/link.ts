@@ -1,6 +1,7 @@
 /** One connection from the session library: a device, whose kernels record themselves. */
 
 import { digest } from "../../files.js";
+import { listAt } from "../../lists.js";
 import { Cell, HeaderMessage, Mishap, Request } from "../../probes/header-buffer.js";
 import { slotWords, streamWords } from "../../probes/layout.js";
 import { listSites } from "../../probes/sites.js";
@@ -14,7 +15,7 @@ import type { SurveyedDevice } from "./device.js";
 import { fold } from "./fold.js";
 import { type InferredLaunch, inferLaunches, missingFrom } from "./launches.js";
 import { addressOf, parseSiteText, type SiteText, sourceOf } from "./sites.js";
-import { droppedBy, type HeaderStream, listAt, StreamCollector, type Texts } from "./streams.js";
+import { droppedBy, type HeaderStream, StreamCollector, type Texts } from "./streams.js";
 import { ZoneTree } from "./tree.js";
 
 interface HeaderKernel {
@@ -81,6 +82,12 @@ export class HeaderLink implements Link {
       Number(fields.long()),
     ];
     this.bounds = [fields.long(), fields.long()];
+    if (fields.flag()) {
+      this.note(
+        "zone-without-kernel",
+        "a target region has zones whose KC_KERNEL is on the host, and they are left out; give the region its own",
+      );
+    }
     const texts = new Map<number, SiteText | undefined>();
     while (!fields.isAtEnd) texts.set(addressOf(fields.long()), parseSiteText(fields.text()));
     this.hasEnded = request === Request.end;
@@ -200,7 +207,7 @@ export class HeaderLink implements Link {
 
   private noteFull(): void {
     const remedy = this.wasBusy
-      ? "KC_LAUNCH() cannot empty it while a block with KC_KERNEL is running, so raise --buffer, or take out the long one"
+      ? "KC_LAUNCH() cannot empty it while a block with KC_KERNEL is running in another thread or on a device, so raise --buffer, or take out the long one"
       : "call KC_LAUNCH() after each launch, raise --buffer, or use --every-group";
     this.note(
       "buffer-full",

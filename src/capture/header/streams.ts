@@ -1,5 +1,6 @@
 /** The cells that a session sends, as streams with their records. */
 
+import { listAt } from "../../lists.js";
 import { Cell, CellKind, HeaderZone, Link, recordsBias } from "../../probes/header-buffer.js";
 import type { SurveyedDevice } from "./device.js";
 import { addressAt, type SiteText } from "./sites.js";
@@ -113,10 +114,4 @@ export class StreamCollector {
         : cell.subarray(Cell.group, Cell.subGroup + 1).join();
     return `${cell[Cell.owner]} ${ids}`;
   }
-}
-
-export function listAt<Key, Item>(lists: Map<Key, Item[]>, key: Key): Item[] {
-  const list = lists.get(key) ?? [];
-  if (list.length === 0) lists.set(key, list);
-  return list;
 }

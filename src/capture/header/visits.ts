@@ -1,17 +1,10 @@
 /** Turns a stream's records into visits. */
 
+import { listAt } from "../../lists.js";
 import { Cell, HeaderZone, payloadSite } from "../../probes/header-buffer.js";
 import type { SurveyedDevice } from "./device.js";
 import type { SiteText } from "./sites.js";
-import {
-  droppedBy,
-  extentIn,
-  type HeaderStream,
-  listAt,
-  sinceEntry,
-  siteOfRecord,
-  type Texts,
-} from "./streams.js";
+import { droppedBy, extentIn, type HeaderStream, sinceEntry, siteOfRecord, type Texts } from "./streams.js";
 import { leftOut, type ZoneTree } from "./tree.js";
 
 /** Times are cycles since the stream's entry. */
