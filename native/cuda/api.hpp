@@ -112,6 +112,7 @@ struct NodeParameters {
   X(cuCtxDetach,               ,    ,      2000,  Context)                                                       \
   X(cuCtxDestroy,              ,    ,      2000,  Context)                                                       \
   X(cuCtxDestroy,              _v2, ,      4000,  Context)                                                       \
+  X(cuGreenCtxDestroy,         ,    ,      12040, GreenContext)                                                  \
   X(cuDevicePrimaryCtxRelease, ,    ,      7000,  Device)                                                        \
   X(cuDevicePrimaryCtxRelease, _v2, ,      11000, Device)                                                        \
   X(cuDevicePrimaryCtxReset,   ,    ,      7000,  Device)                                                        \
@@ -172,6 +173,7 @@ struct NodeParameters {
   X(cuCtxGetCurrent,                   ,    , 4000,  Context*)                                          \
   X(cuCtxGetId,                        ,    , 12000, Context, unsigned long long*)                      \
   X(cuCtxGetDevice,                    ,    , 2000,  Device*)                                           \
+  X(cuCtxFromGreenCtx,                 ,    , 12040, Context*, GreenContext)                            \
   X(cuCtxPushCurrent,                  _v2, , 4000,  Context)                                           \
   X(cuCtxPopCurrent,                   _v2, , 4000,  Context*)                                          \
   X(cuThreadExchangeStreamCaptureMode, ,    , 10010, CaptureMode*)                                      \

@@ -1,9 +1,5 @@
 #include "connection.hpp"
 
-#include <unistd.h>
-
-#include <cstdlib>
-
 #include "driver.hpp"
 
 namespace kclock {
@@ -40,11 +36,6 @@ Connection::Connection(cu::Device device) {
   timesLaunches = answer.word();
   obeysProfilerCalls = answer.word();
   collectsInWaits = answer.word();
-}
-
-bool isRecording() {
-  static const pid_t process = std::getenv(socketVariable) ? getpid() : 0;
-  return process == getpid();
 }
 
 bool areDevicesAlike() {

@@ -19,10 +19,6 @@ struct Connection {
   bool collectsInWaits;
 };
 
-// False outside `kclock record`. False too in a child that was forked after the first call: CUDA does not
-// work there, and our locks may be held by threads that it lacks.
-bool isRecording();
-
 // Whether all devices that the process sees have one compute capability.
 bool areDevicesAlike();
 

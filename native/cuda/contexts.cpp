@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <utility>
 
 #include "driver.hpp"
 #include "graphs.hpp"
+#include "process.hpp"
 
 namespace kclock {
 namespace {
@@ -33,38 +35,50 @@ std::shared_ptr<Recorder> existingRecorder(cu::Context context) {
 }
 
 void forgetContext(cu::Context context) {
-  images().removeModulesOf(context);
+  images().removeAllIn(context);
+  graphs().forgetModulesOf(context);
   const std::lock_guard lock(recordersMutex);
   recorders().erase(context);
 }
 
-void closeAll() {
-  if (!isRecording()) return;
-  for (const auto& [context, recorder] : copyOfRecorders()) recorder->close();
+// In the thread that is exiting.
+thread_local bool hasFlushed = false;
+
+void flushAll() {
+  hasFlushed = true;
+  whileRecording([] {
+    for (const auto& [context, recorder] : copyOfRecorders()) recorder->flush();
+  });
+}
+
+// Exit handlers run in reverse, and by now the driver and the runtime have entered theirs. One of the
+// program's may run after ours and launch, and a handler that is entered then is the next to run.
+void flushAtExit() {
+  static std::atomic<bool> isEntered{false};
+  if (!isEntered.exchange(true) || std::exchange(hasFlushed, false)) std::atexit(flushAll);
 }
 
 // A launch runs in the context of its stream.
 std::shared_ptr<Recorder> recorderOf(cu::Stream stream) {
   cu::Context context = nullptr;
   if (driver().cuStreamGetCtx(stream, &context)) return nullptr;
+  flushAtExit();
   if (const auto recorder = existingRecorder(context)) {
     if (recorder->isCurrent()) return recorder;
     recorder->abandon();
     forgetContext(context);
   }
 
-  const OwnCalls calls(context);
   cu::Device device = 0;
   cu::GreenContext green = nullptr;
-  if (driver().cuCtxGetDevice(&device)) return nullptr;
+  if (!findDevice(device, context)) return nullptr;
   driver().cuStreamGetGreenCtx(stream, &green);
-  // Exit handlers run in reverse, and by now the driver and the runtime have entered theirs.
-  [[maybe_unused]] static const int isEntered = std::atexit(closeAll);
   const std::lock_guard lock(recordersMutex);
-  std::shared_ptr<Recorder>& recorder = recorders()[context];
-  if (!recorder)
-    recorder = std::make_shared<Recorder>(context, device, green ? Obstacle::greenContext : Obstacle::none);
-  return recorder;
+  if (!recorders().count(context)) {
+    const Obstacle obstacle = green ? Obstacle::greenContext : Obstacle::none;
+    recorders().emplace(context, std::make_shared<Recorder>(context, device, obstacle));
+  }
+  return recorders().at(context);
 }
 
 // An error means that the launch will fail too.
@@ -94,22 +108,27 @@ cu::Context activePrimaryContext(cu::Device device) {
 }  // namespace
 
 Submitting::Submitting(cu::Function function, const cu::LaunchConfig& config) : stream_(config.stream) {
-  if (!isRecording() || !function || config.grid[0] == 0) return;
-  if (!runsNow(stream_)) {
-    graphs().noteCaptured(function);
-  } else if ((recorder_ = recorderOf(stream_))) {
-    ticket_ = recorder_->begin({dispatchOf(function, config.grid, config.block)}, stream_, false,
-                               startsEarly(config), isProfilerOn);
-  }
+  if (!function || config.grid[0] == 0) return;
+  whileRecording([&] {
+    if (!runsNow(stream_)) {
+      graphs().noteCaptured(function);
+    } else if ((recorder_ = recorderOf(stream_))) {
+      ticket_ = recorder_->begin({dispatchOf(function, config.grid, config.block)}, stream_, false,
+                                 startsEarly(config), isProfilerOn);
+    }
+  });
 }
 
 Submitting::Submitting(cu::GraphExec graph, cu::Stream stream) : stream_(stream) {
-  if (isRecording() && runsNow(stream_) && (recorder_ = recorderOf(stream_)))
-    ticket_ = recorder_->begin(graphs().dispatchesOf(graph), stream_, true, false, isProfilerOn);
+  whileRecording([&] {
+    if (!runsNow(stream_) || !(recorder_ = recorderOf(stream_))) return;
+    const auto dispatches = graphs().dispatchesOf(graph, recorder_->context());
+    ticket_ = recorder_->begin(dispatches, stream_, true, false, isProfilerOn);
+  });
 }
 
 cu::Result Submitting::finish(cu::Result result) {
-  if (ticket_) recorder_->finish(*ticket_, stream_, result == cu::success);
+  if (ticket_) whileRecording([&] { recorder_->finish(*ticket_, stream_, result == cu::success); });
   return result;
 }
 
@@ -118,7 +137,6 @@ void setProfiler(bool isOn) {
 }
 
 void afterWait(cu::Context context) {
-  if (!isRecording()) return;
   if (const auto recorder = existingRecorder(context ? context : currentContext())) recorder->afterWait();
 }
 
@@ -129,9 +147,9 @@ void forgetImage(const Image& image) {
 
 cu::Result destroyContext(cu::Context context, const std::function<cu::Result()>& call) {
   if (!isRecording() || !context) return call();
-  if (const auto recorder = existingRecorder(context)) recorder->close();
+  if (const auto recorder = existingRecorder(context)) whileRecording([&] { recorder->close(); });
   const cu::Result result = call();
-  if (result == cu::success) forgetContext(context);
+  if (result == cu::success) whileRecording([&] { forgetContext(context); });
   return result;
 }
 
@@ -146,8 +164,10 @@ cu::Result releasePrimaryContext(cu::Device device, const std::function<cu::Resu
   const auto paused = recorder ? recorder->pause() : std::unique_lock<std::timed_mutex>();
   const cu::Result result = call();
   if (!context || activePrimaryContext(device)) return result;
-  if (recorder) recorder->abandon();
-  forgetContext(context);
+  whileRecording([&] {
+    forgetContext(context);
+    if (recorder) recorder->abandon();
+  });
   return result;
 }
 

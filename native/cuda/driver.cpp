@@ -44,6 +44,11 @@ unsigned long long idOf(cu::Context context) {
   return driver().cuCtxGetId(context, &id) == cu::success ? id : 0;
 }
 
+bool findDevice(cu::Device& device, cu::Context context) {
+  const OwnCalls calls(context);
+  return driver().cuCtxGetDevice(&device) == cu::success;
+}
+
 OwnCalls::OwnCalls(cu::Context context)
     : hasMode_(driver().cuThreadExchangeStreamCaptureMode(&mode_) == cu::success),
       hasPushed_(context && context != currentContext() &&

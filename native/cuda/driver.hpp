@@ -13,6 +13,8 @@ cu::Context currentContext();
 // Unlike its handle, a context's id is never used again.
 unsigned long long idOf(cu::Context context);
 
+bool findDevice(cu::Device& device, cu::Context context);
+
 // While it lives, the thread is in `context`, and its calls cannot spoil a stream capture of the program's.
 class OwnCalls {
  public:

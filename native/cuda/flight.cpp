@@ -53,7 +53,7 @@ void Flight::settle(Submission& submission, bool hasRun) {
   for (const Launch& launch : submission.launches) {
     if (!launch.kernel->link) continue;
     launch.kernel->probes.end(submission.stream, launch.setting, hasRun);
-    launch.kernel->link->isWritten |= hasRun && launch.setting.mustWrite;
+    launch.kernel->link->isWritten |= hasRun && launch.hasLink;
   }
 }
 

@@ -9,8 +9,11 @@ namespace {
 
 Dispatch dispatchOf(const cu::KernelNode& node) {
   const cu::KernelNodeV1& launch = node.launch;
-  return kclock::dispatchOf(launch.function ? launch.function : reinterpret_cast<cu::Function>(node.kernel),
-                            launch.grid, launch.block);
+  if (launch.function) return kclock::dispatchOf(launch.function, launch.grid, launch.block);
+  Dispatch dispatch =
+      kclock::dispatchOf(reinterpret_cast<cu::Function>(node.kernel), launch.grid, launch.block);
+  dispatch.context = node.context;
+  return dispatch;
 }
 
 }  // namespace
@@ -110,13 +113,22 @@ void Graphs::noteCaptured(cu::Function function) {
   if (entry->image->places.count(entry->symbol)) captured_[{entry->image.get(), entry->symbol}] = entry;
 }
 
-void Graphs::forget(const Image& image) {
+template <typename Predicate>
+void Graphs::forgetIf(Predicate isGone) {
   const std::lock_guard lock(mutex_);
   for (auto at = captured_.begin(); at != captured_.end();)
-    at = at->first.first == &image ? captured_.erase(at) : ++at;
+    at = isGone(*at->second->image) ? captured_.erase(at) : ++at;
 }
 
-std::vector<Dispatch> Graphs::dispatchesOf(cu::GraphExec executable) {
+void Graphs::forget(const Image& image) {
+  forgetIf([&](const Image& other) { return &other == &image; });
+}
+
+void Graphs::forgetModulesOf(cu::Context context) {
+  forgetIf([&](const Image& image) { return image.context == context; });
+}
+
+std::vector<Dispatch> Graphs::dispatchesOf(cu::GraphExec executable, cu::Context context) {
   const std::lock_guard lock(mutex_);
   const auto found = executables_.find(executable);
   if (found == executables_.end()) return {};
@@ -126,10 +138,9 @@ std::vector<Dispatch> Graphs::dispatchesOf(cu::GraphExec executable) {
     if (node.isEnabled) dispatches.insert(dispatches.end(), node.dispatches.begin(), node.dispatches.end());
     hasCondition |= node.hasCondition;
   }
-  const cu::Context context = currentContext();
   for (auto at = captured_.begin(); hasCondition && at != captured_.end(); ++at) {
     const Image& image = *at->second->image;
-    if (image.library || image.context == context) dispatches.push_back({at->second, {}, 0});
+    if (image.library || image.context == context) dispatches.push_back({at->second, nullptr, {}, 0});
   }
   return dispatches;
 }

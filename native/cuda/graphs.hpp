@@ -2,8 +2,6 @@
 // kernels.
 #pragma once
 
-#include <set>
-
 #include "launch.hpp"
 
 namespace kclock {
@@ -21,8 +19,10 @@ class Graphs {
   // The driver does not show the body of a conditional node, so any kernel that was captured may be in one.
   void noteCaptured(cu::Function function);
   void forget(const Image& image);
+  void forgetModulesOf(cu::Context context);
 
-  std::vector<Dispatch> dispatchesOf(cu::GraphExec executable);
+  // For a launch in a stream of `context`.
+  std::vector<Dispatch> dispatchesOf(cu::GraphExec executable, cu::Context context);
 
  private:
   struct Node {
@@ -36,6 +36,8 @@ class Graphs {
   static void addChild(Node& node, cu::Graph child);
   template <typename Change>
   void change(cu::GraphExec executable, cu::GraphNode handle, Change apply);
+  template <typename Predicate>
+  void forgetIf(Predicate isGone);
 
   std::mutex mutex_;
   std::unordered_map<cu::GraphExec, std::vector<Node>> executables_;

@@ -8,17 +8,23 @@
 namespace kclock::cu {
 namespace {
 
-bool isFollowed(Result result) {
-  return result == success && isRecording();
+// Before the program's call, in which the driver writes over some of the values.
+LoadOptions copyOf(unsigned jitCount, JitOption* jitNames, void** jitValues, LibraryOption* names = nullptr,
+                   void** values = nullptr, unsigned count = 0) {
+  LoadOptions options{{}, names, values, count, false};
+  whileRecording([&] { options = {{jitCount, jitNames, jitValues}, names, values, count}; });
+  return options;
 }
 
 // The handle is forgotten first, since another thread may get it again as soon as it is free.
 template <typename Handle>
 Result unloadWith(Result (*unload)(Handle), Handle handle) {
-  const auto image = isRecording() ? images().remove(handle) : nullptr;
-  if (image) forgetImage(*image);
+  std::shared_ptr<const Image> image;
+  whileRecording([&] {
+    if ((image = images().remove(handle))) forgetImage(*image);
+  });
   const Result result = unload(handle);
-  if (image && result != success) images().add(image);
+  if (image && result != success) whileRecording([&] { images().add(image); });
   if (image && result == success && image->original) unload(static_cast<Handle>(image->original));
   return result;
 }
@@ -26,47 +32,41 @@ Result unloadWith(Result (*unload)(Handle), Handle handle) {
 }  // namespace
 
 Result cuModuleLoad(Module* module, const char* path) {
-  const Result result = driver().cuModuleLoad(module, path);
-  if (isFollowed(result)) *module = replace(*module, imageInFile(path), {});
-  return result;
+  return follow(driver().cuModuleLoad(module, path),
+                [&] { *module = replace(*module, imageInFile(path), {}); });
 }
 
 Result cuModuleLoadData(Module* module, const void* image) {
-  const Result result = driver().cuModuleLoadData(module, image);
-  if (isFollowed(result)) *module = replace(*module, imageAt(image), {});
-  return result;
+  return follow(driver().cuModuleLoadData(module, image),
+                [&] { *module = replace(*module, imageAt(image), {}); });
 }
 
 Result cuModuleLoadDataEx(Module* module, const void* image, unsigned count, JitOption* names,
                           void** values) {
-  const LoadOptions options{{count, names, values}};
-  const Result result = driver().cuModuleLoadDataEx(module, image, count, names, values);
-  if (isFollowed(result)) *module = replace(*module, imageAt(image), options);
-  return result;
+  const LoadOptions options = copyOf(count, names, values);
+  return follow(driver().cuModuleLoadDataEx(module, image, count, names, values),
+                [&] { *module = replace(*module, imageAt(image), options); });
 }
 
 Result cuModuleLoadFatBinary(Module* module, const void* image) {
-  const Result result = driver().cuModuleLoadFatBinary(module, image);
-  if (isFollowed(result)) *module = replace(*module, imageAt(image), {});
-  return result;
+  return follow(driver().cuModuleLoadFatBinary(module, image),
+                [&] { *module = replace(*module, imageAt(image), {}); });
 }
 
 Result cuLibraryLoadData(Library* library, const void* image, JitOption* jitNames, void** jitValues,
                          unsigned jitCount, LibraryOption* names, void** values, unsigned count) {
-  const LoadOptions options{{jitCount, jitNames, jitValues}, names, values, count};
-  const Result result =
-      driver().cuLibraryLoadData(library, image, jitNames, jitValues, jitCount, names, values, count);
-  if (isFollowed(result)) *library = replace(*library, imageAt(image), options);
-  return result;
+  const LoadOptions options = copyOf(jitCount, jitNames, jitValues, names, values, count);
+  return follow(
+      driver().cuLibraryLoadData(library, image, jitNames, jitValues, jitCount, names, values, count),
+      [&] { *library = replace(*library, imageAt(image), options); });
 }
 
 Result cuLibraryLoadFromFile(Library* library, const char* path, JitOption* jitNames, void** jitValues,
                              unsigned jitCount, LibraryOption* names, void** values, unsigned count) {
-  const LoadOptions options{{jitCount, jitNames, jitValues}, names, values, count};
-  const Result result =
-      driver().cuLibraryLoadFromFile(library, path, jitNames, jitValues, jitCount, names, values, count);
-  if (isFollowed(result)) *library = replace(*library, imageInFile(path), options);
-  return result;
+  const LoadOptions options = copyOf(jitCount, jitNames, jitValues, names, values, count);
+  return follow(
+      driver().cuLibraryLoadFromFile(library, path, jitNames, jitValues, jitCount, names, values, count),
+      [&] { *library = replace(*library, imageInFile(path), options); });
 }
 
 Result cuModuleUnload(Module module) {
@@ -78,27 +78,22 @@ Result cuLibraryUnload(Library library) {
 }
 
 Result cuModuleGetFunction(Function* function, Module module, const char* symbol) {
-  const Result result = driver().cuModuleGetFunction(function, module, symbol);
-  if (isFollowed(result)) images().addEntry(*function, module, symbol);
-  return result;
+  return follow(driver().cuModuleGetFunction(function, module, symbol),
+                [&] { images().addEntry(*function, module, symbol); });
 }
 
 Result cuLibraryGetKernel(Kernel* kernel, Library library, const char* symbol) {
-  const Result result = driver().cuLibraryGetKernel(kernel, library, symbol);
-  if (isFollowed(result)) images().addEntry(*kernel, library, symbol);
-  return result;
+  return follow(driver().cuLibraryGetKernel(kernel, library, symbol),
+                [&] { images().addEntry(*kernel, library, symbol); });
 }
 
 Result cuLibraryGetModule(Module* module, Library library) {
-  const Result result = driver().cuLibraryGetModule(module, library);
-  if (isFollowed(result)) images().addModule(*module, library);
-  return result;
+  return follow(driver().cuLibraryGetModule(module, library), [&] { images().addModule(*module, library); });
 }
 
 Result cuKernelGetFunction(Function* function, Kernel kernel) {
-  const Result result = driver().cuKernelGetFunction(function, kernel);
-  if (isFollowed(result)) images().addFunction(*function, kernel);
-  return result;
+  return follow(driver().cuKernelGetFunction(function, kernel),
+                [&] { images().addFunction(*function, kernel); });
 }
 
 // For our launcher, which compares the two: gives the module that `module` has replaced, under a debug name.

@@ -1,5 +1,7 @@
 // Every call that launches a kernel, and those that change what a graph launches.
 
+#include <algorithm>
+
 #include "contexts.hpp"
 #include "driver.hpp"
 #include "graphs.hpp"
@@ -9,13 +11,11 @@ namespace kclock::cu {
 namespace {
 
 Result noteInstance(Result result, GraphExec* executable, Graph graph) {
-  if (result == success && isRecording()) graphs().instantiate(*executable, graph);
-  return result;
+  return follow(result, [&] { graphs().instantiate(*executable, graph); });
 }
 
 Result noteUpdate(Result result, GraphExec executable, Graph graph) {
-  if (result == success && isRecording()) graphs().update(executable, graph);
-  return result;
+  return follow(result, [&] { graphs().update(executable, graph); });
 }
 
 // The oldest calls take the size of a block from an earlier one.
@@ -83,7 +83,8 @@ Result cuLaunchKernelEx_ptsz(const LaunchConfig* config, Function function, void
 
 Result cuLaunchCooperativeKernelMultiDevice(DeviceLaunch* launches, unsigned count, unsigned flags) {
   std::vector<Submitting> all;
-  for (unsigned index = 0; launches && index < count; index++) {
+  whileRecording([&] { all.reserve(launches ? count : 0); });
+  for (unsigned index = 0; index < std::min<size_t>(count, all.capacity()); index++) {
     const auto& [function, grid, block, shared, stream, parameters] = launches[index];
     all.emplace_back(
         function, LaunchConfig{{grid[0], grid[1], grid[2]}, {block[0], block[1], block[2]}, shared, stream});
@@ -137,39 +138,35 @@ Result cuGraphExecUpdate_v2(GraphExec executable, Graph graph, UpdateResultInfo*
 }
 
 Result cuGraphExecKernelNodeSetParams(GraphExec executable, GraphNode node, const KernelNodeV1* parameters) {
-  const Result result = driver().cuGraphExecKernelNodeSetParams(executable, node, parameters);
-  if (result == success && isRecording()) graphs().setKernel(executable, node, {*parameters});
-  return result;
+  return follow(driver().cuGraphExecKernelNodeSetParams(executable, node, parameters),
+                [&] { graphs().setKernel(executable, node, {*parameters}); });
 }
 
 Result cuGraphExecKernelNodeSetParams_v2(GraphExec executable, GraphNode node, const KernelNode* parameters) {
-  const Result result = driver().cuGraphExecKernelNodeSetParams_v2(executable, node, parameters);
-  if (result == success && isRecording()) graphs().setKernel(executable, node, *parameters);
-  return result;
+  return follow(driver().cuGraphExecKernelNodeSetParams_v2(executable, node, parameters),
+                [&] { graphs().setKernel(executable, node, *parameters); });
 }
 
 Result cuGraphExecNodeSetParams(GraphExec executable, GraphNode node, NodeParameters* parameters) {
   const Result result = driver().cuGraphExecNodeSetParams(executable, node, parameters);
-  if (result != success || !isRecording()) return result;
-  if (parameters->type == kernelNode) graphs().setKernel(executable, node, parameters->kernel);
-  if (parameters->type == childGraphNode) graphs().setChild(executable, node, parameters->graph);
-  return result;
+  return follow(result, [&] {
+    if (parameters->type == kernelNode) graphs().setKernel(executable, node, parameters->kernel);
+    if (parameters->type == childGraphNode) graphs().setChild(executable, node, parameters->graph);
+  });
 }
 
 Result cuGraphExecChildGraphNodeSetParams(GraphExec executable, GraphNode node, Graph child) {
-  const Result result = driver().cuGraphExecChildGraphNodeSetParams(executable, node, child);
-  if (result == success && isRecording()) graphs().setChild(executable, node, child);
-  return result;
+  return follow(driver().cuGraphExecChildGraphNodeSetParams(executable, node, child),
+                [&] { graphs().setChild(executable, node, child); });
 }
 
 Result cuGraphNodeSetEnabled(GraphExec executable, GraphNode node, unsigned isEnabled) {
-  const Result result = driver().cuGraphNodeSetEnabled(executable, node, isEnabled);
-  if (result == success && isRecording()) graphs().setEnabled(executable, node, isEnabled);
-  return result;
+  return follow(driver().cuGraphNodeSetEnabled(executable, node, isEnabled),
+                [&] { graphs().setEnabled(executable, node, isEnabled); });
 }
 
 Result cuGraphExecDestroy(GraphExec executable) {
-  if (isRecording()) graphs().destroy(executable);
+  whileRecording([&] { graphs().destroy(executable); });
   return driver().cuGraphExecDestroy(executable);
 }
 

@@ -39,17 +39,17 @@ void substitute(const char* name, void** function) {
 }
 
 Result afterWaitFor(Stream stream, Result result) {
-  Context context = nullptr;
-  if (result == success && driver().cuStreamGetCtx(stream, &context) == success) afterWait(context);
-  return result;
+  return follow(result, [&] {
+    Context context = nullptr;
+    if (driver().cuStreamGetCtx(stream, &context) == success) afterWait(context);
+  });
 }
 
 }  // namespace
 
 Result cuInit(unsigned flags) {
-  if (isRecording()) {
-    [[maybe_unused]] static const bool isTold = (Channel().tell(Message(MessageKind::loaded)), true);
-  }
+  static std::atomic<bool> isTold{false};
+  if (!isTold.exchange(true)) whileRecording([] { Channel().tell(Message(MessageKind::loaded)); });
   return driver().cuInit(flags);
 }
 
@@ -89,6 +89,16 @@ Result cuCtxDestroy_v2(Context context) {
   return destroyContext(context, [&] { return driver().cuCtxDestroy_v2(context); });
 }
 
+// A green context holds a reference to its device's primary one.
+Result cuGreenCtxDestroy(GreenContext green) {
+  const auto destroy = [&] { return driver().cuGreenCtxDestroy(green); };
+  Context context = nullptr;
+  Device device = 0;
+  if (!isRecording() || driver().cuCtxFromGreenCtx(&context, green) || !findDevice(device, context))
+    return destroy();
+  return releasePrimaryContext(device, [&] { return destroyContext(context, destroy); });
+}
+
 Result cuDevicePrimaryCtxRelease(Device device) {
   return releasePrimaryContext(device, [&] { return driver().cuDevicePrimaryCtxRelease(device); });
 }
@@ -106,15 +116,11 @@ Result cuDevicePrimaryCtxReset_v2(Device device) {
 }
 
 Result cuCtxSynchronize() {
-  const Result result = driver().cuCtxSynchronize();
-  if (result == success) afterWait(nullptr);
-  return result;
+  return follow(driver().cuCtxSynchronize(), [] { afterWait(nullptr); });
 }
 
 Result cuCtxSynchronize_v2(Context context) {
-  const Result result = driver().cuCtxSynchronize_v2(context);
-  if (result == success) afterWait(context);
-  return result;
+  return follow(driver().cuCtxSynchronize_v2(context), [&] { afterWait(context); });
 }
 
 Result cuStreamSynchronize(Stream stream) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api.hpp"
+#include "process.hpp"
 
 #define KCLOCK_EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -10,6 +11,13 @@ namespace kclock::cu {
 #define KCLOCK_DECLARE(name, abi, stream, since, ...) KCLOCK_EXPORT Result name##abi##stream(__VA_ARGS__);
 KCLOCK_CUDA_HOOKED(KCLOCK_DECLARE)
 #undef KCLOCK_DECLARE
+
+// Passes on the result of the program's call, after doing our part if it has succeeded.
+template <typename Work>
+Result follow(Result result, Work work) {
+  if (result == success) whileRecording(work);
+  return result;
+}
 
 // What a function with the suffix _ptsz means by a stream, as the other functions would say it.
 inline Stream perThread(Stream stream) {

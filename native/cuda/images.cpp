@@ -14,52 +14,57 @@ Images& images() {
 
 void Images::add(std::shared_ptr<const Image> image) {
   std::lock_guard lock(mutex_);
-  images_[image->handle()] = image;
+  owners_[image->handle()] = {image, image->context};
+}
+
+Images::Owner Images::ownerOf(void* handle) {
+  std::lock_guard lock(mutex_);
+  const auto found = owners_.find(handle);
+  return found == owners_.end() ? Owner{} : found->second;
 }
 
 std::shared_ptr<const Image> Images::find(void* handle) {
-  std::lock_guard lock(mutex_);
-  const auto found = images_.find(handle);
-  return found == images_.end() ? nullptr : found->second;
+  return ownerOf(handle).image;
 }
 
 template <typename Predicate>
 void Images::removeIf(Predicate isGone) {
   std::lock_guard lock(mutex_);
-  for (auto at = images_.begin(); at != images_.end();) at = isGone(*at->second) ? images_.erase(at) : ++at;
+  for (auto at = owners_.begin(); at != owners_.end();) at = isGone(at->second) ? owners_.erase(at) : ++at;
   for (auto at = entries_.begin(); at != entries_.end();)
-    at = isGone(*at->second->image) ? entries_.erase(at) : ++at;
+    at = isGone(*at->second) ? entries_.erase(at) : ++at;
 }
 
 std::shared_ptr<const Image> Images::remove(void* handle) {
   const auto image = find(handle);
   if (!image || image->handle() != handle) return nullptr;
-  removeIf([&](const Image& other) { return &other == image.get(); });
+  removeIf([&](const auto& known) { return known.image == image; });
   return image;
 }
 
-void Images::removeModulesOf(cu::Context context) {
-  removeIf([&](const Image& image) { return image.context == context; });
+void Images::removeAllIn(cu::Context context) {
+  removeIf([&](const auto& known) { return known.context == context; });
 }
 
 void Images::addModule(cu::Module module, cu::Library library) {
-  const auto image = find(library);
+  const Owner owner{find(library), currentContext()};
   std::lock_guard lock(mutex_);
-  if (image) images_[module] = image;
+  if (owner.image) owners_[module] = owner;
 }
 
 void Images::addEntry(void* handle, void* owner, const char* symbol) {
-  const auto image = find(owner);
+  const auto [image, context] = ownerOf(owner);
   std::lock_guard lock(mutex_);
   if (image) {
-    entries_[handle] = std::make_shared<Entry>(Entry{image, symbol});
+    entries_[handle] = std::make_shared<Entry>(Entry{image, symbol, context});
   } else {
     entries_.erase(handle);
   }
 }
 
 void Images::addFunction(cu::Function function, cu::Kernel kernel) {
-  const auto entry = entryOf(reinterpret_cast<cu::Function>(kernel));
+  const auto entry = std::make_shared<Entry>(*entryOf(reinterpret_cast<cu::Function>(kernel)));
+  entry->context = currentContext();
   std::lock_guard lock(mutex_);
   entries_[function] = entry;
 }
@@ -82,17 +87,18 @@ std::shared_ptr<const Entry> Images::entryOf(cu::Function function) {
 Entry Images::identify(cu::Function function) {
   static const auto unseen = new std::shared_ptr<const Image>(std::make_shared<Image>());
   const auto kernel = reinterpret_cast<cu::Kernel>(function);
+  const OwnCalls calls;
   const char* symbol = "";
   cu::Module module = nullptr;
   cu::Library library = nullptr;
-  std::shared_ptr<const Image> image;
+  Owner owner{};
   if (driver().cuFuncGetName(&symbol, function) == cu::success) {
-    if (driver().cuFuncGetModule(&module, function) == cu::success) image = find(module);
-    if (module && !image) image = libraryWith(module, symbol);
+    if (driver().cuFuncGetModule(&module, function) == cu::success) owner = ownerOf(module);
+    if (module && !owner.image) owner = {libraryWith(module, symbol), currentContext()};
   } else if (driver().cuKernelGetName(&symbol, kernel) == cu::success) {
-    if (driver().cuKernelGetLibrary(&library, kernel) == cu::success) image = find(library);
+    if (driver().cuKernelGetLibrary(&library, kernel) == cu::success) owner = ownerOf(library);
   }
-  return {image ? image : *unseen, symbol ? symbol : ""};
+  return {owner.image ? owner.image : *unseen, symbol ? symbol : "", owner.context};
 }
 
 // Asking for a library's module loads it, so only those that have the kernel are asked.
@@ -100,8 +106,9 @@ std::shared_ptr<const Image> Images::libraryWith(cu::Module module, const std::s
   std::vector<std::shared_ptr<const Image>> candidates;
   {
     std::lock_guard lock(mutex_);
-    for (const auto& [handle, image] : images_)
-      if (handle == image->library && image->places.count(symbol)) candidates.push_back(image);
+    for (const auto& [handle, owner] : owners_)
+      if (handle == owner.image->library && owner.image->places.count(symbol))
+        candidates.push_back(owner.image);
   }
   const auto found = std::find_if(candidates.begin(), candidates.end(), [&](const auto& image) {
     cu::Module own = nullptr;

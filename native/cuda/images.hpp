@@ -38,6 +38,8 @@ struct Image {
 struct Entry {
   std::shared_ptr<const Image> image;
   std::string symbol;
+  // That of a function. A library's kernel has none.
+  cu::Context context;
 };
 
 class Images {
@@ -46,7 +48,8 @@ class Images {
   std::shared_ptr<const Image> find(void* handle);
   // Gives the image that the handle was, if any.
   std::shared_ptr<const Image> remove(void* handle);
-  void removeModulesOf(cu::Context context);
+  // Its modules and functions, those of libraries too, whose handles the driver may now give to others.
+  void removeAllIn(cu::Context context);
 
   // A library has a module in each context.
   void addModule(cu::Module module, cu::Library library);
@@ -58,6 +61,13 @@ class Images {
   std::shared_ptr<const Entry> entryOf(cu::Function function);
 
  private:
+  // What a module's or a library's handle means.
+  struct Owner {
+    std::shared_ptr<const Image> image;
+    cu::Context context;
+  };
+
+  Owner ownerOf(void* handle);
   std::shared_ptr<const Entry> known(void* handle);
   Entry identify(cu::Function function);
   std::shared_ptr<const Image> libraryWith(cu::Module module, const std::string& symbol);
@@ -65,7 +75,7 @@ class Images {
   void removeIf(Predicate isGone);
 
   std::mutex mutex_;
-  std::unordered_map<void*, std::shared_ptr<const Image>> images_;
+  std::unordered_map<void*, Owner> owners_;
   std::unordered_map<void*, std::shared_ptr<const Entry>> entries_;
 };
 

@@ -7,26 +7,29 @@
 namespace kclock {
 namespace {
 
-// A module has one link, which must lead to the buffer of its own context. A graph, or a launch by mistake,
-// may name it in another.
 bool findLink(cu::Address& address, const Image& image) {
   size_t bytes = 0;
   if (image.library) return !driver().cuLibraryGetGlobal(&address, &bytes, image.library, linkSymbol);
-  return image.context == currentContext() &&
-         !driver().cuModuleGetGlobal_v2(&address, &bytes, image.module, linkSymbol);
+  return !driver().cuModuleGetGlobal_v2(&address, &bytes, image.module, linkSymbol);
+}
+
+// Word by word, since a copy from the host's memory may wait for the stream.
+bool put(const LinkState& link, size_t offset, uint32_t word, cu::Stream stream) {
+  return driver().cuMemsetD32Async(link.address + offset, word, 1, stream) == cu::success;
 }
 
 }  // namespace
 
 Dispatch dispatchOf(cu::Function function, const unsigned (&grid)[3], const unsigned (&block)[3]) {
-  return {images().entryOf(function), {grid[0], grid[1], grid[2]}, block[0] * block[1] * block[2]};
+  const auto entry = images().entryOf(function);
+  return {entry, entry->context, {grid[0], grid[1], grid[2]}, block[0] * block[1] * block[2]};
 }
 
 std::vector<Launch> Kernels::choose(const std::vector<Dispatch>& dispatches, StreamId stream,
                                     bool isProfiling) {
   std::vector<Launch> launches;
   for (const Dispatch& dispatch : dispatches) {
-    const auto kernel = kernelOf(*dispatch.entry);
+    const auto kernel = kernelOf(dispatch);
     if (isProfiling && !kernel->treatment) kernel->treatment = introduce(*kernel, *dispatch.entry);
     // An idle launch is followed too, as a later one may turn its probes on under it.
     const bool matters = kernel->treatment ? *kernel->treatment != Treatment::leave : kernel->link != nullptr;
@@ -60,22 +63,22 @@ void Kernels::setSwitches(Submission& submission, cu::Stream stream) {
     if (!kernel.link) continue;
     launch.setting =
         kernel.probes.begin(submission.stream, std::binary_search(wanted.begin(), wanted.end(), &kernel));
-    if (launch.setting.mustWrite) write(kernel, launch.setting.isOn, stream);
+    launch.hasLink = writeLink(*kernel.link, submission.stream, stream);
+    const size_t offset = CudaLink::enabled + (kernel.number - kernel.link->firstKernel) * sizeof(uint32_t);
+    if (launch.hasLink && launch.setting.mustWrite) put(*kernel.link, offset, launch.setting.isOn, stream);
     if (launch.setting.isOn && launch.choice == Choice::idle) launch.choice = Choice::discarded;
   }
 }
 
-// Word by word, since a copy from the host's memory may wait for the stream.
-void Kernels::write(const KernelState& kernel, bool isOn, cu::Stream stream) {
-  const LinkState& link = *kernel.link;
-  const auto put = [&](size_t offset, uint32_t word) {
-    return driver().cuMemsetD32Async(link.address + offset, word, 1, stream) == cu::success;
-  };
-  const std::vector<uint32_t> words =
-      link.isWritten ? std::vector<uint32_t>() : rings_.linkFor(link.firstKernel);
+// Also for an idle launch. Another stream may turn its probes on while it runs, and the constant cache could
+// then show it the new switch beside the old, null, link.
+bool Kernels::writeLink(LinkState& link, StreamId id, cu::Stream stream) {
+  if (link.isWritten || link.writers.count(id)) return true;
+  const std::vector<uint32_t> words = rings_.linkFor(link.firstKernel);
   for (size_t index = 0; index < words.size(); index++)
-    if (!put(index * sizeof(uint32_t), words[index])) return;
-  put(CudaLink::enabled + (kernel.number - link.firstKernel) * sizeof(uint32_t), isOn);
+    if (!put(link, index * sizeof(uint32_t), words[index], stream)) return false;
+  link.writers.insert(id);
+  return true;
 }
 
 void Kernels::forget(const Image& image) {
@@ -84,15 +87,21 @@ void Kernels::forget(const Image& image) {
   if (found != images_.end()) images_.erase(found);
 }
 
-std::shared_ptr<KernelState> Kernels::kernelOf(const Entry& entry) {
+// A link must lead to the buffer of its own context. A graph, or a launch by mistake, may name a function in
+// another.
+std::shared_ptr<KernelState> Kernels::kernelOf(const Dispatch& dispatch) {
+  const Entry& entry = *dispatch.entry;
+  const bool isForeign = dispatch.context && dispatch.context != context_;
   OfImage& known = images_[entry.image];
-  std::shared_ptr<KernelState>& kernel = known.kernels[entry.symbol];
+  std::shared_ptr<KernelState>& kernel = known.kernels[isForeign][entry.symbol];
   if (kernel) return kernel;
-  kernel = std::make_shared<KernelState>();
   const auto place = entry.image->places.find(entry.symbol);
   const bool hasProbes = place != entry.image->places.end();
-  if (hasProbes && !known.link) known.link = makeLink(*entry.image);
-  kernel->obstacle = hasProbes ? known.link->obstacle : obstacle_;
+  if (hasProbes && !isForeign && !known.link) known.link = makeLink(*entry.image);
+  kernel = std::make_shared<KernelState>();
+  kernel->obstacle = obstacle_;
+  if (hasProbes && !isForeign) kernel->obstacle = known.link->obstacle;
+  if (isForeign && obstacle_ == Obstacle::none) kernel->obstacle = Obstacle::otherContext;
   if (hasProbes && kernel->obstacle == Obstacle::none) kernel->link = known.link;
   kernel->number = kernel->link ? kernel->link->firstKernel + place->second : nextOther_++;
   return kernel;

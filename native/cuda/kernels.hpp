@@ -10,9 +10,11 @@ namespace kclock {
 
 class Kernels {
  public:
-  // With an obstacle, no kernel is recorded.
-  Kernels(Connection& connection, Rings& rings, Obstacle obstacle)
-      : connection_(connection), rings_(rings), obstacle_(obstacle) {}
+  Kernels(cu::Context context, Connection& connection, Rings& rings)
+      : context_(context), connection_(connection), rings_(rings) {}
+
+  // Before the first launch. With an obstacle, no kernel is recorded.
+  void obstruct(Obstacle obstacle) { obstacle_ = obstacle; }
 
   // The launches that matter to us, each with its choice.
   std::vector<Launch> choose(const std::vector<Dispatch>& dispatches, StreamId stream, bool isProfiling);
@@ -26,18 +28,20 @@ class Kernels {
  private:
   struct OfImage {
     std::shared_ptr<LinkState> link;
-    std::unordered_map<std::string, std::shared_ptr<KernelState>> kernels;
+    // Those that run in this context, and those that run in another.
+    std::unordered_map<std::string, std::shared_ptr<KernelState>> kernels[2];
   };
 
-  std::shared_ptr<KernelState> kernelOf(const Entry& entry);
+  std::shared_ptr<KernelState> kernelOf(const Dispatch& dispatch);
   std::shared_ptr<LinkState> makeLink(const Image& image);
   Treatment introduce(const KernelState& kernel, const Entry& entry);
   void select(std::vector<Launch>& launches, StreamId stream);
-  void write(const KernelState& kernel, bool isOn, cu::Stream stream);
+  bool writeLink(LinkState& link, StreamId id, cu::Stream stream);
 
+  const cu::Context context_;
   Connection& connection_;
   Rings& rings_;
-  Obstacle obstacle_;
+  Obstacle obstacle_ = Obstacle::none;
   std::map<std::shared_ptr<const Image>, OfImage, std::less<>> images_;
   uint32_t nextProbed_ = 0, nextOther_ = maxKernels;
 };

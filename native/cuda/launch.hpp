@@ -4,6 +4,7 @@
 #include <chrono>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "../channel/channel.hpp"
@@ -15,6 +16,8 @@ namespace kclock {
 // A launch, or a kernel node of a graph. Sizes that are not known are zero.
 struct Dispatch {
   std::shared_ptr<const Entry> entry;
+  // Where it runs, if the stream does not decide that.
+  cu::Context context;
   uint32_t grid[3];
   uint32_t threads;
 
@@ -31,6 +34,7 @@ struct LinkState {
   Obstacle obstacle = Obstacle::none;
   // Until a launch that wrote it has finished, every stream writes it for itself.
   bool isWritten = false;
+  std::set<StreamId> writers;
 };
 
 struct KernelState {
@@ -48,6 +52,8 @@ struct Launch {
   Dispatch dispatch;
   Choice choice = Choice::idle;
   Switch::Setting setting{};
+  // The link is written by the time that it runs.
+  bool hasLink = false;
 };
 
 // One call of the program's: a launch, or all the launches of a graph.

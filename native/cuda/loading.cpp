@@ -156,6 +156,14 @@ Message question(Obstacle obstacle, std::string_view bytes, const std::vector<Co
   return message;
 }
 
+// A library of kernels can be larger than the memory that is left for a copy.
+Offer askForOffer(Channel& channel, Obstacle obstacle, std::string_view bytes,
+                  const std::vector<Complaint>& complaints) try {
+  return Offer(channel.ask(question(obstacle, bytes, complaints)));
+} catch (const std::bad_alloc&) {
+  return Offer(channel.ask(question(Obstacle::hostExhausted, {}, {})));
+}
+
 // kclock makes a lighter offer after each complaint, and in the end none.
 template <typename Handle>
 Handle negotiate(Handle Image::*member, Handle original, std::string_view bytes, const LoadOptions& options,
@@ -168,7 +176,8 @@ Handle negotiate(Handle Image::*member, Handle original, std::string_view bytes,
   image->context = context;
   Handle& kept = (*image).*member = original;
   for (std::vector<Complaint> complaints; kept == original;) {
-    Offer offer(channel.ask(question(obstacle, bytes, complaints)));
+    Offer offer =
+        askForOffer(channel, options.areWhole ? obstacle : Obstacle::hostExhausted, bytes, complaints);
     image->number = offer.number;
     if (offer.code.empty()) break;
     Handle replacement = nullptr;

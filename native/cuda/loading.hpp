@@ -30,6 +30,8 @@ struct LoadOptions {
   cu::LibraryOption* libraryNames = nullptr;
   void** libraryValues = nullptr;
   unsigned libraryCount = 0;
+  // False if there was no memory to copy them. A replacement without them could give other results.
+  bool areWhole = true;
 };
 
 // The bytes of PTX text, a cubin or a fatbin, which the driver takes without a length.

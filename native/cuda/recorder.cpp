@@ -2,6 +2,7 @@
 
 #include "../channel/thread.hpp"
 #include "driver.hpp"
+#include "process.hpp"
 
 namespace kclock {
 namespace {
@@ -16,7 +17,7 @@ constexpr uint32_t warpThreads = 32;
 // At least: zones take more.
 uint64_t linesOf(const Submission& submission) {
   uint64_t lines = 0;
-  for (const auto& [kernel, dispatch, choice, setting] : submission.launches) {
+  for (const auto& [kernel, dispatch, choice, setting, hasLink] : submission.launches) {
     const uint64_t blocks = uint64_t{dispatch.grid[0]} * dispatch.grid[1] * dispatch.grid[2];
     if (setting.isOn) lines += blocks * ((dispatch.threads + warpThreads - 1) / warpThreads);
   }
@@ -26,7 +27,9 @@ uint64_t linesOf(const Submission& submission) {
 }  // namespace
 
 Recorder::Recorder(cu::Context context, cu::Device device, Obstacle obstacle)
-    : context_(context), connection_(device), kernels_(connection_, rings_, obstacle) {}
+    : context_(context), connection_(device), kernels_(context, connection_, rings_) {
+  kernels_.obstruct(obstacle);
+}
 
 std::optional<Flight::Ticket> Recorder::begin(const std::vector<Dispatch>& dispatches, cu::Stream stream,
                                               bool isGraph, bool startsEarly, bool isProfilerOn) {
@@ -36,10 +39,11 @@ std::optional<Flight::Ticket> Recorder::begin(const std::vector<Dispatch>& dispa
   driver().cuStreamGetId(stream, &id);
   const Lock lock(mutex_);
   if (isClosed_ || isLost_) return {};
+  if (!std::exchange(hasThread_, true) && !startThread([self = shared_from_this()] { self->run(); }))
+    kernels_.obstruct(Obstacle::hostExhausted);
   auto launches = kernels_.choose(dispatches, id, isProfilerOn || !connection_.obeysProfilerCalls);
   if (launches.empty()) return {};
 
-  if (!std::exchange(hasThread_, true)) startThread([self = shared_from_this()] { self->run(); });
   if (sent_ == flight_.entered()) changed_.notify_all();
   const Flight::Ticket ticket = flight_.enter(id, isGraph, startsEarly, std::move(launches));
   kernels_.setSwitches(*ticket, stream);
@@ -73,13 +77,13 @@ void Recorder::afterWait() {
 }
 
 void Recorder::drain(bool awaitsDevice) {
-  const OwnCalls calls(context_);
   Lock lock(mutex_);
   const uint64_t wanted = flight_.entered();
   const auto isOver = [&] {
     return sent_ >= wanted || isClosed_ || isLost_ || !connection_.channel.isOpen();
   };
   if (isOver()) return;
+  const OwnCalls calls(context_);
   draining_++;
   changed_.notify_all();
   isLost_ |= !flight_.poll();
@@ -89,18 +93,33 @@ void Recorder::drain(bool awaitsDevice) {
   draining_--;
 }
 
+// ThreadSanitizer, which the program may be built with, does not see a lock that is timed by the steady
+// clock.
 std::unique_lock<std::timed_mutex> Recorder::pause() {
-  return {reading_, patience};
+  return {reading_, std::chrono::system_clock::now() + patience};
 }
 
-// What is still running is given up, so that it does not hold back the records of what has finished.
+void Recorder::flush() {
+  drain(true);
+  Lock lock(mutex_);
+  if (!isClosed_ && sent_ == flight_.entered()) return sayFarewell();
+  lock.unlock();
+  giveUp();
+}
+
 void Recorder::close() {
   drain(true);
+  giveUp();
+}
+
+// What is still running must not hold back the records of what has finished.
+void Recorder::giveUp() {
   const auto paused = pause();
-  const OwnCalls calls(context_);
+  if (!paused) return;
   Lock lock(mutex_);
-  if (paused && !isClosed_ && !isLost_ && sent_ < flight_.entered() && connection_.channel.isOpen()) {
+  if (!isClosed_ && !isLost_ && sent_ < flight_.entered() && connection_.channel.isOpen()) {
     lock.unlock();
+    const OwnCalls calls(context_);
     const bool isMarked = mark();
     isQuiet_ = true;
     const bool isSent = isMarked && report();
@@ -108,15 +127,20 @@ void Recorder::close() {
     isLost_ |= !isSent;
   }
   lock.unlock();
-  if (paused) abandon();
+  abandon();
 }
 
 void Recorder::abandon() {
   const Lock lock(mutex_);
   if (std::exchange(isClosed_, true)) return;
   changed_.notify_all();
+  sayFarewell();
+}
+
+void Recorder::sayFarewell() {
   Message message(MessageKind::closing);
-  connection_.channel.tell(message.word(flight_.wantedLaunches()).word(isLost_).word(lackedMemory_));
+  message.word(flight_.wantedLaunches()).word(isLost_ && !wasExhausted).word(lackedMemory_ || wasExhausted);
+  connection_.channel.tell(message);
 }
 
 void Recorder::forget(const Image& image) {
@@ -133,7 +157,8 @@ void Recorder::run() {
     const bool isHurried = draining_ > 0 || unreadLines_ > rings_.lines() / 4;
     changed_.wait_for(lock, isHurried ? hurriedPeriod : pollPeriod);
     lock.unlock();
-    const bool isAlive = advance();
+    bool isAlive = false;
+    whileRecording([&] { isAlive = advance(); });
     lock.lock();
     isLost_ |= !isAlive;
     changed_.notify_all();
@@ -201,7 +226,7 @@ bool Recorder::announceFinished() {
 
 void Recorder::announce(const Submission& submission, const std::vector<uint64_t>& dropped) {
   const uint32_t base[3] = {};
-  for (const auto& [kernel, dispatch, choice, setting] : submission.launches) {
+  for (const auto& [kernel, dispatch, choice, setting, hasLink] : submission.launches) {
     if (choice == Choice::idle) continue;
     Message message(MessageKind::launch);
     message.word(kernel->number).word(choice).word(*kernel->treatment).word(false);

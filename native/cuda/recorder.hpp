@@ -31,17 +31,22 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
   void drain(bool awaitsDevice);
   // Until the result is destroyed, our thread does not touch the context.
   std::unique_lock<std::timed_mutex> pause();
-  // The context is about to go, or the process is.
+  // The process is exiting. Unless something is still running, a later exit handler's launches are recorded.
+  void flush();
+  // The context is about to go.
   void close();
   // The context has gone, during a pause.
   void abandon();
   void forget(const Image& image);
+  cu::Context context() const { return context_; }
   // False if the context has been destroyed behind our back, and the buffer with it.
   bool isCurrent() const { return idOf(context_) == contextId_; }
 
  private:
   using Lock = std::unique_lock<std::mutex>;
 
+  void giveUp();
+  void sayFarewell();
   void run();
   bool advance();
   bool mark();

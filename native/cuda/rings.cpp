@@ -88,7 +88,9 @@ bool Rings::sendLines(Channel& channel, const Positions& ring, uint32_t end) {
     const uint32_t count = std::min({end - position, linesEach_ - index, uint32_t{stagingBytes / lineBytes}});
     const cu::Address address = ring.address + CudaRing::lines + size_t{index} * lineBytes;
     if (!copyOut(address, count * lineBytes) || !fill(address, 0, count * lineBytes) || !wait()) return false;
-    channel.tell(Message(MessageKind::slots).word(position).blob(staging_, count * lineBytes));
+    channel.tell(Message(MessageKind::slots)
+                     .word(position)
+                     .lastBlob({static_cast<const char*>(staging_), count * lineBytes}));
     position += count;
   }
   return true;

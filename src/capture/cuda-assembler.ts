@@ -8,6 +8,7 @@
  * So a run is whole a round after its first record came, and a launch meets its run within two rounds.
  */
 
+import { listAt } from "../lists.js";
 import { slotWords } from "../probes/layout.js";
 import type { Assembled, Assembler, Extent } from "./assembler.js";
 import { type Run, RunFinder, withWarpCount } from "./cuda-runs.js";
@@ -105,7 +106,7 @@ export class CudaAssembler<Launch extends Extent> implements Assembler<Launch> {
     this.seen.sort((a, b) => a.sequence - b.sequence);
     const queues = new Map<string, Seen<Launch>[]>();
     for (const seen of this.seen.toReversed().filter(({ hasProbes }) => hasProbes)) {
-      append(queues, keyOf(seen.launch), seen);
+      listAt(queues, keyOf(seen.launch)).push(seen);
     }
     // `%gridid` counts launches as they are submitted, but for those of graphs.
     const inOrder = (a: Run, b: Run) =>
@@ -120,7 +121,7 @@ export class CudaAssembler<Launch extends Extent> implements Assembler<Launch> {
       const owner = isStray
         ? undefined
         : (queue.pop() ?? queues.get(keyOf({ ...run, grid: [0, 0, 0] }))?.at(-1));
-      if (owner) append(matches, owner, run);
+      if (owner) listAt(matches, owner).push(run);
       else this.strays += run.streamCount;
     }
     return matches;
@@ -147,10 +148,4 @@ export class CudaAssembler<Launch extends Extent> implements Assembler<Launch> {
 function expectedStreams({ launch, warps }: Seen<Extent>, run: Run | undefined): number {
   const [x, y, z] = (run ?? launch).grid;
   return Math.ceil((x * y * z) / launch.everyGroup) * Math.max(warps, run?.warps ?? 1);
-}
-
-function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
-  const list = lists.get(key);
-  if (list) list.push(item);
-  else lists.set(key, [item]);
 }

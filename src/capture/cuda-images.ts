@@ -2,6 +2,7 @@
 
 import { KclockError } from "../diagnostic.js";
 import { digest } from "../files.js";
+import { headerMark } from "../probes/header-buffer.js";
 import { reasonOf, type ShimKernel } from "./backend.js";
 import type { Complaint, Replacement, Wish } from "./cuda-replacement.js";
 import { explainObstacle } from "./obstacles.js";
@@ -76,7 +77,7 @@ export class CudaImages {
     const [image, symbol] = [this.images[fields.word()], fields.text()];
     const {
       probed,
-      isHeaders = image.isHeaders || symbol.includes("kc_detail"),
+      isHeaders = image.isHeaders || symbol.includes(headerMark),
       refusal = image.refusal,
     } = image.kernels.get(symbol) ?? {};
     return {

@@ -10,10 +10,12 @@ import { cappedNote, registersFor } from "../languages/cuda/fitting.js";
 import { type EmbeddedPtx, ptxOfImage, symbolsOf } from "../languages/cuda/image.js";
 import { findTool } from "../languages/cuda/toolkit.js";
 import type { InstrumentedPtx, ProbedKernel } from "../languages/ptx/instrument.js";
-import { kernelsOf, nameOf, recorderMark } from "../languages/ptx/kernels.js";
+import { kernelsOf, nameOf } from "../languages/ptx/kernels.js";
 import type { PtxModule } from "../languages/ptx/module.js";
 import { readPtx } from "../languages/ptx/read.js";
+import { recorderMark } from "../probes/header-buffer.js";
 import type { ProbeSettings } from "../probes/settings.js";
+import { cubinOf } from "./cuda-cubin.js";
 
 export { nameOf };
 
@@ -54,6 +56,10 @@ export const jitConstants = {
 /** A block of so many threads has a warp in each quarter of an SM. */
 const quarterThreads = 128;
 
+/** The PTX is newer than the driver, or the driver's compiler is missing or turned off. */
+const cannotCompile =
+  /^CUDA_ERROR_(UNSUPPORTED_PTX_VERSION|JIT_COMPILER_NOT_FOUND|JIT_COMPILATION_DISABLED)$/;
+
 const tooManyRegisters =
   "with probes, the driver's compiler left it too few registers for its largest block; try fewer --probes";
 
@@ -66,7 +72,7 @@ export async function replacementFor(
   idOf: (symbol: string) => string,
   complaints: readonly Complaint[],
 ): Promise<Replacement> {
-  const { registerCaps, narrowed } = judge(complaints);
+  const { registerCaps, narrowed, ptxas } = judge(complaints);
   const embedded = ptxOfImage(image, wish.device);
   // The host's code may count on what only the newer machine code does.
   const older = embedded.notes.find(({ code }) => code === "older-ptx");
@@ -87,7 +93,10 @@ export async function replacementFor(
     const notes = [...embedded.notes, ...kernel.notes, ...(cap ? [cappedNote(cap)] : [])];
     return [symbol, { isHeaders, probed: { ...kernel, notes } }] as const;
   });
-  return { code, options, kernels: new Map<string, { isHeaders: boolean }>(outcomes) };
+  const described = new Map<string, { isHeaders: boolean }>(outcomes);
+  if (!ptxas) return { code, options, kernels: described };
+  const build = { target: module.target, device: wish.device, options: embedded.ptxasOptions };
+  return { code: await cubinOf(code, ptxas, build), options: [], kernels: described };
 }
 
 /** Machine code does not tell which of a module's kernels use the header, only whether any may. */
@@ -95,17 +104,23 @@ export function usesHeader(image: Uint8Array, device: number | undefined): boole
   return symbolsOf(image, device).some(({ name }) => name.includes(recorderMark));
 }
 
-/** A kernel that the driver narrows is first held to fewer registers. If it is still `narrowed`, it gets no probes. */
+/**
+ * A kernel that the driver narrows is first held to fewer registers. If it is still `narrowed`, it gets no probes.
+ * What the driver cannot compile is left to `ptxas`.
+ */
 function judge(complaints: readonly Complaint[]) {
   const [registerCaps, narrowed] = [new Map<string, number>(), new Set<string>()];
+  let ptxas: string | undefined;
   for (const complaint of complaints) {
     const [name, ...log] = complaint.error.trim().split("\n");
-    if (name) {
-      const isNewer = name === "CUDA_ERROR_UNSUPPORTED_PTX_VERSION";
-      throw refusal(
-        `the driver refused its PTX with probes: ${[name, ...log.slice(0, 1)].join(", ")}`,
-        isNewer ? "update the driver, or compile with the toolkit of its version" : undefined,
-      );
+    const error = [name, ...log.slice(0, 1)].join(", ");
+    if (name && ptxas)
+      throw refusal(`the driver refused what ${ptxas} made of its PTX: ${error}`, "update the driver");
+    const needsPtxas = cannotCompile.test(name);
+    if (needsPtxas) ptxas = findTool("ptxas");
+    if (name && !ptxas) {
+      const help = "put the ptxas of the toolkit that compiled it on PATH, or update the driver";
+      throw refusal(`the driver refused its PTX with probes: ${error}`, needsPtxas ? help : undefined);
     }
     const [again] = complaint.narrowed.find(([symbol]) => narrowed.has(symbol)) ?? [];
     if (again) {
@@ -119,7 +134,7 @@ function judge(complaints: readonly Complaint[]) {
       else registerCaps.set(symbol, registersFor(Math.ceil(threads / quarterThreads)));
     }
   }
-  return { registerCaps, narrowed };
+  return { registerCaps, narrowed, ptxas };
 }
 
 /** An option that the driver lacks is left out if it can change only the speed. */

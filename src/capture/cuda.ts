@@ -6,6 +6,7 @@ import { accessing, cacheDirectory, digest, draftOf } from "../files.js";
 import { cudaDevice } from "../launchers/cuda/client.js";
 import { cudaDriverAlias, driverName, findDriver } from "../launchers/cuda/driver.js";
 import type { CudaFacts } from "../launchers/cuda/facts.js";
+import { makePrivateDirectory } from "../private-directories.js";
 import type { Backend, Environment, ShimDevice } from "./backend.js";
 import { CudaAssembler } from "./cuda-assembler.js";
 import { CudaImages } from "./cuda-images.js";
@@ -25,16 +26,16 @@ export function cudaBackend(): Backend {
       // Without a driver there must be no shim either, or a program would load it and believe it had one.
       const driver = findDriver(environment);
       if (!driver) return null;
-      const replaces = { name: driverName, alias: cudaDriverAlias };
-      const help = "install a C++ compiler (Debian: g++), or set CXX";
-      const shim = await buildShim({ name: "cuda", includeDirectories: [], replaces, help }, onProgress);
+      const shim = await buildShim("cuda", onProgress);
       const unversioned = findDriver(environment, unversionedName);
       const isAlias = unversioned && fs.realpathSync(unversioned) === fs.realpathSync(driver);
-      const directory = directoryOfLinks({
-        [driverName]: shim,
-        [cudaDriverAlias]: driver,
-        ...(isAlias && { [unversionedName]: shim }),
-      });
+      const directory = forTheLoader(
+        directoryOfLinks({
+          [driverName]: shim,
+          [cudaDriverAlias]: driver,
+          ...(isAlias && { [unversionedName]: shim }),
+        }),
+      );
       return {
         LD_LIBRARY_PATH: [directory, environment.LD_LIBRARY_PATH].filter(Boolean).join(":"),
         ...preloading(join(directory, driverName), environment),
@@ -67,9 +68,18 @@ export function cudaBackend(): Backend {
   };
 }
 
-/** For programs that set their own search path. The variable has no way to quote a blank. */
+const openDirectories = new Map<string, number>();
+
+/** The loader's lists have no way to quote, so a path with a blank or a `$` is named by a descriptor that we keep open. */
+function forTheLoader(directory: string): string {
+  if (!/[\s$]/.test(directory)) return directory;
+  const descriptor = openDirectories.get(directory) ?? fs.openSync(directory, "r");
+  openDirectories.set(directory, descriptor);
+  return `/proc/${process.pid}/fd/${descriptor}`;
+}
+
+/** For programs that set their own search path. */
 function preloading(library: string, { LD_PRELOAD, ASAN_OPTIONS }: Environment): Environment {
-  if (/\s/.test(library)) return {};
   return {
     LD_PRELOAD: LD_PRELOAD ? `${LD_PRELOAD}:${library}` : library,
     // AddressSanitizer ends a program in which it is not the first library, lest that one define `malloc`.
@@ -84,7 +94,7 @@ function directoryOfLinks(links: Record<string, string>): string {
   const draft = draftOf(directory);
   accessing(directory, "link the CUDA shim to the driver", () => {
     try {
-      fs.mkdirSync(draft);
+      makePrivateDirectory(draft);
       for (const [name, target] of Object.entries(links)) fs.symlinkSync(target, join(draft, name));
       fs.renameSync(draft, directory);
     } catch (error) {

@@ -26,6 +26,11 @@ const explanations = new Map<number, string>([
     "its library serves GPUs of several architectures; show the program one kind with CUDA_VISIBLE_DEVICES",
   ],
   [Obstacle.greenContext, "it runs in a green context, which shares its modules with another context"],
+  [
+    Obstacle.otherContext,
+    "it belongs to another context than the stream of its launch, as in a graph that spans several devices",
+  ],
+  [Obstacle.hostExhausted, "the program's process had no memory or thread left for kclock"],
 ]);
 
 /** Null for `Obstacle.none`. */
@@ -47,7 +52,7 @@ export function describeLosses(unread: number, farewell: Farewell | undefined, w
   return [
     wasLost &&
       "the device was lost, as after a fault or a time-out in a kernel; launches from then on are missing",
-    lackedMemory && "the device had no memory for kclock's own commands, so some launches are missing",
+    lackedMemory && "there was no memory for kclock's own work, so some launches are missing",
     !wasLost && unfinished > 0 && `${launches(unfinished)} had not finished when the program ended`,
     unread > 0 &&
       `the records of ${launches(unread)} could not be read while another queue was still at work`,

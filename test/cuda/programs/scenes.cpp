@@ -1,94 +1,12 @@
-// A driver-API program with one scene for each way of loading and launching: scenes SCENE IMAGE [NUMBER...].
-// The size of a grid says which launch it was.
+// One scene for each way of loading and launching.
 
-#include <cuda.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include <cstdio>
-#include <cstdlib>
-#include <fstream>
-#include <iterator>
-#include <map>
-#include <string>
 #include <thread>
-#include <vector>
 
-#define CHECK(call) check(call, #call)
-
-extern "C" {
-CUresult cuProfilerStart();
-CUresult cuProfilerStop();
-decltype(cuLaunchKernel) cuLaunchKernel_ptsz;
-// The header's name for it means a function that only newer drivers have.
-CUresult cuCtxCreate_v2(CUcontext*, unsigned, CUdevice);
-}
+#include "stage.hpp"
 
 namespace {
-
-constexpr unsigned threads = 96;
-
-const char* path;
-std::string image;
-std::vector<unsigned> numbers;
-CUdevice device;
-CUcontext primary;
-CUdeviceptr sum;
-void* parameters[] = {&sum};
-
-void check(CUresult result, const char* call) {
-  if (result == CUDA_SUCCESS) return;
-  std::printf("%s gave %d\n", call, result);
-  std::exit(1);
-}
-
-CUfunction functionIn(CUmodule module, const char* name = "tally") {
-  CUfunction function;
-  CHECK(cuModuleGetFunction(&function, module, name));
-  return function;
-}
-
-CUfunction load(const char* name = "tally") {
-  CUmodule module;
-  CHECK(cuModuleLoadData(&module, image.data()));
-  return functionIn(module, name);
-}
-
-CUfunction kernelIn(CUlibrary library) {
-  CUkernel kernel;
-  CHECK(cuLibraryGetKernel(&kernel, library, "tally"));
-  return reinterpret_cast<CUfunction>(kernel);
-}
-
-CUlibrary loadLibrary() {
-  CUlibrary library;
-  CHECK(cuLibraryLoadData(&library, image.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
-  return library;
-}
-
-void launch(CUfunction function, unsigned blocks, CUstream stream = nullptr) {
-  CHECK(cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, parameters, nullptr));
-}
-
-CUstream newStream() {
-  CUstream stream;
-  CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
-  return stream;
-}
-
-void allocateSum() {
-  const unsigned zero = 0;
-  CHECK(cuMemAlloc(&sum, sizeof zero));
-  CHECK(cuMemcpyHtoD(sum, &zero, sizeof zero));
-  CHECK(cuCtxSynchronize());
-}
-
-void printSum() {
-  unsigned value;
-  CHECK(cuCtxSynchronize());
-  CHECK(cuMemcpyDtoH(&value, sum, sizeof value));
-  std::printf("%u\n", value);
-}
 
 void each() {
   const CUfunction function = load();
@@ -314,21 +232,12 @@ void faulty() {
 }  // namespace
 
 int main(int count, char** words) {
-  const std::map<std::string, void (*)()> scenes = {
+  const Scenes scenes = {
       {"each", each},         {"waited", waited},     {"both", both},         {"loads", loads},
       {"constant", constant}, {"calls", calls},       {"streams", streams},   {"threads", manyThreads},
       {"contexts", contexts}, {"foreign", foreign},   {"graph", graph},       {"changed-graph", changedGraph},
       {"held", held},         {"profiler", profiler}, {"unwaited", unwaited}, {"forked", forked},
       {"faulty", faulty},
   };
-  std::ifstream file(path = words[2], std::ios::binary);
-  image.assign(std::istreambuf_iterator<char>(file), {});
-  for (int index = 3; index < count; index++) numbers.push_back(std::atoi(words[index]));
-  CHECK(cuInit(0));
-  CHECK(cuDeviceGet(&device, 0));
-  CHECK(cuDevicePrimaryCtxRetain(&primary, device));
-  CHECK(cuCtxSetCurrent(primary));
-  allocateSum();
-  scenes.at(words[1])();
-  printSum();
+  play(scenes, count, words);
 }

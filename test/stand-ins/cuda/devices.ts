@@ -51,8 +51,26 @@ async function reset(device: number) {
   await idle(context);
   context.destroyOwned();
   context.streams.clear();
+  context.renew();
   Object.assign(context, { error: undefined, launchCount: 0 });
   primary.isActive = false;
+}
+
+function retain(device: number) {
+  const primary = primaryOf(device);
+  return Object.assign(primary, { users: primary.users + 1, isActive: true }).context;
+}
+
+function release(device: number) {
+  if (primaryOf(device).users === 0) refuse("INVALID_CONTEXT");
+  return --primaryOf(device).users === 0 && reset(device);
+}
+
+async function destroy(handle: number) {
+  const context = Context.of(handle, "INVALID_CONTEXT");
+  await idle(context);
+  context.destroy();
+  return context;
 }
 
 function create(thread: Thread, result: number, device: number) {
@@ -94,14 +112,8 @@ export const deviceFunctions: Functions = {
     write32(result, attributes()[nameOf("CU_DEVICE_ATTRIBUTE_", attribute)] ?? refuse("NOT_SUPPORTED"));
   },
 
-  cuDevicePrimaryCtxRetain(result, device) {
-    const primary = primaryOf(device);
-    Object.assign(primary, { users: primary.users + 1, isActive: true }).context.giveTo(result);
-  },
-  cuDevicePrimaryCtxRelease_v2(device) {
-    if (primaryOf(device).users === 0) refuse("INVALID_CONTEXT");
-    return --primaryOf(device).users === 0 && reset(device);
-  },
+  cuDevicePrimaryCtxRetain: (result, device) => retain(device).giveTo(result),
+  cuDevicePrimaryCtxRelease_v2: release,
   cuDevicePrimaryCtxReset_v2: reset,
   cuDevicePrimaryCtxGetState(device, flags, isActive) {
     write32(flags, 0);
@@ -115,10 +127,7 @@ export const deviceFunctions: Functions = {
     create(this, result, device);
   },
   async cuCtxDestroy_v2(handle) {
-    const context = Context.of(handle, "INVALID_CONTEXT");
-    await idle(context);
-    context.destroy();
-    if (this.contexts.at(-1) === context) this.contexts.pop();
+    if ((await destroy(handle)) === this.contexts.at(-1)) this.contexts.pop();
   },
   cuCtxGetCurrent(result) {
     write64(result, this.contexts.at(-1)?.handle ?? 0);
@@ -135,4 +144,11 @@ export const deviceFunctions: Functions = {
   cuCtxGetDevice(result) {
     write32(result, this.context.device);
   },
+  cuCtxGetId(handle, result) {
+    write64(result, (handle ? Context.of(handle, "INVALID_CONTEXT") : this.context).id);
+  },
+
+  cuGreenCtxCreate: (result, _resources, device) => new Context(device, retain(device)).giveTo(result),
+  cuCtxFromGreenCtx: (result, green) => Context.of(green, "INVALID_CONTEXT").giveTo(result),
+  cuGreenCtxDestroy: async (green) => release((await destroy(green)).device),
 };

@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -68,7 +69,11 @@ void spawn(std::string command, const std::vector<int>& descriptors) {
   for (const int copy : copies) close(copy);
 }
 
+// The driver ends in an exit handler, so those that were entered before it started find it gone.
+std::atomic<bool> hasEnded{false};
+
 Server start() {
+  std::atexit([] { hasEnded = true; });
   Server server;
   char directory[] = "/tmp/kclock-stand-in-XXXXXX";
   require(mkdtemp(directory));
@@ -94,6 +99,7 @@ Server start() {
 CUresult ask(std::string request) {
   static const Server server = start();
   if (getpid() != server.client) return CUDA_ERROR_NOT_INITIALIZED;
+  if (hasEnded) return CUDA_ERROR_DEINITIALIZED;
   thread_local int connection = -1;
   if (connection < 0) {
     connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);

@@ -4,6 +4,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ptxOfImage } from "../../../src/languages/cuda/image.ts";
+import { isPtx } from "../../../src/languages/ptx/read.ts";
 import { volumeOf } from "../../simt/block.ts";
 import { alignUp } from "../../simt/memory.ts";
 import { type Module as Code, namesIn } from "../../simt/module.ts";
@@ -74,6 +75,8 @@ function judge(ptx: string) {
 /** `jit` is the count, the keys and the values of the call's options. */
 function assemble(image: Uint8Array, [count, keys, values] = [0, 0, 0]): Assembled {
   const ptx = ptxOf(image);
+  const version = isPtx(image) ? Number(/^\.version (\S+)/m.exec(ptx)?.[1]) : 0;
+  if (version > (options.newestPtx ?? Infinity)) refuse("UNSUPPORTED_PTX_VERSION");
   try {
     return { ptx, report: judge(ptx) };
   } catch (error) {
@@ -135,7 +138,7 @@ export class Kernel extends Handled {
     const it = Handled.of(handle);
     const kernel =
       it instanceof LibraryKernel ? it.library.moduleIn(context).kernel(it.name) : Kernel.of(handle);
-    return kernel.module.context === context ? kernel : refuse("INVALID_HANDLE");
+    return kernel.module.context === (context.primary ?? context) ? kernel : refuse("INVALID_HANDLE");
   }
 
   attribute(name: string) {
@@ -205,6 +208,10 @@ export const moduleFunctions: Functions = {
   },
   cuModuleUnload: (module) => unload(Module.of(module)),
   cuModuleGetFunction: (result, module, name) => Module.of(module).kernel(readString(name)).giveTo(result),
+  cuModuleEnumerateFunctions(list, count, module) {
+    for (const [index, kernel] of Module.of(module).kernels.slice(0, count).entries())
+      kernel.giveTo(list + 8 * index);
+  },
   cuModuleGetGlobal_v2: (result, size, module, name) => Module.of(module).giveGlobal(result, size, name),
 
   cuLibraryLoadData: (result, image, keys, values, count) =>

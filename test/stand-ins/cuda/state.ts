@@ -2,6 +2,7 @@
 
 import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { listAt } from "../../../src/lists.ts";
 import { Gpu, type Settings } from "../../simt/gpu.ts";
 import { mapArena, write, write64 } from "./program.ts";
 import type { Stream } from "./streams.ts";
@@ -27,16 +28,22 @@ export interface Options {
   heavyName?: string;
   /** Such a kernel has them in spite of `.maxnreg`. */
   ignoresCaps?: boolean;
+  /** PTX of a later version is refused, as by a driver that is older than the toolkit. */
+  newestPtx?: number;
+  /** A handle is given out again as soon as it is free, as a real driver's addresses are. */
+  reusesHandles?: boolean;
   /** The toolkit's headers. */
   include: string;
   /** A file for a line of JSON about each call and each kernel. */
   log?: string;
+  /** False leaves that file empty. */
+  isLogged?: boolean;
 }
 
 export const options: Options = JSON.parse(process.env.STAND_IN_CUDA ?? "{}");
 
 export function log(entry: object) {
-  if (options.log) appendFileSync(options.log, `${JSON.stringify(entry)}\n`);
+  if (options.log && options.isLogged !== false) appendFileSync(options.log, `${JSON.stringify(entry)}\n`);
 }
 
 /** Made on first use, since the build reads the names of the functions from these modules too. */
@@ -65,9 +72,18 @@ export const constants = lazy(() => {
   return new Map(matches.map(([, name, value, shift = 0]) => [name, Number(value) * 2 ** Number(shift)]));
 });
 
+const namesByValue = lazy(() => {
+  const names = new Map<number, string[]>();
+  for (const [name, value] of constants()) listAt(names, value).push(name);
+  return names;
+});
+
 /** The name of the enumerator, without the prefix. */
 export const nameOf = (prefix: string, value: number) =>
-  [...constants()].find((it) => it[1] === value && it[0].startsWith(prefix))?.[0].slice(prefix.length) ?? "";
+  namesByValue()
+    .get(value)
+    ?.find((name) => name.startsWith(prefix))
+    ?.slice(prefix.length) ?? "";
 
 /** Its message is a `CUresult` without `CUDA_ERROR_`. */
 export class Refusal extends Error {}
@@ -77,11 +93,13 @@ export function refuse(error: string): never {
 }
 
 const handles = new Map<number, Handled>();
-let handleCount = 0;
+const freeHandles = new Map<unknown, number[]>();
+let count = 0;
 
-/** What the program has a handle to. No handle is used twice, so a stale one is always noticed. */
+/** What the program has a handle to. By default no handle is used twice, so a stale one is always noticed. */
 export class Handled {
-  readonly handle = 0x1000_0000 + 16 * handleCount++;
+  id = ++count;
+  readonly handle: number = freeHandles.get(this.constructor)?.pop() ?? 0x1000_0000 + 16 * this.id;
   private readonly owned: Handled[] = [];
 
   constructor(owner?: Handled) {
@@ -90,7 +108,7 @@ export class Handled {
   }
 
   get isAlive() {
-    return handles.has(this.handle);
+    return handles.get(this.handle) === this;
   }
 
   static of<Kind>(this: new (...args: never[]) => Kind, handle: number, error = "INVALID_HANDLE") {
@@ -107,9 +125,16 @@ export class Handled {
     for (const each of this.owned.splice(0)) if (each.isAlive) each.destroy();
   }
 
+  /** For what begins a new life under its old handle. */
+  renew() {
+    this.id = ++count;
+  }
+
   destroy() {
     this.destroyOwned();
     handles.delete(this.handle);
+    if (options.reusesHandles)
+      freeHandles.set(this.constructor, [...(freeHandles.get(this.constructor) ?? []), this.handle]);
   }
 }
 
@@ -119,7 +144,11 @@ export class Context extends Handled {
   /** After a kernel has faulted, every call fails with this. */
   error?: string;
 
-  constructor(readonly device: number) {
+  constructor(
+    readonly device: number,
+    /** Of a green context, which has that one's modules. */
+    readonly primary?: Context,
+  ) {
     super();
   }
 

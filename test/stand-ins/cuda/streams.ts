@@ -139,8 +139,12 @@ export const streamFunctions: Functions = {
   cuStreamGetCtx(stream, result) {
     Stream.named(this, stream).context.giveTo(result);
   },
+  cuStreamGetGreenCtx(stream, result) {
+    const { primary, handle } = Stream.named(this, stream).context;
+    write64(result, primary ? handle : 0);
+  },
   cuStreamGetId(stream, result) {
-    Stream.named(this, stream).giveTo(result);
+    write64(result, Stream.named(this, stream).id);
   },
   cuStreamQuery(handle) {
     const stream = Stream.named(this, handle);
