@@ -31,7 +31,7 @@ export async function startProgram(
     throw new KclockError({
       code: "cannot-start",
       message: `cannot start ${JSON.stringify(file)}: ${systemMessage(error) ?? (error as Error).message}`,
-      help: "give an executable on PATH, or a path such as ./program",
+      help: "give an executable on PATH, or a path such as ./program; for a kernel's own file, use `kclock run`",
     });
   }
 }
