@@ -1,0 +1,88 @@
+/** Imports run one way, as `docs/architecture.md` says. Those of types count too. */
+
+import { readdirSync, readFileSync } from "node:fs";
+import { join, normalize } from "node:path";
+import { expect, test } from "vitest";
+import { root } from "../../scripts/tools.js";
+
+/** A part imports only from itself and from those before it. `base` is every other file directly in `src/`. */
+const order = [
+  ...["base", "clocks", "probes", "trace", "languages", "launchers", "capture", "run"],
+  ...["doctor", "analysis", "present", "open-trace", "index", "cli"],
+];
+
+/** Each has a folder for every API. Of the files beside those folders, only these may look into them. */
+const registries = {
+  launchers: ["launchers/devices.ts"],
+  capture: ["capture/shims.ts", "capture/record.ts"],
+};
+
+const source = join(root, "src");
+const texts = new Map(
+  readdirSync(source, { recursive: true })
+    .filter((file) => file.endsWith(".ts"))
+    .map((file) => [file, readFileSync(join(source, file), "utf8")]),
+);
+
+function importsOf(file) {
+  const paths = texts.get(file).matchAll(/\b(?:from|import)\s*\(?\s*"(\.[^"]*)\.js"/g);
+  return [...new Set([...paths].map(([, path]) => normalize(join(file, "..", `${path}.ts`))))];
+}
+
+const graph = new Map([...texts.keys()].map((file) => [file, importsOf(file)]));
+const edges = [...graph].flatMap(([file, imports]) => imports.map((imported) => [file, imported]));
+const importsWhere = (isWrong) => edges.filter((edge) => isWrong(...edge)).map((edge) => edge.join(" → "));
+
+function partOf(file) {
+  const name = file.split("/")[0].replace(/\.ts$/, "");
+  return file.includes("/") || order.includes(name) ? name : "base";
+}
+
+test("the order names every part, and every import is found", () => {
+  expect(new Set([...texts.keys()].map(partOf))).toEqual(new Set(order));
+  expect(importsWhere((_, imported) => !texts.has(imported))).toEqual([]);
+  // One that is plain, one of types alone, and one that waits until it is needed.
+  expect(graph.get("cli/devices.ts")).toEqual(
+    expect.arrayContaining(["cli/commander.ts", "launchers/devices.ts", "present/devices.ts"]),
+  );
+});
+
+test("no part imports from a later one", () => {
+  const rank = (file) => order.indexOf(partOf(file));
+  expect(importsWhere((file, imported) => rank(imported) > rank(file))).toEqual([]);
+});
+
+test("no file leads back to itself", () => {
+  const [cycles, done] = [[], new Set()];
+  const visit = (file, path) => {
+    if (path.includes(file)) cycles.push([...path.slice(path.indexOf(file)), file].join(" → "));
+    else if (!done.has(file)) for (const imported of graph.get(file)) visit(imported, [...path, file]);
+    done.add(file);
+  };
+  for (const file of graph.keys()) visit(file, []);
+  expect(cycles).toEqual([]);
+});
+
+test("the analysis knows no language and no API", () => {
+  const specific = ["languages", "launchers", "capture", "run", "doctor"];
+  expect(
+    importsWhere((file, imported) => partOf(file) === "analysis" && specific.includes(partOf(imported))),
+  ).toEqual([]);
+});
+
+test.for(Object.entries(registries))("in %s, only the registry knows the APIs", ([part, allowed]) => {
+  const apiOf = (file) => file.split("/").slice(1, -1)[0];
+  const crosses = (file, imported) =>
+    [file, imported].every((end) => partOf(end) === part) &&
+    ![undefined, apiOf(file)].includes(apiOf(imported));
+  expect(importsWhere((file, imported) => crosses(file, imported) && !allowed.includes(file))).toEqual([]);
+});
+
+test("only the command line prints or exits", () => {
+  const withoutComments = (text) => text.replace(/^\s*(\/\/|\/?\*).*$/gm, "");
+  const prints =
+    /\bprocess\.(stdout|stderr|exit|exitCode|abort|emitWarning)\b|\bconsole\.|"node:(process|console)"/;
+  const printing = [...texts].filter(([, text]) => prints.test(withoutComments(text))).map(([file]) => file);
+  expect(printing).toContain("cli/terminal.ts");
+  expect(printing.filter((file) => partOf(file) !== "cli")).toEqual([]);
+});
