@@ -11,6 +11,7 @@ const pieceBytes = 1 << 16;
 
 /** A pipe will do. `limitOf` is shown the file's first bytes. */
 export function readWithin(file: string, limitOf: (start: Buffer) => Limit): Buffer {
+  if (file.includes("\0")) throw notAFile(file, "a name with a NUL in it");
   return accessing(file, "read the file", () => {
     const descriptor = openSync(file, "r");
     try {

@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
 import { check, lower } from "../../src/languages/clock-file.ts";
 import { instrumentFile } from "../../src/languages/kernel-file.ts";
+import { parseArgument } from "../../src/launchers/arguments.ts";
 import { missingCuda } from "../support/compilers.ts";
 import { missingLlvm } from "../support/lowering.ts";
 import { execute, glsl, need, scratch, scratchFile } from "../support/tools.ts";
@@ -72,6 +73,10 @@ test.for([
   ["marked.ptx", "\ufeff.version 8.0", "byte order mark"],
 ])("%s is refused for what it is", async ([name, text, words]) => {
   await expect(instrumentFile(scratchFile(name, text), scratchFile("out"))).rejects.toThrow(words);
+});
+
+test("an --arg whose file has a NUL in its name is refused", () => {
+  expect(() => parseArgument("@a\0b", 0)).toThrow("a name with a NUL");
 });
 
 test("a string that looks like LLVM's comment on attributes is left whole", () => {
