@@ -53,11 +53,7 @@ export function shippedPathOf(name: ShimName): string {
 }
 
 /** Gives the path of the shared library, alone in its directory. */
-export async function buildShim(
-  shim: ShimName | { readonly name: string; readonly [other: string]: unknown },
-  onProgress: OnProgress,
-): Promise<string> {
-  const name = typeof shim === "string" ? shim : (shim.name as ShimName);
+export async function buildShim(name: ShimName, onProgress: OnProgress): Promise<string> {
   // Hosts that share a cache may differ in their C libraries.
   const version = digest(versionOf(name), ...libcVersions());
   const library = join(cacheDirectory(`${name}-${version}`), `libkclock_${name}.so`);
