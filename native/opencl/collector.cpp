@@ -62,8 +62,9 @@ class Collector {
       sendAll(lock);
     } else if (const Channel::Claim claim = claimIfQuick()) {
       sendBatch(lock);
-    } else {
-      awaitSending(lock, found_);
+    } else if (const uint64_t before = sent_; stalledAt_ != before && !awaitSending(lock, found_)) {
+      // There is no other such wait until something has been sent.
+      stalledAt_ = before;
     }
     lock.unlock();
     if (isOver_) reportLosses();
@@ -150,12 +151,11 @@ class Collector {
     return finished_.front().device().channel().claimIfIdle();
   }
 
-  // After a wait in which nothing was sent there is no other until something has been.
-  void awaitSending(Lock& lock, uint64_t count) {
-    if (sent_ >= count || !hasThread_ || stalledAt_ == sent_) return;
+  // False if patience ran out.
+  bool awaitSending(Lock& lock, uint64_t count) {
+    if (sent_ >= count || !hasThread_) return true;
     changed_.notify_all();
-    const uint64_t before = sent_;
-    if (!hasSent_.wait_for(lock, patience, [&] { return sent_ >= count; })) stalledAt_ = before;
+    return hasSent_.wait_for(lock, patience, [&] { return sent_ >= count; });
   }
 
   void sendAll(Lock& lock) {
