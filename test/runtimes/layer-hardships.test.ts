@@ -39,8 +39,10 @@ describe.for(layers)("the $api layer", (layer) => {
   test("keeps count of many launches, in memory that does not grow", { timeout: 1_800_000 }, () => {
     const peakKibAfter = (launches) =>
       Number(/^peak (\d+)/m.exec(expectWhole(layer, layer.scene("many", launches), launches))[1]);
-    if (!isLong) return void peakKibAfter(3000);
-    expect(peakKibAfter(100_000) - peakKibAfter(10_000)).toBeLessThan(16 * 1024);
+    // The first run may also compile the kernel, which takes more memory than all else.
+    peakKibAfter(3000);
+    // The margin is for the thousand launches by which kclock may be behind.
+    if (isLong) expect(peakKibAfter(100_000) - peakKibAfter(10_000)).toBeLessThan(32 * 1024);
   });
 
   // Each process has another allocation refused, until one needs fewer than that.

@@ -45,6 +45,7 @@ export class Sanitizer {
     const build = this.builds.get(shim);
     const result = kclock(["record", "-o", trace, ...options, "--", ...command], {
       env: { ...defaults, ...env, ...build },
+      timeout: 600_000,
     });
     const cache = build.KCLOCK_CACHE_DIR;
     // A shim without the sanitizer would pass every test.
