@@ -140,18 +140,20 @@ export class GroupTable {
 
   /** The mean number of running groups in each of `parts` equal parts of the time from `from` to `to`. */
   concurrency(from: number, to: number, parts: number): number[] {
-    const scale = parts / (to - from);
     // A group adds one to every part from that of its start, and takes back what it did not cover of it.
     const steps = new Float64Array(parts + 1);
     const fractions = new Float64Array(parts + 1);
-    const { streams, startTicks, endTicks } = this;
     const addBlock = (firstRow: number, endRow: number) => {
+      const { streams, startTicks, endTicks } = this;
+      const origin = float64(from);
+      const scale = float64(parts / (to - from));
+      const lastPart = int32(parts);
       for (let row = firstRow; row < endRow; row++) {
         if (streams[row] === 0) continue;
-        const start = (startTicks[row] - from) * scale;
-        const end = (endTicks[row] - from) * scale;
-        const first = Math.min(start | 0, parts);
-        const last = Math.min(end | 0, parts);
+        const start = (startTicks[row] - origin) * scale;
+        const end = (endTicks[row] - origin) * scale;
+        const first = Math.min(start | 0, lastPart);
+        const last = Math.min(end | 0, lastPart);
         fractions[first] -= start - first;
         fractions[last] += end - last;
         if (first === last) continue;
