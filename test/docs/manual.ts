@@ -12,7 +12,7 @@ import { root } from "../../scripts/tools.js";
 export const markNames = [
   /** Why the block cannot run here. Its kclock commands still go through the option parser. */
   "not run",
-  /** Which other test does the same. It is then run only with `KCLOCK_TEST_DOCS=all`, and otherwise parsed. */
+  /** Which other test does the same. It is then run only with `KCLOCK_LONG_TESTS=1`, and otherwise parsed. */
   "slow",
   /** The platforms of `desk.ts` that its commands take, besides Vulkan. */
   "needs",

@@ -16,7 +16,7 @@ const [readme, ...others] = pages.filter(
 );
 const blocks = [readme, ...others].flatMap((page) => page.blocks);
 
-const isDue = ({ marks }: Block) => !marks.slow || process.env.KCLOCK_TEST_DOCS === "all";
+const isDue = ({ marks }: Block) => !marks.slow || Boolean(process.env.KCLOCK_LONG_TESTS);
 
 const isNamedIn = (file: string, some: readonly Block[]) =>
   some.flatMap(scriptsOf).some((script) => script.split(/\s+/).includes(file));
