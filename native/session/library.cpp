@@ -8,8 +8,6 @@
 #include <list>
 #include <map>
 #include <memory>
-#include <mutex>
-#include <utility>
 
 #include "../channel/failure.hpp"
 #include "buffer.hpp"
@@ -25,8 +23,25 @@ struct Session {
   std::unique_ptr<Buffer> buffer;
 };
 
+// Refuses the thread that holds it: a signal handler may call `exit` in the midst of a drain. A thread-local
+// flag would not do, since in a library that is loaded late it can crash LeakSanitizer.
+class Turn {
+ public:
+  explicit Turn(pthread_mutex_t& mutex) : mutex_(mutex), isTaken_(pthread_mutex_lock(&mutex) == 0) {}
+  Turn(const Turn&) = delete;
+  ~Turn() {
+    if (isTaken_) pthread_mutex_unlock(&mutex_);
+  }
+
+  bool isTaken() const { return isTaken_; }
+
+ private:
+  pthread_mutex_t& mutex_;
+  const bool isTaken_;
+};
+
 struct Sessions {
-  std::mutex mutex;
+  pthread_mutex_t mutex = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
   std::list<Session> all;
 
   uint64_t open(const char* version, const void* caller, const kc_detail_device& device) {
@@ -78,7 +93,8 @@ uint64_t answer(int interface, const char* version, int request, const void* cal
     return 0;
   }
   if (request == kc_detail_request_is_recording) return 1;
-  std::lock_guard lock(sessions()->mutex);
+  const Turn turn(sessions()->mutex);
+  if (!turn.isTaken()) return 0;
   if (request == kc_detail_request_open) {
     return sessions()->open(version, caller, *static_cast<const kc_detail_device*>(device));
   }
@@ -93,14 +109,10 @@ extern "C" __attribute__((visibility("default"))) kc_detail_library kclock_sessi
 
 kc_u64 kclock_session(int interface, const char* version, int request, const void* caller,
                       const void* device) {
-  // A signal handler may call `exit` while its thread is in here, and holds the lock.
-  thread_local bool isInside = false;
-  if (std::exchange(isInside, true)) return 0;
   const int programsError = errno;
   uint64_t result = 0;
   // Without memory the program goes on, and kclock notices what is missing.
   kclock::hadMemoryFor([&] { result = kclock::answer(interface, version, request, caller, device); });
-  isInside = false;
   errno = programsError;
   return result;
 }
