@@ -61,7 +61,7 @@ export async function loadKernel(file: string, options: CompileOptions): Promise
     code: "unknown-language",
     message: `kclock cannot read kernels from ${extension ? `${extension} files` : "a file without an extension"}`,
     place: { file },
-    help: "give a GLSL compute shader (.comp), OpenCL C (.cl), a SPIR-V module (.spv) or CUDA (.cu, .ptx)",
+    help: "give a GLSL compute shader (.comp), OpenCL C (.cl), a SPIR-V module (.spv) or CUDA (.cu, .ptx); for a whole program, build it and use `kclock record`",
   });
 }
 

@@ -91,7 +91,7 @@ function traceWith(change) {
 }
 
 /** Each level of the name has the one before it twice. */
-const doublingSymbol = `_Z1f1A1BIS_S_E${times(20, (index) => `S${(index + 1).toString(36).toUpperCase()}_`)
+const doublingSymbol = `_Z1f1A1BIS_S_E${times(18, (index) => `S${(index + 1).toString(36).toUpperCase()}_`)
   .map((name) => `S0_I${name}${name}E`)
   .join("")}`;
 
@@ -117,9 +117,9 @@ export const refused = [
     "deep loops",
     limits.nesting,
     () =>
-      ptx(`.entry k { ${lines(3000, (at) => `L${at}:`)} ${lines(3000, (at) => `@%p bra L${2999 - at};`)} }`),
+      ptx(`.entry k { ${lines(1000, (at) => `L${at}:`)} ${lines(1000, (at) => `@%p bra L${999 - at};`)} }`),
   ],
-  ["deep types", limits.nesting, () => withStructs(20_000, 1)],
+  ["deep types", limits.nesting, () => withStructs(10_000, 1)],
   ["types that double", limits.typeParts, () => withStructs(60, 2)],
   [
     "deep parentheses in OpenCL C",

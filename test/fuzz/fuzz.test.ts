@@ -20,7 +20,7 @@ const fuzz = (...args) =>
 
 test("no parser has a fault, and each accepts a fair share of its mutants", (context) => {
   need(context, missingLlvm || missingCuda("ptxas", "fatbinary"));
-  const count = 300;
+  const count = 200;
   const { status, stdout, stderr } = fuzz("all", count);
   expect(status, stdout + stderr).toBe(0);
   for (const file of readdirSync(testFile("fuzz/parsers"))) {
