@@ -63,7 +63,9 @@ async function whyStopped(worker: Worker, progress: Int32Array): Promise<string 
     if (now.seed < 0 || now.seed !== last.seed) last = now;
     else if (now.bytes - last.bytes > mostBytes) why ??= "it takes too much memory";
     else if (now.seconds - last.seconds > mostSeconds) why ??= "it hangs";
-    if (why) void worker.terminate();
+    if (!why) return;
+    clearInterval(watch);
+    void worker.terminate();
   }, 100);
   try {
     await once(worker, "exit");

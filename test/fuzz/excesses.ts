@@ -188,7 +188,11 @@ export const refusedLate = [
     limits.dependences,
     () => ptx(`.entry k { L: ${"@%p bra E;".repeat(30_000)} @%q bra L; E: add; }`),
   ],
-  ["/dev/zero as a header", limits.compilerBytes, () => openclC('#include "/dev/zero"\n')],
+  [
+    "a macro whose argument doubles",
+    limits.compilerBytes,
+    () => openclC(`#define F(x) x x\n${"F(".repeat(40)}a${")".repeat(40)}`),
+  ],
   [
     "too many values of JSON",
     limits.traceValues,

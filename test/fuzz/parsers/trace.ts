@@ -19,7 +19,8 @@ function mutateRecords({ content, words }: Chunk, nodeCount: number, random: Ran
   if (way < 2) words[at] = value;
   // The same field of every stream.
   else if (way === 2)
-    for (let stream = 0; stream < content.streams; stream++) words[stream * size + (at % size)] = value;
+    for (let field = at % size; field < Math.min(content.streams * size, words.length); field += size)
+      words[field] = value;
   else {
     const cut = (count: number, length: number) => {
       const records = Array.from({ length: Math.min(count, words.length / length) }, () =>
