@@ -12,7 +12,9 @@ const rounds = process.env.KCLOCK_LONG_TESTS ? 100 : 6;
  * order them go unseen. A suppression would also hide each race between a driver and the layer.
  */
 function isDriversOwn(report: string) {
-  const accesses = report.split("\n\n").slice(0, 2);
+  const [latest, earlier, allocation = ""] = report.split("\n\n");
+  // The stack of an access long ago may be lost. Then it counts whose memory it is.
+  const accesses = [latest, earlier?.includes("failed to restore the stack") ? allocation : (earlier ?? "")];
   const makerOf = (access) =>
     access.split("\n").find((line) => /^ +#\d/.test(line) && !line.includes("libtsan"));
   return (
