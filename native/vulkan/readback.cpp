@@ -9,6 +9,9 @@
 namespace kclock {
 namespace {
 
+// With more submissions than this on a queue, the program's next ones wait for kclock.
+constexpr size_t mostPending = 1024;
+
 bool haveCommonDispatch(const Submission& a, const Submission& b) {
   std::set<const Ticket*> origins;
   for (const Launch& launch : a.launches.launches()) origins.insert(launch.origin);
@@ -96,7 +99,6 @@ void Readback::confirm(const std::shared_ptr<Submission>& submission, bool succe
 }
 
 void Readback::keepUp() {
-  static constexpr size_t mostPending = 1024;
   std::unique_lock lock(mutex_);
   const bool isBehind = std::any_of(pending_.begin(), pending_.end(),
                                     [](const auto& queue) { return queue.second.size() > mostPending; });
