@@ -47,10 +47,8 @@ VkResult CreateInstance(const VkInstanceCreateInfo* asked, const VkAllocationCal
 #define KCLOCK_LOAD(name) instance->name = reinterpret_cast<PFN_vk##name>(lookUp(*handle, "vk" #name));
   KCLOCK_INSTANCE_FUNCTIONS(KCLOCK_LOAD)
 #undef KCLOCK_LOAD
-  if (!hadMemoryFor([&] { instances().add(dispatchKey(*handle), instance.get()); })) {
-    instance->DestroyInstance(*handle, allocator);
-    return VK_ERROR_OUT_OF_HOST_MEMORY;
-  }
+  // If this fails, the instance is not ours to destroy: the loader frees its parts, and would do so twice.
+  instances().add(dispatchKey(*handle), instance.get());
   instance.release();
   Channel().tell(Message(MessageKind::loaded));
   return result;
