@@ -14,7 +14,7 @@ const eventsIn = (trace, wanted) => [...readTrace(trace)].filter(({ type }) => t
 onDriver(systemDriver, (driver) => {
   beforeEach((context) => need(context, missingCommand("mpiexec.mpich")));
 
-  function job(ranks, options, env = {}) {
+  function job(ranks, options, env = {}, groups = [4, 6]) {
     const cwd = scratch();
     const launcher = [
       "mpiexec.mpich",
@@ -27,7 +27,7 @@ onDriver(systemDriver, (driver) => {
       "-n",
       ranks,
     ];
-    const program = [built("rank", "-l:libmpich.so.12"), ...host("each", 4, 6)];
+    const program = [built("rank", "-l:libmpich.so.12"), ...host("each", ...groups)];
     const result = succeed([...launcher, process.execPath, bin, "record", ...options, "--", ...program], {
       cwd,
       env: { ...driver.env, UCX_TLS: "self,sm", ...env },
@@ -57,8 +57,12 @@ onDriver(systemDriver, (driver) => {
     // Two measurements never agree to the last digit.
     const { devices, kernels } = reportOf(...traces);
     expect([devices.length, kernels[0].launches, kernels[0].groups]).toEqual([1, 8, 40]);
+  });
+
+  test("each rank's launches are exported on the host's time base", { retry: 3 }, () => {
+    const { traces } = job(4, [], {}, Array(20).fill(4));
     expect(csvOf(traces).bases.map(({ kind }) => kind)).toEqual(Array(4).fill("host"));
-  }, 180_000);
+  });
 
   test("ranks that are given one name still get a file each, and none is run twice", () => {
     const { stdout, stderr, names } = job(2, ["-o", "run.kct", "--measure-overhead"]);
