@@ -1,4 +1,4 @@
-/** Input past a limit is refused with little memory and time. `KCLOCK_TEST_SLOW=1` adds the cases that take more. */
+/** Input past a limit is refused with little memory and time. `KCLOCK_LONG_TESTS=1` adds the cases that take more. */
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -41,7 +41,7 @@ test.for(refused)("%s is refused", ([, why, make], context) => {
   expectRefusal(capped(args), why);
 });
 
-for (const [what, why, make] of process.env.KCLOCK_TEST_SLOW ? refusedLate : []) {
+for (const [what, why, make] of process.env.KCLOCK_LONG_TESTS ? refusedLate : []) {
   test(`${what} is refused`, () => expectRefusal(capped(make(), { megabytes: 1024, seconds: 20 }), why));
 }
 

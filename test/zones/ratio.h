@@ -4,7 +4,9 @@
 
 KC_DETAIL_FUNCTION kc_u64 churn(kc_u64 state, unsigned steps) {
   KC_KEEP(state);
-  for (; steps > 0; steps--) state = state * state ^ steps;
+  // A turn waits for its products. With only one, it would wait for its instructions where a loop lies across
+  // two cache lines and the core is shared.
+  for (; steps > 0; steps--) state = ((state * state ^ steps) * state ^ steps) * state ^ steps;
   KC_KEEP(state);
   return state;
 }
