@@ -1,7 +1,7 @@
 /** The benchmarks of the CUDA capture that need no GPU: how fast records are sorted, and what no driver costs. */
 
 import type { Extent } from "../src/capture/assembler.js";
-import { CudaAssembler } from "../src/capture/cuda-assembler.js";
+import { CudaAssembler } from "../src/capture/cuda/assembler.js";
 import { FieldReader } from "../src/capture/protocol.js";
 import { findDriver } from "../src/launchers/cuda/driver.js";
 import { lineWords, Stamp } from "../src/probes/cuda-buffer.js";

@@ -3,7 +3,7 @@
 /** kclock as a library: what the commands do, without printing or exiting. Bad input throws `KclockError`. */
 
 export { type AnalyseOptions, analyse } from "./analysis/analyse.js";
-export { type Diff, type DiffOptions, diff, type KernelDiff, type ZoneDiff } from "./analysis/diff.js";
+export { type Diff, type DiffOptions, diff, type KernelDiff, type ZoneDiff } from "./analysis/diff/diff.js";
 export type {
   Concurrency,
   Defects,
@@ -22,7 +22,7 @@ export type {
   ZoneReport,
   ZoneTreeRow,
 } from "./analysis/report.js";
-export type { TimeBase } from "./analysis/timeline-base.js";
+export type { TimeBase } from "./analysis/timeline/base.js";
 export { type ClockOptions, runWithClock } from "./capture/clock-only.js";
 export type { Rank } from "./capture/ranks.js";
 export { type ProgramOptions, type Recorded, type RecordOptions, record } from "./capture/record.js";
@@ -64,5 +64,5 @@ export { type PageOptions, writePage } from "./present/page/write.js";
 export { type FormatOptions, formatReport } from "./present/report.js";
 export type { ProbeWord, SiteOptions } from "./probes/choice.js";
 export type { Site } from "./probes/sites.js";
-export { type RunOptions, run } from "./run.js";
+export { type RunOptions, run } from "./run/run.js";
 export type { Note } from "./trace/schema.js";

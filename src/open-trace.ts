@@ -6,8 +6,8 @@
  */
 
 import { type Timed, timed } from "./analysis/report.js";
-import type { Timeline } from "./analysis/timeline.js";
-import type { TimeBase } from "./analysis/timeline-base.js";
+import type { TimeBase } from "./analysis/timeline/base.js";
+import type { Timeline } from "./analysis/timeline/timeline.js";
 import type { Device } from "./clocks/clock.js";
 import { type ExportedLaunch, totalIn, visitsIn } from "./present/export/format.js";
 import { placedLaunches } from "./present/export/launches.js";

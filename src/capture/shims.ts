@@ -2,10 +2,10 @@
 
 import { KclockError } from "../diagnostic.js";
 import type { Backend, Environment, OnProgress } from "./backend.js";
-import { cudaBackend } from "./cuda.js";
+import { cudaBackend } from "./cuda/backend.js";
 import { headerBackend } from "./header/backend.js";
-import { openclBackend } from "./opencl.js";
-import { vulkanBackend } from "./vulkan.js";
+import { openclBackend } from "./opencl/backend.js";
+import { vulkanBackend } from "./vulkan/backend.js";
 
 export interface Attached {
   readonly env: Environment;

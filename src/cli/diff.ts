@@ -14,7 +14,7 @@ export const diffCommand = new Command("diff")
   .option("--match <before=after>", "compare two kernels whose names differ", each(pair("BEFORE=AFTER")))
   .option("--json", "print JSON")
   .action(async (before, after, { failAbove, match = [], json }) => {
-    const { diff } = await import("../analysis/diff.js");
+    const { diff } = await import("../analysis/diff/diff.js");
     const { formatDiff } = await import("../present/diff.js");
     const { formatJson } = await import("../present/text.js");
     const { hasColour, printWarning } = await import("./terminal.js");

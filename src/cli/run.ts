@@ -45,7 +45,7 @@ export const runCommand = withCaptureOptions(
   .option("--save <index=file>", "write that --arg's buffer out, as .npy or as bytes", each(saving))
   .addHelpText("after", argumentForms)
   .action(async (file, options) => {
-    const { run } = await import("../run.js");
+    const { run } = await import("../run/run.js");
     const { showProgress } = await import("./terminal.js");
     const { fileOfRank, rankOf } = await import("../capture/ranks.js");
     const save = options.save?.map(({ index, file }) => ({ index, file: fileOfRank(file, rankOf()) }));

@@ -1,6 +1,6 @@
 /** A diff as text for a terminal. */
 
-import type { Diff, KernelDiff, ZoneDiff } from "../analysis/diff.js";
+import type { Diff, KernelDiff, ZoneDiff } from "../analysis/diff/diff.js";
 import { formatCount, formatPercent, plural } from "../quantities.js";
 import { formatNote } from "./diagnostic.js";
 import { type Colours, coloursIf, formatTime, inert, table } from "./text.js";

@@ -9,10 +9,10 @@ import { isImage, ptxOfImage } from "../languages/cuda/image.js";
 import { kernelsOf } from "../languages/ptx/kernels.js";
 import type { Parameter } from "../languages/ptx/module.js";
 import { readPtx } from "../languages/ptx/read.js";
-import { type Argument, badArgument } from "../launchers/arguments.js";
 import { cudaLauncher, runCudaJob } from "../launchers/cuda/client.js";
 import { chooseDevice } from "../launchers/devices.js";
 import { headerMark } from "../probes/header-buffer.js";
+import { type Argument, badArgument } from "./arguments.js";
 import {
   asProgram,
   chooseKernel,

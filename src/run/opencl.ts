@@ -6,10 +6,10 @@ import { inFile, KclockError } from "../diagnostic.js";
 import { digest, readInput } from "../files.js";
 import { buildOptionsOf, refuseCompileOptions } from "../languages/compile-options.js";
 import { isSpirv, readSpirv } from "../languages/spirv/read.js";
-import { type Argument, badArgument } from "../launchers/arguments.js";
 import { openclLauncher, runOpenclJob } from "../launchers/opencl/client.js";
 import type { ProgramCode } from "../launchers/opencl/device.js";
 import type { Parameter, Signature } from "../launchers/opencl/jobs.js";
+import { type Argument, badArgument } from "./arguments.js";
 import {
   asProgram,
   chooseKernel,
@@ -47,7 +47,7 @@ export async function prepareOpencl(request: Request): Promise<Prepared> {
   const { result: described } = await withClockSupplied(options, (env) =>
     runOpenclJob("describe", program, { env, isUnlimited: true }),
   );
-  const { shortKernelName } = await import("../languages/spirv/kernel-model/names.js");
+  const { shortKernelName } = await import("../languages/kernel-names.js");
   const kernel = inFile(file, () =>
     chooseKernel(described.signatures, options.entry, ({ name }) => [name, shortKernelName(name)], "kernel"),
   );

@@ -4,10 +4,10 @@ import type { Environment } from "../capture/backend.js";
 import type { RecordOptions } from "../capture/record.js";
 import { KclockError } from "../diagnostic.js";
 import type { CompileOptions } from "../languages/compile-options.js";
-import { type Argument, type BufferArgument, badArgument } from "../launchers/arguments.js";
 import { chooseDevice } from "../launchers/devices.js";
 import type { JobBuffer, OnDevice, Results, Rounds } from "../launchers/launch.js";
 import type { Launcher } from "../launchers/launcher.js";
+import { type Argument, type BufferArgument, badArgument } from "./arguments.js";
 
 export interface RunOptions extends RecordOptions, CompileOptions {
   readonly entry?: string | undefined;

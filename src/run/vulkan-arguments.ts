@@ -3,12 +3,7 @@
 import { KclockError } from "../diagnostic.js";
 import type { BufferSlot, PushScalar } from "../languages/spirv/layouts.js";
 import type { KernelInterface } from "../languages/spirv/reflect.js";
-import {
-  type Argument,
-  type BufferArgument,
-  badArgument,
-  type ScalarArgument,
-} from "../launchers/arguments.js";
+import { type Argument, type BufferArgument, badArgument, type ScalarArgument } from "./arguments.js";
 
 export const sharedMemoryHelp =
   "a Vulkan kernel declares its shared memory itself; size it with --spec or -D";

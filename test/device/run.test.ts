@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
-import { readNpy, writeNpy } from "../../src/launchers/npy.ts";
+import { readNpy, writeNpy } from "../../src/run/npy.ts";
 import { onDriver, onEachDriver, systemDriver, validation } from "../support/drivers.ts";
 import { glsl, kclock, refusal, scratchFile, shader, succeed, system } from "../support/tools.ts";
 

@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
 import { check, lower } from "../../src/languages/clock-file.ts";
 import { instrumentFile } from "../../src/languages/kernel-file.ts";
-import { parseArgument } from "../../src/launchers/arguments.ts";
+import { parseArgument } from "../../src/run/arguments.ts";
 import { missingCuda } from "../support/compilers.ts";
 import { missingLlvm } from "../support/lowering.ts";
 import { execute, glsl, need, scratch, scratchFile } from "../support/tools.ts";

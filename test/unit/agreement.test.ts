@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { analyse } from "../../src/analysis/analyse.ts";
-import { diff } from "../../src/analysis/diff.ts";
+import { diff } from "../../src/analysis/diff/diff.ts";
 import { exportTraces } from "../../src/present/export/export.ts";
 import { csvOf } from "../support/exports.ts";
 import { contentOf, pageOf } from "../support/page.ts";

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { encodeScalar, scalarTypes } from "../../src/languages/scalars.ts";
-import { parseArgument, savedContent } from "../../src/launchers/arguments.ts";
-import { readNpy, writeNpy } from "../../src/launchers/npy.ts";
 import { formatHertz, formatNs, formatSize, parseSize } from "../../src/quantities.ts";
+import { parseArgument, savedContent } from "../../src/run/arguments.ts";
+import { readNpy, writeNpy } from "../../src/run/npy.ts";
 import { scratchFile } from "../support/tools.ts";
 
 const hexOf = (text) => Buffer.from(parseArgument(text, 0).bytes).toString("hex");

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { CudaAssembler } from "../../src/capture/cuda-assembler.ts";
+import { CudaAssembler } from "../../src/capture/cuda/assembler.ts";
 import { FieldReader } from "../../src/capture/protocol.ts";
 import { lineWords, streamLines } from "../../src/probes/cuda-buffer.ts";
 import { RecordKind, Stream, slotWords, streamWords, tagOf } from "../../src/probes/layout.ts";

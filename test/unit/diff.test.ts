@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { diff } from "../../src/analysis/diff.ts";
-import { changeOf, estimate } from "../../src/analysis/diff-estimate.ts";
+import { diff } from "../../src/analysis/diff/diff.ts";
+import { changeOf, estimate } from "../../src/analysis/diff/estimate.ts";
 import { formatDiff } from "../../src/present/diff.ts";
 import { kclock, refusal, scratchFile } from "../support/tools.ts";
 import { writeTrace } from "../support/traces.ts";

@@ -2,8 +2,8 @@
 
 import { readFileSync } from "node:fs";
 import { beforeEach, describe, expect, test } from "vitest";
+import { shortKernelName } from "../../src/languages/kernel-names.ts";
 import { Op } from "../../src/languages/spirv/grammar.generated.ts";
-import { shortKernelName } from "../../src/languages/spirv/kernel-model/names.ts";
 import { readSpirv } from "../../src/languages/spirv/read.ts";
 import { clockModule, count, missingLlvm, spirv, testModule } from "../support/lowering.ts";
 import { need, scratchFile } from "../support/tools.ts";

@@ -4,7 +4,7 @@ import { digest } from "../../files.js";
 import { reversePostorder } from "../../probes/graph.js";
 import { headerMark, recorderMark } from "../../probes/header-buffer.js";
 import { withCallers } from "../callers.js";
-import { shortKernelName } from "../spirv/kernel-model/names.js";
+import { shortKernelName } from "../kernel-names.js";
 import { callPartsOf } from "./instructions.js";
 import type { PtxFunction, PtxModule } from "./module.js";
 

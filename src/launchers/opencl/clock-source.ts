@@ -5,8 +5,6 @@ import { type ClockScope, ClockScopeSchema } from "../../clocks/clock.js";
 import { type ClockSource, clockOrigins } from "../../languages/opencl-c/clock-text.js";
 import { claimedScopes, hasExtension, type OpenclFacts } from "./facts.js";
 
-export { type ClockSource, probeText } from "../../languages/opencl-c/clock-text.js";
-
 export const ClockSourceSchema: v.GenericSchema<ClockSource> = v.object({
   from: v.picklist(clockOrigins),
   scopes: v.pipe(v.array(ClockScopeSchema), v.nonEmpty()),

@@ -1,6 +1,6 @@
 /** Chrome's trace event format, with complete events. Its times are microseconds, here with three decimals. */
 
-import type { TimelineZones } from "../../analysis/timeline.js";
+import type { TimelineZones } from "../../analysis/timeline/timeline.js";
 import { inert } from "../text.js";
 import { type ByteStream, Piece, putPiece } from "./bytes.js";
 import { numberBytes, putFraction, putThousandths, putThree, putWhole } from "./digits.js";

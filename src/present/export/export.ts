@@ -1,7 +1,7 @@
 /** Traces in, a file for other tools out. Memory holds one launch, however long the traces are. */
 
 import { existsSync, statSync } from "node:fs";
-import type { TimeBase } from "../../analysis/timeline-base.js";
+import type { TimeBase } from "../../analysis/timeline/base.js";
 import { KclockError } from "../../diagnostic.js";
 import { isSameFile, standardOutput, streamOutput, type Write } from "../../files.js";
 import { plural } from "../../quantities.js";

@@ -1,6 +1,6 @@
 /** What the formats of an export have in common. */
 
-import type { Timeline } from "../../analysis/timeline.js";
+import type { Timeline } from "../../analysis/timeline/timeline.js";
 import { Stream } from "../../probes/layout.js";
 import type { LaunchEvent } from "../../trace/reader.js";
 import type { Source } from "./survey.js";

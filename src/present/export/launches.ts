@@ -1,6 +1,6 @@
 /** The second pass over a trace: its launches, each on the time base that the survey found. */
 
-import { LaunchPlacer } from "../../analysis/timeline-launches.js";
+import { LaunchPlacer } from "../../analysis/timeline/launches.js";
 import { readTrace } from "../../trace/reader.js";
 import type { ExportedLaunch } from "./format.js";
 import type { Survey } from "./survey.js";

@@ -5,7 +5,7 @@
  * and they have one shape, so they are written in place.
  */
 
-import type { TimelineZones } from "../../analysis/timeline.js";
+import type { TimelineZones } from "../../analysis/timeline/timeline.js";
 import { type ByteStream, Piece, putPiece } from "./bytes.js";
 import { type Arguments, type Label, type SliceWriter, whole } from "./slice-writer.js";
 

@@ -1,6 +1,6 @@
 /** A format made of slices on tracks. Whatever has a name is added once, and known by its number from then on. */
 
-import type { TimelineZones } from "../../analysis/timeline.js";
+import type { TimelineZones } from "../../analysis/timeline/timeline.js";
 
 /** Edges are rounded and not durations, so that what nested still does. */
 export const whole = (ns: number) => Math.floor(ns + 0.5);

@@ -1,6 +1,6 @@
 /** Turns launches into slices on tracks, for the formats that timeline viewers read. */
 
-import type { TimelineZones } from "../../analysis/timeline.js";
+import type { TimelineZones } from "../../analysis/timeline/timeline.js";
 import type { Kernel } from "../../trace/schema.js";
 import type { Axis } from "./bases.js";
 import { type ExportedLaunch, type Exporter, totalIn, visitsIn } from "./format.js";

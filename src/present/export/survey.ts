@@ -1,8 +1,8 @@
 /** The first of an export's two passes over a trace: its devices, their time bases, and what it lacks. */
 
 import type { Unit } from "../../analysis/report.js";
-import { BaseFinder } from "../../analysis/timeline-base.js";
-import { LaunchPlacer } from "../../analysis/timeline-launches.js";
+import { BaseFinder } from "../../analysis/timeline/base.js";
+import { LaunchPlacer } from "../../analysis/timeline/launches.js";
 import type { Device } from "../../clocks/clock.js";
 import { listSites, type Site } from "../../probes/sites.js";
 import { plural } from "../../quantities.js";

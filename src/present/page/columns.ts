@@ -1,6 +1,6 @@
 /** Copies what a page keeps of a launch from its timeline into the page's own columns. */
 
-import type { Timeline } from "../../analysis/timeline.js";
+import type { Timeline } from "../../analysis/timeline/timeline.js";
 import { Stream, unknownUnit } from "../../probes/layout.js";
 import { type LaunchColumns, launchTables } from "./data.js";
 import { Occupancy } from "./occupancy.js";

@@ -4,7 +4,7 @@
  * zones is always a true one. The exception is a single work-group that is too large by itself.
  */
 
-import type { Timeline } from "../../analysis/timeline.js";
+import type { Timeline } from "../../analysis/timeline/timeline.js";
 import { formatCount, plural } from "../../quantities.js";
 import { spreadOrder } from "./choose.js";
 

@@ -6,7 +6,7 @@
 import { type AnalyseOptions, analyse, type CountedLaunch } from "../../analysis/analyse.js";
 import type { KernelReport, Report } from "../../analysis/report.js";
 import { Timebase } from "../../analysis/timebase.js";
-import { TimelineBuilder } from "../../analysis/timeline.js";
+import { TimelineBuilder } from "../../analysis/timeline/timeline.js";
 import { KclockError } from "../../diagnostic.js";
 import { isSameFile, packageVersion, streamOutput } from "../../files.js";
 import { type LaunchEvent, readTrace } from "../../trace/reader.js";

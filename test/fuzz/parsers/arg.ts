@@ -1,5 +1,5 @@
 import { scalarTypes } from "../../../dist/languages/scalars.js";
-import { parseArgument, savedContent } from "../../../dist/launchers/arguments.js";
+import { parseArgument, savedContent } from "../../../dist/run/arguments.js";
 import { mutateText } from "../mutate.ts";
 import type { Parser } from "../parser.ts";
 

@@ -1,5 +1,5 @@
-import { savedContent } from "../../../dist/launchers/arguments.js";
-import { readNpy } from "../../../dist/launchers/npy.js";
+import { savedContent } from "../../../dist/run/arguments.js";
+import { readNpy } from "../../../dist/run/npy.js";
 import { mutateBytes, mutateText } from "../mutate.ts";
 import type { Parser } from "../parser.ts";
 

@@ -7,11 +7,11 @@
 
 import { limits } from "../../../limits.js";
 import type { DebugFlags } from "../../../probes/source.js";
+import { shortKernelName } from "../../kernel-names.js";
 import { DebugInfo, type SourceLine } from "../debug-info.js";
 import { DebugInfoOp, Op } from "../grammar.generated.js";
 import type { Id, Instruction, SpirvModule } from "../module.js";
 import { symbolsOf } from "./kernels.js";
-import { shortKernelName } from "./names.js";
 
 export const debugFlags: DebugFlags = { lines: "-g", text: "-g" };
 

@@ -5,12 +5,12 @@ import { type SiteChoice, siteChoiceOf } from "../../../probes/choice.js";
 import { calleesOf, type FlowFunction, type Point, reachableFunctions } from "../../../probes/graph.js";
 import { type Plan, planProbes } from "../../../probes/plan.js";
 import { withCallers } from "../../callers.js";
+import { isLibraryName, shortKernelName } from "../../kernel-names.js";
 import { ModuleFlow } from "../flow.js";
 import type { Instruction, SpirvFunction, SpirvModule } from "../module.js";
 import type { Copier } from "./copy.js";
 import { KernelDebugInfo } from "./debug-info.js";
 import { type Kernel, symbolsOf } from "./kernels.js";
-import { isLibraryName, shortKernelName } from "./names.js";
 import type { KernelModelSettings } from "./settings.js";
 import { ModuleFacts, Uniformity } from "./uniformity.js";
 

@@ -5,7 +5,7 @@
  * the 20% trimmed mean, with the standard error and degrees of freedom of Yuen's test (Biometrika 61, 1974).
  */
 
-import { totalOf } from "./numbers.js";
+import { totalOf } from "../numbers.js";
 
 export const confidence = 0.95;
 

@@ -1,5 +1,5 @@
 /**
- * Matches the runs that `cuda-runs.ts` finds in the records with the launches that the shim saw.
+ * Matches the runs that `runs.ts` finds in the records with the launches that the shim saw.
  *
  * The host cannot learn a launch's `%gridid`, so the launches of one kernel and grid take its runs in order. A wrong
  * match could only swap two such launches: each still has the records of one run.
@@ -8,11 +8,11 @@
  * So a run is whole a round after its first record came, and a launch meets its run within two rounds.
  */
 
-import { listAt } from "../lists.js";
-import { slotWords } from "../probes/layout.js";
-import type { Assembled, Assembler, Extent } from "./assembler.js";
-import { type Run, RunFinder, withWarpCount } from "./cuda-runs.js";
-import type { FieldReader } from "./protocol.js";
+import { listAt } from "../../lists.js";
+import { slotWords } from "../../probes/layout.js";
+import type { Assembled, Assembler, Extent } from "../assembler.js";
+import type { FieldReader } from "../protocol.js";
+import { type Run, RunFinder, withWarpCount } from "./runs.js";
 
 interface Seen<Launch> {
   readonly launch: Launch;

@@ -1,17 +1,10 @@
 /** Places a launch's zone records in their streams, and deals them to tracks on which they nest. */
 
-import { detailOf, kindOf, Payload, payloadTag, RecordKind, Zone } from "../probes/layout.js";
-import type { Kernel } from "../trace/schema.js";
-import { blockLength } from "./hot-loops.js";
-import {
-  listByOwner,
-  reusable,
-  type SortColumns,
-  sortColumns,
-  sortRows,
-  type Table,
-} from "./timeline-columns.js";
-import { StreamIndex } from "./timeline-stream-index.js";
+import { detailOf, kindOf, Payload, payloadTag, RecordKind, Zone } from "../../probes/layout.js";
+import type { Kernel } from "../../trace/schema.js";
+import { blockLength } from "../hot-loops.js";
+import { listByOwner, reusable, type SortColumns, sortColumns, sortRows, type Table } from "./columns.js";
+import { StreamIndex } from "./stream-index.js";
 
 const zoneColumns = (rows: number) => ({
   /** A row of the streams. */

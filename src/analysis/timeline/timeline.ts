@@ -5,18 +5,18 @@
  * the report's totals. Times are in the timebase's unit, and count from the launch's first entry.
  */
 
-import { Stream, streamWords, unknownUnit } from "../probes/layout.js";
-import type { Kernel, Launch, Records } from "../trace/schema.js";
-import { GroupTable } from "./groups.js";
-import { blockLength } from "./hot-loops.js";
-import { type LaunchTimes, leastStreams, timeLaunch } from "./launch.js";
-import type { Unit } from "./report.js";
-import type { StreamPlaces } from "./scan.js";
-import { wrappedZonesOf } from "./site-times.js";
-import type { Timebase } from "./timebase.js";
-import { listByOwner, reusable, sortColumns, sortRows, type Table } from "./timeline-columns.js";
-import { Lanes } from "./timeline-lanes.js";
-import { type TimelineZones, ZonePlacer } from "./timeline-zones.js";
+import { Stream, streamWords, unknownUnit } from "../../probes/layout.js";
+import type { Kernel, Launch, Records } from "../../trace/schema.js";
+import { GroupTable } from "../groups.js";
+import { blockLength } from "../hot-loops.js";
+import { type LaunchTimes, leastStreams, timeLaunch } from "../launch.js";
+import type { Unit } from "../report.js";
+import type { StreamPlaces } from "../scan.js";
+import { wrappedZonesOf } from "../site-times.js";
+import type { Timebase } from "../timebase.js";
+import { listByOwner, reusable, sortColumns, sortRows, type Table } from "./columns.js";
+import { Lanes } from "./lanes.js";
+import { type TimelineZones, ZonePlacer } from "./zones.js";
 
 const groupColumns = (rows: number) => ({
   x: new Uint32Array(rows),

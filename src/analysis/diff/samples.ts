@@ -1,14 +1,14 @@
 /** A trace as a diff needs it: a few numbers for each launch, under its kernel's name. */
 
-import type { Device } from "../clocks/clock.js";
-import { noteOf } from "../trace/notes.js";
-import { type LaunchEvent, readTrace } from "../trace/reader.js";
-import type { Kernel, Note } from "../trace/schema.js";
-import { GroupTable } from "./groups.js";
-import { type LaunchTimes, leastStreams, timeLaunch } from "./launch.js";
-import type { Unit } from "./report.js";
-import { wrappedZonesOf } from "./site-times.js";
-import { Timebase } from "./timebase.js";
+import type { Device } from "../../clocks/clock.js";
+import { noteOf } from "../../trace/notes.js";
+import { type LaunchEvent, readTrace } from "../../trace/reader.js";
+import type { Kernel, Note } from "../../trace/schema.js";
+import { GroupTable } from "../groups.js";
+import { type LaunchTimes, leastStreams, timeLaunch } from "../launch.js";
+import type { Unit } from "../report.js";
+import { wrappedZonesOf } from "../site-times.js";
+import { Timebase } from "../timebase.js";
 
 export interface ZoneSample {
   readonly name: string;

@@ -2,16 +2,16 @@
 
 import { openSync } from "node:fs";
 import { basename } from "node:path";
-import { includeDirectory } from "../files.js";
-import { buildOptionsOf } from "../languages/compile-options.js";
-import { type ClockSource, extensionText } from "../languages/opencl-c/clock-text.js";
-import { clockSourceOf, openclDevice } from "../launchers/opencl/client.js";
-import { claimedScopes, loaderVariable, type OpenclFacts } from "../launchers/opencl/facts.js";
-import type { Backend, Environment, ShimDevice } from "./backend.js";
-import { environmentFrom, putFirst } from "./environment.js";
-import { buildShim } from "./native-build.js";
-import { loweredFor, mayWantClock, OpenclPrograms } from "./opencl-programs.js";
-import { type FieldReader, includeVariable, Origin } from "./protocol.js";
+import { includeDirectory } from "../../files.js";
+import { buildOptionsOf } from "../../languages/compile-options.js";
+import { type ClockSource, extensionText } from "../../languages/opencl-c/clock-text.js";
+import { clockSourceOf, openclDevice } from "../../launchers/opencl/client.js";
+import { claimedScopes, loaderVariable, type OpenclFacts } from "../../launchers/opencl/facts.js";
+import type { Backend, Environment, ShimDevice } from "../backend.js";
+import { environmentFrom, putFirst } from "../environment.js";
+import { buildShim } from "../native-build.js";
+import { type FieldReader, includeVariable, Origin } from "../protocol.js";
+import { loweredFor, mayWantClock, OpenclPrograms } from "./programs.js";
 
 const byteOrderMark = Buffer.from("\ufeff");
 

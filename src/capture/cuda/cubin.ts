@@ -3,11 +3,11 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { Remembered } from "../clocks/cache.js";
-import { KclockError } from "../diagnostic.js";
-import { digest, readInput, withScratch, writeOutput } from "../files.js";
-import { parseArchitecture } from "../languages/cuda/architecture.js";
-import { runTool, wordsOf } from "../languages/tool.js";
+import { Remembered } from "../../clocks/cache.js";
+import { KclockError } from "../../diagnostic.js";
+import { digest, readInput, withScratch, writeOutput } from "../../files.js";
+import { parseArchitecture } from "../../languages/cuda/architecture.js";
+import { runTool, wordsOf } from "../../languages/tool.js";
 
 interface Build {
   /** The PTX's own, such as `sm_90a`. */

@@ -6,10 +6,10 @@
  * that the offset would put outside its own readings, as the clocks drift, is moved just inside them.
  */
 
-import { guaranteedBits } from "../clocks/clock.js";
-import type { LaunchEvent } from "../trace/reader.js";
+import { guaranteedBits } from "../../clocks/clock.js";
+import type { LaunchEvent } from "../../trace/reader.js";
+import type { PlacedLaunch } from "./launches.js";
 import type { Outline } from "./timeline.js";
-import type { PlacedLaunch } from "./timeline-launches.js";
 
 /**
  * `host`: `CLOCK_MONOTONIC`, to within `errorNs`. `device`: the device's clock, from the first launch. `launch`:

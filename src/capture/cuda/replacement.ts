@@ -2,20 +2,20 @@
 
 import { statSync } from "node:fs";
 import * as v from "valibot";
-import { Remembered } from "../clocks/cache.js";
-import { KclockError } from "../diagnostic.js";
-import { digest } from "../files.js";
-import { fitProbes } from "../languages/cuda/fit.js";
-import { cappedNote, registersFor } from "../languages/cuda/fitting.js";
-import { type EmbeddedPtx, ptxOfImage, symbolsOf } from "../languages/cuda/image.js";
-import { findTool } from "../languages/cuda/toolkit.js";
-import type { InstrumentedPtx, ProbedKernel } from "../languages/ptx/instrument.js";
-import { kernelsOf, nameOf } from "../languages/ptx/kernels.js";
-import type { PtxModule } from "../languages/ptx/module.js";
-import { readPtx } from "../languages/ptx/read.js";
-import { recorderMark } from "../probes/header-buffer.js";
-import type { ProbeSettings } from "../probes/settings.js";
-import { cubinOf } from "./cuda-cubin.js";
+import { Remembered } from "../../clocks/cache.js";
+import { KclockError } from "../../diagnostic.js";
+import { digest } from "../../files.js";
+import { fitProbes } from "../../languages/cuda/fit.js";
+import { cappedNote, registersFor } from "../../languages/cuda/fitting.js";
+import { type EmbeddedPtx, ptxOfImage, symbolsOf } from "../../languages/cuda/image.js";
+import { findTool } from "../../languages/cuda/toolkit.js";
+import type { InstrumentedPtx, ProbedKernel } from "../../languages/ptx/instrument.js";
+import { kernelsOf, nameOf } from "../../languages/ptx/kernels.js";
+import type { PtxModule } from "../../languages/ptx/module.js";
+import { readPtx } from "../../languages/ptx/read.js";
+import { recorderMark } from "../../probes/header-buffer.js";
+import type { ProbeSettings } from "../../probes/settings.js";
+import { cubinOf } from "./cubin.js";
 
 export { nameOf };
 

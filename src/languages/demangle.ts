@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 // @ts-expect-error The package has types only for its main file, which imports WebAssembly as Node 20 cannot.
 import * as bindings from "gecko-profiler-demangle/index_bg.js";
-import { limits } from "../../../limits.js";
+import { limits } from "../limits.js";
 
 /** TypeScript declares it only together with the browser's globals. */
 declare const WebAssembly: {

@@ -3,19 +3,19 @@
 import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { KclockError } from "../diagnostic.js";
-import { digest, writeOutput } from "../files.js";
-import { instrumentSpirv } from "../languages/spirv/instrument.js";
-import { kernelName } from "../languages/spirv/kernel-name.js";
-import { readSpirv } from "../languages/spirv/read.js";
-import { describeSpecialisation } from "../languages/spirv/specialisation.js";
-import { vulkanDevice } from "../launchers/vulkan/client.js";
-import { takesZones, type VulkanFacts } from "../launchers/vulkan/facts.js";
-import { untakenNotes } from "../probes/untaken.js";
-import type { Backend, Environment, ShimDevice, ShimKernel } from "./backend.js";
-import { environmentFrom, putFirst } from "./environment.js";
-import { buildShim } from "./native-build.js";
-import type { FieldReader } from "./protocol.js";
+import { KclockError } from "../../diagnostic.js";
+import { digest, writeOutput } from "../../files.js";
+import { instrumentSpirv } from "../../languages/spirv/instrument.js";
+import { kernelName } from "../../languages/spirv/kernel-name.js";
+import { readSpirv } from "../../languages/spirv/read.js";
+import { describeSpecialisation } from "../../languages/spirv/specialisation.js";
+import { vulkanDevice } from "../../launchers/vulkan/client.js";
+import { takesZones, type VulkanFacts } from "../../launchers/vulkan/facts.js";
+import { untakenNotes } from "../../probes/untaken.js";
+import type { Backend, Environment, ShimDevice, ShimKernel } from "../backend.js";
+import { environmentFrom, putFirst } from "../environment.js";
+import { buildShim } from "../native-build.js";
+import type { FieldReader } from "../protocol.js";
 
 const layerName = "VK_LAYER_KCLOCK_capture";
 

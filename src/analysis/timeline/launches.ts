@@ -1,9 +1,9 @@
 /** Places the launches of one trace against one another, device by device, as far as the clocks allow. */
 
-import type { Device } from "../clocks/clock.js";
-import type { LaunchEvent } from "../trace/reader.js";
-import type { Kernel, Launch } from "../trace/schema.js";
-import { Timebase } from "./timebase.js";
+import type { Device } from "../../clocks/clock.js";
+import type { LaunchEvent } from "../../trace/reader.js";
+import type { Kernel, Launch } from "../../trace/schema.js";
+import { Timebase } from "../timebase.js";
 import { type Outline, type Timeline, TimelineBuilder } from "./timeline.js";
 
 export interface PlacedLaunch<Detail extends Outline = Timeline> {

@@ -1,8 +1,8 @@
 /** What else could explain a difference between two recordings of one kernel. */
 
-import { plural } from "../quantities.js";
-import type { Kernel, Note } from "../trace/schema.js";
-import type { Gap, KernelSamples } from "./diff-samples.js";
+import { plural } from "../../quantities.js";
+import type { Kernel, Note } from "../../trace/schema.js";
+import type { Gap, KernelSamples } from "./samples.js";
 
 const listed = (values: Iterable<string>) => [...new Set(values)].sort().join(", ");
 

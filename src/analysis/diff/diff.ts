@@ -1,13 +1,13 @@
 /** Two traces, compared kernel by kernel and zone by zone. It is plain data, which `kclock diff --json` prints. */
 
-import { KclockError } from "../diagnostic.js";
-import { formatPercent } from "../quantities.js";
-import type { Note } from "../trace/schema.js";
-import { type Change, changeOf, combine, confidence, estimate } from "./diff-estimate.js";
-import { type KernelSamples, type LaunchSample, samplesOf, type ZoneSample } from "./diff-samples.js";
-import { differencesOf } from "./diff-warnings.js";
-import { totalOf } from "./numbers.js";
-import { type Timed, timed, type Unit } from "./report.js";
+import { KclockError } from "../../diagnostic.js";
+import { formatPercent } from "../../quantities.js";
+import type { Note } from "../../trace/schema.js";
+import { totalOf } from "../numbers.js";
+import { type Timed, timed, type Unit } from "../report.js";
+import { type Change, changeOf, combine, confidence, estimate } from "./estimate.js";
+import { type KernelSamples, type LaunchSample, samplesOf, type ZoneSample } from "./samples.js";
+import { differencesOf } from "./warnings.js";
 
 export interface DiffOptions {
   /** In percent. A kernel fails if it got slower by more, unless its interval allows for no slowdown at all. */

@@ -1,21 +1,21 @@
 /** The programs that an OpenCL layer has shown us, and what became of their kernels. */
 
-import { KclockError } from "../diagnostic.js";
-import { digest } from "../files.js";
-import { type ClockSource, extensionText, probeText } from "../languages/opencl-c/clock-text.js";
-import type { OpenclSource } from "../languages/opencl-c/instrument.js";
-import type { InstrumentedProgram } from "../languages/program.js";
-import { headerKernelsOf } from "../languages/spirv/kernel-model/header-kernels.js";
-import { readSpirv } from "../languages/spirv/read.js";
-import { clockSourceOf } from "../launchers/opencl/client.js";
-import { leastSubGroup } from "../launchers/opencl/clock-source.js";
-import { claimedScopes, deviceKey, type OpenclFacts } from "../launchers/opencl/facts.js";
-import { macrosOf } from "../launchers/opencl/macros.js";
-import { headerMark } from "../probes/header-buffer.js";
-import { slotWords, streamWords } from "../probes/layout.js";
-import type { ProbeSettings } from "../probes/settings.js";
-import { type Environment, reasonOf, type ShimKernel } from "./backend.js";
-import { type Field, type FieldReader, Origin } from "./protocol.js";
+import { KclockError } from "../../diagnostic.js";
+import { digest } from "../../files.js";
+import { type ClockSource, extensionText, probeText } from "../../languages/opencl-c/clock-text.js";
+import type { OpenclSource } from "../../languages/opencl-c/instrument.js";
+import type { InstrumentedProgram } from "../../languages/program.js";
+import { headerKernelsOf } from "../../languages/spirv/kernel-model/header-kernels.js";
+import { readSpirv } from "../../languages/spirv/read.js";
+import { clockSourceOf } from "../../launchers/opencl/client.js";
+import { leastSubGroup } from "../../launchers/opencl/clock-source.js";
+import { claimedScopes, deviceKey, type OpenclFacts } from "../../launchers/opencl/facts.js";
+import { macrosOf } from "../../launchers/opencl/macros.js";
+import { headerMark } from "../../probes/header-buffer.js";
+import { slotWords, streamWords } from "../../probes/layout.js";
+import type { ProbeSettings } from "../../probes/settings.js";
+import { type Environment, reasonOf, type ShimKernel } from "../backend.js";
+import { type Field, type FieldReader, Origin } from "../protocol.js";
 
 interface Program {
   /** Differs between codes, options and specialisations. */
@@ -48,7 +48,7 @@ function headerKernelsIn(code: Uint8Array): ReadonlySet<string> {
 /** SPIR-V whose clock reads a CPU runtime without the extension can run. Undefined if it has none, or is faulty. */
 export async function loweredFor({ from }: ClockSource, code: Uint8Array): Promise<Uint8Array | undefined> {
   if (from !== "cpu") return undefined;
-  const { lower } = await import("../languages/clock-file.js");
+  const { lower } = await import("../../languages/clock-file.js");
   try {
     const lowered = lower(code, { target: "opencl-cpu" }).code;
     return Buffer.compare(lowered, code) === 0 ? undefined : lowered;
@@ -101,7 +101,7 @@ export class OpenclPrograms {
     this.programs.set(number, noted);
     // Only these can be C++.
     if (origin !== Origin.source)
-      this.shorten = (await import("../languages/spirv/kernel-model/names.js")).shortKernelName;
+      this.shorten = (await import("../../languages/kernel-names.js")).shortKernelName;
     if (!settings) return [];
     try {
       const { code, hasState, kernels } = await this.instrument(origin, source, settings);
@@ -161,7 +161,7 @@ export class OpenclPrograms {
         prelude: prelude + probeText(clock, probes.clocks, facts.isCpu ? undefined : leastSubGroup(facts)),
       };
       // Each editor loads a WebAssembly module, which other programs should not wait for.
-      const { instrumentOpenclC } = await import("../languages/opencl-c/instrument.js");
+      const { instrumentOpenclC } = await import("../../languages/opencl-c/instrument.js");
       return instrumentOpenclC(source, device, settings);
     }
     if (clock.from === "ptx" || clock.from === "amd")
@@ -169,7 +169,7 @@ export class OpenclPrograms {
     // Intel's CPU runtime has the extension, and refuses its instruction.
     const clockForm = clock.from === "cpu" ? "cycle-counter" : facts.isCpu ? "import" : "instruction";
     const module = readSpirv((isSupplied && (await loweredFor(clock, source.code))) || source.code);
-    const { instrumentKernelModel } = await import("../languages/spirv/kernel-model/instrument.js");
+    const { instrumentKernelModel } = await import("../../languages/spirv/kernel-model/instrument.js");
     return instrumentKernelModel(module, {
       ...settings,
       clockForm,

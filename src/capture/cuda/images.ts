@@ -1,15 +1,15 @@
 /** The modules and libraries that a CUDA program loads: what the shim is offered in their place, and why. */
 
-import { KclockError } from "../diagnostic.js";
-import { digest } from "../files.js";
-import { headerMark } from "../probes/header-buffer.js";
-import { reasonOf, type ShimKernel } from "./backend.js";
-import type { Complaint, Replacement, Wish } from "./cuda-replacement.js";
-import { explainObstacle } from "./obstacles.js";
-import type { Field, FieldReader } from "./protocol.js";
+import { KclockError } from "../../diagnostic.js";
+import { digest } from "../../files.js";
+import { headerMark } from "../../probes/header-buffer.js";
+import { reasonOf, type ShimKernel } from "../backend.js";
+import { explainObstacle } from "../obstacles.js";
+import type { Field, FieldReader } from "../protocol.js";
+import type { Complaint, Replacement, Wish } from "./replacement.js";
 
 /** The editor is large, and most recordings have no CUDA. */
-const loadEditor = () => import("./cuda-replacement.js");
+const loadEditor = () => import("./replacement.js");
 
 interface Image {
   readonly digest: string;

@@ -5,9 +5,9 @@
  * of a graph never overlap, so there a run ends where, in the order of entries, a warp comes for the second time.
  */
 
-import { Stamp } from "../probes/cuda-buffer.js";
-import { detailOf, kernelOf, kindOf, RecordKind, Stream, slotWords, Zone } from "../probes/layout.js";
-import { Words } from "./words.js";
+import { Stamp } from "../../probes/cuda-buffer.js";
+import { detailOf, kernelOf, kindOf, RecordKind, Stream, slotWords, Zone } from "../../probes/layout.js";
+import { Words } from "../words.js";
 
 export interface Run {
   readonly kernel: number;

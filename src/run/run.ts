@@ -2,21 +2,21 @@
 
 import { accessSync, constants } from "node:fs";
 import { dirname } from "node:path";
-import { defaultTrace } from "./capture/options.js";
-import { capture, type Recorded } from "./capture/record.js";
-import { accessing, isSameFile, writeOutput } from "./files.js";
-import { apiOfKernel, type KernelApi } from "./languages/kernel-file.js";
-import { type Argument, parseArgument, savedContent } from "./launchers/arguments.js";
-import { type Prepare, type RunOptions, usage } from "./run/request.js";
-import { Interrupted } from "./signals.js";
+import { defaultTrace } from "../capture/options.js";
+import { capture, type Recorded } from "../capture/record.js";
+import { accessing, isSameFile, writeOutput } from "../files.js";
+import { apiOfKernel, type KernelApi } from "../languages/kernel-file.js";
+import { Interrupted } from "../signals.js";
+import { type Argument, parseArgument, savedContent } from "./arguments.js";
+import { type Prepare, type RunOptions, usage } from "./request.js";
 
 export type { RunOptions };
 
 /** By the API that runs the kernel. Each brings its language's reader, so only the one in use is loaded. */
 const preparers = {
-  vulkan: async () => (await import("./run/vulkan.js")).prepareVulkan,
-  opencl: async () => (await import("./run/opencl.js")).prepareOpencl,
-  cuda: async () => (await import("./run/cuda.js")).prepareCuda,
+  vulkan: async () => (await import("./vulkan.js")).prepareVulkan,
+  opencl: async () => (await import("./opencl.js")).prepareOpencl,
+  cuda: async () => (await import("./cuda.js")).prepareCuda,
 } satisfies Record<KernelApi, () => Promise<Prepare>>;
 
 const defaultRepeat = 5;

@@ -2,16 +2,16 @@
 
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { accessing, cacheDirectory, digest, draftOf } from "../files.js";
-import { cudaDevice } from "../launchers/cuda/client.js";
-import { cudaDriverAlias, driverName, findDriver } from "../launchers/cuda/driver.js";
-import type { CudaFacts } from "../launchers/cuda/facts.js";
-import { makePrivateDirectory } from "../private-directories.js";
-import type { Backend, Environment, ShimDevice } from "./backend.js";
-import { CudaAssembler } from "./cuda-assembler.js";
-import { CudaImages } from "./cuda-images.js";
-import { environmentFrom, putFirst } from "./environment.js";
-import { buildShim } from "./native-build.js";
+import { accessing, cacheDirectory, digest, draftOf } from "../../files.js";
+import { cudaDevice } from "../../launchers/cuda/client.js";
+import { cudaDriverAlias, driverName, findDriver } from "../../launchers/cuda/driver.js";
+import type { CudaFacts } from "../../launchers/cuda/facts.js";
+import { makePrivateDirectory } from "../../private-directories.js";
+import type { Backend, Environment, ShimDevice } from "../backend.js";
+import { environmentFrom, putFirst } from "../environment.js";
+import { buildShim } from "../native-build.js";
+import { CudaAssembler } from "./assembler.js";
+import { CudaImages } from "./images.js";
 
 /** What linkers look for, and a few programs load. */
 const unversionedName = "libcuda.so";
