@@ -40,6 +40,8 @@ export function* readAhead(file: string, descriptor: number): Chunks {
     "error",
     () => {},
   );
+  // A caller may leave the chunks unfinished, and its process must still end.
+  worker.unref();
   try {
     const truncatedBytes = yield* untilHandedOver(readChunks(file, descriptor), counters, port);
     if (truncatedBytes !== undefined) return truncatedBytes;
