@@ -9,7 +9,7 @@ import { plural } from "../../quantities.js";
 import { noteOf } from "../../trace/notes.js";
 import { type LaunchEvent, type ReadOptions, readTrace } from "../../trace/reader.js";
 import { checkRereadable } from "../../trace/recognise.js";
-import type { Note, Program } from "../../trace/schema.js";
+import type { Launch, Note, Program } from "../../trace/schema.js";
 
 /** One device in one trace. */
 export interface Source {
@@ -28,6 +28,8 @@ export interface Survey {
   readonly sources: readonly Source[];
   /** Where the last launch ends. A trace that is being recorded has more by the second pass. */
   readonly endByte: number;
+  /** Its times tell this recording from any other that takes the file's name. */
+  readonly firstLaunch: Launch | undefined;
   readonly warnings: readonly Note[];
 }
 
@@ -39,9 +41,11 @@ export function survey(file: string, options?: ReadOptions): Survey {
   const warn = (code: string, message: string) => warnings.push({ code, message: `${file}: ${message}` });
   const wrapped = new Map<string, Site>();
   let program: Program | undefined;
+  let firstLaunch: Launch | undefined;
   let [endByte, dropped, hasOnlyTotals] = [0, 0, false];
   const addLaunch = (event: LaunchEvent) => {
     const { device, kernel, launch } = event;
+    firstLaunch ??= launch;
     endByte = event.endByte;
     dropped += launch.dropped;
     hasOnlyTotals ||= kernel.nodes.length > 0 && !kernel.timeline;
@@ -84,5 +88,5 @@ export function survey(file: string, options?: ReadOptions): Survey {
         `the work-groups of ${device.name} share no clock, so only durations are known`,
       );
   }
-  return { file, sources: [...sources.values()], endByte, warnings };
+  return { file, sources: [...sources.values()], endByte, firstLaunch, warnings };
 }
