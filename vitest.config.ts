@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
+import { UnitsLast } from "./test/support/sequencer.ts";
 
 export default defineConfig({
   test: {
@@ -8,7 +9,8 @@ export default defineConfig({
     setupFiles: "test/support/sharing.ts",
     reporters: ["default", "./test/support/closing-line.ts"],
     // More than the cores, since tests often wait: for a clock to wrap, or for what another file is building.
-    maxWorkers: Math.min(availableParallelism() + 2, 8),
+    maxWorkers: Math.min(availableParallelism() + 4, 8),
+    sequence: { sequencer: UnitsLast },
     testTimeout: 300_000,
     hookTimeout: 300_000,
   },

@@ -4,6 +4,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline/promises";
+import { isBuilt, markBuilt } from "./build-stamp.js";
 import { hasCommand, root, tasks } from "./tools.js";
 
 /** @typedef {import("./tools.js").Environment} Environment */
@@ -173,4 +174,7 @@ if (steps.length > 0) {
   if (!(await isAgreed())) fail("Nothing was installed.");
   for (const step of steps) step.run();
 }
-run("npm", "run", "--silent", "build");
+if (!isBuilt()) {
+  run("npm", "run", "--silent", "build");
+  markBuilt();
+}

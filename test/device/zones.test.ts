@@ -55,7 +55,8 @@ onEachDriver((driver) => {
   });
 
   test("a launch's span agrees with the driver's own timestamps", { retry: 3 }, () => {
-    const { spanNs, dispatchNs } = ratio(200, 0, 40).kernel;
+    // Long beside the time for which lavapipe's threads may wait for a core, before and after.
+    const { spanNs, dispatchNs } = ratio(3000, 0, 40, "--repeat", 2).kernel;
     expect(spanNs / dispatchNs).toBeGreaterThan(0.8);
     expect(spanNs / dispatchNs).toBeLessThan(1.002);
   });

@@ -15,7 +15,7 @@ const awkwardForCache = awkward.replace(":", "");
 
 function directory(name) {
   const path = join(scratch(), name);
-  mkdirSync(path, { recursive: true });
+  mkdirSync(path, { recursive: true, mode: 0o700 });
   return path;
 }
 
