@@ -17,7 +17,7 @@ const fixture = join(root, "test/fixtures/v1.kct");
 const npm = (cwd, ...words) =>
   succeed(["npm", ...words, "--prefer-offline", "--no-audit", "--no-fund"], {
     cwd,
-    env: { npm_config_local_prefix: undefined },
+    env: { npm_config_local_prefix: undefined, NODE_EXTRA_CA_CERTS: process.env.KCLOCK_TEST_CERTIFICATES },
     timeout: 600_000,
   });
 

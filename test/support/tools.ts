@@ -62,13 +62,8 @@ export function succeed(command, options?) {
   return result;
 }
 
-/** Node takes 50 ms to read extra certificates, which kclock never needs. */
-export const kclock = (args, { env, ...options } = {}) =>
-  execute([process.execPath, bin, ...args], {
-    cwd: scratch(),
-    env: { NODE_EXTRA_CA_CERTS: undefined, ...env },
-    ...options,
-  });
+export const kclock = (args, options?) =>
+  execute([process.execPath, bin, ...args], { cwd: scratch(), ...options });
 
 /** Runs a command that must refuse its input, and gives what it said. */
 export function refusal(args, options?) {

@@ -131,7 +131,9 @@ describe("the set-up script", () => {
   function setUp(commands, { terminalInput, env, answers = {} } = {}) {
     const directory = scratch();
     cpSync(join(root, "scripts"), join(directory, "scripts"), { recursive: true });
-    for (const name of ["package.json", "package-lock.json"]) cpSync(join(root, name), join(directory, name));
+    for (const name of readdirSync(root).filter((name) => name.endsWith(".json")))
+      cpSync(join(root, name), join(directory, name));
+    for (const name of ["src", "viewer", "dist"]) mkdirSync(join(directory, name));
     const [path, log] = [join(directory, "bin"), join(directory, "log")];
     mkdirSync(path);
     writeFileSync(log, "");
