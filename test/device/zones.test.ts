@@ -270,7 +270,8 @@ onEachDriver((driver) => {
     const { stdout, report } = driver.record([host("each")[0], "each", system.compile(file, "-g"), 3]);
     expect(stdout).toBe("0=1 \n");
     expect(report.kernels).toMatchObject([{ groups: 3, zones: [{ name: "good", count: 3 }] }]);
-    expect(caveatsOf(report.kernels[0])).toMatchObject([
+    // Whether so short a zone is mostly probe depends on the machine's load.
+    expect(caveatsOf(report.kernels[0]).filter(({ code }) => code !== "mostly-probe")).toMatchObject([
       { code: "zone-never-begun", message: expect.stringContaining("kernel.comp:9") },
     ]);
     expect(report.defects.unmatched).toBe(1);

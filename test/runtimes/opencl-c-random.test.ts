@@ -82,9 +82,11 @@ describe.for(openclRuntimes)("work-groups on $name", (runtime) => {
     const predicted = predict(groupSize);
     // Otherwise PoCL 7.1 miscompiles some of these kernels as they are. With probes, it needs no such help.
     const careful = { ...runtime, env: { ...runtime.env, POCL_PREGION_VALUE_REMAT: "0" } };
-    expect(runKernel(careful, scratchFile("plain.cl", code), launch), "without probes").toEqual(
-      predicted.output,
-    );
+    // Even so it has, rarely, got a value wrong. Only this control, which has nothing of ours, is tried again.
+    const plain = () => runKernel(careful, scratchFile("plain.cl", code), launch);
+    let control = plain();
+    for (let tries = 1; tries < 3 && control.join() !== predicted.output.join(); tries++) control = plain();
+    expect(control, "without probes").toEqual(predicted.output);
     const { output, visits, streams, zones } = runEdited(runtime, program, launch);
     expect({ output, visits }).toEqual(predicted);
     expect([streams.length, zones.length]).toEqual([groups, seed % 4 >= 2 ? sum(visits) : 0]);
