@@ -21,7 +21,8 @@
  *
  * A claim holds either zone records, with unused slots left zero, or one stream's record and then its `Stamp`.
  * Both are those of `layout.ts`, with `link.firstTag` added to a tag made from the kernel's place in the link.
- * A claim that would wrap round the ring is left empty and made again. Any other slot of a claim has a first word of zero. A warp has one record, however its lanes part, and
+ * A stream's claim that would wrap round the ring is left empty and made again, and one for zones ends there. Any
+ * other slot of a claim has a first word of zero. A warp has one record, however its lanes part, and
  * `steadyExit` is zero until one has left. To save instructions, the host fills in the number of sub-groups, and
  * counts from the grid the streams that found no room. Probes count only dropped zone records.
  *

@@ -7,6 +7,7 @@ import { KclockError } from "../../src/diagnostic.ts";
 import { kernelsOf } from "../../src/languages/ptx/kernels.ts";
 import { readPtx } from "../../src/languages/ptx/read.ts";
 import { writePtx } from "../../src/languages/ptx/write.ts";
+import { machineCodeOf } from "../support/compilers.ts";
 import {
   assemble,
   debug,
@@ -57,6 +58,14 @@ describe("real PTX", () => {
       }
     },
   );
+
+  // Lanes that yield are no longer waited for, so a warp falls apart and each part counts a visit.
+  test.for([false, true])("probes make ptxas add no YIELD, with timeline %s", (timeline, context) => {
+    need(context, missingToolkit);
+    const ptx = optimised.compile("timed.cu");
+    const yields = (code) => machineCodeOf(Buffer.from(code), "sm_90").split("YIELD").length;
+    expect(yields(withProbes(ptx, { timeline }).code)).toBe(yields(ptx));
+  });
 
   test("code that is inlined from the toolkit is on the user's line", (context) => {
     need(context, missingToolkit);

@@ -41,11 +41,7 @@ export function entryProbe({ place, nodes, hasTimeline, everyGroup }: StreamSett
     claim:
       lines === 1
         ? snippet("claim-line")
-        : snippet("claim-lines", {
-            lines,
-            ...{ wanted: "%wanted", leads: "%leads", fits: "%kc_recorded" },
-            ...{ share: snippet("share-claim"), branch: "bra.uni" },
-          }),
+        : snippet("claim-lines", { lines, hideRing: snippet("hide-ring") }),
     nameStream: hasTimeline ? snippet("name-stream", { idAt: offsetOf(Stream.id) }) : "",
     tag: tagOf(RecordKind.stream, place, words / slotWords),
     tagAt: offsetOf(Stream.tag),

@@ -103,11 +103,7 @@ export class ZoneProbes {
     return snippet("write-zone", {
       ...this.registersOf(timer),
       findRing: snippet("find-ring"),
-      claim: snippet("claim-lines", {
-        lines: "%kc_chunk",
-        ...{ wanted: "%needs", leads: "%needs", fits: "%fits" },
-        ...{ share: "", branch: "bra" },
-      }),
+      hideRing: snippet("hide-ring"),
       largestChunk,
       findTag:
         byNode("%tag", timer, (node) => tagOf(RecordKind.zone, this.stream.place, node)) +
