@@ -35,6 +35,7 @@ std::optional<Flight::Ticket> Recorder::begin(const std::vector<Dispatch>& dispa
                                               bool isGraph, bool startsEarly, bool isProfilerOn) {
   StreamId id = 0;
   if (!connection_.channel.isOpen()) return {};
+  makeRoom();
   const OwnCalls calls(context_);
   driver().cuStreamGetId(stream, &id);
   const Lock lock(mutex_);
@@ -70,8 +71,13 @@ void Recorder::finish(Flight::Ticket ticket, cu::Stream stream, bool wasAccepted
 }
 
 void Recorder::afterWait() {
+  connection_.collectsInWaits ? drain(false) : makeRoom();
+}
+
+// Before a launch too, since a program has many ways to wait. It takes no time while anything is running.
+void Recorder::makeRoom() {
   Lock lock(mutex_);
-  if (!connection_.collectsInWaits && unreadLines_ <= rings_.lines() / 4) return;
+  if (!isFilling()) return;
   lock.unlock();
   drain(false);
 }
@@ -154,7 +160,7 @@ void Recorder::run() {
       changed_.wait(lock);
       continue;
     }
-    const bool isHurried = draining_ > 0 || unreadLines_ > rings_.lines() / 4;
+    const bool isHurried = draining_ > 0 || isFilling();
     changed_.wait_for(lock, isHurried ? hurriedPeriod : pollPeriod);
     lock.unlock();
     bool isAlive = false;

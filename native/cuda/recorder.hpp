@@ -45,6 +45,8 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
  private:
   using Lock = std::unique_lock<std::mutex>;
 
+  bool isFilling() const { return unreadLines_ > rings_.lines() / 4; }
+  void makeRoom();
   void giveUp();
   void sayFarewell();
   void run();

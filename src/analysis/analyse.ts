@@ -125,7 +125,7 @@ export class Analysis {
       .sort(({ weight: a }, { weight: b }) => (b.ns ?? 0) - (a.ns ?? 0) || b.ticks - a.ticks);
     const sum = (of: (kernel: KernelStatistics) => number) =>
       ranked.reduce((total, kernel) => total + of(kernel), 0);
-    const allNs = sum(({ weight }) => weight.ns ?? 0);
+    const allNs = ranked.some(({ isUntimed }) => isUntimed) ? 0 : sum(({ weight }) => weight.ns ?? 0);
     const imbalances = this.rankImbalances(ranked);
     this.onLaunches?.(ranked.map((kernel) => this.counted.get(kernel) ?? []));
     return {

@@ -25,6 +25,8 @@ export interface Caveats {
   incomplete: number;
   /** Launches that lost work-groups to a full buffer. */
   cutShort: number;
+  /** Those of them that have no timestamps either. */
+  untimed: number;
   /** Launches of a size of which none found room to be kept. */
   unreplayed: number;
   comparesFirstLaunches: boolean;
@@ -46,12 +48,18 @@ export function caveatsOf(
   // There a program numbers its work-groups itself, and may pass over some numbers.
   const hasOwnNumbers = ["host", "openmp"].includes(device.api);
   const more = caveats.serialised > caveats.firstSerialised.length ? ", …" : "";
+  const ranking =
+    caveats.untimed === 0
+      ? "the kernel is ranked by the driver's timestamps"
+      : caveats.untimed < launches
+        ? "the kernel's share is an estimate from its whole launches"
+        : "the kernel's time is unknown";
   const candidates: Record<string, string | false> = {
     dropped: caveats.dropped > 0 && describeDrops(kernel, caveats),
     "span-unknown":
       caveats.cutShort > 0 &&
       `${some(caveats.cutShort)} lost their later work-groups, so they have no span or plot; ` +
-        "the kernel is ranked by the driver's timestamps, and its other figures cover the earlier work-groups",
+        `${ranking}, and its other figures cover the earlier work-groups`,
     incomplete:
       caveats.incomplete > 0 &&
       !hasOwnNumbers &&
@@ -77,7 +85,8 @@ export function caveatsOf(
         "work-group times hold, but launch numbers and launch times may be mixed",
     "launches-inferred":
       caveats.inferred > 0 &&
-      `${some(caveats.inferred)} had to be inferred from the records; KC_LAUNCH() after each makes them exact`,
+      `${some(caveats.inferred)} had to be inferred from the records` +
+        (isHeaders ? "; KC_LAUNCH() after each makes them exact" : ", since a graph ran them"),
     serialised:
       caveats.serialised > 0 &&
       `${some(caveats.serialised)} (${caveats.firstSerialised.join(", ")}${more}) had no barrier after the dispatch before; ` +

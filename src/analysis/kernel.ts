@@ -45,6 +45,7 @@ export class KernelStatistics {
     inferred: 0,
     incomplete: 0,
     cutShort: 0,
+    untimed: 0,
     unreplayed: 0,
     comparesFirstLaunches: false,
   };
@@ -65,6 +66,8 @@ export class KernelStatistics {
   private readonly firstSlowdowns = new Distribution();
   private lastPlainNs: number | null = null;
   private readonly sums = { streams: 0, total: 0, cycles: 0, span: 0, cutShortNs: 0 };
+  /** The grids' work-groups. Of a launch that is cut short and has no anchors, the time is unknown. */
+  private readonly gridGroups = { all: 0, timed: 0 };
   /** Null once a launch has had no anchors. */
   private dispatchNs: number | null = 0;
   private longest: (Concurrency & { span: number }) | undefined;
@@ -132,6 +135,9 @@ export class KernelStatistics {
     else if (!isWhole && times.backwards === 0) this.caveats.incomplete++;
     const span = isCutShort ? 0 : this.addSpan(groups, times, index);
     sums.cutShortNs += isCutShort ? (dispatchNs ?? 0) : 0;
+    this.gridGroups.all += width * height * depth;
+    if (!isCutShort || dispatchNs !== null) this.gridGroups.timed += width * height * depth;
+    else this.caveats.untimed++;
     const longest = Math.max(span, timebase.unit === "ns" ? (dispatchNs ?? 0) : 0);
     if (longest >= timebase.period) this.caveats.overlongLaunches++;
     this.addCaveats(launch, times, index);
@@ -163,11 +169,25 @@ export class KernelStatistics {
     this.caveats.comparesFirstLaunches = this.slowdowns.count === 0 && this.firstSlowdowns.count > 0;
   }
 
-  /** What kernels are ranked by. */
+  /** What kernels are ranked by. Work-groups of unknown time weigh as much as the others. */
   get weight(): { ns: number | null; ticks: number } {
-    const { unit, steady } = this.timebase;
-    if (steady && unit === "ns") return { ns: this.sums.span + this.sums.cutShortNs, ticks: 0 };
-    return { ns: this.dispatchNs, ticks: this.sums.total };
+    const { all, timed } = this.gridGroups;
+    const scale = timed > 0 ? all / timed : 1;
+    const ns = this.knownNs;
+    return { ns: ns && ns * scale, ticks: this.hasSpansInNs ? 0 : this.sums.total };
+  }
+
+  /** Whether it may have taken any time at all, so that no kernel's share is known. */
+  get isUntimed(): boolean {
+    return this.caveats.untimed === this.launches;
+  }
+
+  private get hasSpansInNs(): boolean {
+    return Boolean(this.timebase.steady) && this.timebase.unit === "ns";
+  }
+
+  private get knownNs(): number | null {
+    return this.hasSpansInNs ? this.sums.span + this.sums.cutShortNs : this.dispatchNs;
   }
 
   /** `others` are the findings that rest on more than this kernel's own statistics. */
@@ -213,7 +233,7 @@ export class KernelStatistics {
     const { unit } = timebase;
     const { zones } = times;
     this.reviewSamples();
-    const time = unit === "ns" ? this.weight.ns : timebase.steady ? this.sums.span : null;
+    const time = unit === "ns" ? this.knownNs : timebase.steady ? this.sums.span : null;
     const ranks = Math.max(this.ranks.size, 1);
     const waiting = { kernel, subGroups, zones, unit, launches, time: time && time / ranks };
     const costs = [

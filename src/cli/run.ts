@@ -40,7 +40,7 @@ export const runCommand = withCaptureOptions(
   .option("-D, --define <name=value>", "a macro for the compiler", each(String))
   .option("-I, --include <dir>", "an include directory for the compiler", each(String))
   .option("--repeat <n>", "recorded launches, after a warm-up (default: 5)", whole)
-  .option("--device <text>", "a part of the device's name, or its number")
+  .option("--device <text>", "a part of the device's name, its API, or its number")
   .option("--arg <argument>", "the kernel's next argument", each(String))
   .option("--save <index=file>", "write that --arg's buffer out, as .npy or as bytes", each(saving))
   .addHelpText("after", argumentForms)

@@ -83,7 +83,7 @@ class Listing {
   }
 }
 
-const labelOf = ({ claims }: DriverDevice) => `${claims.name} [${claims.driver}]`;
+const labelOf = ({ claims }: DriverDevice) => `${claims.name} [${claims.api}, ${claims.driver}]`;
 
 /** Never none. A number counts the devices of all APIs, as `kclock devices` lists them. */
 async function findMatching(wanted: readonly Launcher[], options: DeviceOptions): Promise<DriverDevice[]> {

@@ -2,6 +2,7 @@
 
 import { rankedFindings } from "../analysis/finding.js";
 import type { Finding, KernelReport, Report } from "../analysis/report.js";
+import { listAt } from "../lists.js";
 import { formatCount, formatPercent, plural } from "../quantities.js";
 import { formatDevice } from "./devices.js";
 import { formatNote } from "./diagnostic.js";
@@ -17,6 +18,7 @@ export interface FormatOptions {
 }
 
 const openingFindings = 5;
+const skippedNames = 8;
 const noLaunches =
   "no launch was recorded: the program ran no kernel, or -k, -s or -c passed over all of them";
 
@@ -50,9 +52,7 @@ export function formatReport(
     ]),
     kernels.length > 1 ? ranking(kernels, titles, colours) : [],
     ...kernels.map(section),
-    skipped.flatMap(({ kernel, reason }) =>
-      formatNote("skipped", { message: `${inert(kernel)}: ${reason}` }, colours),
-    ),
+    formatSkipped(skipped, colours),
     report.warnings.flatMap((warning) => formatNote("warning", warning, colours)),
     kernels.length + skipped.length + report.warnings.length === 0
       ? formatNote("warning", { message: noLaunches }, colours)
@@ -74,6 +74,18 @@ export function formatReport(
 function formatCaveat({ message, advice, confirmed }: Finding, colours: Colours): string[] {
   const whole = message + (confirmed ? "" : " (unconfirmed)") + (advice ? `; ${advice}` : "");
   return formatNote("note", { message: whole }, colours);
+}
+
+/** One note for each reason, since a library's kernels are skipped by the dozen. */
+function formatSkipped(skipped: Report["skipped"], colours: Colours): string[] {
+  const byReason = new Map<string, string[]>();
+  for (const { kernel, reason } of skipped) listAt(byReason, reason).push(inert(kernel));
+  return [...byReason].flatMap(([reason, kernels]) => {
+    const names = [...new Set(kernels)];
+    const rest = names.splice(skippedNames).length;
+    const more = rest > 0 ? ` and ${formatCount(rest)} more that --json lists` : "";
+    return formatNote("skipped", { message: `${names.join(", ")}${more}: ${reason}` }, colours);
+  });
 }
 
 /** Kernels that share a name are told apart by whatever differs. */

@@ -14,6 +14,7 @@ import { formatTime } from "./text.js";
 
 const linesShown = 5;
 const sourceWidth = 72;
+const siteWidth = 48;
 
 export function zoneTable(kernel: KernelReport): string[] {
   if (kernel.zoneTree.length === 0) return [];
@@ -56,8 +57,10 @@ export function zoneTable(kernel: KernelReport): string[] {
   );
 }
 
-function labelOf({ name, kind, overlaps }: ZoneTreeRow): string {
-  return name + (kind === "mark" ? " (mark)" : overlaps ? " (overlaps)" : "");
+function labelOf(zone: ZoneTreeRow): string {
+  const { name, kind, overlaps } = zone;
+  const label = isNamed(zone) ? name : shorten(name, siteWidth);
+  return label + (kind === "mark" ? " (mark)" : overlaps ? " (overlaps)" : "");
 }
 
 /** Named zones alone need none: their lines say only `KC_BEGIN`. */
@@ -72,15 +75,13 @@ export function lineTable(kernel: KernelReport): string[] {
       ["hottest lines", "l", shortPlace],
       [isCorrected ? "net self" : "self", "r", (line) => timeIn(line, self)],
       ["share", "r", (line) => shareOf(timeOf(line, self), timeOf(kernel, total))],
-      ["", "l", ({ text, sites }) => shorten(text ?? sites.join(", "))],
+      ["", "l", ({ text, sites }) => shorten(text ?? sites.join(", "), sourceWidth)],
     ],
     kernel.lines.slice(0, linesShown),
   );
 }
 
-function shorten(source: string): string {
+function shorten(source: string, width: number): string {
   const characters = [...source.trim().replaceAll("\t", " ")];
-  return characters.length > sourceWidth
-    ? `${characters.slice(0, sourceWidth - 1).join("")}…`
-    : characters.join("");
+  return characters.length > width ? `${characters.slice(0, width - 1).join("")}…` : characters.join("");
 }

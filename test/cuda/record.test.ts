@@ -140,8 +140,8 @@ describe("choosing", () => {
 });
 
 describe("the buffer", () => {
-  test("is used again and again in a long run", () => {
-    const outcome = play(["waited", ...times(40, 5)], "--buffer", "2K");
+  test.for(["waited", "copied"])("is used again and again in a long run: %s", (name) => {
+    const outcome = play([name, ...times(40, 5)], "--buffer", "2K");
     expect(outcome.grids).toEqual(times(40, 5));
     expectWhole(outcome);
   });

@@ -91,6 +91,10 @@ onDriver(systemDriver, (driver) => {
     expect(kernel.specialisation).toEqual({ factor: "3" });
   });
 
+  test("--device matches an API, since one GPU can have the same name in three", () => {
+    expect(driver.run(shader("tally.comp"), ...tallyArgs, "--device", "vulkan").kernel.api).toBe("vulkan");
+  });
+
   test("-s and -c count the launches after the warm-up", () => {
     expect(
       driver.run(shader("tally.comp"), ...tallyArgs, "--repeat", 6, "-s", 4, "-c", 5).kernel.launches,

@@ -374,6 +374,32 @@ test("a launch that lost work-groups has no span, and is ranked by its timestamp
   });
 });
 
+describe("a launch that lost work-groups and has no timestamps", () => {
+  const cut = { streams: [{ exit: 10 }], grid: [8, 1, 1], dropped: 7 };
+  const beside = (...launches) =>
+    analyse([
+      writeTrace({ name: "whole", launches: [[{ exit: 100 }]] }),
+      writeTrace({ name: "cut", launches }),
+    ]).kernels;
+
+  test("weighs as much for each work-group as its kernel's whole launches", () => {
+    const [first, second] = beside([{ exit: 100 }], cut);
+    expect([first.name, first.share, second.share]).toEqual(["cut", 0.9, 0.1]);
+    expect(first.findings.find(({ code }) => code === "span-unknown").message).toContain("estimate");
+  });
+
+  test("leaves every share unknown if there are none", () => {
+    expect(beside(cut).map(({ share }) => share)).toEqual([null, null]);
+  });
+});
+
+test("only the header's inferred launches are sent to KC_LAUNCH", () => {
+  const { findings } = kernelOf({ launches: [{ streams: [{ exit: 10 }], inferred: true }] });
+  expect(findings).toMatchObject([
+    { code: "launches-inferred", message: expect.not.stringContaining("KC_") },
+  ]);
+});
+
 test("kernels are ranked by time, and one kernel in several traces is merged", () => {
   const trace = (name, exit) => writeTrace({ name, launches: [[{ exit }]] });
   const { kernels, devices } = analyse([trace("quick", 100), trace("slow", 400), trace("slow", 500)]);

@@ -39,9 +39,7 @@ export function entryProbe({ place, nodes, hasTimeline, everyGroup }: StreamSett
     chooseGroup: everyGroup > 1 ? snippet("choose-group", { every: everyGroup }) : "",
     findRing: snippet("find-ring"),
     claim:
-      lines === 1
-        ? snippet("claim-line")
-        : snippet("claim-lines", { lines, hideRing: snippet("hide-ring") }),
+      lines === 1 ? snippet("claim-line") : snippet("claim-lines", { lines, hideRing: snippet("hide-ring") }),
     nameStream: hasTimeline ? snippet("name-stream", { idAt: offsetOf(Stream.id) }) : "",
     tag: tagOf(RecordKind.stream, place, words / slotWords),
     tagAt: offsetOf(Stream.tag),

@@ -21,6 +21,16 @@ void waited() {
   }
 }
 
+// It waits by a copy, as others do by an event or by polling.
+void copied() {
+  const CUfunction function = load();
+  for (const unsigned blocks : numbers) {
+    unsigned value;
+    launch(function, blocks);
+    CHECK(cuMemcpyDtoH(&value, sum, sizeof value));
+  }
+}
+
 void both() {
   CUmodule module;
   CHECK(cuModuleLoadData(&module, image.data()));
@@ -237,7 +247,7 @@ int main(int count, char** words) {
       {"constant", constant}, {"calls", calls},       {"streams", streams},   {"threads", manyThreads},
       {"contexts", contexts}, {"foreign", foreign},   {"graph", graph},       {"changed-graph", changedGraph},
       {"held", held},         {"profiler", profiler}, {"unwaited", unwaited}, {"forked", forked},
-      {"faulty", faulty},
+      {"faulty", faulty},     {"copied", copied},
   };
   play(scenes, count, words);
 }

@@ -1,0 +1,28 @@
+/** The terminal's report on programs like PyTorch's, with many skipped kernels and long names. */
+
+import { expect, test } from "vitest";
+import { analyse } from "../../src/analysis/analyse.ts";
+import { formatReport } from "../../src/present/report.ts";
+import { writeTrace } from "../support/traces.ts";
+
+test("a reason for skipping is given once, with the first of its kernels", () => {
+  const report = analyse(writeTrace({ launches: [[{ exit: 10 }]] }));
+  const skipped = [
+    ...[..."aabcdefghij"].map((kernel) => ({ kernel, reason: "no PTX" })),
+    { kernel: "z", reason: "no memory" },
+  ];
+  expect(formatReport({ ...report, skipped }).match(/^skipped.*/gm)).toEqual([
+    "skipped: a, b, c, d, e, f, g, h and 2 more that --json lists: no PTX",
+    "skipped: z: no memory",
+  ]);
+});
+
+test("a site in a function with a long name does not widen the table", () => {
+  const sites = [{ name: `loop in ${"fused_".repeat(30)}`, kind: "loop", file: "a.py", line: 3 }];
+  const trace = writeTrace({ zones: ["loop"], about: { sites }, launches: [[{ exit: 9, zones: [[1, 5]] }]] });
+  const row = formatReport(analyse(trace))
+    .split("\n")
+    .find((line) => /^ +loop in fused_/.test(line));
+  expect(row).toMatch(/… +1 .* a\.py:3$/);
+  expect(row.length).toBeLessThan(110);
+});
