@@ -1,26 +1,19 @@
 /** The header's zones in CUDA, from nvcc to the report: in the interpreter, and on a GPU under `check:gpu`. */
 
-import { appendFileSync } from "node:fs";
-import { join } from "node:path";
-import { beforeEach, describe, expect, test } from "vitest";
-import { compiled, cudaTool, includeFlag } from "../support/compilers.ts";
-import { cudaProgram, cudaStandIn, missingStandIn } from "../support/cuda.ts";
-import { need, succeed } from "../support/tools.ts";
+import { describe, expect, test } from "vitest";
+import { compiled, includeFlag } from "../support/compilers.ts";
+import { cudaProgram, cudaStandIn } from "../support/cuda.ts";
+import { succeed } from "../support/tools.ts";
 import { codesOf, countsOf, recorded, treeOf, zonesExample, zonesFile } from "../support/zones.ts";
-
-/** Where `check:gpu` wants the figures. */
-const results = process.env.KCLOCK_TEST_CUDA;
-const onGpu = Boolean(results);
+import { needToolkit, nvcc, onGpu, showFigure } from "./device.ts";
 
 const build = (...words) =>
-  onGpu
-    ? compiled([cudaTool("nvcc"), "-arch=native", "-O3", includeFlag, ...words])
-    : cudaProgram("-O3", ...words);
+  onGpu ? compiled(nvcc("-O3", includeFlag, ...words)) : cudaProgram("-O3", ...words);
 const envFor = (settings = {}) => (onGpu ? {} : cudaStandIn({ settings }).env);
 const record = (command, { settings, env, flags = ["--buffer", "1M"] } = {}) =>
   recorded(command, { flags, env: { ...envFor(settings), ...env } });
 
-beforeEach((context) => need(context, !onGpu && missingStandIn));
+needToolkit();
 
 function blurredChecksum(size) {
   let pixels = Array.from({ length: size }, (_, at) => (at * 37) % 256);
@@ -199,9 +192,8 @@ test("the cycles of a zone, and the slowdown of a matmul", () => {
   expect(cycles).toBeGreaterThan(plainCycles);
   expect(Math.min(ms, plainMs)).toBeGreaterThan(0);
   if (!onGpu) return;
-  const lines = [
-    `KC_ZONE: ${(cycles - plainCycles).toFixed(1)} cycles a record (goal on an H100: under 25)`,
+  showFigure(`KC_ZONE: ${(cycles - plainCycles).toFixed(1)} cycles a record (goal on an H100: under 25)`);
+  showFigure(
     `stage zones in a matmul: ${(100 * (ms / plainMs - 1)).toFixed(2)}% slower (goal on an H100: under 2%)`,
-  ];
-  appendFileSync(join(results, "figures.txt"), `${lines.join("\n")}\n`);
+  );
 });

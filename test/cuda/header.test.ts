@@ -31,7 +31,7 @@ test.runIf(results)("its clocks, ids and registers are right on the GPU", { retr
   const printed = wordsFrom([program]);
   const { readings, tick, agreement } = printed;
   writeFileSync(join(results, "clocks.txt"), `readings ${readings}\ntick ${tick}\nagreement ${agreement}\n`);
-  expectIncreasing(printed.readings);
+  expectIncreasing(printed.readings, { coarse: 2 });
   expectIds(printed.ids, [2, 3, 2], [24, 2, 2]);
   expect(printed.registers).toEqual(Array(12).fill(0n));
   expect(BigInt(new Set(printed.units).size)).toBe(printed.unit_count[0]);

@@ -27,7 +27,7 @@ onEachDriver((driver) => {
 
   test("readings increase, differences survive a wrap, and ids are right", () => {
     const words = wordsOf();
-    expectIncreasing(words.slice(0, 8), { scopes: 2, bits: 32 });
+    expectIncreasing(words.slice(0, 8), { scopes: 2, bits: 32, coarse: driver.isLavapipe ? -1 : 1 });
     expect(words.slice(8, 11)).toEqual([0n, 32n, 1n]);
     expectIds(words.slice(12), [2, 3, 2], [24, 2, 2]);
   });

@@ -9,7 +9,7 @@ import {
   onEachDriver,
   validation,
 } from "../support/drivers.ts";
-import { execute, need, reportOf, scratch, shader, system } from "../support/tools.ts";
+import { execute, glsl, need, reportOf, scratch, shader, system } from "../support/tools.ts";
 
 const groupsOf = (trace) => launchesIn(trace).map((launch) => launch.groups);
 
@@ -122,8 +122,13 @@ onEachDriver((driver) => {
     expect(parts.sort()).toEqual(["0,0,0: 0", "4,3,2: 24", "7,1,1: 7"]);
   });
 
-  test("work-groups keep the ids that vkCmdDispatchBase gave them", (context) => {
-    const [kernel] = driver.play(context, ["base"]).report.kernels;
+  test("work-groups keep the ids that vkCmdDispatchBase gave them", () => {
+    const source = glsl(`
+      layout(binding = 0) buffer Cells { uint cells[]; };
+      void main() { atomicAdd(cells[0], gl_WorkGroupID.x); atomicAdd(cells[1], gl_WorkGroupID.y); }`);
+    const { stdout, report } = driver.record([host("base")[0], "base", system.compile(source)]);
+    const [kernel] = report.kernels;
+    expect(stdout).toBe("0=21 1=40 \n");
     expect(kernel.slowestGroups.map(({ id }) => id.join()).sort()).toEqual(["10,20,0", "11,20,0"]);
   });
 
@@ -226,7 +231,7 @@ onEachDriver((driver) => {
     const twoQueues = () => (driver.isLavapipe ? driver.odd("two-queues") : driver);
 
     test("different kernels overlap and are told apart", (context) => {
-      const { kernels, defects } = twoQueues().play(context, ["two-queues", 0]).report;
+      const { kernels, defects } = twoQueues().play(context, ["two-queues", 0, 2000]).report;
       expect(kernels.map((kernel) => [kernel.launches, kernel.groups, findingCodes(kernel)]).sort()).toEqual([
         [10, 2000, []],
         [10, 3000, []],
@@ -235,7 +240,7 @@ onEachDriver((driver) => {
     });
 
     test("a launch that -s and -c choose is whole, though its kernel is unwanted on the other queue", (context) => {
-      const { report } = twoQueues().play(context, ["two-queues", 1], "-s", 4, "-c", 1);
+      const { report } = twoQueues().play(context, ["two-queues", 1, 2000], "-s", 4, "-c", 1);
       expect(report).toMatchObject({ kernels: [{ launches: 1, groups: 200 }], defects: { unmatched: 0 } });
     });
 
@@ -246,7 +251,11 @@ onEachDriver((driver) => {
       "%s on both keeps every work-group, and the report says that launches are mixed",
       { retry: 3 },
       ([, sharing, groups], context) => {
-        const { trace, report } = twoQueues().play(context, ["two-queues", sharing]);
+        const { trace, report } = twoQueues().play(context, [
+          "two-queues",
+          sharing,
+          driver.isLavapipe ? 2000 : 2_000_000,
+        ]);
         expect(report.kernels).toMatchObject([{ launches: 20, groups }]);
         expect(launchesIn(trace).filter((launch) => launch.groups !== launch.grid[0])).toEqual([]);
         expect(findingCodes(report.kernels[0])).toContain("launches-ambiguous");

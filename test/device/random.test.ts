@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { instrument } from "../../src/index.ts";
 import { launchesIn, onEachDriver } from "../support/drivers.ts";
+import { reconverging } from "../support/passes.ts";
 import { randomKernel } from "../support/random-kernel.ts";
 import { writeShader } from "../support/random-shader.ts";
 import { simulate } from "../support/simulate.ts";
@@ -41,7 +42,7 @@ onEachDriver((driver) => {
 
         const saved = scratchFile("values.bin");
         const { kernel, trace } = driver.run(
-          module,
+          driver.isLavapipe ? module : reconverging(module),
           ...["--probes", "all", "--max-sites", 256, ...(timeline ? ["--timeline"] : [])],
           ...["--groups", groups, "--repeat", 1, "--save", `0=${saved}`],
           ...["--arg", `u32[${input.length}]=iota`, "--arg", `u32=${rounds}`],
@@ -51,7 +52,9 @@ onEachDriver((driver) => {
         expect(readFileSync(saved).equals(Buffer.from(output.buffer)), what).toBe(true);
         expect(visitsOf(kernel), what).toEqual(visits);
         const selfNs = kernel.zones.reduce((sum, zone) => sum + zone.selfNs, kernel.selfNs);
-        expect(selfNs / kernel.totalNs, what).toBeCloseTo(1, 6);
+        // A GPU can run the two sides of a branch by turns, so that their zones overlap.
+        const whole = driver.isLavapipe ? selfNs : Math.min(selfNs, kernel.totalNs);
+        expect(whole / kernel.totalNs, what).toBeCloseTo(1, 6);
         const allVisits = Object.values(visits).reduce((sum, count) => sum + count);
         if (timeline) expect(launchesIn(trace)[0].zones, what).toBeGreaterThanOrEqual(allVisits);
       }

@@ -160,7 +160,8 @@ onDriver(systemDriver, (driver) => {
     ]);
   });
 
-  test("`npm start` profiles the example, which has real imbalance", () => {
+  // It would install lavapipe, and `check:gpu` installs nothing.
+  test.runIf(driver.isLavapipe)("`npm start` profiles the example, which has real imbalance", () => {
     const trace = scratchFile("trace.kct");
     const [, ...words] = JSON.parse(readFileSync(join(root, "package.json"), "utf8"))
       .scripts.start.replaceAll("'", "")

@@ -263,10 +263,12 @@ void draws(Host& host, const Numbers&) {
 }
 
 // Ten rounds with a launch on each queue. They use two kernels (0), one kernel (1) or one command buffer (2).
-void twoQueues(Host& host, const Numbers& sharing) {
-  const VkPipeline first = host.pipeline(1), second = sharing[0] ? first : host.pipeline(7);
-  const VkCommandBuffer left = host.dispatch(first, {0, 2000}, 200);
-  const VkCommandBuffer right = sharing[0] == 2 ? left : host.dispatch(second, {1, 2000}, 300);
+// The second number is a launch's steps.
+void twoQueues(Host& host, const Numbers& numbers) {
+  const uint32_t sharing = numbers.at(0), steps = numbers.at(1);
+  const VkPipeline first = host.pipeline(1), second = sharing ? first : host.pipeline(7);
+  const VkCommandBuffer left = host.dispatch(first, {0, steps}, 200);
+  const VkCommandBuffer right = sharing == 2 ? left : host.dispatch(second, {1, steps}, 300);
   host.run({left}, 0);
   host.run({right}, 1);
   for (int round = 1; round < 10; round++) {

@@ -55,7 +55,8 @@ void main() {
     KC_END("leaky");
   }
 
-  switch (lane) {
+  // Lanes with different selectors may take one label separately, as they do on NVIDIA.
+  switch (min(lane, 1)) {
     case 0:
       value += 5;
       break;

@@ -58,7 +58,7 @@ export function writeShader(routines: readonly Routine[], lanes: number) {
         const [open, between, close] =
           statement.kind === "if"
             ? [`if (${draw(statement.on)} % 3 == 0) {`, "} else {", "}"]
-            : [`switch (${draw(statement.on)} % 3) { case 0: {`, "break; } default: {", "} }"];
+            : [`switch (min(${draw(statement.on)} % 3, 1)) { case 0: {`, "break; } default: {", "} }"];
         text.push(open);
         writeAll(statement.cases[0]);
         text.push(between);

@@ -22,14 +22,18 @@ export function numbersFrom(command, options?) {
   );
 }
 
-/** Four readings for each scope, which are non-zero and increase, modulo the counter's width. */
-export function expectIncreasing(readings, { scopes = 3, bits = 64 } = {}) {
+/**
+ * Four readings for each scope, which are non-zero and increase, modulo the counter's width. A GPU's steady clock has
+ * steps that are longer than a read, so it is `coarse`: the number of its scope.
+ */
+export function expectIncreasing(readings, { scopes = 3, bits = 64, coarse = -1 } = {}) {
   expect(readings).toHaveLength(4 * scopes);
   readings.forEach((reading, index) => {
     expect(reading, readings.join()).toBeGreaterThan(0n);
     if (index % 4 === 0) return;
     const ticks = BigInt.asUintN(bits, reading - readings[index - 1]);
-    expect(ticks > 0n && ticks < 2n ** 31n, readings.join()).toBe(true);
+    const mayRepeat = index >> 2 === coarse;
+    expect((ticks > 0n || mayRepeat) && ticks < 2n ** 31n, readings.join()).toBe(true);
   });
 }
 
