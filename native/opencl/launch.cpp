@@ -44,6 +44,9 @@ cl_int Launch::status() const {
 void Launch::send() {
   if (status() != CL_COMPLETE) return;
   if (!loan) return tellOf(*this, {});
+  // A status is no synchronisation point: only a wait makes the records visible. It returns at once.
+  const cl_event ended = event.get();
+  if (next.clWaitForEvents(1, &ended) != CL_SUCCESS) return;
   Twin& twin = *identity->twin;
   Reader& reader = twin.readers.try_emplace(deviceHandle, context, deviceHandle).first->second;
   const std::string_view content = loan->buffer->read(reader);
