@@ -60,6 +60,7 @@ enum class Obstacle : uint32_t {
   greenContext = 12,
   otherContext = 13,
   hostExhausted = 14,
+  noDeviceScope = 15,
 };
 
 enum class Origin : uint32_t {

@@ -16,6 +16,16 @@ void prepend(Head& head, Structure& structure) {
   structure.pNext = std::exchange(head.pNext, &structure);
 }
 
+// The atomics in the twin of a GLSL450 module have Device scope, which the Vulkan memory model makes a
+// feature (VUID-RuntimeSpirv-vulkanMemoryModel-06265).
+bool enablesMemoryModel(const void* chain) {
+  const auto* core = findInChain<VkPhysicalDeviceVulkan12Features>(
+      chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
+  const auto* model = findInChain<VkPhysicalDeviceVulkanMemoryModelFeatures>(
+      chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES);
+  return (core && core->vulkanMemoryModel) || (model && model->vulkanMemoryModel);
+}
+
 }  // namespace
 
 Offer::Offer(const Instance& instance, VkPhysicalDevice physical) {
@@ -39,6 +49,7 @@ Offer::Offer(const Instance& instance, VkPhysicalDevice physical) {
   VkPhysicalDeviceFeatures2 features{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
   if (has(VK_KHR_SHADER_CLOCK_EXTENSION_NAME)) prepend(features, clocks_);
   if (isCore12 || has(VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME)) prepend(features, addresses_);
+  if (isCore12 || has(VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME)) prepend(features, memoryModel_);
   instance.GetPhysicalDeviceFeatures2(physical, &features);
 }
 
@@ -57,6 +68,8 @@ Obstacle Offer::obstacleIn(const VkDeviceCreateInfo& info) const {
   const auto* group = findInChain<VkDeviceGroupDeviceCreateInfo>(
       info.pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_DEVICE_CREATE_INFO);
   if (group && group->physicalDeviceCount > 1) return Obstacle::deviceGroup;
+  if (enablesMemoryModel(info.pNext) && !memoryModel_.vulkanMemoryModelDeviceScope)
+    return Obstacle::noDeviceScope;
   const char* const* names = info.ppEnabledExtensionNames;
   const bool hasOldAddresses =
       isListed(names, names + info.enabledExtensionCount, VK_EXT_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME);
@@ -75,14 +88,17 @@ void Offer::enable(std::vector<const char*>& extensions, Chain& chain) const {
   auto* clocks = chain.editOrAdd<VkPhysicalDeviceShaderClockFeaturesKHR>(clocks_.sType);
   clocks->shaderSubgroupClock |= clocks_.shaderSubgroupClock;
   clocks->shaderDeviceClock |= clocks_.shaderDeviceClock;
-  // A chain may hold the feature in either structure, but not in both.
+  // A chain may hold each feature in either structure, but not in both.
   if (auto* core = chain.edit<VkPhysicalDeviceVulkan12Features>(
           VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)) {
     core->bufferDeviceAddress = VK_TRUE;
+    core->vulkanMemoryModelDeviceScope |= core->vulkanMemoryModel;
   } else {
     chain.editOrAdd<VkPhysicalDeviceBufferDeviceAddressFeatures>(addresses_.sType)->bufferDeviceAddress =
         VK_TRUE;
   }
+  if (auto* model = chain.edit<VkPhysicalDeviceVulkanMemoryModelFeatures>(memoryModel_.sType))
+    model->vulkanMemoryModelDeviceScope |= model->vulkanMemoryModel;
 }
 
 }  // namespace kclock

@@ -15,8 +15,15 @@ const explanations = new Map<number, string>([
     Obstacle.oldBufferAddress,
     "the program enables VK_EXT_buffer_device_address, which excludes the KHR extension",
   ],
+  [
+    Obstacle.noDeviceScope,
+    "the program enables vulkanMemoryModel, and the device lacks vulkanMemoryModelDeviceScope",
+  ],
   [Obstacle.protectedWork, "it runs in a protected command buffer, which cannot write records"],
-  [Obstacle.twinDiffers, "with probes, the driver gave it other arguments, local memory or limits"],
+  [
+    Obstacle.twinDiffers,
+    "with probes, the driver gave it other arguments, local memory or limits, or other sub-groups",
+  ],
   [
     Obstacle.unknownSetter,
     "the program sets kernels' arguments through an extension that kclock does not know",

@@ -80,6 +80,7 @@ export const Obstacle = {
   greenContext: 12,
   otherContext: 13,
   hostExhausted: 14,
+  noDeviceScope: 15,
 } as const;
 
 const headerBytes = 8;
