@@ -37,6 +37,11 @@ using PFN_vkCmdBindShadersEXT = void (*)(VkCommandBuffer, uint32_t, const VkShad
                                          const VkShaderEXT*);
 #endif
 
+#ifndef VK_KHR_device_address_commands
+struct VkDispatchIndirect2InfoKHR;
+using PFN_vkCmdDispatchIndirect2KHR = void (*)(VkCommandBuffer, const VkDispatchIndirect2InfoKHR*);
+#endif
+
 namespace kclock {
 
 // Enumerants that are newer than the oldest headers with which the layer builds.
@@ -67,6 +72,7 @@ constexpr uint32_t structureTypePipelineBinaryInfo = 1000483002;
   X(CmdDispatch)                   \
   X(CmdDispatchBase)               \
   X(CmdDispatchIndirect)           \
+  X(CmdDispatchIndirect2KHR)       \
   X(CmdExecuteCommands)            \
   X(CmdPipelineBarrier)            \
   X(CmdPipelineBarrier2)           \

@@ -182,13 +182,21 @@ void CmdDispatchIndirect(VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize
         [&](const Driver& driver) { driver.CmdDispatchIndirect(commands, buffer, offset); });
 }
 
+void CmdDispatchIndirect2KHR(VkCommandBuffer commands, const VkDispatchIndirect2InfoKHR* info) {
+  Launch launch;
+  launch.isIndirect = true;
+  watch(commands, launch, [&](const Driver& driver) { driver.CmdDispatchIndirect2KHR(commands, info); });
+}
+
 void CmdExecuteCommands(VkCommandBuffer commands, uint32_t count, const VkCommandBuffer* secondaries) {
   Device& device = deviceOf(commands);
+  CommandBuffer& state = *device.commandBuffers.find(commands);
+  // What is bound afterwards is undefined or, with VK_NV_command_buffer_inheritance, the secondaries' choice.
+  state.bound = nullptr;
   Recorder* recorder = device.recorder();
   if (!recorder) return device.driver.CmdExecuteCommands(commands, count, secondaries);
-  LaunchList& outer = device.commandBuffers.find(commands)->launches;
   for (uint32_t first = 0, next = 0; first < count; first = next) {
-    Stretch stretch(device.driver, recorder->tickets, outer);
+    Stretch stretch(device.driver, recorder->tickets, state.launches);
     while (next < count && stretch.add(device.commandBuffers.find(secondaries[next])->launches)) next++;
     // Inside a render pass there are no dispatches, and so no copies, which would be illegal there.
     if (!stretch.isEmpty()) stretch.copyOrdersDown(commands);
@@ -217,6 +225,7 @@ Hooks commandHooks{KCLOCK_HOOK(CreateCommandPool),
                    KCLOCK_HOOK(CmdDispatch),
                    KCLOCK_HOOK(CmdDispatchBase),
                    KCLOCK_HOOK(CmdDispatchIndirect),
+                   KCLOCK_HOOK(CmdDispatchIndirect2KHR),
                    KCLOCK_HOOK(CmdExecuteCommands),
                    KCLOCK_HOOK_WITH(CmdPipelineBarrier, noteBarrier),
                    KCLOCK_HOOK_WITH(CmdPipelineBarrier2, noteBarrier),

@@ -10,9 +10,9 @@ namespace {
 PFN_vkVoidFunction findHook(Hooks hooks, std::string_view name) {
   constexpr std::string_view suffix = "KHR";
   const bool isKhr = name.size() > suffix.size() && name.substr(name.size() - suffix.size()) == suffix;
-  if (isKhr) name.remove_suffix(suffix.size());
+  const std::string_view coreName = isKhr ? name.substr(0, name.size() - suffix.size()) : name;
   for (const Hook& hook : hooks) {
-    if (hook.name == name) return hook.function;
+    if (hook.name == name || hook.name == coreName) return hook.function;
   }
   return nullptr;
 }
