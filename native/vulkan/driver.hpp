@@ -18,7 +18,7 @@ struct Driver : DeviceFunctions {
   // device gets its buffers from memory that the layer places itself.
   bool placesBuffers = false;
 
-  // Orders every dispatch and copy before it with every one after it.
+  // Orders every dispatch, copy and access of the host before it with every one after it.
   void barrier(VkCommandBuffer commands) const;
   // Orders copies with later copies and with the host. No dispatch waits for it.
   void copyBarrier(VkCommandBuffer commands) const;
