@@ -163,6 +163,48 @@ class Registry {
   std::unordered_map<Handle, Pointer> states_;
 };
 
+// For objects that never change. A driver may give equal ones the same handle, which then stays valid until
+// it has been destroyed as often as it was created.
+template <typename Handle, typename Pointer>
+class CountingRegistry {
+ public:
+  // Counts another creation, if the handle is known.
+  bool retain(Handle handle) {
+    const ForkLock lock;
+    const auto found = entries_.find(handle);
+    if (found != entries_.end()) found->second.references++;
+    return found != entries_.end();
+  }
+
+  // False if the handle is known, and keeps the state that it has.
+  bool add(Handle handle, const Pointer& state) {
+    const ForkLock lock;
+    return entries_.try_emplace(handle, Entry{state, 0}).first->second.references++ == 0;
+  }
+
+  Pointer find(Handle handle) const {
+    const ForkLock lock;
+    const auto found = entries_.find(handle);
+    return found == entries_.end() ? Pointer() : found->second.state;
+  }
+
+  // Null unless that was the last reference.
+  Pointer release(Handle handle) {
+    const ForkLock lock;
+    const auto found = entries_.find(handle);
+    if (found == entries_.end() || --found->second.references > 0) return Pointer();
+    return std::move(entries_.extract(found).mapped().state);
+  }
+
+ private:
+  struct Entry {
+    Pointer state;
+    size_t references;
+  };
+
+  std::unordered_map<Handle, Entry> entries_;
+};
+
 // The loader gives an instance or a device, and all its dispatchable children, the same first word.
 inline void* dispatchKey(const void* handle) {
   return *static_cast<void* const*>(handle);

@@ -90,9 +90,9 @@ struct Device {
   std::atomic<uint32_t> kernelCount{0};
   // Guards the names and the treatments of modules and kernels.
   std::mutex naming;
-  Registry<VkShaderModule, std::shared_ptr<Module>> modules;
-  Registry<VkPipeline, std::shared_ptr<Kernel>> pipelines;
-  Registry<VkShaderEXT, std::shared_ptr<Kernel>> shaders;
+  CountingRegistry<VkShaderModule, std::shared_ptr<Module>> modules;
+  CountingRegistry<VkPipeline, std::shared_ptr<Kernel>> pipelines;
+  CountingRegistry<VkShaderEXT, std::shared_ptr<Kernel>> shaders;
   Registry<VkCommandPool, std::shared_ptr<const CommandPool>> commandPools;
   Registry<VkCommandBuffer, std::shared_ptr<CommandBuffer>> commandBuffers;
 

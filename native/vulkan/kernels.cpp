@@ -20,6 +20,13 @@ struct PipelineCreateFlags2 {
   uint64_t flags;
 };
 
+struct PipelineBinaryInfo {
+  VkStructureType sType;
+  const void* pNext;
+  uint32_t binaryCount;
+  const void* pPipelineBinaries;
+};
+
 // A twin stands alone, and is compiled even if the program would rather have failed than compiled.
 constexpr VkPipelineCreateFlags flagsNotForTwins =
     VK_PIPELINE_CREATE_DERIVATIVE_BIT | pipelineCreateIndirectBindable |
@@ -85,7 +92,16 @@ VkPipeline createTwin(const Driver& driver, VkComputePipelineCreateInfo info, co
   return twin;
 }
 
-std::shared_ptr<const Module> moduleOf(const Device& device, const VkPipelineShaderStageCreateInfo& stage) {
+void destroyTwin(const Driver& driver, const Kernel& kernel) {
+  if (kernel.twinPipeline) driver.DestroyPipeline(driver.handle, kernel.twinPipeline, nullptr);
+  if (kernel.twinShader) driver.DestroyShaderEXT(driver.handle, kernel.twinShader, nullptr);
+}
+
+std::shared_ptr<const Module> moduleOf(const Device& device, const VkComputePipelineCreateInfo& info) {
+  // Beside a binary, a driver ignores any module, so that may be other code or none.
+  const auto* binaries = findInChain<PipelineBinaryInfo>(info.pNext, structureTypePipelineBinaryInfo);
+  if (binaries && binaries->binaryCount > 0) return std::make_shared<Module>();
+  const VkPipelineShaderStageCreateInfo& stage = info.stage;
   if (auto module = device.modules.find(stage.module)) return module;
   const auto* inlined =
       findInChain<VkShaderModuleCreateInfo>(stage.pNext, VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
@@ -106,7 +122,7 @@ VkResult CreateShaderModule(VkDevice handle, const VkShaderModuleCreateInfo* inf
 
 void DestroyShaderModule(VkDevice handle, VkShaderModule module, const VkAllocationCallbacks* allocator) {
   Device& device = deviceOf(handle);
-  device.modules.remove(module);
+  device.modules.release(module);
   device.driver.DestroyShaderModule(handle, module, allocator);
 }
 
@@ -118,27 +134,26 @@ VkResult CreateComputePipelines(VkDevice handle, VkPipelineCache cache, uint32_t
       device.driver.CreateComputePipelines(handle, cache, count, infos, allocator, pipelines);
   // After an error too, those that could be made are valid, and the rest are null.
   for (uint32_t index = 0; index < count; index++) {
-    if (!pipelines[index]) continue;
+    if (!pipelines[index] || device.pipelines.retain(pipelines[index])) continue;
     const VkPipelineShaderStageCreateInfo& stage = infos[index].stage;
     auto kernel = std::make_shared<Kernel>();
     kernel->pipeline = pipelines[index];
-    kernel->module = moduleOf(device, stage);
+    kernel->module = moduleOf(device, infos[index]);
     const std::string code =
         introduce(device, *kernel, {stage.pName, stage.pSpecializationInfo, stage.pNext});
     if (!code.empty()) {
       kernel->twinPipeline = createTwin(device.driver, infos[index], code);
       if (!kernel->twinPipeline) kernel->obstacle = Obstacle::driverRefusedKernel;
     }
-    device.pipelines.add(pipelines[index], kernel);
+    // Another thread may have been given the same handle meanwhile.
+    if (!device.pipelines.add(pipelines[index], kernel)) destroyTwin(device.driver, *kernel);
   }
   return result;
 }
 
 void DestroyPipeline(VkDevice handle, VkPipeline pipeline, const VkAllocationCallbacks* allocator) {
   Device& device = deviceOf(handle);
-  if (const auto kernel = device.pipelines.remove(pipeline)) {
-    device.driver.DestroyPipeline(handle, kernel->twinPipeline, nullptr);
-  }
+  if (const auto kernel = device.pipelines.release(pipeline)) destroyTwin(device.driver, *kernel);
   device.driver.DestroyPipeline(handle, pipeline, allocator);
 }
 
@@ -149,6 +164,7 @@ VkResult CreateShadersEXT(VkDevice handle, uint32_t count, const VkShaderCreateI
   for (uint32_t index = 0; index < count; index++) {
     VkShaderCreateInfoEXT info = infos[index];
     if (!shaders[index] || info.stage != VK_SHADER_STAGE_COMPUTE_BIT) continue;
+    if (device.shaders.retain(shaders[index])) continue;
     auto kernel = std::make_shared<Kernel>();
     kernel->shader = shaders[index];
     kernel->module =
@@ -160,15 +176,14 @@ VkResult CreateShadersEXT(VkDevice handle, uint32_t count, const VkShaderCreateI
       device.driver.CreateShadersEXT(handle, 1, &info, nullptr, &kernel->twinShader);
       if (!kernel->twinShader) kernel->obstacle = Obstacle::driverRefusedKernel;
     }
-    device.shaders.add(shaders[index], kernel);
+    if (!device.shaders.add(shaders[index], kernel)) destroyTwin(device.driver, *kernel);
   }
   return result;
 }
 
 void DestroyShaderEXT(VkDevice handle, VkShaderEXT shader, const VkAllocationCallbacks* allocator) {
   Device& device = deviceOf(handle);
-  const auto kernel = device.shaders.remove(shader);
-  if (kernel && kernel->twinShader) device.driver.DestroyShaderEXT(handle, kernel->twinShader, nullptr);
+  if (const auto kernel = device.shaders.release(shader)) destroyTwin(device.driver, *kernel);
   device.driver.DestroyShaderEXT(handle, shader, allocator);
 }
 
