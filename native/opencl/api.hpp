@@ -4,6 +4,7 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 
+#include <array>
 #include <cstddef>
 #include <cstring>
 #include <memory>
@@ -116,6 +117,13 @@ inline cl_device_id deviceOf(cl_command_queue queue) {
 
 inline cl_device_id deviceOf(cl_device_id device) {
   return device;
+}
+
+using GroupSize = std::array<size_t, 3>;
+
+// Its `reqd_work_group_size`, or zeros.
+inline GroupSize requiredGroupOf(cl_kernel kernel, cl_device_id device) {
+  return valueOf<GroupSize>(next.clGetKernelWorkGroupInfo, kernel, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
 }
 
 template <auto hook>

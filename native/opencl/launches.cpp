@@ -58,6 +58,9 @@ bool isWanted(const Identity& kernel) {
 // A driver may choose other work-groups for the twin, and results can depend on them, so it is asked for its
 // choice.
 void fixLocalSize(Range& range, cl_kernel own, size_t (&sizes)[3]) {
+  if (range.local) return;
+  // A required size leaves no choice, and to pass it would hide the error that a driver may give for none.
+  if (requiredGroupOf(own, deviceOf(range.queue))[0] != 0) return;
   using Suggest =
       cl_int(CL_API_CALL*)(cl_command_queue, cl_kernel, cl_uint, const size_t*, const size_t*, size_t*);
   for (const char* name :
