@@ -5,12 +5,18 @@ import type { Device } from "../clocks/clock.js";
 import { inTurn } from "../turns.js";
 import type { DriverDevice, OnProgress } from "./launcher.js";
 
+const keyInCache = ({ key, cacheKey }: DriverDevice) => cacheKey ?? key;
+
+export function keptCalibration(device: DriverDevice): Device | undefined {
+  return cachedCalibration(keyInCache(device));
+}
+
 /** Keeps the result for later recordings. */
 export async function calibrateAfresh(device: DriverDevice, onProgress?: OnProgress): Promise<Device> {
   onProgress?.(`Measuring the clocks of ${device.claims.name}`);
   try {
     const calibrated = { ...device.claims, ...(await device.measure?.()) };
-    cacheCalibration(device.key, calibrated);
+    cacheCalibration(keyInCache(device), calibrated);
     return calibrated;
   } finally {
     onProgress?.(null);
@@ -19,6 +25,6 @@ export async function calibrateAfresh(device: DriverDevice, onProgress?: OnProgr
 
 /** The ranks of a job would disturb each other's measurements, so they take turns, and all but the first find them kept. */
 export async function calibrationOf(device: DriverDevice, onProgress?: OnProgress): Promise<Device> {
-  const kept = () => cachedCalibration(device.key);
+  const kept = () => keptCalibration(device);
   return kept() ?? inTurn("calibrate", async () => kept() ?? calibrateAfresh(device, onProgress));
 }

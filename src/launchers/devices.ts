@@ -1,9 +1,8 @@
 /** The devices of every API, and their calibration. */
 
-import { cachedCalibration } from "../clocks/cache.js";
 import type { Device } from "../clocks/clock.js";
 import { KclockError } from "../diagnostic.js";
-import { calibrateAfresh } from "./calibration.js";
+import { calibrateAfresh, keptCalibration } from "./calibration.js";
 import { cudaLauncher } from "./cuda/client.js";
 import { hsaLauncher } from "./hsa/client.js";
 import { bestOf, type DriverDevice, type Launcher, type OnProgress } from "./launcher.js";
@@ -32,7 +31,7 @@ export async function listDevices(
   options: Pick<DeviceOptions, "env" | "onWarning"> = {},
 ): Promise<ListedDevice[]> {
   const found = await new Listing(options).devicesOf(launchers);
-  return found.map(({ key, claims, refusal }) => ({ ...(cachedCalibration(key) ?? claims), refusal }));
+  return found.map((device) => ({ ...(keptCalibration(device) ?? device.claims), refusal: device.refusal }));
 }
 
 /** Measures the clocks afresh. Recordings use the result from then on. */

@@ -23,6 +23,8 @@ export interface Summary {
 }
 
 export interface DriverDevice extends Summary {
+  /** In place of `key` in the cache, where the environment can change what is measured. */
+  readonly cacheKey?: string;
   /** Absent where kclock runs no kernels. */
   measure?(): Promise<Pick<Device, "clocks" | "probeCost">>;
 }

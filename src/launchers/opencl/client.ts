@@ -7,7 +7,7 @@ import type { ClockSource } from "../../languages/opencl-c/clock-text.js";
 import type { DriverDevice, Launcher } from "../launcher.js";
 import { launcherAt } from "../process.js";
 import { ClockSourceSchema, candidatesFor } from "./clock-source.js";
-import { deviceKey, type OpenclFacts, summaryOf } from "./facts.js";
+import { cacheKeyOf, deviceKey, type OpenclFacts, summaryOf } from "./facts.js";
 import type { jobs } from "./jobs.js";
 
 export const runOpenclJob = launcherAt<typeof jobs>("opencl");
@@ -22,6 +22,7 @@ export function openclDevice(facts: OpenclFacts, env: NodeJS.ProcessEnv): Driver
   const summary = summaryOf(facts);
   return {
     ...summary,
+    cacheKey: cacheKeyOf(summary.key, env),
     async measure() {
       const source = await clockSourceOf(facts, env);
       if (!source) {
@@ -41,7 +42,7 @@ const trials = new Map<string, Promise<ClockSource | null>>();
 
 /** The first way of reading a clock that works on the device, if any does. */
 export function clockSourceOf(facts: OpenclFacts, env: NodeJS.ProcessEnv): Promise<ClockSource | null> {
-  const key = deviceKey(facts);
+  const key = cacheKeyOf(deviceKey(facts), env);
   const trial = trials.get(key) ?? Promise.resolve(sources.get(key) ?? tryEach(facts, env));
   trials.set(key, trial);
   return trial;
@@ -56,7 +57,7 @@ async function tryEach(facts: OpenclFacts, env: NodeJS.ProcessEnv): Promise<Cloc
       throw error;
     });
     if (!works) continue;
-    sources.set(key, source);
+    sources.set(cacheKeyOf(key, env), source);
     return source;
   }
   return null;

@@ -3,6 +3,7 @@
 import * as v from "valibot";
 import { Remembered } from "../../clocks/cache.js";
 import { runOpenclJob } from "./client.js";
+import { cacheKeyOf } from "./facts.js";
 
 /** Null stands for a name that is not defined. */
 const remembered = new Remembered("opencl-macros", v.array(v.tuple([v.string(), v.nullable(v.string())])));
@@ -28,12 +29,8 @@ kernel void kclock_text(global char* kclock_out) {
 `;
 }
 
-/** Variables by which drivers take more build options, or another target. */
-const compilerVariable = /^(POCL_(?!CACHE_DIR$|DEBUG$)|CL_CONFIG_|AMD_OCL_BUILD_OPTIONS)/;
-
 export function macroCacheKey({ key, env, options, prelude }: Asked): string {
-  const variables = Object.entries(env).filter(([name]) => compilerVariable.test(name));
-  return JSON.stringify([key, options, prelude, variables.sort()]);
+  return JSON.stringify([cacheKeyOf(key, env), options, prelude]);
 }
 
 export async function macrosOf(asked: Asked, names: readonly string[]): Promise<Map<string, string>> {
