@@ -25,8 +25,11 @@ constexpr size_t firstFetchBytes = 64 << 10;
 // However few its slots, a buffer takes a page.
 constexpr size_t leastBytes = 4 << 10;
 
-// What the launches in flight may hold between them, however small --buffer is.
-constexpr uint64_t leastAllowance = 1 << 30;
+// What the launches in flight may hold between them, however small --buffer is. The program needs the rest
+// of a small device's memory.
+uint64_t leastAllowanceOn(const Device& device) {
+  return std::min<uint64_t>(1 << 30, device.memoryBytes / 4);
+}
 
 constexpr size_t bytesFor(uint32_t slots) {
   return sizeof(BufferHeader) + size_t{slots} * slotBytes;
@@ -136,7 +139,7 @@ BufferPool::Loan::~Loan() {
 }
 
 std::unique_ptr<BufferPool::Loan> BufferPool::lend(Device& device, cl_context context, uint32_t slots) {
-  const uint64_t allowance = std::max(leastAllowance, 2 * uint64_t{device.mostSlots} * slotBytes);
+  const uint64_t allowance = std::max(leastAllowanceOn(device), 2 * uint64_t{device.mostSlots} * slotBytes);
   if (device.heldBytes > allowance) return nullptr;
   std::unique_ptr<Buffer> buffer = takeSpare(slots);
   if (!buffer) buffer = Buffer::create(context, slots, device.isCpu);

@@ -97,6 +97,7 @@ bool Device::isRecorded() {
   connecting_([this] {
     channel_ = std::make_unique<Channel>();
     Answer answer = channel_->ask(described(MessageKind::device));
+    memoryBytes = valueOf<cl_ulong>(next.clGetDeviceInfo, handle, CL_DEVICE_GLOBAL_MEM_SIZE);
     mostSlots = answer.word();
     countsLaunches = answer.word();
     const ForkLock lock;

@@ -26,6 +26,7 @@ class Device {
 
   const cl_device_id handle;
   const bool isCpu;
+  uint64_t memoryBytes = 0;
   uint32_t mostSlots = 0;
   bool countsLaunches = false;
   std::atomic<uint32_t> programs{0}, kernels{0};
