@@ -120,6 +120,7 @@ cl_int takeStep(cl_program handle, Step step, cl_uint count, const cl_device_id*
 cl_int CL_API_CALL buildProgram(cl_program handle, cl_uint count, const cl_device_id* devices,
                                 const char* options, Notify notify, void* data) {
   return takeStep(handle, {Step::build, {}, {}, {}}, count, devices, options, [&](const char* all) {
+    if (const auto program = notify ? Programs::all().find(handle) : nullptr) program->buildTwinsAhead();
     return next.clBuildProgram(handle, count, devices, all, notify, data);
   });
 }
@@ -181,6 +182,7 @@ cl_program CL_API_CALL linkProgram(cl_context context, cl_uint count, const cl_d
     linking->program->twins[device] =
         std::make_shared<Twin>(*device, context, std::move(units), std::move(step));
   }
+  if (notify) linking->program->buildTwinsAhead();
   const cl_program handle =
       next.clLinkProgram(context, count, devices, options, inputCount, inputs, notify ? afterLink : nullptr,
                          notify ? new std::shared_ptr<Linking>(linking) : data, status);

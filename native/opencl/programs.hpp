@@ -19,6 +19,10 @@ struct Program {
     std::lock_guard lock(mutex);
     return twins;
   }
+
+  void buildTwinsAhead() {
+    for (const auto& [device, twin] : currentTwins()) twin->buildAhead();
+  }
 };
 
 using Programs = Registry<cl_program, Program>;

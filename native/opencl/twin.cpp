@@ -85,6 +85,10 @@ Owned<cl_program> Twin::linkUnits() {
   return status == CL_SUCCESS ? std::move(program) : nullptr;
 }
 
+void Twin::buildAhead() {
+  if (!entries_.empty() && !hasUnknownSetter) built();
+}
+
 cl_program Twin::builtFor(cl_program own) {
   checking_([&] {
     if (entries_.empty()) return;

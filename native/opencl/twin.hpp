@@ -46,6 +46,8 @@ class Twin {
   Twin(Device& device, cl_context context, Code code, Step step);
   Twin(Device& device, cl_context context, std::vector<Unit> units, Step step);
 
+  // For a step with a callback. Kernels may be made there, where a call that blocks for a build is undefined.
+  void buildAhead();
   // Builds it, the first time, and checks it against the program's own. Null if there is none.
   cl_program builtFor(cl_program own);
 
