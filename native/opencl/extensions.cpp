@@ -1,5 +1,5 @@
 // Extensions' functions go straight to the driver, unless the layer hands out its own. It does for those that
-// make programs or queues, set something on a kernel, or reach a program's variables.
+// make programs or queues, set something on a kernel, ask for its sub-groups, or reach a program's variables.
 
 #include "kernels.hpp"
 #include "queues.hpp"
@@ -18,6 +18,15 @@ template <const char* name, typename Where, typename... Rest>
 cl_int CL_API_CALL reachState(Where where, cl_program own, Rest... rest) {
   const auto reach = extensionOf<cl_int(CL_API_CALL*)(Where, cl_program, Rest...)>(contextOf(own), name);
   return reach ? reach(where, holderOfState(own, deviceOf(where)), rest...) : CL_INVALID_PROGRAM;
+}
+
+constexpr char subGroupInfo[] = "clGetKernelSubGroupInfoKHR";
+
+template <typename... Rest>
+cl_int CL_API_CALL askForSubGroups(cl_kernel own, Rest... rest) {
+  noteSubGroupQuestion(own);
+  const auto ask = extensionOf<cl_int(CL_API_CALL*)(cl_kernel, Rest...)>(contextOf(own), subGroupInfo);
+  return ask ? ask(own, rest...) : CL_INVALID_KERNEL;
 }
 
 constexpr char commandRange[] = "clCommandNDRangeKernelKHR";
@@ -88,6 +97,8 @@ void* hookFor(const char* name, void* driversOwn) {
       {writeVariable, untyped<copyVariable<writeVariable>>()},
       {variablePointer, untyped<reachState<variablePointer, cl_device_id, const char*, size_t*, void**>>()},
       {functionPointer, untyped<reachState<functionPointer, cl_device_id, const char*, cl_ulong*>>()},
+      {subGroupInfo,
+       untyped<askForSubGroups<cl_device_id, cl_uint, size_t, const void*, size_t, void*, size_t*>>()},
       {commandRange,
        untyped<addCommand<cl_uint, Sizes, Sizes, Sizes, cl_uint, const cl_uint*, cl_uint*, void*>>()},
   };

@@ -14,6 +14,7 @@ void addKernel(cl_kernel own, cl_program ownProgram) {
     standIn.identity->name = textOf(next.clGetKernelInfo, own, CL_KERNEL_FUNCTION_NAME);
     Twin::Kernel made = twin->kernelFor(ownProgram, standIn.identity->name);
     standIn.identity->obstacle = made.obstacle;
+    standIn.identity->hasOtherSubGroups = made.hasOtherSubGroups;
     standIn.handle = std::move(made.handle);
     standIn.plain = std::move(made.plain);
     if (made.takesBuffer)
@@ -83,6 +84,12 @@ cl_int CL_API_CALL setExecutionInfo(cl_kernel own, cl_kernel_exec_info name, siz
   return CL_SUCCESS;
 }
 
+template <auto ask, typename... Rest>
+cl_int CL_API_CALL getSubGroupInfo(cl_kernel own, Rest... rest) {
+  noteSubGroupQuestion(own);
+  return (next.*ask)(own, rest...);
+}
+
 cl_int CL_API_CALL retainKernel(cl_kernel own) {
   Kernels::all().retain(own);
   return next.clRetainKernel(own);
@@ -95,6 +102,12 @@ cl_int CL_API_CALL releaseKernel(cl_kernel own) {
 
 }  // namespace
 
+void noteSubGroupQuestion(cl_kernel own) {
+  const auto kernel = Kernels::all().find(own);
+  if (!kernel) return;
+  for (const auto& [device, standIn] : kernel->standIns) standIn.identity->twin->wereSubGroupsTold = true;
+}
+
 void hookKernels(cl_icd_dispatch& table) {
   table.clCreateKernel = guarded<createKernel>;
   table.clCreateKernelsInProgram = guarded<createKernels>;
@@ -102,6 +115,8 @@ void hookKernels(cl_icd_dispatch& table) {
   table.clSetKernelArg = guarded<setArgument>;
   table.clSetKernelArgSVMPointer = guarded<setSharedPointer>;
   table.clSetKernelExecInfo = guarded<setExecutionInfo>;
+  table.clGetKernelSubGroupInfo = getSubGroupInfo<&cl_icd_dispatch::clGetKernelSubGroupInfo>;
+  table.clGetKernelSubGroupInfoKHR = getSubGroupInfo<&cl_icd_dispatch::clGetKernelSubGroupInfoKHR>;
   table.clRetainKernel = guarded<retainKernel>;
   table.clReleaseKernel = guarded<releaseKernel>;
 }

@@ -12,6 +12,10 @@ struct Identity {
   std::shared_ptr<Twin> twin;
   std::string name, givenName;
   Obstacle obstacle = Obstacle::none;
+  bool hasOtherSubGroups = false;
+
+  // Probes often change the size that a compiler picks. Only a program that was told one can depend on it.
+  bool wouldBelieSubGroups() const { return hasOtherSubGroups && twin->wereSubGroupsTold; }
 
   // Asked at the first launch, since programs make many kernels that they never use.
   Once asking;
@@ -34,9 +38,10 @@ struct StandIn {
   // For a program with state, what stands in when `handle` is not to record, or cannot. May be null.
   Owned<cl_kernel> plain;
 
-  // The kernel for a launch with that buffer, or with none. Null if the driver refuses the buffer.
+  // The kernel for a launch with that buffer, or with none. Null if it cannot take that launch.
   cl_kernel with(cl_mem buffer) const {
     if (!buffer && plain) return plain.get();
+    if (identity->wouldBelieSubGroups()) return nullptr;
     const bool isSet = !handle || !bufferIndex ||
                        next.clSetKernelArg(handle.get(), *bufferIndex, sizeof buffer, &buffer) == CL_SUCCESS;
     return isSet ? handle.get() : nullptr;
@@ -52,6 +57,8 @@ struct Kernel {
 };
 
 using Kernels = Registry<cl_kernel, Kernel>;
+
+void noteSubGroupQuestion(cl_kernel own);
 
 // `set` does something to a kernel. It is done to the twins if the program's own accepts it.
 template <typename Set>

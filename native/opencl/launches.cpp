@@ -35,6 +35,7 @@ void introduce(Identity& kernel) {
   Device& device = kernel.twin->device;
   kernel.number = device.kernels++;
   if (hasUnknownSetter && !kernel.twin->hasState) kernel.obstacle = Obstacle::unknownSetter;
+  if (kernel.wouldBelieSubGroups()) kernel.obstacle = Obstacle::twinDiffers;
   Message message(MessageKind::kernel);
   message.word(kernel.number).word(kernel.obstacle).blob(kernel.name).word(kernel.twin->numbers.size());
   for (const uint32_t number : kernel.twin->numbers) message.word(number);

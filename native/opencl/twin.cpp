@@ -6,6 +6,25 @@
 #include <climits>
 
 namespace kclock {
+namespace {
+
+// Compared in the largest work-group that both kernels can have.
+bool haveLikeSubGroups(cl_kernel first, cl_kernel second, cl_device_id device) {
+  // A driver without sub-groups may have no function to ask.
+  if (valueOf<cl_uint>(next.clGetDeviceInfo, device, CL_DEVICE_MAX_NUM_SUB_GROUPS) == 0) return true;
+  const auto mostItems = [&](cl_kernel kernel) {
+    return valueOf<size_t>(next.clGetKernelWorkGroupInfo, kernel, device, CL_KERNEL_WORK_GROUP_SIZE);
+  };
+  GroupSize group = requiredGroupOf(first, device);
+  if (group[0] == 0) group = {std::min(mostItems(first), mostItems(second)), 1, 1};
+  const auto subGroupSize = [&](cl_kernel kernel) {
+    return valueOf<size_t>(next.clGetKernelSubGroupInfo, kernel, device,
+                           CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, sizeof group, group.data());
+  };
+  return subGroupSize(first) == subGroupSize(second);
+}
+
+}  // namespace
 
 Twin::Twin(Device& owner, cl_context context, Code code, Step step)
     : device(owner),
@@ -126,13 +145,15 @@ Twin::Kernel Twin::checkedKernel(cl_program own, const std::string& name) {
   const auto copyNamed = [&](const std::string& entry, bool takesBuffer, bool isLastResort) -> Kernel {
     Owned<cl_kernel> copy(next.clCreateKernel(program_.get(), entry.c_str(), nullptr));
     if (!original || !copy) return {nullptr, nullptr, false, Obstacle::driverRefusedKernel};
+    const bool hasOtherSubGroups = !haveLikeSubGroups(original.get(), copy.get(), step_.devices[0]);
     const bool isAlike =
         arguments(copy) == arguments(original) + takesBuffer &&
         groupInfo(copy, CL_KERNEL_LOCAL_MEM_SIZE) == groupInfo(original, CL_KERNEL_LOCAL_MEM_SIZE) &&
         (!isLastResort ||
          groupInfo(copy, CL_KERNEL_WORK_GROUP_SIZE) >= groupInfo(original, CL_KERNEL_WORK_GROUP_SIZE));
-    if (!isAlike) return {nullptr, nullptr, false, Obstacle::twinDiffers};
-    return {std::move(copy), nullptr, takesBuffer, Obstacle::none};
+    if (!isAlike || (isLastResort && hasOtherSubGroups))
+      return {nullptr, nullptr, false, Obstacle::twinDiffers};
+    return {std::move(copy), nullptr, takesBuffer, Obstacle::none, hasOtherSubGroups};
   };
 
   // Without state, the program's own kernel is always there to fall back on.
