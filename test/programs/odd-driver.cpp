@@ -2,6 +2,8 @@
 //
 //   no-clock         it lacks VK_KHR_shader_clock
 //   no-device-clock  it has only the sub-group clock, like Intel's GPUs
+//   no-device-scope  it lacks vulkanMemoryModelDeviceScope
+//   one-handle       it gives all pipelines of the first module the same handle
 //   refuses-clock    it offers the extension, and fails to create a device with it
 //   refuses-probes   it fails to create a module that reads the clock and has buffer addresses
 //   two-queues       it has a second queue, which really runs beside the first, being another device's
@@ -68,6 +70,10 @@ void GetPhysicalDeviceFeatures2(VkPhysicalDevice physical, VkPhysicalDeviceFeatu
   const auto* clocks =
       kclock::findInChain<Clocks>(features, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR);
   if (clocks && is("no-device-clock")) const_cast<Clocks*>(clocks)->shaderDeviceClock = VK_FALSE;
+  using Model = VkPhysicalDeviceVulkanMemoryModelFeatures;
+  const auto* model =
+      kclock::findInChain<Model>(features, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES);
+  if (model && is("no-device-scope")) const_cast<Model*>(model)->vulkanMemoryModelDeviceScope = VK_FALSE;
 }
 
 void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice physical, uint32_t* count,
@@ -115,14 +121,27 @@ VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo* batches,
   return REAL(QueueSubmit)(queue, count, batches, fence);
 }
 
+VkPipeline sharedPipeline;
+int sharers;
+
 VkResult CreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32_t count,
                                 const VkComputePipelineCreateInfo* infos, const VkAllocationCallbacks*,
                                 VkPipeline* pipelines) {
+  static const VkShaderModule firstModule = infos->stage.module;
+  if (is("one-handle") && infos->stage.module == firstModule) {
+    if (sharers++ == 0) REAL(CreateComputePipelines)(device, cache, 1, infos, nullptr, &sharedPipeline);
+    *pipelines = sharedPipeline;
+    return VK_SUCCESS;
+  }
   const bool fails = is("half-pipelines") && count == 2;
   const VkResult result =
       REAL(CreateComputePipelines)(device, cache, count - fails, infos, nullptr, pipelines);
   if (fails) pipelines[1] = VK_NULL_HANDLE;
   return fails ? VK_ERROR_OUT_OF_DEVICE_MEMORY : result;
+}
+
+void DestroyPipeline(VkDevice device, VkPipeline pipeline, const VkAllocationCallbacks*) {
+  if (pipeline != sharedPipeline || --sharers == 0) REAL(DestroyPipeline)(device, pipeline, nullptr);
 }
 
 constexpr size_t guardBytes = 1 << 16;
@@ -194,6 +213,7 @@ PFN_vkVoidFunction hookOr(PFN_vkVoidFunction real, const char* name) {
                                                                HOOK(CreateFence),
                                                                HOOK(QueueSubmit),
                                                                HOOK(CreateComputePipelines),
+                                                               HOOK(DestroyPipeline),
                                                                HOOK(WaitForFences),
                                                                HOOK(AllocateMemory),
                                                                HOOK(FreeMemory),

@@ -3,11 +3,16 @@
 // for buffers that are apart from the host's memory, as on a GPU; `cache`, for such buffers that reach the
 // host's memory when they are read; or `queues`, to say on standard error when a queue is made. It also has
 // an extension, clSetKernelArgODD.
+//
+// Others are freedoms that the specification gives: `late`, for buffers like those of `copy` that cannot be
+// read on another queue before a wait for an event; `sub-groups`, for larger ones with probes; `small`, for
+// 64 KiB of memory; and `callbacks`, for a refusal to block for a build or a link within the callback of one.
 
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -29,6 +34,48 @@ bool isOdd(const char* oddity, cl_kernel kernel) {
   char name[256] = "";
   next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, nullptr);
   return std::strstr(name, "kclock") && isChosen(oddity);
+}
+
+std::atomic<bool> hasWaited;
+
+void makeReadsLate() {
+  table.clWaitForEvents = [](auto... arguments) {
+    hasWaited = true;
+    return next.clWaitForEvents(arguments...);
+  };
+  table.clEnqueueReadBuffer = [](cl_command_queue queue, cl_mem buffer, auto... rest) {
+    // The program reads on the queue that it launched on, and that has profiling for kclock.
+    cl_command_queue_properties flags = 0;
+    next.clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof flags, &flags, nullptr);
+    return flags || hasWaited ? next.clEnqueueReadBuffer(queue, buffer, rest...) : CL_OUT_OF_RESOURCES;
+  };
+}
+
+using Notify = void(CL_CALLBACK*)(cl_program, void*);
+Notify latestNotify;
+thread_local bool isInCallback;
+
+Notify watched(Notify notify) {
+  if (!notify) return nullptr;
+  latestNotify = notify;
+  return [](cl_program program, void* data) {
+    isInCallback = true;
+    latestNotify(program, data);
+    isInCallback = false;
+  };
+}
+
+void watchCallbacks() {
+  table.clBuildProgram = [](auto program, auto count, auto devices, auto options, Notify notify, void* data) {
+    if (isInCallback && !notify) return CL_INVALID_OPERATION;
+    return next.clBuildProgram(program, count, devices, options, watched(notify), data);
+  };
+  table.clLinkProgram = [](auto context, auto count, auto devices, auto options, auto inputCount, auto inputs,
+                           Notify notify, void* data, cl_int* status) -> cl_program {
+    if (isInCallback && !notify) return nullptr;
+    return next.clLinkProgram(context, count, devices, options, inputCount, inputs, watched(notify), data,
+                              status);
+  };
 }
 
 }  // namespace
@@ -56,7 +103,8 @@ cl_int clInitLayer(cl_uint count, const cl_icd_dispatch* below, cl_uint* ownCoun
                                    : next.clEnqueueNDRangeKernel(queue, kernel, rest...);
   };
   table.clCreateBuffer = [](cl_context context, cl_mem_flags flags, size_t size, void* host, cl_int* status) {
-    const bool copies = (flags & CL_MEM_USE_HOST_PTR) && (isChosen("copy") || isChosen("cache"));
+    const bool copies =
+        (flags & CL_MEM_USE_HOST_PTR) && (isChosen("copy") || isChosen("cache") || isChosen("late"));
     const cl_mem buffer =
         next.clCreateBuffer(context, copies ? CL_MEM_COPY_HOST_PTR : flags, size, host, status);
     std::lock_guard lock(mutex);
@@ -79,6 +127,20 @@ cl_int clInitLayer(cl_uint count, const cl_icd_dispatch* below, cl_uint* ownCoun
                ? reinterpret_cast<void*>(next.clSetKernelArg)
                : next.clGetExtensionFunctionAddressForPlatform(platform, name);
   };
+  table.clGetKernelSubGroupInfo = [](cl_kernel kernel, auto device, auto name, auto inputSize, auto input,
+                                     size_t capacity, void* value, size_t* size) {
+    const cl_int status =
+        next.clGetKernelSubGroupInfo(kernel, device, name, inputSize, input, capacity, value, size);
+    if (isOdd("sub-groups", kernel)) *static_cast<size_t*>(value) *= 2;
+    return status;
+  };
+  table.clGetDeviceInfo = [](auto device, cl_device_info name, size_t capacity, void* value, size_t* size) {
+    const cl_int status = next.clGetDeviceInfo(device, name, capacity, value, size);
+    if (name == CL_DEVICE_GLOBAL_MEM_SIZE && isChosen("small")) *static_cast<cl_ulong*>(value) = 64 << 10;
+    return status;
+  };
+  if (isChosen("late")) makeReadsLate();
+  if (isChosen("callbacks")) watchCallbacks();
   *own = &table;
   return CL_SUCCESS;
 }

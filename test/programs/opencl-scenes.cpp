@@ -331,6 +331,53 @@ void callbacks(int count) {
   poll(last);
 }
 
+// Kernels are made in the callback of a build, and in that of a link.
+void notified(int) {
+  static std::atomic<cl_kernel> made;
+  const auto notify = [](cl_program program, void* name) {
+    made = kernelOf(program, static_cast<const char*>(name));
+  };
+  const auto launchMade = [] {
+    while (!made) std::this_thread::yield();
+    launch(made.exchange(nullptr), 1);
+  };
+  char first[] = "tally", second[] = "twice";
+  require(clBuildProgram(fromSource(tallySource), 0, nullptr, nullptr, notify, first));
+  launchMade();
+  const cl_program unit = fromSource(tallySource);
+  require(clCompileProgram(unit, 0, nullptr, "", 0, nullptr, nullptr, nullptr, nullptr));
+  clLinkProgram(context, 0, nullptr, "", 1, &unit, notify, second, nullptr);
+  launchMade();
+}
+
+// The kernel requires a local size, and is given none. For some range a driver may suggest just that size.
+void requiredSize(int) {
+  const cl_kernel kernel =
+      kernelOf(build("__attribute__((reqd_work_group_size(8, 1, 1)))\n"
+                     "kernel void tally(global uint* out, uint step) { out[0] = get_local_size(0); }"));
+  for (size_t global = 8; global <= 1 << 16; global *= 2)
+    std::cout << clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &global, nullptr, 0, nullptr, nullptr)
+              << ' ';
+}
+
+// Of two programs, one is asked for the size of its sub-groups.
+void subGroups(int) {
+  launch(kernelOf(build(tallySource), "twice"), 1);
+  const cl_kernel kernel = kernelOf(build(tallySource));
+  size_t local = 8, size;
+  require(clGetKernelSubGroupInfo(kernel, device, CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, sizeof local,
+                                  &local, sizeof size, &size, nullptr));
+  launch(kernel, 1);
+}
+
+// All the launches are in flight at once.
+void backlog(int count) {
+  const cl_kernel kernel = kernelOf(build(tallySource));
+  const cl_event opened = clCreateUserEvent(context, nullptr);
+  for (int index = 0; index < count; index++) launch(kernel, 1, queue, opened);
+  clSetUserEventStatus(opened, CL_COMPLETE);
+}
+
 // It builds only where something supplies the header's directory.
 void marked(int) {
   launch(kernelOf(build("#include <kclock/kclock.h>\n"
@@ -425,6 +472,10 @@ int main(int count, char** arguments) {
                                                        {"static-variable", staticVariable},
                                                        {"late-setter", lateSetter},
                                                        {"callbacks", callbacks},
+                                                       {"notified", notified},
+                                                       {"required-size", requiredSize},
+                                                       {"sub-groups", subGroups},
+                                                       {"backlog", backlog},
                                                        {"marked", marked},
                                                        {"crash", crash},
                                                        {"growing", growing},
