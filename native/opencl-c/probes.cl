@@ -9,10 +9,38 @@
 #define kc_detail_end(name) ((void)0)
 #define kc_detail_mark(name) ((void)0)
 
-// A volatile store stays between the probes around it. The comma takes the address space out of the type.
+#define KCLOCK_FUNCTION static inline __attribute__((always_inline))
+
+// The comma takes the address space out of the type.
+#ifdef KCLOCK_FROM_PTX
+
+// NVIDIA's compiler drops a volatile store to private memory. So each word goes through an atomic that never
+// runs, since no launch has the last number.
+KCLOCK_FUNCTION void kclock_keep_words(const private uint* words, uint count) {
+  for (uint at = 0; at < count; at++) {
+    __asm__ volatile(
+        "{ .reg .pred never; .reg .b64 launch; mov.u64 launch, %%gridid; setp.eq.s64 never, launch, -1;"
+        " @never red.global.xor.b32 [launch], %0; }"
+        :
+        : "r"(words[at]));
+  }
+}
+
+#define kc_detail_keep(value)                                            \
+  ({                                                                     \
+    union {                                                              \
+      __typeof__((void)0, (value)) kclock_whole;                         \
+      uint kclock_words[(sizeof(value) + 3) / 4];                        \
+    } kclock_kept = {(value)};                                           \
+    kclock_keep_words(kclock_kept.kclock_words, sizeof kclock_kept / 4); \
+  })
+
+#else
+
+// A volatile store stays between the probes around it.
 #define kc_detail_keep(value) ({ volatile __typeof__((void)0, (value)) kclock_kept = (value); })
 
-#define KCLOCK_FUNCTION static inline __attribute__((always_inline))
+#endif
 
 // Intel's CPU runtime vectorises across work-items, and would run the leader's code, masked, for all of them.
 // It passes by a call. In OpenCL C 1.1 such a function would clash with another unit's.

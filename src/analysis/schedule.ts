@@ -123,7 +123,7 @@ class Review {
       code: "tail",
       message: `the device drains while ${words}; ${this.change(verdict, "with the longest first")}`,
       advice: isDealtAhead
-        ? "this device deals out work-groups in fixed runs, so spread the long ones evenly over the grid, " +
+        ? "a queue would have done better than this device's order, so spread the long ones evenly over the grid, " +
           "or let work-groups take items from a queue, longest first"
         : "start the long work-groups first: give them the lowest ids, or sort the items by size",
     });

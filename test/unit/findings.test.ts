@@ -55,7 +55,7 @@ describe("a schedule", () => {
       ["imbalance", 3 * 800],
       ["tail", 3 * 800],
     ]);
-    expect(kernel.findings[1].advice).toContain("fixed runs");
+    expect(kernel.findings[1].advice).toContain("a queue would have done better");
   });
 
   test("with a mostly empty last wave loses the rest of it", () => {

@@ -51,9 +51,10 @@ KC_DETAIL_FUNCTION void kc_detail_survey_clocks(kc_u64* words) {
   const kc_u64 steady = kc_detail_steady_edge(0), cycles = KC_DETAIL_READ_CYCLES();
   words[kc_detail_survey_steady_ticks] = kc_detail_steady_edge(kc_detail_survey_patience) - steady;
   const kc_u64 first = KC_DETAIL_READ_CYCLES();
-  kc_u64 last = first;
-  for (int read = 0; read < kc_detail_survey_reads; read++) last = KC_DETAIL_READ_CYCLES();
-  words[kc_detail_survey_read_cycles] = last - first;
+  // ptxas deletes a read whose result is unused.
+  kc_u64 last = first, used = 0;
+  for (int read = 0; read < kc_detail_survey_reads; read++) used |= last = KC_DETAIL_READ_CYCLES();
+  words[kc_detail_survey_read_cycles] = used ? last - first : 0;
   words[kc_detail_survey_cycles] = first - cycles;
   words[kc_detail_survey_cycle_reading] = cycles;
   words[kc_detail_survey_steady_reading] = steady;
