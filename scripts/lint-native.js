@@ -4,7 +4,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { conda, root } from "./tools.js";
 
 /** @type {(folders: string[], pattern: RegExp) => string[]} */
@@ -17,9 +17,16 @@ const filesIn = (folders, pattern) =>
 
 const files = filesIn(["native", "include", "examples", "test"], /\.([ch](pp)?|cu|hip|cl)$/);
 
+/** A shim is one translation unit, as in its real build. @type {(folder: string) => string[]} */
+const unitOf = (folder) => [
+  ...filesIn(["native/channel", folder], /\.cpp$/).flatMap((file) => ["-include", file]),
+  ...["-x", "c++", "/dev/null"],
+];
+const shims = new Set(filesIn(["native"], /(?<!channel\/.*)\.cpp$/).map(dirname));
+
 // The rest need the compilers of GPUs, so the tests build them, also with warnings as errors.
-const sources = filesIn(["native", "test/programs"], /\.cpp$/);
-const vulkanSources = sources.filter((file) => !/opencl|cuda|session/.test(file));
+const units = [...[...shims].map(unitOf), ...filesIn(["test/programs"], /\.cpp$/).map((file) => [file])];
+const vulkanUnits = units.filter((unit) => !/opencl|cuda|session/.test(unit.join()));
 
 // Vulkan's structures are meant to be given their sType and left zero otherwise.
 const compile = [
@@ -37,8 +44,8 @@ const checks = process.argv.includes("--write")
   ? [["clang-format-14", "-i", ...files]]
   : [
       ["clang-format-14", "--dry-run", "--Werror", ...files],
-      ...sources.map((file) => [...compile, file]),
-      ...vulkanSources.map((file) => [...compile, "-isystem", join(conda.vulkan.prefix, "include"), file]),
+      ...units.map((unit) => [...compile, ...unit]),
+      ...vulkanUnits.map((unit) => [...compile, "-isystem", join(conda.vulkan.prefix, "include"), ...unit]),
     ];
 
 async function runChecks() {
