@@ -288,7 +288,7 @@ void state(int) {
   const cl_program program = build(R"(
     global uint total = 10;
     kernel void add(global uint* out, uint step) { atomic_add(&total, step); }
-    kernel void get(global uint* out, uint step) { out[0] += total; })",
+    kernel void get(global uint* out, uint step) { atomic_add(out, total); })",
                                    "-cl-std=CL3.0");
   for (const char* name : {"add", "get", "add", "get"}) launch(kernelOf(program, name), 1);
 }
@@ -299,7 +299,7 @@ void staticVariable(int) {
   const cl_program program = build(R"(
     global uint total = 10;
     kernel void count(global uint* out, uint step) { static global uint calls; atomic_add(&total, atomic_inc(&calls)); }
-    kernel void get(global uint* out, uint step) { out[0] += total; })",
+    kernel void get(global uint* out, uint step) { atomic_add(out, total); })",
                                    "-cl-std=CL3.0");
   for (const char* name : {"count", "get", "count", "get"}) launch(kernelOf(program, name), 1);
 }
