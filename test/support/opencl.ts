@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { conda, systemPocl } from "../../scripts/tools.js";
+import { lightPocl, type PoclInstallation } from "./light-pocl.ts";
 import { built, execute, missingEnvironment } from "./tools.ts";
 
 export interface OpenclRuntime {
@@ -35,7 +36,7 @@ const missingLoader =
 /** A cache of its own, so that a kernel is never judged by what an earlier run of the tests built. */
 const poclCache = { POCL_CACHE_DIR: join(process.env.KCLOCK_TEST_DIR, "pocl") };
 
-function fromConda(name: string, environment, env = {}): OpenclRuntime {
+function fromConda(name: string, environment): OpenclRuntime {
   return {
     name,
     missing: missingLoader || missingEnvironment(environment),
@@ -43,18 +44,32 @@ function fromConda(name: string, environment, env = {}): OpenclRuntime {
       OCL_ICD_VENDORS: join(environment.prefix, "etc/OpenCL/vendors"),
       // The host would bring in the system's C++ library first, which is too old for these runtimes.
       LD_PRELOAD: join(environment.prefix, "lib/libstdc++.so.6"),
-      ...env,
+    },
+  };
+}
+
+/** The long tests take it as it is installed. Others get a light one, which is made when it is first wanted. */
+function pocl({ name, missing, env }: OpenclRuntime, installation: PoclInstallation): OpenclRuntime {
+  const isLight = !missing && !process.env.KCLOCK_LONG_TESTS;
+  return {
+    name,
+    missing,
+    get env() {
+      return { ...env, ...poclCache, ...(isLight && { OCL_ICD_VENDORS: lightPocl(installation, env) }) };
     },
   };
 }
 
 /** It takes no SPIR-V. */
-export const pocl3: OpenclRuntime = {
-  name: "the system's PoCL",
-  missing: missingLoader || (!existsSync(systemPocl) && "PoCL is not installed"),
-  env: { OCL_ICD_VENDORS: systemPocl, ...poclCache },
-};
-export const pocl7 = fromConda("PoCL 7.1", conda.pocl, poclCache);
+export const pocl3 = pocl(
+  {
+    name: "the system's PoCL",
+    missing: missingLoader || (!existsSync(systemPocl) && "PoCL is not installed"),
+    env: { OCL_ICD_VENDORS: systemPocl },
+  },
+  { prefix: "/usr", libraries: "lib/x86_64-linux-gnu" },
+);
+export const pocl7 = pocl(fromConda("PoCL 7.1", conda.pocl), { prefix: conda.pocl.prefix, libraries: "lib" });
 export const intelCpu = fromConda("Intel's CPU runtime", conda.intel);
 export const openclRuntimes = [pocl3, pocl7, intelCpu];
 
