@@ -10,14 +10,16 @@ function counter({ hertz, bits = 64, step = 1, origin = 0n }) {
 }
 
 function measure(clocks, readNs = 20) {
-  let [now, seed, launches] = [0, 1, 0];
+  let [now, seed, launches, reads] = [0, 1, 0, 0];
   const jitter = (range) => {
     seed = (seed * 48271) % 2147483647;
     return (range * seed) / 2147483647;
   };
-  const read = (clock) => {
-    now += readNs;
-    return clock(now, launches);
+  /** Gives the last of some readings. */
+  const read = (clock, count) => {
+    now += count * readNs;
+    reads += count;
+    return clock(now, launches, reads);
   };
   const sampler = {
     sleep: (ms) => {
@@ -29,10 +31,8 @@ function measure(clocks, readNs = 20) {
       launches++;
       now += 20_000 + jitter(60_000);
       for (let sample = 0; sample < count; sample++) {
-        for (const [scope, clock] of Object.entries(clocks)) {
-          const readings = Array.from({ length: readsPerSample }, () => read(clock));
-          samples.get(scope).push([readings[0], readings.at(-1)]);
-        }
+        for (const [scope, pairs] of samples)
+          pairs.push([read(clocks[scope], 1), read(clocks[scope], readsPerSample - 1)]);
         now += 7.3 * (sample % 16) + jitter(5) + (isPadded ? 10_000 : 0);
       }
       now += 20_000 + jitter(60_000);
@@ -112,11 +112,10 @@ test("a device clock that changes its rate gets none", () => {
 });
 
 describe("calibration refuses, and ends on,", () => {
-  let reads = 0n;
   test.for([
     ["a clock that is always 0", () => 0n, "same reading"],
     ["a clock that is constant", () => epoch, "same reading"],
-    ["a clock that counts its own reads", () => reads++, "counts its own reads"],
+    ["a clock that counts its own reads", (_, __, reads) => BigInt(reads), "counts its own reads"],
     ["a clock that counts launches", (_, launch) => BigInt(launch), "stands still"],
   ])("%s", ([, broken, reason]) => {
     const { device, sub_group, measured } = measure({

@@ -1,5 +1,6 @@
 /** The planner on graphs in no language, among them the unstructured ones that SPIR-V cannot have. */
 
+import assert from "node:assert";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { siteChoiceOf } from "../../src/probes/choice.ts";
@@ -187,6 +188,7 @@ test("on any graph, the probes that a lane passes nest as the tree says, and all
   });
   let loopsEnded = 0;
 
+  // So many calls of `expect` would take longer than the planning.
   function walk(main, { sites, nodes, probes }, choices) {
     const open = [];
     const pass = (place, way?) => {
@@ -196,11 +198,11 @@ test("on any graph, the probes that a lane passes nest as the tree says, and all
         if (action === "end") {
           if (!isOpen && !timer.endsTogether) continue;
           const visit = open.pop();
-          expect(visit?.timer).toBe(timer);
+          assert.strictEqual(visit?.timer, timer);
           if (sites[nodes[visit.node].site].kind === "loop") loopsEnded++;
         } else if (action === "begin" || !isOpen) {
           const node = timer.nodes.find((candidate) => nodes[candidate].parent === (open.at(-1)?.node ?? -1));
-          expect([isOpen, node]).toEqual([false, expect.any(Number)]);
+          assert.deepStrictEqual([isOpen, typeof node], [false, "number"]);
           open.push({ timer, node });
         }
       }
@@ -211,7 +213,7 @@ test("on any graph, the probes that a lane passes nest as the tree says, and all
       pass(block.entry);
       for (const place of new Set(block.steps.flatMap(({ at, after }) => [at, after]))) pass(place);
       pass(block.exit, way);
-      if (block.successors.length === 0) return expect(open).toEqual([]);
+      if (block.successors.length === 0) return assert.deepStrictEqual(open, []);
       block = block.successors[way];
     }
   }
