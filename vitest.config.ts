@@ -10,6 +10,8 @@ export default defineConfig({
     reporters: ["default", "./test/support/closing-line.ts"],
     // More than the cores, since tests often wait: for a clock to wrap, or for what another file is building.
     maxWorkers: Math.min(availableParallelism() + 4, 8),
+    // A process keeps its modules from one file to the next.
+    isolate: false,
     sequence: { sequencer: UnitsLast },
     testTimeout: 300_000,
     hookTimeout: 300_000,
