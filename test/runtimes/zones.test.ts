@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { conda, root } from "../../scripts/tools.js";
-import { icpx, openmpDevice, program } from "../support/compilers.ts";
+import { icpx, leanSycl, openmpDevice, program } from "../support/compilers.ts";
 import { intelCpu } from "../support/opencl.ts";
 import { execute, kclock, missingCommand, need, scratch, scratchFile, succeed } from "../support/tools.ts";
 import { codesOf, countsOf, recorded, zonesExample, zonesFile } from "../support/zones.ts";
@@ -98,7 +98,7 @@ describe("OpenMP", () => {
 
 describe("SYCL, through DPC++ on Intel's CPU runtime", () => {
   const env = { ...intelCpu.env, LD_LIBRARY_PATH: join(conda.intel.prefix, "lib") };
-  const build = (...rest) => program([icpx, "-fsycl", "-fp-model=precise", ...rest]);
+  const build = (...rest) => program([icpx, "-fsycl", "-fp-model=precise", ...leanSycl, ...rest]);
   let built: string;
   beforeEach((context) => need(context, intelCpu.missing));
 

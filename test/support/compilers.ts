@@ -16,6 +16,8 @@ const hasCondaCuda = !missingEnvironment(conda.cuda);
 export const cudaTool = (name) => (hasCondaCuda ? join(conda.cuda.prefix, "bin", name) : name);
 export const missingCuda = (...names) => !names.every(hasCommand) && missingEnvironment(conda.cuda);
 export const icpx = join(conda.intel.prefix, "bin/icpx");
+/** Spares a third of a compile. The matrix, the header's tests and the long tests keep the whole `sycl.hpp`. */
+export const leanSycl = process.env.KCLOCK_LONG_TESTS ? [] : [`-I${kernelFile("lean-sycl")}`];
 export const openmpDevice = [
   "clang-22",
   "-fopenmp",

@@ -14,6 +14,7 @@ import {
   includeFlag,
   instructionsOf,
   kernelFile,
+  leanSycl,
   machineCodeOf,
   missingCuda,
   nvcc,
@@ -376,7 +377,7 @@ describe("the SYCL clock", () => {
 
   test.for(dpcpp.targets)("is the table's on %s, alone and beside a clock.hpp that returns 0", (name) => {
     for (const flags of [[], [zeroClock], [zeroClock, "-DTHEIRS_FIRST"]]) {
-      const assembly = dpcpp.assembly(kernelFile("sycl-clock.cpp"), name, flags);
+      const assembly = dpcpp.assembly(kernelFile("sycl-clock.cpp"), name, [...leanSycl, ...flags]);
       for (const scope of clockScopes)
         expect(
           count(instructionsOf(assembly, `read_${scope}`), patternOf(counterFor(targetNamed(name), scope))),
@@ -386,6 +387,7 @@ describe("the SYCL clock", () => {
 
   test("that clock.hpp does return 0 without ours", () => {
     const assembly = dpcpp.assembly(kernelFile("sycl-clock.cpp"), "sm_90", [
+      ...leanSycl,
       zeroClock,
       "-DTHEIRS_FIRST",
       "-DTHEIRS_ONLY",
@@ -413,7 +415,7 @@ describe("the SYCL clock", () => {
   });
 
   test("of device scope is an error on gfx7", () => {
-    expect(complaintOf([...dpcpp.command("gfx700"), kernelFile("sycl-clock.cpp")])).toContain(
+    expect(complaintOf([...dpcpp.command("gfx700"), ...leanSycl, kernelFile("sycl-clock.cpp")])).toContain(
       "kclock: this target has no clock of this scope",
     );
   });
