@@ -1,7 +1,7 @@
 /** Random OpenCL C with every probe in, against a simulation. `KCLOCK_TEST_SEEDS=100` tries more of it. */
 
 import { describe, expect, test } from "vitest";
-import { intelCpu, openclRuntimes, runKernel } from "../support/opencl.ts";
+import { intelCpu, openclRuntimes, pocl7, runKernel } from "../support/opencl.ts";
 import {
   allSites,
   edit,
@@ -80,13 +80,12 @@ describe.for(openclRuntimes)("work-groups on $name", (runtime) => {
     need(context, runtime.missing);
     const { code, program, predict } = await prepare(seed, "work_group", macrosOn(runtime));
     const predicted = predict(groupSize);
-    // Otherwise PoCL 7.1 miscompiles some of these kernels as they are. With probes, it needs no such help.
-    const careful = { ...runtime, env: { ...runtime.env, POCL_PREGION_VALUE_REMAT: "0" } };
-    // Even so it has, rarely, got a value wrong. Only this control, which has nothing of ours, is tried again.
-    const plain = () => runKernel(careful, scratchFile("plain.cl", code), launch);
-    let control = plain();
-    for (let tries = 1; tries < 3 && control.join() !== predicted.output.join(); tries++) control = plain();
-    expect(control, "without probes").toEqual(predicted.output);
+    // PoCL 7.1's usual compiler gets some of these kernels wrong as they are, such as the first work-item of 9 on
+    // some schedules. Probes make it take its other compiler unasked.
+    const env = { ...runtime.env, ...(runtime === pocl7 && { POCL_WORK_GROUP_METHOD: "cbs" }) };
+    expect(runKernel({ ...runtime, env }, scratchFile("plain.cl", code), launch), "without probes").toEqual(
+      predicted.output,
+    );
     const { output, visits, streams, zones } = runEdited(runtime, program, launch);
     expect({ output, visits }).toEqual(predicted);
     expect([streams.length, zones.length]).toEqual([groups, seed % 4 >= 2 ? sum(visits) : 0]);
