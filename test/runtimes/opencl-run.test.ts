@@ -6,6 +6,8 @@ import { beforeEach, describe, expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
 import { probeText } from "../../src/languages/opencl-c/clock-text.ts";
 import { candidatesFor } from "../../src/launchers/opencl/clock-source.ts";
+import { Stream } from "../../src/probes/layout.ts";
+import { readTrace } from "../../src/trace/reader.ts";
 import { clangFlags, compiled } from "../support/compilers.ts";
 import { intelCpu, openclRuntimes, pocl3, pocl7 } from "../support/opencl.ts";
 import { kclock, missingCommand, need, refusal, reportOf, scratchFile, succeed } from "../support/tools.ts";
@@ -43,7 +45,21 @@ function run({ env }, file, ...options) {
   const trace = scratchFile("trace.kct");
   const result = kclock(["run", file, "-o", trace, ...options], { env });
   expect(result.status, result.stderr).toBe(0);
-  return reportOf(trace);
+  return { ...reportOf(trace), trace };
+}
+
+/** Each work-group's least time over all launches, which leaves out the turns of other processes. */
+function leastCyclesIn(trace) {
+  const least = [];
+  for (const { launch, records } of readTrace(trace)) {
+    if (!launch || launch.plain) continue;
+    const { streams } = records;
+    for (let at = 0; at < streams.length; at += streams.length / launch.streams) {
+      const group = streams[at + Stream.group];
+      least[group] = Math.min(least[group] ?? Infinity, streams[at + Stream.cycles]);
+    }
+  }
+  return least;
 }
 
 function expectScaled(runtime, file, ...options) {
@@ -116,12 +132,15 @@ test("the example's zones are on their lines, and its slowest work-groups have t
     .match(/kclock run rows\.cl (.*)/)[1]
     .replaceAll("'", "")
     .split(" ");
-  const [{ zones, slowestGroups }] = run(pocl3, example, ...options).kernels;
+  const { kernels, trace } = run(pocl3, example, ...options);
+  const [{ zones }] = kernels;
   expect(zones.map(({ name, file }) => [name, file]).sort()).toEqual([
     ["gather", example],
     ["reduce", example],
   ]);
-  expect(slowestGroups[0].id[0] % 16).toBe(0);
+  const cycles = leastCyclesIn(trace);
+  const slowest = [...cycles.keys()].sort((a, b) => cycles[b] - cycles[a]).slice(0, 16);
+  expect(slowest.map((group) => group % 16)).toEqual(Array(16).fill(0));
 });
 
 describe("instrument, with no device,", () => {
