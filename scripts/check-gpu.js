@@ -6,7 +6,7 @@
  */
 
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import { root } from "./tools.js";
 
@@ -64,12 +64,12 @@ function saveSamples({ name }, directory) {
   return [[calibration.isOk ? "ok" : "FAILED", "calibration.json"], ...traces];
 }
 
-/** @type {(folder: string, variables: object, directory: string) => string[][]} */
-function runTests(folder, variables, directory) {
+/** `choice` is vitest's arguments. @type {(choice: string[], variables: object, directory: string) => string[][]} */
+function runTests(choice, variables, directory) {
   const results = join(directory, "tests.json");
   const reporters = ["--reporter=default", "--reporter=json", `--outputFile.json=${results}`];
   const env = { ...process.env, ...variables };
-  const { isOk } = node(["node_modules/vitest/vitest.mjs", "run", folder, ...reporters], {
+  const { isOk } = node(["node_modules/vitest/vitest.mjs", "run", ...choice, ...reporters], {
     env,
     stdio: ["ignore", 2, 2],
   });
@@ -106,7 +106,7 @@ function checkVulkan(device) {
   const title = `${device.name} (${device.driver})${device.isCpu ? ", which is not a GPU" : ""}`;
   return tableOf(title, device.name, (directory) => [
     ...saveSamples(device, directory),
-    ...runTests("test/device", { KCLOCK_TEST_DEVICE: device.name }, directory),
+    ...runTests(["test/device"], { KCLOCK_TEST_DEVICE: device.name }, directory),
   ]);
 }
 
@@ -119,17 +119,40 @@ function cudaGpu() {
 
 /** @type {(name: string) => string} */
 const checkCuda = (name) =>
-  tableOf(name, name, (directory) => runTests("test/cuda", { KCLOCK_TEST_CUDA: directory }, directory));
+  tableOf(name, name, (directory) => runTests(["test/cuda"], { KCLOCK_TEST_CUDA: directory }, directory));
+
+/** @type {(api: string, variables?: object) => Device[]} */
+function devicesOf(api, variables = {}) {
+  const { isOk, output } = node([cli, "devices", "--json"], { env: { ...process.env, ...variables } });
+  /** @type {Device[]} */
+  const listed = isOk ? JSON.parse(output).devices : [];
+  return listed.filter((device) => device.api === api);
+}
+
+/** The first device of each vendor's file, if it is a GPU. `npm test` has the CPU runtimes. */
+function openclGpus() {
+  const folder = process.env.OCL_ICD_VENDORS ?? "/etc/OpenCL/vendors";
+  const files = statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(folder) : [];
+  return files.flatMap((file) => {
+    const vendor = join(folder, file);
+    const [device] = devicesOf("opencl", { OCL_ICD_VENDORS: vendor });
+    return device && !device.isCpu ? [{ name: `${device.name} (OpenCL)`, vendor }] : [];
+  });
+}
+
+/** @type {(name: string, vendor: string) => string} */
+const checkOpencl = (name, vendor) =>
+  tableOf(name, name, (directory) =>
+    runTests(["test/runtimes/opencl", "-t", "the GPU"], { KCLOCK_TEST_OPENCL: vendor }, directory),
+  );
 
 if (!existsSync(cli)) giveUp("The package is not built: run `npm ci` first.");
 const wanted = process.argv[2]?.toLowerCase();
-const listing = node([cli, "devices", "--json"]);
-/** @type {Device[]} */
-const listed = listing.isOk ? JSON.parse(listing.output).devices : [];
-const vulkan = new Map(listed.filter(({ api }) => api === "vulkan").map((device) => [device.name, device]));
+const vulkan = new Map(devicesOf("vulkan").map((device) => [device.name, device]));
 const all = [
   ...cudaGpu().map((name) => ({ name, isCpu: false, check: () => checkCuda(name) })),
   ...[...vulkan.values()].map((device) => ({ ...device, check: () => checkVulkan(device) })),
+  ...openclGpus().map(({ name, vendor }) => ({ name, isCpu: false, check: () => checkOpencl(name, vendor) })),
 ];
 const chosen = all.filter(({ name, isCpu }) => (wanted ? name.toLowerCase().includes(wanted) : !isCpu));
 if (chosen.length === 0) {

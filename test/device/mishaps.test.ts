@@ -51,7 +51,8 @@ onDriver(systemDriver, (driver) => {
   test.for([
     ["exit", 0, "1 launch had not finished"],
     ["_exit", 1, "ended abruptly"],
-  ])("a launch that is unfinished at %s is not passed over in silence", ([, how, message]) => {
+  ])("a launch that is unfinished at %s is not passed over in silence", ([, how, message], context) => {
+    context.skip(how === 0 && !driver.isLavapipe, "NVIDIA's driver waits for it in exit(), for ever");
     const { trace, report } = driver.record(host("unfinished", how));
     expect(groupsOf(trace)).toEqual([3]);
     expect(report.warnings).toEqual([{ code: "launches-lost", message: expect.stringContaining(message) }]);
@@ -84,7 +85,8 @@ onDriver(systemDriver, (driver) => {
     expect(await once(child, "exit")).toEqual([0, null]);
   });
 
-  test("a forked child leaves the recording alone", (context) => {
+  // In NVIDIA's driver, the child's exit() never returns.
+  test.runIf(driver.isLavapipe)("a forked child leaves the recording alone", (context) => {
     const { trace, report } = driver.play(context, ["forks"]);
     expect([groupsOf(trace), report.warnings]).toEqual([[3, 5], []]);
   });

@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { findingCodes, median, onEachDriver, totalsIn, validation } from "../support/drivers.ts";
 import { toSsa } from "../support/passes.ts";
 import { glsl, kclock, scratchFile, shader, system, uncalibratedCache } from "../support/tools.ts";
+import { expectWaits } from "../support/waits.ts";
 
 const treeOf = ({ zoneTree, streams }) =>
   zoneTree.map(({ depth, name, count }) => `${"  ".repeat(depth)}${name} ${count / streams}`);
@@ -91,7 +92,8 @@ onEachDriver((driver) => {
     );
     const { kernel, values } = compute(module, ["u32[4]=zeros"], "--probes", "loops");
     expect(values).toEqual([13, 23, 34, 44]);
-    expect(treeOf(kernel)).toEqual(["loop 1 in main 1", "loop 2 in main 1"]);
+    // Nothing in this module brings its lanes together again, and a GPU leaves them apart.
+    if (driver.isLavapipe) expect(treeOf(kernel)).toEqual(["loop 1 in main 1", "loop 2 in main 1"]);
     expect(findingCodes(kernel)).toContain("no-lines");
   });
 
@@ -142,6 +144,14 @@ onEachDriver((driver) => {
       const others = kernel.streams / kernel.groups - 1;
       expect(Math.abs(barrier.totalNs / loop.totalNs / (others / 2) - 1)).toBeLessThan(0.15);
       expect(findingCodes(kernel)).toEqual(["cpu-barriers"]);
+    },
+  );
+
+  test.skipIf(driver.isLavapipe)(
+    "a barrier's time is the wait for the slowest sub-group",
+    { retry: 2 },
+    () => {
+      expectWaits(driver.run(shader("waits.comp"), "--arg", "f32[128]=iota").kernel);
     },
   );
 

@@ -5,9 +5,10 @@ import { beforeEach, describe, expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
 import { Stream, Zone } from "../../src/probes/layout.ts";
 import { checkMarks } from "../support/marks.ts";
-import { openclRuntimes } from "../support/opencl.ts";
+import { gpu, openclRuntimes } from "../support/opencl.ts";
 import { edit, macrosOn, runEdited } from "../support/opencl-c.ts";
 import { built, kclock, need, reportOf, scratchFile } from "../support/tools.ts";
+import { expectWaits } from "../support/waits.ts";
 
 /** A value is live across the zone's end, while the memory from which it came has changed. */
 const swap = `#include <kclock/kclock.h>
@@ -94,7 +95,19 @@ describe.for(openclRuntimes)("on $name", (runtime) => {
     );
     for (const ratio of [two / one / 2, four / one / 4, (one + two + four) / kernel.groupNs.median])
       expect(Math.abs(ratio - 1)).toBeLessThan(0.05);
-    expect(kernel.totalNs / kernel.dispatchNs).toBeGreaterThan(0.9);
-    expect(kernel.totalNs / kernel.dispatchNs).toBeLessThan(1.01);
+    // One thread runs a CPU's work-groups one after another.
+    const filled = (runtime === gpu ? kernel.spanNs : kernel.totalNs) / kernel.dispatchNs;
+    expect(filled).toBeGreaterThan(runtime === gpu ? 0.8 : 0.9);
+    expect(filled).toBeLessThan(1.01);
+  });
+
+  test.runIf(runtime === gpu)("a barrier's time is the wait for the slowest sub-group", { retry: 2 }, () => {
+    const trace = scratchFile("trace.kct");
+    const command = ["run", join(root, "test/kernels/waits.cl"), "--group-size", 128];
+    const { status, stderr } = kclock([...command, "--arg", "f32[128]=iota", "-o", trace], {
+      env: runtime.env,
+    });
+    expect(status, stderr).toBe(0);
+    expectWaits(reportOf(trace).kernels[0]);
   });
 });

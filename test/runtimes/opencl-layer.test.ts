@@ -6,7 +6,7 @@ import { beforeEach, describe, expect, test } from "vitest";
 import { Stream, streamWords } from "../../src/probes/layout.ts";
 import { readTrace } from "../../src/trace/reader.ts";
 import { launchesIn } from "../support/drivers.ts";
-import { intelCpu, oddly, openclRuntimes, pocl3, pocl7 } from "../support/opencl.ts";
+import { gpu, intelCpu, oddly, openclRuntimes, pocl3, pocl7 } from "../support/opencl.ts";
 import {
   built,
   execute,
@@ -129,7 +129,7 @@ describe.for(openclRuntimes)("on $name", (runtime) => {
     );
   });
 
-  test("a work-group's unit is the core that it ran on", (context) => {
+  test.skipIf(runtime === gpu)("a work-group's unit is the core that it ran on", (context) => {
     if (!/\brdpid\b/.test(readFileSync("/proc/cpuinfo", "utf8"))) context.skip("the processor has no rdpid");
     const allowed = /Cpus_allowed_list:(.*)/.exec(readFileSync("/proc/self/status", "utf8"))[1].match(/\d+/g);
     for (const core of [allowed[0], allowed.at(-1)]) {

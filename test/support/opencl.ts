@@ -71,7 +71,11 @@ export const pocl3 = pocl(
 );
 export const pocl7 = pocl(fromConda("PoCL 7.1", conda.pocl), { prefix: conda.pocl.prefix, libraries: "lib" });
 export const intelCpu = fromConda("Intel's CPU runtime", conda.intel);
-export const openclRuntimes = [pocl3, pocl7, intelCpu];
+
+/** The vendor file that `check:gpu` names. */
+const gpuVendor = process.env.KCLOCK_TEST_OPENCL;
+export const gpu: OpenclRuntime = { name: "the GPU", missing: false, env: { OCL_ICD_VENDORS: gpuVendor } };
+export const openclRuntimes = gpuVendor ? [gpu] : [pocl3, pocl7, intelCpu];
 
 /** `file` is OpenCL C or SPIR-V. If the runtime refuses it, the status is 1 and `stderr` has the build log. */
 export function tryKernel({ env }: OpenclRuntime, file: string, launch: Launch) {

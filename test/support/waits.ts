@@ -1,0 +1,11 @@
+/** What the `waits` kernels must give on a GPU, where a clock can be read before a barrier has opened. */
+
+import { expect } from "vitest";
+
+/** The first sub-group does "work" twice. The others wait for it, once in the zone "wait" and once before "after". */
+export function expectWaits({ zones, streams, groups }) {
+  const totalOf = (name) => zones.find((zone) => zone.name === name).totalNs;
+  const waitNs = (totalOf("work") / 2) * (streams / groups - 1);
+  expect(Math.abs(totalOf("wait") / waitNs - 1)).toBeLessThan(0.03);
+  expect(totalOf("after") / waitNs).toBeLessThan(0.03);
+}
