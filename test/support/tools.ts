@@ -37,6 +37,8 @@ export function need(context, missing) {
   context.skip(missing);
 }
 
+export const hasAvx512 = () => /\bavx512f\b/.test(readFileSync("/proc/cpuinfo", "utf8"));
+
 export const missingCommand = (name) => !hasCommand(name) && `${name} is not installed`;
 export const missingEnvironment = ({ stamp, packages }) =>
   !existsSync(stamp) &&
