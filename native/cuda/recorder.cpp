@@ -35,7 +35,7 @@ std::optional<Flight::Ticket> Recorder::begin(const std::vector<Dispatch>& dispa
                                               bool isGraph, bool startsEarly, bool isProfilerOn) {
   StreamId id = 0;
   if (!connection_.channel.isOpen()) return {};
-  makeRoom();
+  catchUp(false);
   const OwnCalls calls(context_);
   driver().cuStreamGetId(stream, &id);
   const Lock lock(mutex_);
@@ -71,13 +71,13 @@ void Recorder::finish(Flight::Ticket ticket, cu::Stream stream, bool wasAccepted
 }
 
 void Recorder::afterWait() {
-  connection_.collectsInWaits ? drain(false) : makeRoom();
+  catchUp(connection_.collectsInWaits);
 }
 
 // Before a launch too, since a program has many ways to wait. It takes no time while anything is running.
-void Recorder::makeRoom() {
+void Recorder::catchUp(bool despiteRoom) {
   Lock lock(mutex_);
-  if (!isFilling()) return;
+  if (isStalled_ || !(despiteRoom || isFilling())) return;
   lock.unlock();
   drain(false);
 }
@@ -95,7 +95,7 @@ void Recorder::drain(bool awaitsDevice) {
   isLost_ |= !flight_.poll();
   if (awaitsDevice)
     changed_.wait_for(lock, patienceWithDevice, [&] { return isOver() || !flight_.isRunning(); });
-  changed_.wait_for(lock, patience, [&] { return isOver() || flight_.isRunning(); });
+  isStalled_ = !changed_.wait_for(lock, patience, [&] { return isOver() || flight_.isRunning(); });
   draining_--;
 }
 
@@ -214,6 +214,7 @@ bool Recorder::report() {
   awaited_.reset();
   lock.lock();
   if (isQuiet_) sent_ = marked_;
+  isStalled_ = false;
   unreadLines_ -= std::exchange(announcedLines_, 0);
   return true;
 }

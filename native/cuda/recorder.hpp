@@ -46,7 +46,7 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
   using Lock = std::unique_lock<std::mutex>;
 
   bool isFilling() const { return unreadLines_ > rings_.lines() / 4; }
-  void makeRoom();
+  void catchUp(bool despiteRoom);
   void giveUp();
   void sayFarewell();
   void run();
@@ -78,6 +78,8 @@ class Recorder : public std::enable_shared_from_this<Recorder> {
   uint64_t marked_ = 0, sent_ = 0;
   uint64_t unreadLines_ = 0;
   uint32_t draining_ = 0;
+  // A wait for the round under way has timed out, so the program's own work may be holding it back.
+  bool isStalled_ = false;
   bool hasThread_ = false, isClosed_ = false, isLost_ = false, lackedMemory_ = false;
 };
 

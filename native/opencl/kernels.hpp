@@ -14,8 +14,8 @@ struct Identity {
   Obstacle obstacle = Obstacle::none;
   bool hasOtherSubGroups = false;
 
-  // Probes often change the size that a compiler picks. Only a program that was told one can depend on it.
-  bool wouldBelieSubGroups() const { return hasOtherSubGroups && twin->wereSubGroupsTold; }
+  // Probes often change the size that a compiler picks. Most programs cannot tell.
+  bool wouldBelieSubGroups() const { return hasOtherSubGroups && twin->knowsSubGroups; }
 
   // Asked at the first launch, since programs make many kernels that they never use.
   Once asking;

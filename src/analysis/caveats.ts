@@ -7,6 +7,7 @@ import type { Kernel } from "../trace/schema.js";
 import { caveat, formatIn } from "./finding.js";
 import { type Finding, timeOf, type ZoneReport } from "./report.js";
 import type { Timebase } from "./timebase.js";
+import type { UntimedLaunches } from "./untimed-launches.js";
 
 /** Counted over a kernel's launches. */
 export interface Caveats {
@@ -26,7 +27,7 @@ export interface Caveats {
   /** Launches that lost work-groups to a full buffer. */
   cutShort: number;
   /** Those of them that have no timestamps either. */
-  untimed: number;
+  untimed: UntimedLaunches;
   /** Launches of a size of which none found room to be kept. */
   unreplayed: number;
   comparesFirstLaunches: boolean;
@@ -49,10 +50,10 @@ export function caveatsOf(
   const hasOwnNumbers = ["host", "openmp"].includes(device.api);
   const more = caveats.serialised > caveats.firstSerialised.length ? ", …" : "";
   const ranking =
-    caveats.untimed === 0
+    caveats.untimed.count === 0
       ? "the kernel is ranked by the driver's timestamps"
-      : caveats.untimed < launches
-        ? "the kernel's share is an estimate from its whole launches"
+      : caveats.untimed.estimate().isWhole
+        ? "the kernel's share is an estimate from its whole launches of that size"
         : "the kernel's time is unknown";
   const candidates: Record<string, string | false> = {
     dropped: caveats.dropped > 0 && describeDrops(kernel, caveats),

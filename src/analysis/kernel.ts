@@ -19,6 +19,7 @@ import { slowSiteOf } from "./slow-groups.js";
 import { SubGroupStatistics } from "./sub-groups.js";
 import { Timebase } from "./timebase.js";
 import { doubtsAbout } from "./trust.js";
+import { UntimedLaunches } from "./untimed-launches.js";
 import { waitCostsOf } from "./waits.js";
 import { ZoneStatistics } from "./zones.js";
 
@@ -45,7 +46,7 @@ export class KernelStatistics {
     inferred: 0,
     incomplete: 0,
     cutShort: 0,
-    untimed: 0,
+    untimed: new UntimedLaunches(),
     unreplayed: 0,
     comparesFirstLaunches: false,
   };
@@ -66,8 +67,6 @@ export class KernelStatistics {
   private readonly firstSlowdowns = new Distribution();
   private lastPlainNs: number | null = null;
   private readonly sums = { streams: 0, total: 0, cycles: 0, span: 0, cutShortNs: 0 };
-  /** The grids' work-groups. Of a launch that is cut short and has no anchors, the time is unknown. */
-  private readonly gridGroups = { all: 0, timed: 0 };
   /** Null once a launch has had no anchors. */
   private dispatchNs: number | null = 0;
   private longest: (Concurrency & { span: number }) | undefined;
@@ -135,9 +134,7 @@ export class KernelStatistics {
     else if (!isWhole && times.backwards === 0) this.caveats.incomplete++;
     const span = isCutShort ? 0 : this.addSpan(groups, times, index);
     sums.cutShortNs += isCutShort ? (dispatchNs ?? 0) : 0;
-    this.gridGroups.all += width * height * depth;
-    if (!isCutShort || dispatchNs !== null) this.gridGroups.timed += width * height * depth;
-    else this.caveats.untimed++;
+    this.caveats.untimed.add(width * height * depth, isCutShort ? dispatchNs : span);
     const longest = Math.max(span, timebase.unit === "ns" ? (dispatchNs ?? 0) : 0);
     if (longest >= timebase.period) this.caveats.overlongLaunches++;
     this.addCaveats(launch, times, index);
@@ -169,17 +166,15 @@ export class KernelStatistics {
     this.caveats.comparesFirstLaunches = this.slowdowns.count === 0 && this.firstSlowdowns.count > 0;
   }
 
-  /** What kernels are ranked by. Work-groups of unknown time weigh as much as the others. */
+  /** What kernels are ranked by. */
   get weight(): { ns: number | null; ticks: number } {
-    const { all, timed } = this.gridGroups;
-    const scale = timed > 0 ? all / timed : 1;
-    const ns = this.knownNs;
-    return { ns: ns && ns * scale, ticks: this.hasSpansInNs ? 0 : this.sums.total };
+    if (!this.hasSpansInNs) return { ns: this.knownNs, ticks: this.sums.total };
+    return { ns: (this.knownNs ?? 0) + this.caveats.untimed.estimate().time, ticks: 0 };
   }
 
   /** Whether it may have taken any time at all, so that no kernel's share is known. */
   get isUntimed(): boolean {
-    return this.caveats.untimed === this.launches;
+    return !this.caveats.untimed.estimate().isWhole;
   }
 
   private get hasSpansInNs(): boolean {

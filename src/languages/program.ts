@@ -29,4 +29,6 @@ export interface InstrumentedProgram {
   readonly kernels: ReadonlyMap<string, InstrumentedKernel | { readonly refusal: string }>;
   /** Whether it has variables that outlive a launch, so that all launches must use one copy of the program. */
   readonly hasState: boolean;
+  /** Whether its results may depend on the size of a sub-group. */
+  readonly usesSubGroups: boolean;
 }

@@ -88,13 +88,14 @@ const labelOf = ({ claims }: DriverDevice) => `${claims.name} [${claims.api}, ${
 async function findMatching(wanted: readonly Launcher[], options: DeviceOptions): Promise<DriverDevice[]> {
   const { device } = options;
   const listing = new Listing(options);
-  const isNumber = device !== undefined && /^\d+$/.test(device);
+  // A longer one is a model's, such as 4090.
+  const isNumber = device !== undefined && /^\d{1,2}$/.test(device);
   const numbered = isNumber ? (await listing.devicesOf(launchers)).at(Number(device)) : undefined;
   const usable = await listing.devicesOf(wanted);
   if (usable.length === 0) throw listing.errors.get(wanted[0]);
   if (device === undefined) return usable;
   const matching = usable.filter((one) =>
-    numbered ? one === numbered : labelOf(one).toLowerCase().includes(device.toLowerCase()),
+    isNumber ? one === numbered : labelOf(one).toLowerCase().includes(device.toLowerCase()),
   );
   if (matching.length > 0) return matching;
   const all = await listing.devicesOf(launchers);

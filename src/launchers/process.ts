@@ -61,8 +61,13 @@ function runJob(file: string, job: object, { env, showsOutput, isUnlimited }: Jo
       if (outcome)
         return "result" in outcome ? resolve(outcome.result) : reject(new KclockError(outcome.diagnostic));
       if (isPassedSignal(signal)) return reject(new Interrupted(signal));
-      const message = `the launcher ${signal ? `was ended by ${signal}` : `failed with status ${code}`} while it used the driver`;
-      const help = "check the module with spirv-val, and that the kernel stays inside its buffers";
+      const ending = signal ? `was ended by ${signal}` : `failed with status ${code}`;
+      const message = child.killed
+        ? `the driver did not answer within ${timeoutMs / 1000} s`
+        : `the launcher ${ending} while it used the driver`;
+      const help = isUnlimited
+        ? "check that the kernel stays inside its buffers, and a SPIR-V module with spirv-val"
+        : "see whether other programs can use the device, and what `kclock doctor` says";
       reject(new KclockError({ code: "launcher-died", message, output, help }));
     });
   });

@@ -63,6 +63,12 @@ describe("lifetimes", () => {
   });
 });
 
+// Were each launch to wait, this would outlast the limit on a command.
+test("a program whose work holds back the shim's copies is kept waiting only once", () => {
+  const outcome = play("gated", { options: ["--buffer", "2K", "-k", "tally"], copiesQueueUp: true });
+  expect(outcome).toMatchObject({ warps: [3, 15], warnings: [] });
+});
+
 test("the nodes of a graph that run in another context are skipped for that reason", () => {
   expect(play("spanning")).toMatchObject({
     warps: [9],

@@ -126,9 +126,9 @@ onEachDriver((driver) => {
     const source = glsl(`
       layout(binding = 0) buffer Cells { uint cells[]; };
       void main() { atomicAdd(cells[0], gl_WorkGroupID.x); atomicAdd(cells[1], gl_WorkGroupID.y); }`);
-    const { stdout, report } = driver.record([host("base")[0], "base", system.compile(source)]);
+    const { status, stdout, report } = driver.record([host("base")[0], "base", system.compile(source)]);
     const [kernel] = report.kernels;
-    expect(stdout).toBe("0=21 1=40 \n");
+    expect([status, stdout]).toEqual([0, "0=21 1=40 \n"]);
     expect(kernel.slowestGroups.map(({ id }) => id.join()).sort()).toEqual(["10,20,0", "11,20,0"]);
   });
 

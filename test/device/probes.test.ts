@@ -93,7 +93,8 @@ onEachDriver((driver) => {
     const { kernel, values } = compute(module, ["u32[4]=zeros"], "--probes", "loops");
     expect(values).toEqual([13, 23, 34, 44]);
     // Nothing in this module brings its lanes together again, and a GPU leaves them apart.
-    if (driver.isLavapipe) expect(treeOf(kernel)).toEqual(["loop 1 in main 1", "loop 2 in main 1"]);
+    const visits = driver.isLavapipe ? "1" : "[1-4]";
+    expect(treeOf(kernel).join()).toMatch(new RegExp(`^loop 1 in main ${visits},loop 2 in main ${visits}$`));
     expect(findingCodes(kernel)).toContain("no-lines");
   });
 

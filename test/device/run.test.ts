@@ -196,6 +196,8 @@ onDriver(systemDriver, (driver) => {
       [[...tallyArgs, "--save", "0=/no/such/directory/x.npy"], /cannot write the file/],
       [[...tallyArgs, "--entry", "other"], /no compute entry point named "other"/],
       [[...tallyArgs, "--device", "no such thing"], /no device matches/],
+      // Lavapipe's name has these digits.
+      [[...tallyArgs, "--device", "56"], /no device matches/],
     ])("%j", ([options, message]) => {
       const trace = scratchFile("trace.kct", "earlier");
       expect(refused(tally, "-o", trace, ...options)).toMatch(message);

@@ -360,7 +360,7 @@ void requiredSize(int) {
               << ' ';
 }
 
-// Of two programs, one is asked for the size of its sub-groups.
+// Of three programs, one is asked for the size of its sub-groups, and one reads it.
 void subGroups(int) {
   launch(kernelOf(build(tallySource), "twice"), 1);
   const cl_kernel kernel = kernelOf(build(tallySource));
@@ -368,6 +368,8 @@ void subGroups(int) {
   require(clGetKernelSubGroupInfo(kernel, device, CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, sizeof local,
                                   &local, sizeof size, &size, nullptr));
   launch(kernel, 1);
+  const char* reader = "kernel void wide(global uint* out, uint step) { *out = get_sub_group_size(); }";
+  launch(kernelOf(build(reader, "-cl-std=CL3.0"), "wide"), 1);
 }
 
 // All the launches are in flight at once.

@@ -1,7 +1,7 @@
 /** What OpenCL allows, and few programs or drivers do. */
 
 import { expect, test } from "vitest";
-import { openclDevice } from "../../src/launchers/opencl/client.ts";
+import { openclDevice, openclLauncher, runOpenclJob } from "../../src/launchers/opencl/client.ts";
 import { intelCpu, oddly, pocl3, pocl7 } from "../support/opencl.ts";
 import { built, kclock, need, reportOf, scratchFile } from "../support/tools.ts";
 
@@ -23,10 +23,10 @@ test("a null local size for a kernel that requires one is the driver's to refuse
   expect(record(context, intelCpu, "none", ["required-size"]).stdout).toMatch(/^(-54 )+buffer/);
 });
 
-test("a twin with other sub-groups is used only if the program was not told of its own", (context) => {
+test("a twin with other sub-groups is used only if the program cannot know of its own", (context) => {
   expect(record(context, pocl7, "sub-groups", ["sub-groups"])).toMatchObject({
     launches: [1],
-    skipped: [{ kernel: "tally", reason: expect.stringContaining("sub-groups") }],
+    skipped: ["tally", "wide"].map((kernel) => ({ kernel, reason: expect.stringContaining("sub-groups") })),
   });
 });
 
@@ -48,4 +48,23 @@ test("what is kept about a device holds for one target of its compiler", () => {
     expect(keyUnder({ [name]: "other" })).not.toBe(keyUnder({}));
   // Every recording sets it, and must find what `kclock calibrate` kept.
   expect(keyUnder({ POCL_PREGION_VALUE_REMAT: "0" })).toBe(keyUnder({}));
+});
+
+test("the second of two like devices can be chosen, and shares what is kept about the first", async (context) => {
+  need(context, pocl3.missing);
+  const env = { ...process.env, ...pocl3.env, POCL_DEVICES: "pthread pthread" };
+  const [first, second] = await openclLauncher.list(env);
+  expect([second.key === first.key, second.cacheKey]).toEqual([false, first.cacheKey]);
+  const job = { key: second.key, code: "kernel void nothing(void) {}", options: "" };
+  expect((await runOpenclJob("describe", job, { env })).key).toBe(second.key);
+});
+
+test("a driver that fails in a job of kclock's own is not blamed on the user's kernel", async () => {
+  const env = { ...process.env, NODE_OPTIONS: "--import=data:text/javascript,process.exit(3)" };
+  await expect(openclLauncher.list(env)).rejects.toMatchObject({
+    diagnostic: {
+      message: expect.stringContaining("status 3"),
+      help: expect.stringContaining("kclock doctor"),
+    },
+  });
 });

@@ -382,14 +382,20 @@ describe("a launch that lost work-groups and has no timestamps", () => {
       writeTrace({ name: "cut", launches }),
     ]).kernels;
 
-  test("weighs as much for each work-group as its kernel's whole launches", () => {
-    const [first, second] = beside([{ exit: 100 }], cut);
+  test("weighs as much as its kernel's whole launches of that size", () => {
+    const whole = (exit) => ({
+      grid: [8, 1, 1],
+      streams: Array.from({ length: 8 }, (_, group) => ({ group, exit })),
+    });
+    const [first, second] = beside([{ exit: 300 }], whole(100), cut, whole(300));
     expect([first.name, first.share, second.share]).toEqual(["cut", 0.9, 0.1]);
     expect(first.findings.find(({ code }) => code === "span-unknown").message).toContain("estimate");
   });
 
   test("leaves every share unknown if there are none", () => {
     expect(beside(cut).map(({ share }) => share)).toEqual([null, null]);
+    // Eight work-groups may take as long as one, or eight times as long.
+    expect(beside([{ exit: 100 }], cut).map(({ share }) => share)).toEqual([null, null]);
   });
 });
 

@@ -101,6 +101,15 @@ describe("with compilers and the validator", () => {
     expect(probed(translated(source, "-O0", everyKernel)).hasState).toBe(false);
   });
 
+  test.for([
+    ["get_local_size(0)", false],
+    ["get_sub_group_size()", true],
+    ["sub_group_reduce_add(*out)", true],
+  ])("a module with `%s` uses sub-groups: %s", ([value, usesSubGroups]) => {
+    const file = scratchFile("k.cl", `kernel void k(global uint* out) { *out = ${value}; }`);
+    expect(probed(translated(file, "-O2", "-cl-std=CL2.0"), all).usesSubGroups).toBe(usesSubGroups);
+  });
+
   test("a loop with two ways in is timed, and a cycle that is no loop is listed", () => {
     const { sites, notes } = probed(assembled("tangles.spvasm"), all).kernels.get("tangles");
     expect(sites.map(({ name }) => name).sort()).toEqual(["loop 1 in tangles"]);

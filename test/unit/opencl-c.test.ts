@@ -215,6 +215,20 @@ test.for([
   expect((await compiled(`${declarations} kernel void k(void) {}`)).program.hasState).toBe(hasState);
 });
 
+test.for([
+  ["*out = 1;", false],
+  ['KC_BEGIN("zone"); *out = 1; KC_END("zone");', false],
+  ["*out = kc_lane_id();", true],
+  ["*out = sum(1);", true],
+] as const)("a kernel that does `%s` uses sub-groups: %s", async ([statements, usesSubGroups]) => {
+  const { program } = await compiled(`#define cl_intel_subgroups 1
+    uint sub_group_reduce_add(uint), get_sub_group_id(void), get_sub_group_local_id(void), get_max_sub_group_size(void);
+    #include <kclock/kclock.h>
+    static inline uint sum(uint part) { return sub_group_reduce_add(part); }
+    kernel void k(global uint* out) { ${statements} }`);
+  expect(program.usesSubGroups).toBe(usesSubGroups);
+});
+
 describe("preprocessing", () => {
   const clean = `${header}#define TWICE(x) \\\n  (2 * (x))\n// cafe\nkernel void k(global int* out) {\n  KC_BEGIN("z");\n  *out = TWICE(__LINE__);\n  KC_END("z");\n}\n`;
 

@@ -75,7 +75,7 @@ export class OpenclPrograms {
     private readonly env: Environment,
   ) {}
 
-  /** Gives the twin's code, whether it has state, and its kernels' new names. Without settings, it only takes note. */
+  /** Gives the twin's code, whether it has state and uses sub-groups, and its kernels' new names. Without settings, it only takes note. */
   async add(fields: FieldReader, settings: ProbeSettings | undefined): Promise<Field[]> {
     const bytes = () => Buffer.from(fields.blob());
     const [number, origin] = [fields.word(), fields.word()];
@@ -104,13 +104,14 @@ export class OpenclPrograms {
       this.shorten = (await import("../../languages/kernel-names.js")).shortKernelName;
     if (!settings) return [];
     try {
-      const { code, hasState, kernels } = await this.instrument(origin, source, settings);
+      const { code, hasState, usesSubGroups, kernels } = await this.instrument(origin, source, settings);
       this.programs.set(number, { ...noted, kernels });
       const renamed = [...kernels].flatMap(([name, kernel]) =>
         "entry" in kernel ? [[name, kernel.entry]] : [],
       );
       if (origin === Origin.il && renamed.length === 0) return [];
-      return [code, Number(hasState), renamed.length, ...renamed.flat().map((name) => Buffer.from(name))];
+      const names = renamed.flat().map((name) => Buffer.from(name));
+      return [code, Number(hasState), Number(usesSubGroups), renamed.length, ...names];
     } catch (error) {
       this.programs.set(number, { ...noted, refusal: reasonOf(error) });
       return [];

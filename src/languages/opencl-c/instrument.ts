@@ -111,7 +111,16 @@ export function instrumentProgram(
     Buffer.from(`${compilerSettings}${checks}${preamble}${device.prelude}\n${library}`),
     Buffer.from(assemble(program, edited, fallbacks), "latin1"),
   ]);
-  return { code, kernels, hasState: program.hasState };
+  return { code, kernels, hasState: program.hasState, usesSubGroups: usesSubGroups(program) };
+}
+
+/** Only what a kernel or another unit may reach counts, since the header has functions that most never call. */
+function usesSubGroups(program: Program): boolean {
+  const roots = program.routines.filter(
+    ({ isKernel, name }) => isKernel || (program.isUnit && !name.startsWith("kc_")),
+  );
+  const builtIn = /^(intel_)?(get_(\w+_)?)?sub_group/;
+  return [...program.reachedFrom(roots)].some(({ called }) => called.some(({ name }) => builtIn.test(name)));
 }
 
 /** A string is the reason for which the kernel must stay as it is. */

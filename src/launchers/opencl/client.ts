@@ -22,7 +22,7 @@ export function openclDevice(facts: OpenclFacts, env: NodeJS.ProcessEnv): Driver
   const summary = summaryOf(facts);
   return {
     ...summary,
-    cacheKey: cacheKeyOf(summary.key, env),
+    cacheKey: cacheKeyOf(deviceKey(facts), env),
     async measure() {
       const source = await clockSourceOf(facts, env);
       if (!source) {

@@ -16,7 +16,7 @@ import {
   textOf,
   words,
 } from "./api.js";
-import { type OpenclFacts, summaryOf } from "./facts.js";
+import { deviceKey, type OpenclFacts, summaryOf } from "./facts.js";
 
 const DeviceType = { cpu: 2, all: 0xffffffff } as const;
 
@@ -44,7 +44,11 @@ export function allDevices(): { handle: Handle; facts: OpenclFacts }[] {
     })),
   );
   if (devices.length === 0) throw noDriver("there is no OpenCL device");
-  return devices;
+  const keys = devices.map(({ facts }) => deviceKey(facts));
+  return devices.map(({ handle, facts }, index) => {
+    const alikeBefore = keys.slice(0, index).filter((key) => key === keys[index]).length;
+    return { handle, facts: { ...facts, alikeBefore } };
+  });
 }
 
 export class ComputeDevice implements Memory {
@@ -123,8 +127,9 @@ export class ComputeDevice implements Memory {
       null,
       event,
     );
-    call("WaitForEvents", 1, event);
-    const status = bytesOf("GetEventInfo", event[0], Info.executionStatus).readInt32LE();
+    const waited = call("WaitForEvents", 1, event);
+    const outcome = bytesOf("GetEventInfo", event[0], Info.executionStatus);
+    const status = outcome.length > 0 ? outcome.readInt32LE() : waited;
     call("ReleaseEvent", event[0]);
     if (status !== 0) throw failure("the launch", status);
   }

@@ -13,6 +13,8 @@ export interface OpenclFacts {
   readonly clockCapabilities: number;
   /** `CL_DEVICE_MAX_COMPUTE_UNITS` */
   readonly units: number;
+  /** How many devices before it have the same `deviceKey`. The layer does not tell. */
+  readonly alikeBefore?: number;
 }
 
 /** The name under which the launcher gives the layer a kernel's debug name, through `clSetKernelExecInfo`. */
@@ -24,10 +26,11 @@ export const loaderVariable = "KCLOCK_OPENCL_LOADER";
 const capabilityBits = { device: 1, sub_group: 4, work_group: 2 } as const;
 
 export function summaryOf(facts: OpenclFacts): Summary {
-  return { claims: claimsOf(facts), refusal: null, key: deviceKey(facts), merit: facts.isCpu ? 0 : 1 };
+  const key = `${deviceKey(facts)}${facts.alikeBefore || ""}`;
+  return { claims: claimsOf(facts), refusal: null, key, merit: facts.isCpu ? 0 : 1 };
 }
 
-/** The same in every process, and different for another device or driver. It leaves out what the layer can add. */
+/** The same in every process, and different for another model or driver. It leaves out what the layer can add. */
 export function deviceKey({ platform, name, driverVersion }: OpenclFacts): string {
   return JSON.stringify(["opencl", platform, name, driverVersion]);
 }

@@ -14,7 +14,7 @@ import {
 import { sampleBytes, samplerOf } from "../sampler.js";
 import { bytesOf, create, type Handle, Info, must, numberOf, textOf, words } from "./api.js";
 import { allDevices, ComputeDevice, type ProgramCode } from "./device.js";
-import { deviceKey, kernelNameInfo, type OpenclFacts } from "./facts.js";
+import { kernelNameInfo, type OpenclFacts, summaryOf } from "./facts.js";
 
 export interface Parameter {
   /** Each is empty where the driver does not tell. */
@@ -75,7 +75,7 @@ export const jobs = {
     const program = device.build(job);
     const names = textOf("GetProgramInfo", program, Info.kernelNames).split(";").filter(Boolean);
     return {
-      key: deviceKey(device.facts),
+      key: summaryOf(device.facts).key,
       signatures: names.map((name) => signatureOf(device, name, create("CreateKernel", program, name))),
     };
   },

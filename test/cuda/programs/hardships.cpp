@@ -56,6 +56,22 @@ void reborn() {
   }
 }
 
+// A stream is held up until a hundred launches of another kernel have been made.
+void gated() {
+  const CUfunction function = load(), other = load("rounds");
+  const CUstream held = newStream(), free = newStream();
+  volatile unsigned* gate;
+  CHECK(cuMemAllocHost((void**)&gate, sizeof *gate));
+  *gate = 0;
+  launch(function, 1, free);
+  CHECK(cuCtxSynchronize());
+  CHECK(cuStreamWaitValue32(held, reinterpret_cast<CUdeviceptr>(gate), 1, CU_STREAM_WAIT_VALUE_EQ));
+  launch(function, 5, free);
+  CHECK(cuStreamSynchronize(free));
+  for (int count = 0; count < 100; count++) launch(other, 1, held);
+  *gate = 1;
+}
+
 // A graph with kernels of a module and of a library in another context, and one in that of its stream.
 void spanning() {
   const CUfunction kernel = kernelIn(loadLibrary());
@@ -136,6 +152,7 @@ int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*
 int main(int count, char** words) {
   const Scenes scenes = {
       {"green", green}, {"reborn", reborn},         {"spanning", spanning}, {"farewell", farewell},
-      {"idle", idle},   {"threadless", threadless}, {"starved", starved},   {"interrupted", interrupted}};
+      {"idle", idle},   {"threadless", threadless}, {"starved", starved},   {"interrupted", interrupted},
+      {"gated", gated}};
   play(scenes, count, words);
 }

@@ -14,6 +14,8 @@ export interface Options {
   devices?: number;
   /** What `cuMemAlloc` has to give. */
   memoryBytes?: number;
+  /** A copy waits for all earlier work of its context, as one may that shares a queue with other streams. */
+  copiesQueueUp?: boolean;
   /** A load fails if its PTX has this text. */
   refusedText?: string;
   /** The `ptxas` that judges each load, and counts registers. Without it only the interpreter's parser judges. */

@@ -52,6 +52,10 @@ async function copyAsync(this: Thread, to: number, from: number, length: number,
   if (length === 0) return;
   const source = arena().holds(from) ? gpu().memory.bytes(from, length) : read(from, length);
   const target = arena().holds(to) ? gpu().memory.bytes(to, length) : undefined;
+  if (options.copiesQueueUp) {
+    const earlier = idle(stream.context);
+    stream.submit({ run: () => earlier });
+  }
   stream.submit({ type: "MEMCPY", run: () => (target ? target.set(source) : write(to, source)) });
   if (!target && !stream.capture) await stream.finish();
 }

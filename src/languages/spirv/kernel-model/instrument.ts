@@ -9,7 +9,7 @@ import { describeSources } from "../../../probes/source.js";
 import type { InstrumentedKernel, InstrumentedProgram } from "../../program.js";
 import { Declarations } from "../code.js";
 import { executionModes } from "../entry-points.js";
-import { Decoration, ExecutionMode, Op, StorageClass } from "../grammar.generated.js";
+import { BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass } from "../grammar.generated.js";
 import type { SpirvModule } from "../module.js";
 import { ModuleEditor } from "../write.js";
 import { Copier } from "./copy.js";
@@ -53,7 +53,12 @@ export function instrumentKernelModel(
       return [kernel.name, refusal ? { refusal } : instrument(kernel)];
     }),
   );
-  return { code: declare.editor.write(), kernels, hasState: hasState(module) };
+  return {
+    code: declare.editor.write(),
+    kernels,
+    hasState: hasState(module),
+    usesSubGroups: usesSubGroups(module),
+  };
 }
 
 function refusalOf(module: SpirvModule, { functionId, body }: Kernel): string | undefined {
@@ -71,5 +76,15 @@ function hasState(module: SpirvModule): boolean {
       (variable.opcode === Op.Variable || variable.opcode === Op.UntypedVariableKHR) &&
       variable.word(3) === StorageClass.CrossWorkgroup &&
       !builtIns.has(variable.word(2)),
+  );
+}
+
+function usesSubGroups(module: SpirvModule): boolean {
+  const named = (table: Readonly<Record<string, number>>, pattern: RegExp) => (value: number) =>
+    Object.entries(table).some(([name, known]) => known === value && pattern.test(name));
+  const capabilities = module.all(Op.Capability).map((capability) => capability.word(1));
+  return (
+    capabilities.some(named(Capability, /^(Group|Subgroup)/)) ||
+    [...module.decorated(Decoration.BuiltIn).values()].some(named(BuiltIn, /Subgroup/))
   );
 }
