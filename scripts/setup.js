@@ -76,11 +76,16 @@ function leaveOut(names, cause, remedy = "") {
 /** @type {(needs: Need[]) => string[]} */
 const packagesOf = (needs) => [...new Set(needs.map((need) => need.debian))];
 
+/** @param {string[]} names */
+function leaveOutUnoffered(names) {
+  const remedy = " Debian 12 has LLVM 22 in bookworm-security: add that suite, and run `apt-get update`.";
+  leaveOut(names, "apt's sources lack some packages", names.includes("llvm-22") ? remedy : "");
+}
+
 /** The packages to install: all, but for optional ones that apt does not have. @type {(needs: Need[]) => string[]} */
 function withoutUnoffered(needs) {
   const lacking = unoffered(packagesOf(needs.filter((need) => need.isOptional)));
-  const remedy = " Debian 12 has LLVM 22 in bookworm-security: add that suite, and run `apt-get update`.";
-  leaveOut(lacking, "apt's sources lack some packages", lacking.includes("llvm-22") ? remedy : "");
+  leaveOutUnoffered(lacking);
   return packagesOf(needs).filter((name) => !lacking.includes(name));
 }
 
@@ -98,13 +103,15 @@ function systemSteps(needs) {
     const list = missing.map(({ what, debian }) => `  ${what} (in Debian: ${debian})`).join("\n");
     fail(`Install these with your system's package manager, then try again:\n${list}`);
   }
-  const names = withoutUnoffered(missing);
-  if (names.length === 0) return [];
+  const names = packagesOf(missing);
+  if (missing.every((need) => need.isOptional) && unoffered(names).length === names.length) {
+    leaveOutUnoffered(names);
+    return [];
+  }
   const install = () => {
     run(...apt, "update");
-    // There may have been no lists before.
-    const offered = withoutUnoffered(missing.filter((need) => names.includes(need.debian)));
-    run(...apt, "install", "--yes", "--no-install-recommends", ...offered);
+    // Only now, since the lists may have been stale or missing.
+    run(...apt, "install", "--yes", "--no-install-recommends", ...withoutUnoffered(missing));
   };
   return [{ summary: `Debian packages${isRoot ? "" : ", with sudo"}: ${names.join(" ")}`, run: install }];
 }
@@ -113,7 +120,7 @@ function systemSteps(needs) {
 function unpackSteps(environments) {
   const missing = hasCommand("dpkg-deb") ? environments.filter(({ stamp }) => !existsSync(stamp)) : [];
   const lacking = unoffered(missing.flatMap(({ packages }) => packages));
-  leaveOut(lacking, "apt's sources lack some packages");
+  leaveOutUnoffered(lacking);
   const offered = missing.filter(({ packages }) => !packages.some((name) => lacking.includes(name)));
   return offered.map(({ packages, prefix, stamp }) => ({
     summary: `Debian packages, only unpacked, in ${prefix}: ${packages.join(" ")}`,

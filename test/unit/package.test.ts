@@ -182,6 +182,17 @@ describe("the set-up script", () => {
     expect(said).toContain("a C++ compiler (in Debian: g++)");
   });
 
+  test("what only stale lists lack is installed", () => {
+    const answers = {
+      "apt-get": 'case "$*" in indextargets) echo a list ;; *update) : > updated ;; esac',
+      "apt-cache": "[ ! -e updated ] || printf 'lld-22:\\n  Installed: (none)\\n  Candidate: 1\\n'",
+      sudo: 'shift; "$@"',
+    };
+    const { said, ran } = setUp(["npm", "apt-get", "apt-cache", "sudo"], { answers });
+    expect(ran).toMatch(/apt-get -qq install .*lld-22/);
+    expect(said).not.toMatch(/cannot be installed: .*lld-22/);
+  });
+
   test("what apt's sources lack of the optional compilers is left out, but not in CI", () => {
     const answers = {
       "apt-get": '[ "$1" != indextargets ] || echo a list',
