@@ -250,6 +250,16 @@ KCLOCK_FUNCTION void kclock_write_zone(private kclock_stream* stream, int node, 
   record[KCLOCK_ZONE_END] = kclock_elapsed((uint)stream->entry_cycles, end);
 }
 
+// NVIDIA's clock may be read before a barrier has opened, but memory may not be written. The word gets its
+// value at exit.
+KCLOCK_FUNCTION uint kclock_now(private kclock_stream* stream) {
+#ifdef KCLOCK_FROM_PTX
+  if (stream->position < KCLOCK_DROPPED)
+    *(volatile global uint*)(kclock_record_at(stream->buffer, stream->position) + KCLOCK_STREAM_UNIT) = 0;
+#endif
+  return (uint)kclock_cycles();
+}
+
 // A loop with several ways in passes its beginning on every turn, so an open timer keeps running.
 KCLOCK_FUNCTION void kclock_begin(private kclock_stream* stream, int timer, int node) {
   const bool begins = !stream->is_open[timer];
@@ -258,7 +268,7 @@ KCLOCK_FUNCTION void kclock_begin(private kclock_stream* stream, int timer, int 
   kclock_gather();
   if (begins && kclock_leads()) {
     stream->count[node]++;
-    stream->start[timer] = (uint)kclock_cycles();
+    stream->start[timer] = kclock_now(stream);
   }
   kclock_gather();
 }
@@ -270,7 +280,7 @@ KCLOCK_FUNCTION void kclock_end(private kclock_stream* stream, int timer, int no
   stream->node = ends ? parent : stream->node;
   kclock_gather();
   if (ends && kclock_leads()) {
-    const uint now = (uint)kclock_cycles();
+    const uint now = kclock_now(stream);
     stream->total[node] += kclock_elapsed(stream->start[timer], now);
     if (KCLOCK_TIMELINE) kclock_write_zone(stream, node, stream->start[timer], now);
   }
@@ -283,7 +293,7 @@ KCLOCK_FUNCTION void kclock_mark(private kclock_stream* stream, int node) {
   if (!KCLOCK_TIMELINE) return;
   kclock_gather();
   if (kclock_leads()) {
-    const uint now = (uint)kclock_cycles();
+    const uint now = kclock_now(stream);
     kclock_write_zone(stream, node, now, now);
   }
   kclock_gather();

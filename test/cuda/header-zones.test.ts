@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { compiled, includeFlag } from "../support/compilers.ts";
 import { cudaProgram, cudaStandIn } from "../support/cuda.ts";
 import { succeed } from "../support/tools.ts";
+import { expectWaits } from "../support/waits.ts";
 import { codesOf, countsOf, recorded, treeOf, zonesExample, zonesFile } from "../support/zones.ts";
 import { needToolkit, nvcc, onGpu, showFigure } from "./device.ts";
 
@@ -47,6 +48,10 @@ test("the example gives the right output, and the times that the virtual clock i
     `wait ${warps} ${9 * 3 * 400}`,
     `sum ${warps - 3} ${(warps - 3) * 17 * 10}`,
   ]);
+});
+
+test.runIf(onGpu)("a barrier's time is the wait for the slowest warp", { retry: 2 }, () => {
+  expectWaits(record([build(zonesFile("waits.cu"))]).kernels.waits);
 });
 
 describe("zones", () => {

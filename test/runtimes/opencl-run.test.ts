@@ -8,9 +8,11 @@ import { probeText } from "../../src/languages/opencl-c/clock-text.ts";
 import { candidatesFor } from "../../src/launchers/opencl/clock-source.ts";
 import { Stream } from "../../src/probes/layout.ts";
 import { readTrace } from "../../src/trace/reader.ts";
-import { clangFlags, compiled } from "../support/compilers.ts";
+import { clangFlags, compiled, machineCodeOf, missingCuda } from "../support/compilers.ts";
 import { intelCpu, openclRuntimes, pocl3, pocl7 } from "../support/opencl.ts";
+import { edit, includeFlag } from "../support/opencl-c.ts";
 import { kclock, missingCommand, need, refusal, reportOf, scratchFile, succeed } from "../support/tools.ts";
+import { expectHeldByMemory } from "../support/waits.ts";
 
 const args = (...texts) => texts.flatMap((text) => ["--arg", text]);
 const scaleSource = `
@@ -195,4 +197,26 @@ test.for([
     "-",
   ]);
   for (const instruction of instructions) expect(stdout).toContain(instruction);
+});
+
+test("on NVIDIA, a probe after a barrier writes memory before it reads the clock", async (context) => {
+  need(context, missingCommand("clang-22") || missingCuda("ptxas", "nvdisasm"));
+  const source = candidatesFor({ extensions: "", isCpu: false }).find(({ from }) => from === "ptx");
+  // Clang alone has no library.
+  const builtIns = `
+    #define barrier(flags) __syncthreads()
+    #define get_local_id(axis) __nvvm_read_ptx_sreg_tid_x()
+    #define get_local_size(axis) __nvvm_read_ptx_sreg_ntid_x()
+    #define get_group_id(axis) __nvvm_read_ptx_sreg_ctaid_x()
+    #define get_num_groups(axis) __nvvm_read_ptx_sreg_nctaid_x()
+    #define atomic_add __sync_fetch_and_add
+    #define sqrt __builtin_sqrtf\n`;
+  const program = await edit(readFileSync(join(root, "test/kernels/waits.cl")), {
+    options: includeFlag,
+    stream: "sub_group",
+    prelude: builtIns + probeText(source, { cycle: "sub_group", steady: "device" }, 32),
+  });
+  const flags = [...clangFlags(22, "OpenCL C", "sm_90"), "-O2", "-S", "-o", "-"];
+  const { stdout: ptx } = succeed(["clang-22", ...flags, scratchFile("waits.cl", program.code)]);
+  expectHeldByMemory(machineCodeOf(ptx, "sm_90"));
 });

@@ -37,6 +37,7 @@ export interface EditOptions extends Partial<OpenclSource>, Partial<ProgramSetti
   /** The device's. */
   readonly macros?: Readonly<Record<string, string>>;
   readonly checksMacros?: boolean;
+  readonly prelude?: string;
 }
 
 export function edit(
@@ -54,7 +55,7 @@ export function edit(
     { code: Buffer.from(code), options: "", directory: scratch(), headers: [], isUnit: false, ...options },
     {
       macros: async (names) => new Map(defined.filter(([name]) => names.includes(name))),
-      prelude: prelude(stream),
+      prelude: options.prelude ?? prelude(stream),
       checksMacros,
     },
     {

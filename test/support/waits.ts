@@ -9,3 +9,13 @@ export function expectWaits({ zones, streams, groups }) {
   expect(Math.abs(totalOf("wait") / waitNs - 1)).toBeLessThan(0.03);
   expect(totalOf("after") / waitNs).toBeLessThan(0.03);
 }
+
+/** In NVIDIA's machine code, the first read of the clock after each barrier must wait behind a store. */
+export function expectHeldByMemory(listing) {
+  const kinds = { barrier: /\bBAR\.SYNC/, store: /\bSTG?\.E/, read: /SR_CLOCKLO/ };
+  const order = listing
+    .split("\n")
+    .flatMap((line) => Object.keys(kinds).filter((kind) => kinds[kind].test(line)));
+  expect(order.join(" ")).toContain("barrier store");
+  expect(order.join(" ")).not.toContain("barrier read");
+}

@@ -21,6 +21,7 @@ import {
   strict,
 } from "../support/compilers.ts";
 import { missingCommand, need, scratch, scratchFile, succeed } from "../support/tools.ts";
+import { expectHeldByMemory } from "../support/waits.ts";
 import { zonesExample, zonesFile } from "../support/zones.ts";
 
 const everything = zonesFile("everything.c");
@@ -84,6 +85,15 @@ test.for(nvidia)(
       );
     expect(order("-DKEEP=KC_KEEP")).toEqual(["read", "work", "read"]);
     expect(order("-DKEEP=(void)")).toEqual(["read", "read"]);
+  },
+);
+
+test.for(nvidia)(
+  "a marker after a barrier writes memory before it reads the clock, on %s",
+  (target, context) => {
+    need(context, missingCuda("nvcc", "nvdisasm"));
+    const source = kernelWith('KC_KERNEL("k"); KC_BEGIN("z"); __syncthreads(); KC_END("z");');
+    expectHeldByMemory(machineCodeOf(nvcc.assembly(source, target, []), target));
   },
 );
 

@@ -61,9 +61,11 @@ KC_DETAIL_FUNCTION void kc_detail_publish(kc_u32* at, kc_u32 word) {
 }
 
 // The high word of a negative `next` is all ones, so one logic instruction tests the bound and the lane.
+KC_DETAIL_FUNCTION kc_u32 kc_detail_objection(kc_u64 next) {
+  return ((kc_u32)kc_detail_lanes_here() & kc_detail_ptx_lanemask_lt()) | ~(kc_u32)(next >> 32);
+}
+
 KC_DETAIL_FUNCTION void kc_detail_put(kc_u32* end, kc_u64 next, kc_u64 site, kc_u32 first, kc_u32 second) {
-  const kc_u32 objection =
-      ((kc_u32)kc_detail_lanes_here() & kc_detail_ptx_lanemask_lt()) | ~(kc_u32)(next >> 32);
   KC_DETAIL_PTX volatile(
       "{\n\t"
       ".reg .pred writes;\n\t"
@@ -75,7 +77,26 @@ KC_DETAIL_FUNCTION void kc_detail_put(kc_u32* end, kc_u64 next, kc_u64 site, kc_
       "@writes st.v4.u32 [at], {low, high, %4, %5};\n\t"
       "}"
       :
-      : "r"(objection), "l"(end), "r"((kc_u32)next), "l"(site), "r"(first), "r"(second));
+      : "r"(kc_detail_objection(next)), "l"(end), "r"((kc_u32)next), "l"(site), "r"(first), "r"(second));
+}
+
+// The clock may be read before a barrier has opened, but memory may not be written. So one word goes ahead.
+KC_DETAIL_FUNCTION void kc_detail_put_time(kc_u32* end, kc_u64 next, kc_u64 site) {
+  KC_DETAIL_PTX volatile(
+      "{\n\t"
+      ".reg .pred writes;\n\t"
+      ".reg .b64 at;\n\t"
+      ".reg .b32 low, high, now;\n\t"
+      "setp.eq.u32 writes, %0, 0;\n\t"
+      "mad.wide.s32 at, %2, 16, %1;\n\t"
+      "mov.b64 {low, high}, %3;\n\t"
+      "@writes st.volatile.u32 [at], low;\n\t"
+      "mov.u32 now, %%clock;\n\t"
+      "@writes st.v4.u32 [at], {low, high, now, now};\n\t"
+      "}"
+      :
+      : "r"(kc_detail_objection(next)), "l"(end), "r"((kc_u32)next), "l"(site)
+      : "memory");
 }
 
 KC_DETAIL_FUNCTION void kc_detail_fence(void) {

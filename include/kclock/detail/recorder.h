@@ -30,8 +30,8 @@ KC_DETAIL_FUNCTION void kc_detail_note_foreign_zone(void) {
     kc_detail_add(control + kc_detail_control_foreign_zones, 1);
 }
 
-KC_DETAIL_FUNCTION kc_detail_zone kc_detail_open(kc_detail_stream* stream, const char* site, int has_payload,
-                                                 kc_u32 payload) {
+KC_DETAIL_FUNCTION kc_detail_zone kc_detail_prepare(kc_detail_stream* stream, const char* site,
+                                                    int has_payload, kc_u32 payload) {
   kc_detail_zone zone;
   __builtin_memset(&zone, 0, sizeof zone);
 #ifdef KC_DETAIL_OPENMP
@@ -44,7 +44,10 @@ KC_DETAIL_FUNCTION kc_detail_zone kc_detail_open(kc_detail_stream* stream, const
     zone = kc_detail_take_slot(stream, kc_detail_payload_site);
     kc_detail_put(zone.end, zone.slot, zone.site, payload, 0);
   }
-  zone = kc_detail_take_slot(stream, (kc_u64)site);
+  return kc_detail_take_slot(stream, (kc_u64)site);
+}
+
+KC_DETAIL_FUNCTION kc_detail_zone kc_detail_open(kc_detail_zone zone) {
   zone.begin = kc_detail_now();
   return zone;
 }
@@ -55,7 +58,12 @@ KC_DETAIL_FUNCTION void kc_detail_close(kc_detail_zone* zone) {
 }
 
 KC_DETAIL_FUNCTION void kc_detail_instant(kc_detail_zone zone) {
-  kc_detail_put(zone.end, zone.slot, zone.site, zone.begin, zone.begin);
+#ifdef KC_DETAIL_NVPTX
+  kc_detail_put_time(zone.end, zone.slot, zone.site);
+#else
+  const kc_detail_time now = kc_detail_now();
+  kc_detail_put(zone.end, zone.slot, zone.site, now, now);
+#endif
 }
 
 // A zone that knows no stream takes a cell of its own. The host finds its stream by the ids and the time.

@@ -84,15 +84,15 @@ struct kc_detail_scoped {
                    kc_detail_leave);                                                                   \
   KC_DETAIL_DECLARE_CONTEXT(KC_DETAIL_STATE_OF(kc_detail_own))
 
+#define KC_DETAIL_PREPARE(kind, name, has_payload, payload) \
+  kc_detail_prepare(kc_detail_stream_of(kc_context), KC_DETAIL_SITE(kind, name), has_payload, payload)
+
 #define KC_DETAIL_ZONE(name, has_payload, payload)                                                      \
-  KC_DETAIL_UNNAMED(                                                                                    \
-      kc_detail_zone,                                                                                   \
-      kc_detail_open(kc_detail_stream_of(kc_context), KC_DETAIL_SITE("z", name), has_payload, payload), \
-      kc_detail_close)
+  KC_DETAIL_UNNAMED(kc_detail_zone, kc_detail_open(KC_DETAIL_PREPARE("z", name, has_payload, payload)), \
+                    kc_detail_close)
 
 #define KC_DETAIL_INSTANT(kind, name, has_payload, payload) \
-  kc_detail_instant(                                        \
-      kc_detail_open(kc_detail_stream_of(kc_context), KC_DETAIL_SITE(kind, name), has_payload, payload))
+  kc_detail_instant(KC_DETAIL_PREPARE(kind, name, has_payload, payload))
 
 #define KC_ZONE_ANY(name)                                                                  \
   KC_DETAIL_UNNAMED(kc_detail_loose_zone, kc_detail_open_loose(KC_DETAIL_SITE("z", name)), \
