@@ -105,7 +105,7 @@ cl_int CL_API_CALL releaseKernel(cl_kernel own) {
 void noteSubGroupQuestion(cl_kernel own) {
   const auto kernel = Kernels::all().find(own);
   if (!kernel) return;
-  for (const auto& [device, standIn] : kernel->standIns) standIn.identity->twin->knowsSubGroups = true;
+  for (const auto& [device, standIn] : kernel->standIns) standIn.identity->twin->wereSubGroupsTold = true;
 }
 
 void hookKernels(cl_icd_dispatch& table) {

@@ -14,8 +14,9 @@ struct Identity {
   Obstacle obstacle = Obstacle::none;
   bool hasOtherSubGroups = false;
 
-  // Probes often change the size that a compiler picks. Most programs cannot tell.
-  bool wouldBelieSubGroups() const { return hasOtherSubGroups && twin->knowsSubGroups; }
+  // Probes often change the size that a compiler picks. kclock sees to code that depends on it, and this
+  // to a host that was told it.
+  bool wouldBelieSubGroups() const { return hasOtherSubGroups && twin->wereSubGroupsTold; }
 
   // Asked at the first launch, since programs make many kernels that they never use.
   Once asking;

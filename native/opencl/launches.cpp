@@ -39,6 +39,7 @@ void introduce(Identity& kernel) {
   Message message(MessageKind::kernel);
   message.word(kernel.number).word(kernel.obstacle).blob(kernel.name).word(kernel.twin->numbers.size());
   for (const uint32_t number : kernel.twin->numbers) message.word(number);
+  message.word(kernel.hasOtherSubGroups);
   Answer needs(device.channel().ask(message).blob());
   kernel.streamSlots = needs.word();
   kernel.streamItems = std::max(needs.word(), 1u);

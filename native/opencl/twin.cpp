@@ -48,7 +48,6 @@ Twin::Twin(Device& owner, cl_context context, Code code, Step step)
   code_.bytes = answer.blob();
   // Of code that kclock could not read, nothing is known.
   hasState = answer.word() || code_.bytes.empty();
-  knowsSubGroups = answer.word() || code_.bytes.empty();
   for (uint32_t left = answer.word(); left > 0; left--) {
     const std::string name = answer.blob();
     entries_[name] = answer.blob();
@@ -59,7 +58,6 @@ Twin::Twin(Device& owner, cl_context context, std::vector<Unit> units, Step step
     : device(owner), context_(context), step_(std::move(step)), units_(std::move(units)) {
   for (const Unit& unit : units_) {
     hasState = hasState || !unit.twin || unit.twin->hasState;
-    knowsSubGroups = knowsSubGroups || !unit.twin || unit.twin->knowsSubGroups;
     if (!unit.twin) continue;
     numbers.insert(numbers.end(), unit.twin->numbers.begin(), unit.twin->numbers.end());
     entries_.insert(unit.twin->entries_.begin(), unit.twin->entries_.end());

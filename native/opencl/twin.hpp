@@ -85,8 +85,8 @@ class Twin {
   std::vector<uint32_t> numbers;
   // Whether it has variables that outlive a launch. If so, either all launches use the twin or none does.
   bool hasState = false;
-  // Whether its code uses sub-groups, or the host has asked about those of one of its kernels.
-  std::atomic<bool> knowsSubGroups{false};
+  // Whether the program has asked about the sub-groups of one of its kernels.
+  std::atomic<bool> wereSubGroupsTold{false};
   // The collector's queues. They keep the context alive, so they go when the program does.
   std::map<cl_device_id, Reader> readers;
   BufferPool buffers;

@@ -21,6 +21,8 @@ export interface InstrumentedKernel extends PlannedSites {
   /** Its name in the instrumented program. */
   readonly entry: string;
   readonly sources: Source[];
+  /** Whether its results may depend on the size of a sub-group. */
+  readonly usesSubGroups: boolean;
 }
 
 export interface InstrumentedProgram {
@@ -29,6 +31,6 @@ export interface InstrumentedProgram {
   readonly kernels: ReadonlyMap<string, InstrumentedKernel | { readonly refusal: string }>;
   /** Whether it has variables that outlive a launch, so that all launches must use one copy of the program. */
   readonly hasState: boolean;
-  /** Whether its results may depend on the size of a sub-group. */
+  /** Whether a kernel of another unit may come to use sub-groups through it. */
   readonly usesSubGroups: boolean;
 }

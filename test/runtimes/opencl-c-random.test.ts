@@ -14,7 +14,7 @@ import {
 import { randomKernel, type Statement } from "../support/random-kernel.ts";
 import { writeOpenclC } from "../support/random-opencl.ts";
 import { simulate } from "../support/simulate.ts";
-import { hasAvx512, need, scratchFile } from "../support/tools.ts";
+import { hasCpuFlag, need, scratchFile } from "../support/tools.ts";
 
 // PoCL 3.1 takes minutes to compile some of the others. Without the way round its fault, 7.1 miscompiles the first.
 const { KCLOCK_TEST_SEEDS } = process.env;
@@ -97,7 +97,7 @@ test.for(seeds)("sub-groups of random kernel %i compute and count as predicted",
   const { program, notes, predict } = await prepare(seed, "sub_group");
   expect(notes).toEqual([]);
   // For AVX-512, these take twice as long to compile.
-  const env = { ...intelCpu.env, ...(hasAvx512() && { CL_CONFIG_CPU_TARGET_ARCH: "core-avx2" }) };
+  const env = { ...intelCpu.env, ...(hasCpuFlag("avx512f") && { CL_CONFIG_CPU_TARGET_ARCH: "core-avx2" }) };
   const { output, visits, streams } = runEdited({ ...intelCpu, env }, program, launch);
   expect({ output, visits }).toEqual(predict(input.length / streams.length));
 });

@@ -10,6 +10,7 @@ import { gpu, intelCpu, oddly, openclRuntimes, pocl3, pocl7 } from "../support/o
 import {
   built,
   execute,
+  hasCpuFlag,
   kclock,
   missingCommand,
   need,
@@ -130,7 +131,7 @@ describe.for(openclRuntimes)("on $name", (runtime) => {
   });
 
   test.skipIf(runtime === gpu)("a work-group's unit is the core that it ran on", (context) => {
-    if (!/\brdpid\b/.test(readFileSync("/proc/cpuinfo", "utf8"))) context.skip("the processor has no rdpid");
+    if (!hasCpuFlag("rdpid")) context.skip("the processor has no rdpid");
     const allowed = /Cpus_allowed_list:(.*)/.exec(readFileSync("/proc/self/status", "utf8"))[1].match(/\d+/g);
     for (const core of [allowed[0], allowed.at(-1)]) {
       const { trace } = record(runtime, ["taskset", "-c", core, ...scene("growing", 3)]);

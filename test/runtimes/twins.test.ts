@@ -4,7 +4,7 @@ import { beforeEach, describe, expect, test } from "vitest";
 import { slotWords, streamWords, unknownUnit } from "../../src/probes/layout.ts";
 import { missingLlvm, spirv, testModule } from "../support/lowering.ts";
 import { intelCpu, pocl7, runKernel } from "../support/opencl.ts";
-import { need, scratchFile } from "../support/tools.ts";
+import { hasCpuFlag, need, scratchFile } from "../support/tools.ts";
 import { fromLlc, probed, runTwin, translated } from "../support/twins.ts";
 
 const source = testModule("twins.cl");
@@ -131,17 +131,18 @@ describe("on Intel's CPU runtime, with its own clock", () => {
   beforeEach((context) => need(context, intelCpu.missing));
   const own = { clockForm: "import", clocks: { cycle: "sub_group", steady: "device" } };
 
-  test("two clocks agree, and the core is read", () => {
+  test("two clocks agree, and the core is read where the processor can", () => {
+    const readsCore = hasCpuFlag("rdpid");
     const { streams } = runTwin(
       intelCpu,
-      probed(translated(source, "-O2"), { ...own, readsCore: true }),
+      probed(translated(source, "-O2"), { ...own, readsCore }),
       launchOf("nested", 20000, [16 * 9]),
     );
     const ratios = streams
       .map(({ entry, exit, cycles }) => Number(exit - entry) / cycles)
       .sort((a, b) => a - b);
     expect(ratios[4]).toBeCloseTo(1, 1);
-    for (const { unit } of streams) expect(unit).toBeLessThan(4096);
+    for (const { unit } of streams) expect(unit < 4096).toBe(readsCore);
   });
 
   test("by sub-groups, no barrier is added, and lane 0 times divergent code too", () => {

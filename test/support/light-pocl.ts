@@ -8,7 +8,7 @@ import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { digest } from "../../src/files.ts";
 import { madeOnce } from "./locks.ts";
-import { built, hasAvx512, succeed } from "./tools.ts";
+import { built, hasCpuFlag, succeed } from "./tools.ts";
 
 export interface PoclInstallation {
   readonly prefix: string;
@@ -24,7 +24,7 @@ export function lightPocl({ prefix, libraries }: PoclInstallation, env): string 
   const tree = madeOnce(`pocl-${digest(prefix)}`, (tree) => {
     const library = join(libraries, "libpocl.so.2");
     // PoCL has a library for each kind of processor. On an older one it takes another, which stays whole.
-    const variant = hasAvx512() ? "-avx512.bc" : "-avx2.bc";
+    const variant = hasCpuFlag("avx512f") ? "-avx512.bc" : "-avx2.bc";
     for (const folder of [libraries, "share/pocl"]) {
       mkdirSync(join(tree, folder), { recursive: true });
       for (const name of readdirSync(join(prefix, folder))) {

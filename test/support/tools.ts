@@ -37,7 +37,7 @@ export function need(context, missing) {
   context.skip(missing);
 }
 
-export const hasAvx512 = () => /\bavx512f\b/.test(readFileSync("/proc/cpuinfo", "utf8"));
+export const hasCpuFlag = (flag) => readFileSync("/proc/cpuinfo", "utf8").split(/\s/).includes(flag);
 
 export const missingCommand = (name) => !hasCommand(name) && `${name} is not installed`;
 export const missingEnvironment = ({ stamp, packages }) =>

@@ -103,11 +103,17 @@ describe("with compilers and the validator", () => {
 
   test.for([
     ["get_local_size(0)", false],
+    ["work_group_reduce_add(*out)", false],
     ["get_sub_group_size()", true],
     ["sub_group_reduce_add(*out)", true],
-  ])("a module with `%s` uses sub-groups: %s", ([value, usesSubGroups]) => {
-    const file = scratchFile("k.cl", `kernel void k(global uint* out) { *out = ${value}; }`);
-    expect(probed(translated(file, "-O2", "-cl-std=CL2.0"), all).usesSubGroups).toBe(usesSubGroups);
+  ])("a kernel with `%s` uses sub-groups: %s", ([value, usesSubGroups]) => {
+    const file = scratchFile(
+      "k.cl",
+      `kernel void k(global uint* out) { *out = ${value}; }
+      kernel void other(global uint* out) { *out = get_sub_group_id(); }`,
+    );
+    const program = probed(translated(file, "-O2", "-cl-std=CL2.0"), all);
+    expect([program.kernels.get("k").usesSubGroups, program.usesSubGroups]).toEqual([usesSubGroups, true]);
   });
 
   test("a loop with two ways in is timed, and a cycle that is no loop is listed", () => {

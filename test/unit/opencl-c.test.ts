@@ -225,8 +225,9 @@ test.for([
     uint sub_group_reduce_add(uint), get_sub_group_id(void), get_sub_group_local_id(void), get_max_sub_group_size(void);
     #include <kclock/kclock.h>
     static inline uint sum(uint part) { return sub_group_reduce_add(part); }
+    kernel void other(global uint* out) { *out = sum(2); }
     kernel void k(global uint* out) { ${statements} }`);
-  expect(program.usesSubGroups).toBe(usesSubGroups);
+  expect([kernelIn(program, "k").usesSubGroups, program.usesSubGroups]).toEqual([usesSubGroups, true]);
 });
 
 describe("preprocessing", () => {

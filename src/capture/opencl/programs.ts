@@ -24,6 +24,8 @@ interface Program {
   readonly kernels: InstrumentedProgram["kernels"];
   /** Those of its kernels that `<kclock/kclock.h>` records or launches. */
   readonly ofHeader: ReadonlySet<string>;
+  /** True also if its code is unknown. */
+  readonly usesSubGroups: boolean;
   /** Why none of its kernels has probes. */
   readonly refusal?: string;
 }
@@ -75,7 +77,7 @@ export class OpenclPrograms {
     private readonly env: Environment,
   ) {}
 
-  /** Gives the twin's code, whether it has state and uses sub-groups, and its kernels' new names. Without settings, it only takes note. */
+  /** Gives the twin's code, whether it has state, and its kernels' new names. Without settings, it only takes note. */
   async add(fields: FieldReader, settings: ProbeSettings | undefined): Promise<Field[]> {
     const bytes = () => Buffer.from(fields.blob());
     const [number, origin] = [fields.word(), fields.word()];
@@ -97,7 +99,8 @@ export class OpenclPrograms {
       ...constants.flat(),
     );
     const ofHeader = origin === Origin.il ? headerKernelsIn(source.code) : new Set<string>();
-    const noted = { id, specialisation: Object.fromEntries(constants), kernels: new Map(), ofHeader };
+    const specialisation = Object.fromEntries(constants);
+    const noted = { id, specialisation, kernels: new Map(), ofHeader, usesSubGroups: true };
     this.programs.set(number, noted);
     // Only these can be C++.
     if (origin !== Origin.source)
@@ -105,13 +108,13 @@ export class OpenclPrograms {
     if (!settings) return [];
     try {
       const { code, hasState, usesSubGroups, kernels } = await this.instrument(origin, source, settings);
-      this.programs.set(number, { ...noted, kernels });
+      this.programs.set(number, { ...noted, kernels, usesSubGroups });
       const renamed = [...kernels].flatMap(([name, kernel]) =>
         "entry" in kernel ? [[name, kernel.entry]] : [],
       );
       if (origin === Origin.il && renamed.length === 0) return [];
       const names = renamed.flat().map((name) => Buffer.from(name));
-      return [code, Number(hasState), Number(usesSubGroups), renamed.length, ...names];
+      return [code, Number(hasState), renamed.length, ...names];
     } catch (error) {
       this.programs.set(number, { ...noted, refusal: reasonOf(error) });
       return [];
@@ -122,6 +125,7 @@ export class OpenclPrograms {
   readKernel(fields: FieldReader): ShimKernel {
     const name = fields.text();
     const units = fields.list(() => fields.word()).flatMap((number) => this.programs.get(number) ?? []);
+    const hasOtherSubGroups = fields.flag();
     const isSessions = name.includes(headerMark);
     return {
       id: digest(name, ...units.map(({ id }) => id)),
@@ -133,6 +137,9 @@ export class OpenclPrograms {
         if (!kernel)
           throw refused(units.find(({ refusal }) => refusal)?.refusal ?? "its definition was not found");
         if ("refusal" in kernel) throw refused(kernel.refusal);
+        const linked = units.filter(({ kernels }) => !kernels.has(name));
+        if (hasOtherSubGroups && [kernel, ...linked].some(({ usesSubGroups }) => usesSubGroups))
+          throw refused("it uses sub-groups, and with probes the driver gave those another size");
         // In place of code, the layer gets what a launch's buffer must hold: see `Identity` in native/opencl.
         const slots = timeline && kernel.nodes.length > 0 ? 0 : streamWords(kernel.nodes.length) / slotWords;
         const items = this.facts.isCpu ? 2 ** 32 - 1 : leastSubGroup(this.facts);

@@ -98,6 +98,7 @@ export function instrumentProgram(
     kernels.set(name, {
       ...timed,
       entry: copies.entry,
+      usesSubGroups: reachSubGroups(program, [routine]),
       sources: sources.filter(({ file }) => timed.sites.some((site) => site.file === file)),
     });
   }
@@ -111,14 +112,12 @@ export function instrumentProgram(
     Buffer.from(`${compilerSettings}${checks}${preamble}${device.prelude}\n${library}`),
     Buffer.from(assemble(program, edited, fallbacks), "latin1"),
   ]);
-  return { code, kernels, hasState: program.hasState, usesSubGroups: usesSubGroups(program) };
+  // The header has functions that most programs never call.
+  const own = program.routines.filter(({ name }) => !name.startsWith("kc_"));
+  return { code, kernels, hasState: program.hasState, usesSubGroups: reachSubGroups(program, own) };
 }
 
-/** Only what a kernel or another unit may reach counts, since the header has functions that most never call. */
-function usesSubGroups(program: Program): boolean {
-  const roots = program.routines.filter(
-    ({ isKernel, name }) => isKernel || (program.isUnit && !name.startsWith("kc_")),
-  );
+function reachSubGroups(program: Program, roots: Routine[]): boolean {
   const builtIn = /^(intel_)?(get_(\w+_)?)?sub_group/;
   return [...program.reachedFrom(roots)].some(({ called }) => called.some(({ name }) => builtIn.test(name)));
 }

@@ -9,17 +9,18 @@ import { describeSources } from "../../../probes/source.js";
 import type { InstrumentedKernel, InstrumentedProgram } from "../../program.js";
 import { Declarations } from "../code.js";
 import { executionModes } from "../entry-points.js";
-import { BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass } from "../grammar.generated.js";
+import { Decoration, ExecutionMode, Op, StorageClass } from "../grammar.generated.js";
 import type { SpirvModule } from "../module.js";
 import { ModuleEditor } from "../write.js";
 import { Copier } from "./copy.js";
 import { debugFlags } from "./debug-info.js";
 import { headerKernelsOf } from "./header-kernels.js";
-import { type Kernel, kernelsOf, symbolsOf } from "./kernels.js";
+import { callTree, type Kernel, kernelsOf, symbolsOf } from "./kernels.js";
 import { ProbedKernel } from "./probed-kernel.js";
 import { Runtime } from "./runtime.js";
 import type { KernelModelSettings } from "./settings.js";
 import { SiteFinder } from "./sites.js";
+import { usersOfSubGroups } from "./sub-groups.js";
 
 export function instrumentKernelModel(
   module: SpirvModule,
@@ -31,6 +32,7 @@ export function instrumentKernelModel(
   const runtime = new Runtime(declare, settings);
   const copier = new Copier(declare);
   const finder = new SiteFinder(module, copier, settings);
+  const subGroupUsers = usersOfSubGroups(module);
   const taken = new Set([...all.map(({ name }) => name), ...symbolsOf(module).values()]);
 
   const instrument = (kernel: Kernel): InstrumentedKernel => {
@@ -43,7 +45,10 @@ export function instrumentKernelModel(
     const sources = finder.debugInfo.sources(new Set(sites.map(({ file }) => file)));
     // No compiler of kernels embeds the source by default, so its absence is not worth a note.
     const aboutLines = describeSources(sites, sources, debugFlags).filter(({ code }) => code !== "no-source");
-    return { entry, sites, nodes, sources, problems, notes: [...plan.notes, ...aboutLines] };
+    const usesSubGroups = [...callTree(module, kernel.body).functions].some((each) =>
+      subGroupUsers.has(each),
+    );
+    return { entry, sites, nodes, sources, problems, notes: [...plan.notes, ...aboutLines], usesSubGroups };
   };
   const kernels = new Map(
     all.map((kernel) => {
@@ -57,7 +62,7 @@ export function instrumentKernelModel(
     code: declare.editor.write(),
     kernels,
     hasState: hasState(module),
-    usesSubGroups: usesSubGroups(module),
+    usesSubGroups: subGroupUsers.size > 0,
   };
 }
 
@@ -76,15 +81,5 @@ function hasState(module: SpirvModule): boolean {
       (variable.opcode === Op.Variable || variable.opcode === Op.UntypedVariableKHR) &&
       variable.word(3) === StorageClass.CrossWorkgroup &&
       !builtIns.has(variable.word(2)),
-  );
-}
-
-function usesSubGroups(module: SpirvModule): boolean {
-  const named = (table: Readonly<Record<string, number>>, pattern: RegExp) => (value: number) =>
-    Object.entries(table).some(([name, known]) => known === value && pattern.test(name));
-  const capabilities = module.all(Op.Capability).map((capability) => capability.word(1));
-  return (
-    capabilities.some(named(Capability, /^(Group|Subgroup)/)) ||
-    [...module.decorated(Decoration.BuiltIn).values()].some(named(BuiltIn, /Subgroup/))
   );
 }
