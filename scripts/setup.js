@@ -78,8 +78,12 @@ const packagesOf = (needs) => [...new Set(needs.map((need) => need.debian))];
 
 /** @param {string[]} names */
 function leaveOutUnoffered(names) {
-  const remedy = " Debian 12 has LLVM 22 in bookworm-security: add that suite, and run `apt-get update`.";
-  leaveOut(names, "apt's sources lack some packages", names.includes("llvm-22") ? remedy : "");
+  const suite = names.includes("llvm-22") ? " Debian 12 has LLVM 22 in the suite bookworm-security." : "";
+  leaveOut(
+    names,
+    "apt's sources lack some packages",
+    `${suite} If apt's lists are old, run \`apt-get update\`.`,
+  );
 }
 
 /** The packages to install: all, but for optional ones that apt does not have. @type {(needs: Need[]) => string[]} */

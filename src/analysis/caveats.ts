@@ -52,7 +52,7 @@ export function caveatsOf(
   const ranking =
     caveats.untimed.count === 0
       ? "the kernel is ranked by the driver's timestamps"
-      : caveats.untimed.estimate().isWhole
+      : steady && unit === "ns" && caveats.untimed.estimate().isWhole
         ? "the kernel's share is an estimate from its whole launches of that size"
         : "the kernel's time is unknown";
   const candidates: Record<string, string | false> = {

@@ -16,6 +16,6 @@ export function expectHeldByMemory(listing) {
   const order = listing
     .split("\n")
     .flatMap((line) => Object.keys(kinds).filter((kind) => kinds[kind].test(line)));
-  expect(order.join(" ")).toContain("barrier store");
+  expect(order.join(" ")).toMatch(/barrier( store)+ read/);
   expect(order.join(" ")).not.toContain("barrier read");
 }

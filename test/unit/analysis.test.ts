@@ -392,6 +392,16 @@ describe("a launch that lost work-groups and has no timestamps", () => {
     expect(first.findings.find(({ code }) => code === "span-unknown").message).toContain("estimate");
   });
 
+  test("is not said to be estimated where whole launches have no span either", () => {
+    const whole = {
+      grid: [8, 1, 1],
+      streams: Array.from({ length: 8 }, (_, group) => ({ group, exit: 10 })),
+    };
+    const { share, findings } = kernelOf({ steady: false, launches: [whole, cut] });
+    expect(share).toBeNull();
+    expect(findings.find(({ code }) => code === "span-unknown").message).toContain("time is unknown");
+  });
+
   test("leaves every share unknown if there are none", () => {
     expect(beside(cut).map(({ share }) => share)).toEqual([null, null]);
     // Eight work-groups may take as long as one, or eight times as long.

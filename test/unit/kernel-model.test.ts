@@ -104,6 +104,8 @@ describe("with compilers and the validator", () => {
   test.for([
     ["get_local_size(0)", false],
     ["work_group_reduce_add(*out)", false],
+    ["(barrier(CLK_LOCAL_MEM_FENCE), 1)", false],
+    ["(sub_group_barrier(CLK_LOCAL_MEM_FENCE), 1)", true],
     ["get_sub_group_size()", true],
     ["sub_group_reduce_add(*out)", true],
   ])("a kernel with `%s` uses sub-groups: %s", ([value, usesSubGroups]) => {
@@ -114,6 +116,10 @@ describe("with compilers and the validator", () => {
     );
     const program = probed(translated(file, "-O2", "-cl-std=CL2.0"), all);
     expect([program.kernels.get("k").usesSubGroups, program.usesSubGroups]).toEqual([usesSubGroups, true]);
+  });
+
+  test("a kernel that calls through a pointer may use any function's sub-groups", () => {
+    expect(probed(assembled("pointer-call.spvasm"), all).kernels.get("k").usesSubGroups).toBe(true);
   });
 
   test("a loop with two ways in is timed, and a cycle that is no loop is listed", () => {
