@@ -1,11 +1,11 @@
 /** The benchmarks of the CUDA capture that need no GPU: how fast records are sorted, and what no driver costs. */
 
-import type { Extent } from "../src/capture/assembler.js";
-import { CudaAssembler } from "../src/capture/cuda/assembler.js";
-import { FieldReader } from "../src/capture/protocol.js";
+import { CudaAssembler } from "../src/capture/backends/cuda/sorter.js";
+import { FieldReader } from "../src/capture/channel/protocol.js";
+import type { Extent } from "../src/capture/launches/sorter.js";
 import { findDriver } from "../src/launchers/cuda/driver.js";
-import { lineWords, Stamp } from "../src/probes/cuda-buffer.js";
-import { RecordKind, Stream, slotWords, tagOf } from "../src/probes/layout.js";
+import { lineWords, Stamp } from "../src/records/cuda-buffer.js";
+import { RecordKind, Stream, slotWords, tagOf } from "../src/records/layout.js";
 import { type Figure, inTurns, milliseconds } from "./measure.js";
 
 const [launches, blocks, warps] = [16, 4096, 8];

@@ -3,7 +3,7 @@
 import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { root } from "../scripts/tools.js";
-import { formatCount } from "../src/quantities.js";
+import { formatCount } from "../src/base/quantities.js";
 import { cli, execute, type Figure, inTurns, milliseconds, node, reportOf } from "./measure.js";
 
 /** In millions of slices a second. */

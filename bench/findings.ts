@@ -3,7 +3,7 @@
 import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { root } from "../scripts/tools.js";
-import { formatPercent } from "../src/quantities.js";
+import { formatPercent } from "../src/base/quantities.js";
 import { cli, type Figure, inTurns, node, reportOf } from "./measure.js";
 
 function recordPairs(directory: string, ...options: string[]) {

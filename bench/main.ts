@@ -5,8 +5,8 @@
 
 import { cpus } from "node:os";
 import { join } from "node:path";
-import { withScratch } from "../src/files.js";
-import { table } from "../src/present/text.js";
+import { withScratch } from "../src/base/files.js";
+import { table } from "../src/present/terminal/text.js";
 import { cudaCapture } from "./cuda.js";
 import { verdicts } from "./diff.js";
 import { exporting } from "./export.js";

@@ -14,7 +14,7 @@ export interface Figure {
 }
 
 export const cli = join(root, "dist/cli/main.js");
-export const shader = (name: string) => join(root, "test/shaders", name);
+export const shader = (name: string) => join(root, "test/inputs/shaders", name);
 const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 export function execute(file: string, ...args: (string | number)[]): string {

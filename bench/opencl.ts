@@ -14,7 +14,7 @@ export function opencl(directory: string): Figure[] {
     "c++",
     "-std=c++17",
     "-pthread",
-    join(root, "test/programs/opencl-scenes.cpp"),
+    join(root, "test/inputs/programs/opencl-scenes.cpp"),
     "-lOpenCL",
     "-o",
     scenes,

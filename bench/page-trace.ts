@@ -1,7 +1,7 @@
 /** A made-up launch of any size, since no CPU driver has many units or runs many sub-groups at once. */
 
 import { claimedClock } from "../src/clocks/clock.js";
-import { RecordKind, Stream, streamWords, tagOf, Zone } from "../src/probes/layout.js";
+import { RecordKind, Stream, streamWords, tagOf, Zone } from "../src/records/layout.js";
 import { encodeChunk, TraceWriter } from "../src/trace/writer.js";
 
 export interface Shape {

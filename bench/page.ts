@@ -4,7 +4,7 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { Browser, Page } from "playwright-core";
 import { nextFrame, openReport, startBrowser } from "../scripts/browser.js";
-import { formatCount } from "../src/quantities.js";
+import { formatCount } from "../src/base/quantities.js";
 import { cli, type Figure, node } from "./measure.js";
 import { type Shape, writeMadeUpTrace, zonesIn } from "./page-trace.js";
 

@@ -3,12 +3,12 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { conda, root } from "../scripts/tools.js";
-import { includeDirectory, writeOutput } from "../src/files.js";
-import { findTool } from "../src/languages/cuda/toolkit.js";
+import { includeDirectory, writeOutput } from "../src/base/files.js";
 import { instrumentPtx } from "../src/languages/ptx/instrument.js";
 import { kernelsOf } from "../src/languages/ptx/kernels.js";
 import { readPtx } from "../src/languages/ptx/read.js";
-import { type ProbeWord, siteChoiceOf } from "../src/probes/choice.js";
+import { type ProbeWord, siteChoiceOf } from "../src/planner/choice.js";
+import { findTool } from "../src/toolchains/cuda/toolkit.js";
 import { execute, type Figure, inTurns, milliseconds } from "./measure.js";
 
 const tool = (name: "nvcc" | "ptxas") => findTool(name) ?? join(conda.cuda.prefix, "bin", name);
@@ -49,7 +49,7 @@ export function ptxProbes(directory: string): Figure[] {
 }
 
 export function ptxSpeed(directory: string): Figure[] {
-  const ptx = compile(directory, "test/ptx/library.cu", "-lineinfo");
+  const ptx = compile(directory, "test/inputs/ptx/library.cu", "-lineinfo");
   const copies = Math.ceil(5e6 / ptx.length);
   const choices: ProbeWord[][] = [[], ["all"]];
   const instrumenting = (probes: ProbeWord[]) =>

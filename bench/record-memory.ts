@@ -7,7 +7,15 @@ import { execute, type Figure, inTurns, peakMiB, shader } from "./measure.js";
 
 export function recordMemory(directory: string): Figure[] {
   const [host, module, trace] = ["host", "tally.spv", "trace.kct"].map((name) => join(directory, name));
-  execute("c++", "-std=c++17", "-pthread", join(root, "test/programs/host.cpp"), "-lvulkan", "-o", host);
+  execute(
+    "c++",
+    "-std=c++17",
+    "-pthread",
+    join(root, "test/inputs/programs/host.cpp"),
+    "-lvulkan",
+    "-o",
+    host,
+  );
   execute("glslangValidator", "-V", shader("tally.comp"), "-o", module);
   const traceMiB: number[] = [];
   const recording = (launches: number, index: number) => () => {

@@ -2,8 +2,8 @@
 
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { writeOutput } from "../src/files.js";
-import { formatCount } from "../src/quantities.js";
+import { writeOutput } from "../src/base/files.js";
+import { formatCount } from "../src/base/quantities.js";
 import { cli, execute, type Figure, inTurns, milliseconds, node, peakMiB, reportOf } from "./measure.js";
 
 const groupsPerRow = 1000;

@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { root } from "../scripts/tools.js";
-import { writeOutput } from "../src/files.js";
+import { writeOutput } from "../src/base/files.js";
 import { instrument } from "../src/index.js";
 import { cli, execute, type Figure, inTurns, milliseconds, node, reportOf } from "./measure.js";
 

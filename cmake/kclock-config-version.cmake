@@ -1,6 +1,6 @@
 # A release serves every program that was written against an earlier one.
 
-file(STRINGS "${CMAKE_CURRENT_LIST_DIR}/../include/kclock/detail/layout.generated.h" PACKAGE_VERSION
+file(STRINGS "${CMAKE_CURRENT_LIST_DIR}/../include/kclock/detail/zones/layout.generated.h" PACKAGE_VERSION
   REGEX "^#define KC_VERSION ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" PACKAGE_VERSION "${PACKAGE_VERSION}")
 

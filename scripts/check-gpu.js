@@ -27,12 +27,12 @@ const samples = {
     ...args("u32[16384]=0", "u32=128", "u32=500"),
   ],
   matmul: [
-    "test/shaders/matmul.comp",
+    "test/inputs/shaders/matmul.comp",
     "--groups",
     "8,8",
     ...args(...Array(3).fill("f32[16384]=random"), "u32=128"),
   ],
-  paths: ["test/shaders/paths.comp", "--groups", "16", "--timeline", ...args("u32[64]=0", "u32=6")],
+  paths: ["test/inputs/shaders/paths.comp", "--groups", "16", "--timeline", ...args("u32[64]=0", "u32=6")],
 };
 
 /** @type {(words: string[], options?: import("node:child_process").SpawnSyncOptions) => { isOk: boolean, output: string }} */
@@ -106,7 +106,7 @@ function checkVulkan(device) {
   const title = `${device.name} (${device.driver})${device.isCpu ? ", which is not a GPU" : ""}`;
   return tableOf(title, device.name, (directory) => [
     ...saveSamples(device, directory),
-    ...runTests(["test/device"], { KCLOCK_TEST_DEVICE: device.name }, directory),
+    ...runTests(["test/e2e/vulkan"], { KCLOCK_TEST_DEVICE: device.name }, directory),
   ]);
 }
 
@@ -119,7 +119,7 @@ function cudaGpu() {
 
 /** @type {(name: string) => string} */
 const checkCuda = (name) =>
-  tableOf(name, name, (directory) => runTests(["test/cuda"], { KCLOCK_TEST_CUDA: directory }, directory));
+  tableOf(name, name, (directory) => runTests(["test/e2e/cuda"], { KCLOCK_TEST_CUDA: directory }, directory));
 
 /** @type {(api: string, variables?: object) => Device[]} */
 function devicesOf(api, variables = {}) {
@@ -143,7 +143,7 @@ function openclGpus() {
 /** @type {(name: string, vendor: string) => string} */
 const checkOpencl = (name, vendor) =>
   tableOf(name, name, (directory) =>
-    runTests(["test/runtimes/opencl", "-t", "the GPU"], { KCLOCK_TEST_OPENCL: vendor }, directory),
+    runTests(["test/e2e/opencl", "-t", "the GPU"], { KCLOCK_TEST_OPENCL: vendor }, directory),
   );
 
 if (!existsSync(cli)) giveUp("The package is not built: run `npm ci` first.");

@@ -9,11 +9,11 @@ import { targetsPage } from "./generate/targets-page.js";
 import { conda, root } from "./tools.js";
 
 const outputs = {
-  "src/languages/spirv/grammar.generated.ts": spirvGrammar(
+  "src/languages/spirv/core/grammar.generated.ts": spirvGrammar(
     join(conda.vulkan.prefix, "include/spirv/unified1"),
   ),
   "native/channel/protocol.generated.hpp": nativeHeader(),
-  "include/kclock/detail/layout.generated.h": headerLayout(),
+  "include/kclock/detail/zones/layout.generated.h": headerLayout(),
   "docs/targets.md": targetsPage(),
 };
 

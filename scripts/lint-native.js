@@ -15,7 +15,7 @@ const filesIn = (folders, pattern) =>
     )
     .filter((file) => pattern.test(file) && !file.includes(".generated."));
 
-const files = filesIn(["native", "include", "examples", "test"], /\.([ch](pp)?|cu|hip|cl)$/);
+const files = filesIn(["native", "device", "include", "examples", "test"], /\.([ch](pp)?|cu|hip|cl)$/);
 
 /** A shim is one translation unit, as in its real build. @type {(folder: string) => string[]} */
 const unitOf = (folder) => [
@@ -25,7 +25,10 @@ const unitOf = (folder) => [
 const shims = new Set(filesIn(["native"], /(?<!channel\/.*)\.cpp$/).map(dirname));
 
 // The rest need the compilers of GPUs, so the tests build them, also with warnings as errors.
-const units = [...[...shims].map(unitOf), ...filesIn(["test/programs"], /\.cpp$/).map((file) => [file])];
+const units = [
+  ...[...shims].map(unitOf),
+  ...filesIn(["test/inputs/programs"], /\.cpp$/).map((file) => [file]),
+];
 const vulkanUnits = units.filter((unit) => !/opencl|cuda|session/.test(unit.join()));
 // Its extension is newer than Debian's headers.
 const oldHeaderUnits = units.filter(([file]) => !file.endsWith("vulkan-generated.cpp"));

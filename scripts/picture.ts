@@ -3,7 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
-import { withScratch } from "../src/files.js";
+import { withScratch } from "../src/base/files.js";
 import { nextFrame, openReport, startBrowser } from "./browser.js";
 import { root } from "./tools.js";
 

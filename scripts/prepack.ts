@@ -5,10 +5,10 @@
 
 import { copyFileSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { buildShim, shippedPathOf } from "../src/capture/native-build.js";
-import { shimNames } from "../src/capture/shim-recipes.js";
-import { KclockError } from "../src/diagnostic.js";
-import { packageRoot, withScratch } from "../src/files.js";
+import { KclockError } from "../src/base/diagnostic.js";
+import { packageRoot, withScratch } from "../src/base/files.js";
+import { buildShim, shippedPathOf } from "../src/capture/shims/build.js";
+import { shimNames } from "../src/capture/shims/recipes.js";
 
 // The compiler leaves what it made of sources that are gone. `prepare` runs next, and builds the rest again.
 for (const folder of ["dist", "prebuilt"])

@@ -23,14 +23,15 @@ export type {
   ZoneTreeRow,
 } from "./analysis/report.js";
 export type { TimeBase } from "./analysis/timeline/base.js";
+export { type Diagnostic, KclockError, type Place } from "./base/diagnostic.js";
+export { includeDirectory } from "./base/files.js";
 export { type ClockOptions, runWithClock } from "./capture/clock-only.js";
-export type { Rank } from "./capture/ranks.js";
+export type { Rank } from "./capture/output/ranks.js";
 export { type ProgramOptions, type Recorded, type RecordOptions, record } from "./capture/record.js";
 export type { Clock, ClockScope, Device, ProbeCost } from "./clocks/clock.js";
 export type { HardwareCounter } from "./clocks/targets.js";
-export { type Diagnostic, KclockError, type Place } from "./diagnostic.js";
-export { type Ability, type DoctorOptions, doctor, type Lack } from "./doctor.js";
-export { includeDirectory } from "./files.js";
+export { type Ability, type DoctorOptions, doctor, type Lack } from "./doctor/doctor.js";
+export { calibrate, type DeviceOptions, type ListedDevice, listDevices } from "./launchers/devices.js";
 export {
   type Checked,
   type CheckOptions,
@@ -40,16 +41,8 @@ export {
   type LowerOptions,
   lower,
   lowerFile,
-} from "./languages/clock-file.js";
-export type { CheckedRead } from "./languages/clock-review.js";
-export {
-  type InstrumentedFile,
-  type InstrumentOptions,
-  instrument,
-  instrumentFile,
-} from "./languages/kernel-file.js";
-export type { Offline as Instrumented } from "./languages/offline.js";
-export { calibrate, type DeviceOptions, type ListedDevice, listDevices } from "./launchers/devices.js";
+} from "./lowering/clock-file.js";
+export type { CheckedRead } from "./lowering/clock-review.js";
 export {
   openTrace,
   type Trace,
@@ -57,12 +50,19 @@ export {
   type TraceLaunch,
   type TraceSubGroup,
 } from "./open-trace.js";
-export { formatDiff } from "./present/diff.js";
+export type { ProbeWord, SiteOptions } from "./planner/choice.js";
+export type { Site } from "./planner/sites.js";
 export { type Exported, type ExportOptions, exportTraces } from "./present/export/export.js";
 export type { ExportFormat } from "./present/export/format-names.js";
 export { type PageOptions, writePage } from "./present/page/write.js";
-export { type FormatOptions, formatReport } from "./present/report.js";
-export type { ProbeWord, SiteOptions } from "./probes/choice.js";
-export type { Site } from "./probes/sites.js";
+export { formatDiff } from "./present/terminal/diff.js";
+export { type FormatOptions, formatReport } from "./present/terminal/report.js";
 export { type RunOptions, run } from "./run/run.js";
+export {
+  type InstrumentedFile,
+  type InstrumentOptions,
+  instrument,
+  instrumentFile,
+} from "./toolchains/kernel-files/kernel-file.js";
+export type { Offline as Instrumented } from "./toolchains/kernel-files/offline.js";
 export type { Note } from "./trace/schema.js";

@@ -9,11 +9,11 @@ import { type Timed, timed } from "./analysis/report.js";
 import type { TimeBase } from "./analysis/timeline/base.js";
 import { durationOf, type Timeline } from "./analysis/timeline/timeline.js";
 import type { Device } from "./clocks/clock.js";
+import type { Site } from "./planner/sites.js";
 import { type ExportedLaunch, totalIn, visitsIn } from "./present/export/format.js";
 import { placedLaunches } from "./present/export/launches.js";
 import { type Survey, survey } from "./present/export/survey.js";
-import { unknownUnit } from "./probes/layout.js";
-import type { Site } from "./probes/sites.js";
+import { unknownUnit } from "./records/layout.js";
 import type { Note } from "./trace/schema.js";
 
 export interface Trace {

@@ -1,6 +1,6 @@
 /** A work-group, a stream or a zone in words, for tooltips, labels and the line under the timeline. */
 
-import { plural } from "../src/quantities.js";
+import { plural } from "../src/base/quantities.js";
 import { formatId, timeIn } from "./format.js";
 import type { Launch } from "./launch.js";
 import { labelsOf } from "./names.js";

@@ -1,9 +1,9 @@
 /** Words for what the views show. */
 
 import type { Unit } from "../src/analysis/report.js";
+import { formatCount, formatPercent, plural } from "../src/base/quantities.js";
 import type { GroupId } from "../src/present/page/group-ids.js";
-import { formatTime } from "../src/present/text.js";
-import { formatCount, formatPercent, plural } from "../src/quantities.js";
+import { formatTime } from "../src/present/terminal/text.js";
 
 export const unknown = formatTime(null);
 

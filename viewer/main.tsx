@@ -2,7 +2,7 @@
 
 import { render } from "preact";
 import { useErrorBoundary } from "preact/hooks";
-import { plural } from "../src/quantities.js";
+import { plural } from "../src/base/quantities.js";
 import { readPageData } from "./blocks.js";
 import { hideTooltip, Tooltip } from "./canvas.js";
 import { resume } from "./place.js";

@@ -3,8 +3,8 @@
  * things are remembered by their names, and not by their places in a list.
  */
 
+import type { Site } from "../src/planner/sites.js";
 import type { GroupId } from "../src/present/page/group-ids.js";
-import type { Site } from "../src/probes/sites.js";
 import {
   chosenIds,
   indexOfSite,

@@ -3,9 +3,9 @@
 import { batch, computed, signal } from "@preact/signals";
 import { greatest } from "../src/analysis/numbers.js";
 import { type Evidence, timeOf } from "../src/analysis/report.js";
+import type { Site } from "../src/planner/sites.js";
 import type { PageData, PageLaunch } from "../src/present/page/data.js";
 import type { GroupId } from "../src/present/page/group-ids.js";
-import type { Site } from "../src/probes/sites.js";
 import { readColumns } from "./blocks.js";
 import { HeatScale } from "./heat-scale.js";
 import { Launch } from "./launch.js";

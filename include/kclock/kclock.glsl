@@ -17,8 +17,8 @@
 #ifndef KCLOCK_GLSL
 #define KCLOCK_GLSL
 
-#include "detail/clock.glsl"
-#include "detail/where.glsl"
+#include "detail/clock/clock.glsl"
+#include "detail/where/where.glsl"
 
 #ifdef KC_DISABLE
 

@@ -29,11 +29,11 @@
 #endif
 #endif
 
-#include "detail/clock.h"
-#include "detail/seconds.h"
-#include "detail/session.h"
-#include "detail/where.h"
-#include "detail/zones.h"
+#include "detail/clock/clock.h"
+#include "detail/rate/seconds.h"
+#include "detail/session/session.h"
+#include "detail/where/where.h"
+#include "detail/zones/zones.h"
 
 #ifdef KC_DETAIL_HAS_HOST
 #pragma GCC diagnostic pop

@@ -10,7 +10,7 @@
 
 #if defined(KC_DETAIL_NVPTX) || defined(__CUDA__) || defined(__CUDACC__)
 
-#include "detail/ptx-registers.h"
+#include "detail/clock/ptx-registers.h"
 
 // The casts expand in the user's code.
 #ifndef __CUDACC_RTC__

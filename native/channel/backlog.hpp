@@ -1,4 +1,4 @@
-// The file in which a channel leaves what a stopped kclock cannot take. See src/capture/backlog.ts.
+// The file in which a channel leaves what a stopped kclock cannot take. See src/capture/channel/backlog.ts.
 #pragma once
 
 #include <sys/un.h>

@@ -1,4 +1,4 @@
-// A shim's connection to kclock. The framing is described in src/capture/protocol.ts.
+// A shim's connection to kclock. The framing is described in src/capture/channel/protocol.ts.
 //
 // Once anything fails, the channel stays closed and every call does nothing, so a program outlives kclock.
 //

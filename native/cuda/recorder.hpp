@@ -2,7 +2,7 @@
 //
 // A launch never waits for the device. A thread of ours works in rounds: it marks how far probes have
 // claimed, waits for the launches that had begun by then, and sends the lines before the mark with the
-// launches that have finished. src/capture/cuda/assembler.ts says how those are matched.
+// launches that have finished. src/capture/backends/cuda/sorter.ts says how those are matched.
 //
 // The device may be waiting for the program. So the program's threads never read the rings, and wait for our
 // thread only for a limited time.

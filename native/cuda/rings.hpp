@@ -1,4 +1,4 @@
-// A context's buffer, as src/probes/cuda-buffer.ts lays it out. It is read and cleared through a stream of
+// A context's buffer, as src/records/cuda-buffer.ts lays it out. It is read and cleared through a stream of
 // its own. Every call needs the context to be current.
 //
 // CUDA promises no order between that stream and the program's, and no independence either: streams share a

@@ -1,4 +1,4 @@
-// The memory of one launch, laid out as src/probes/launch-buffer.ts says.
+// The memory of one launch, laid out as src/records/launch-buffer.ts says.
 //
 // Launches in flight share none: a host may not read a buffer that a kernel is using, and PoCL makes launches
 // wait for one another if they have one in common. Once it has been read, a buffer is cleared for another.

@@ -169,7 +169,7 @@ Twin::Kernel Twin::checkedKernel(cl_program own, const std::string& name) {
   Kernel plain = hasState ? copyNamed(name, false, true) : Kernel{};
   const auto entry = entries_.find(name);
   if (entry == entries_.end()) return plain;
-  // A unit of OpenCL C keeps it under another name: see assemble.ts.
+  // A unit of OpenCL C keeps it under another name: see src/languages/opencl-c/join.ts.
   if (hasState && !plain.handle) plain = copyNamed("kclock_plain_" + name, false, true);
   if (hasState && !plain.handle) return plain;
   Kernel probed = copyNamed(entry->second, true, false);

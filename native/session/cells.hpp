@@ -24,7 +24,7 @@ struct Room {
   uint32_t cells = 0, slots = 0;
 };
 
-// Where a buffer's parts are, as src/probes/header-buffer.ts says.
+// Where a buffer's parts are, as src/records/header-buffer.ts says.
 struct Layout {
   uint64_t address = 0;
   Room limit;

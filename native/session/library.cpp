@@ -1,5 +1,5 @@
-// The session library, which `KC_SESSION` loads under `kclock record`. include/kclock/detail/attach.h calls
-// it.
+// The session library, which `KC_SESSION` loads under `kclock record`. include/kclock/detail/session/attach.h
+// calls it.
 
 #include <pthread.h>
 #include <unistd.h>

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "../../include/kclock/detail/device.h"
+#include "../../include/kclock/detail/session/device.h"
 
 namespace kclock {
 

@@ -1,4 +1,4 @@
-// The buffer that probes write to, and the words that steer them. See src/probes/layout.ts.
+// The buffer that probes write to, and the words that steer them. See src/records/layout.ts.
 #pragma once
 
 #include <memory>

@@ -1,17 +1,17 @@
 /** Traces in, a report out, in one pass. */
 
 import { statSync } from "node:fs";
+import { formatCount } from "../base/quantities.js";
 import type { Device } from "../clocks/clock.js";
-import { formatCount } from "../quantities.js";
 import { unfinishedWords } from "../trace/notes.js";
 import { type LaunchEvent, readTrace, type TraceEvent } from "../trace/reader.js";
 import type { Kernel, Note, Program, Skipped } from "../trace/schema.js";
-import { GroupTable } from "./groups.js";
+import { SampleRoom } from "./findings/sample-room.js";
 import { areRanksComparable, type JobTrace, jobWarningsOf } from "./jobs.js";
-import { KernelStatistics } from "./kernel.js";
-import { type Rank, rankImbalanceOf } from "./ranks.js";
+import { KernelStatistics } from "./kernel/kernel.js";
+import { type Rank, rankImbalanceOf } from "./kernel/ranks.js";
+import { GroupTable } from "./launch/groups.js";
 import type { Defects, Finding, Report, Split } from "./report.js";
-import { SampleRoom } from "./sample-room.js";
 
 /** A launch as the report counted it, and where to find it again. */
 export interface CountedLaunch {

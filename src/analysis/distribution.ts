@@ -3,7 +3,7 @@
  * towards the bucket that the leading bits of its float name, which is right to within 0.05%.
  */
 
-import { blockLength, int32 } from "./hot-loops.js";
+import { blockLength, int32 } from "./launch/hot-loops.js";
 import type { Spread } from "./report.js";
 
 const exactLimit = 1 << 14;

@@ -1,7 +1,7 @@
 /** Whether the traces of ranks make up a job: each rank once, and none from elsewhere. */
 
-import { grouped } from "../lists.js";
-import { formatRanges, plural } from "../quantities.js";
+import { grouped } from "../base/lists.js";
+import { formatRanges, plural } from "../base/quantities.js";
 import type { Note, Program } from "../trace/schema.js";
 
 export interface JobTrace {

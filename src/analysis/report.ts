@@ -1,8 +1,8 @@
 /** The result of an analysis. It is plain data, and `kclock report --json` prints it as it is. */
 
 import type { Device } from "../clocks/clock.js";
-import type { Footprint } from "../probes/footprint.js";
-import type { Site } from "../probes/sites.js";
+import type { Footprint } from "../planner/footprint.js";
+import type { Site } from "../planner/sites.js";
 import type { Note, Skipped } from "../trace/schema.js";
 
 /** A time is in nanoseconds. Where the device's rate is unknown it is null, and the ticks stand beside it. */

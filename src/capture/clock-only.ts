@@ -1,13 +1,13 @@
 /** `--clock-only`: OpenCL programs get `cl_khr_kernel_clock` where their driver lacks it, and nothing is recorded. */
 
 import type { Note } from "../trace/schema.js";
-import type { Environment, OnProgress } from "./backend.js";
-import { supplyingClock } from "./environment.js";
-import { inheritance } from "./inheritance.js";
-import { checkCommand, type Ending, startProgram } from "./program.js";
-import { socketVariable } from "./protocol.js";
-import { serveShims } from "./server.js";
-import { attachShims } from "./shims.js";
+import type { Environment, OnProgress } from "./backends/backend.js";
+import { attachShims } from "./backends/registry.js";
+import { socketVariable } from "./channel/protocol.js";
+import { serveShims } from "./channel/server.js";
+import { supplyingClock } from "./program/environment.js";
+import { inheritance } from "./program/inheritance.js";
+import { checkCommand, type Ending, startProgram } from "./program/program.js";
 
 export interface ClockOptions {
   /** The program's environment. By default, this process's. */

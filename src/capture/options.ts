@@ -1,6 +1,6 @@
-import { KclockError } from "../diagnostic.js";
-import { type SiteOptions, siteChoiceOf } from "../probes/choice.js";
-import type { OnProgress } from "./backend.js";
+import { KclockError } from "../base/diagnostic.js";
+import { type SiteOptions, siteChoiceOf } from "../planner/choice.js";
+import type { OnProgress } from "./backends/backend.js";
 
 export interface CaptureOptions extends SiteOptions {
   /** The trace to write. An existing file becomes `FILE.old`, if the new one has launches. */

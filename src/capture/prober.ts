@@ -1,14 +1,14 @@
 /** Gives one device's kernels their probes. The device is calibrated when the first of them needs it. */
 
+import { KclockError, oneLine } from "../base/diagnostic.js";
+import { Interrupted } from "../base/signals.js";
 import type { Device } from "../clocks/clock.js";
-import { KclockError, oneLine } from "../diagnostic.js";
 import { calibrationOf, keptCalibration } from "../launchers/calibration.js";
-import { siteChoiceOf } from "../probes/choice.js";
-import { slotBytes } from "../probes/layout.js";
-import { chooseClocks, type ProbeSettings } from "../probes/settings.js";
-import { Interrupted } from "../signals.js";
+import { siteChoiceOf } from "../planner/choice.js";
+import { chooseClocks, type ProbeSettings } from "../planner/settings.js";
+import { slotBytes } from "../records/layout.js";
 import type { Kernel } from "../trace/schema.js";
-import { reasonOf, type ShimDevice, type ShimKernel } from "./backend.js";
+import { reasonOf, type ShimDevice, type ShimKernel } from "./backends/backend.js";
 import { defaultBufferBytes } from "./options.js";
 import type { CaptureState } from "./state.js";
 

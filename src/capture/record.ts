@@ -1,28 +1,28 @@
 /** Runs a program with the shims attached, and writes what they send to a trace. */
 
-import { KclockError } from "../diagnostic.js";
-import { packageVersion, standardOutput } from "../files.js";
+import { KclockError } from "../base/diagnostic.js";
+import { packageVersion, standardOutput } from "../base/files.js";
 import { encodeChunk, TraceWriter } from "../trace/writer.js";
-import type { Environment } from "./backend.js";
-import { DeviceLink } from "./device-link.js";
-import { supplyingClock } from "./environment.js";
-import { HeaderSessions } from "./header/sessions.js";
-import { inheritance } from "./inheritance.js";
-import { watchLibraries } from "./libraries.js";
+import type { Environment } from "./backends/backend.js";
+import { HeaderSessions } from "./backends/header/sessions.js";
+import { attachShims } from "./backends/registry.js";
+import { socketVariable } from "./channel/protocol.js";
+import { type Service, serveShims } from "./channel/server.js";
+import { DeviceLink } from "./device-connection.js";
+import { type LauncherHabits, Selection } from "./launches/selection.js";
 import { type CaptureOptions, checkCaptureOptions, defaultTrace } from "./options.js";
-import { Overhead } from "./overhead.js";
-import { measureOverhead } from "./plain-run.js";
-import { checkCommand, type Ending, repeatProgram, startProgram } from "./program.js";
-import { socketVariable } from "./protocol.js";
-import { defaultRankTrace, fileOfRank, hasPeers, identityOf, type Rank, rankOf } from "./ranks.js";
-import { Recording } from "./recording.js";
-import { type LauncherHabits, Selection } from "./selection.js";
-import { type Service, serveShims } from "./server.js";
-import { attachShims } from "./shims.js";
+import { defaultRankTrace, fileOfRank, hasPeers, identityOf, type Rank, rankOf } from "./output/ranks.js";
+import { Recording } from "./output/recording.js";
+import { TraceName } from "./output/trace-name.js";
+import { Overhead } from "./overhead/overhead.js";
+import { measureOverhead } from "./overhead/plain-run.js";
+import { supplyingClock } from "./program/environment.js";
+import { inheritance } from "./program/inheritance.js";
+import { watchLibraries } from "./program/libraries.js";
+import { checkCommand, type Ending, repeatProgram, startProgram } from "./program/program.js";
+import { readable } from "./program/system-text.js";
 import { nothingCaptured } from "./silence.js";
 import { Seen } from "./state.js";
-import { readable } from "./system-text.js";
-import { TraceName } from "./trace-name.js";
 
 export interface RecordOptions extends CaptureOptions {
   /** The program's environment. By default, this process's. */

@@ -1,12 +1,12 @@
 /** Why a recording has no launches. Only what fits this program, its environment and the options is said. */
 
 import { basename } from "node:path";
-import { sessionLibraryVariable } from "../probes/header-buffer.js";
+import { sessionLibraryVariable } from "../records/header-buffer.js";
 import type { Note } from "../trace/schema.js";
-import type { Environment } from "./backend.js";
-import { Executable } from "./libraries.js";
-import type { Attached } from "./shims.js";
-import type { Ending } from "./spawn.js";
+import type { Environment } from "./backends/backend.js";
+import type { Attached } from "./backends/registry.js";
+import { Executable } from "./program/libraries.js";
+import type { Ending } from "./program/spawn.js";
 import type { CaptureState } from "./state.js";
 
 export interface Outcome {

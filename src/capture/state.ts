@@ -1,11 +1,11 @@
 /** What all connections of a capture share. */
 
-import type { Backend } from "./backend.js";
+import type { Backend } from "./backends/backend.js";
+import type { Link } from "./channel/server.js";
+import type { Selection } from "./launches/selection.js";
 import type { CaptureOptions } from "./options.js";
-import type { Overhead } from "./overhead.js";
-import type { Recording } from "./recording.js";
-import type { Selection } from "./selection.js";
-import type { Link } from "./server.js";
+import type { Recording } from "./output/recording.js";
+import type { Overhead } from "./overhead/overhead.js";
 
 export interface CaptureState {
   readonly backends: readonly Backend[];

@@ -1,4 +1,4 @@
-import { KclockError, oneLine } from "../diagnostic.js";
+import { KclockError, oneLine } from "../base/diagnostic.js";
 import { Command } from "./commander.js";
 import { targetOption } from "./options.js";
 
@@ -10,9 +10,9 @@ export const checkCommand = new Command("check")
   .requiredOption(...targetOption)
   .option("--json", "print JSON")
   .action(async (file, { target, json }) => {
-    const { checkFile } = await import("../languages/clock-file.js");
-    const { formatChecked, shownErrors } = await import("../present/checked.js");
-    const { formatJson } = await import("../present/text.js");
+    const { checkFile } = await import("../lowering/clock-file.js");
+    const { formatChecked, shownErrors } = await import("../present/terminal/checked.js");
+    const { formatJson } = await import("../present/terminal/text.js");
     const { printError, printWarning } = await import("./terminal.js");
     const checked = checkFile(file, { target });
     if (!checked.passed) process.exitCode = failedCheck;

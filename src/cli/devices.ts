@@ -5,9 +5,9 @@ export async function printDevices(
   devices: readonly ListedDevice[],
   json: boolean | undefined,
 ): Promise<void> {
-  const { formatDevice } = await import("../present/devices.js");
-  const { formatProbeCost } = await import("../present/probe-cost.js");
-  const { formatJson } = await import("../present/text.js");
+  const { formatDevice } = await import("../present/terminal/devices.js");
+  const { formatProbeCost } = await import("../present/terminal/probe-cost.js");
+  const { formatJson } = await import("../present/terminal/text.js");
   const { coloursOf } = await import("./terminal.js");
   const colours = coloursOf(process.stdout);
   const text = devices.map(

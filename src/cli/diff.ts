@@ -1,5 +1,5 @@
-import { usage } from "../diagnostic.js";
-import { plural } from "../quantities.js";
+import { usage } from "../base/diagnostic.js";
+import { plural } from "../base/quantities.js";
 import { Command, InvalidArgumentError } from "./commander.js";
 import { each, pair } from "./options.js";
 
@@ -30,8 +30,8 @@ export const diffCommand = new Command("diff")
     const [before, after] = against ? [traces, against] : twoOf(traces).map((trace) => [trace]);
     const { lastRecordedAs, tracesOrDefault } = await import("./traces.js");
     const { diff } = await import("../analysis/diff/diff.js");
-    const { formatDiff } = await import("../present/diff.js");
-    const { formatJson } = await import("../present/text.js");
+    const { formatDiff } = await import("../present/terminal/diff.js");
+    const { formatJson } = await import("../present/terminal/text.js");
     const { hasColour, printWarning } = await import("./terminal.js");
     // A check must not pass on the trace that an empty recording left in place.
     const judged = failAbove === undefined ? tracesOrDefault(after) : after.map(lastRecordedAs);

@@ -1,5 +1,5 @@
+import { plural } from "../base/quantities.js";
 import { exportFormats } from "../present/export/format-names.js";
-import { plural } from "../quantities.js";
 import { Command, Option } from "./commander.js";
 import { tracesArgument } from "./options.js";
 

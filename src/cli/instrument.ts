@@ -1,4 +1,4 @@
-import { oneLine } from "../diagnostic.js";
+import { oneLine } from "../base/diagnostic.js";
 import { Command } from "./commander.js";
 import { each, withSiteOptions } from "./options.js";
 
@@ -17,7 +17,7 @@ export const instrumentCommand = withSiteOptions(
   .option("-D, --define <name=value>", "a macro for the compiler", each(String))
   .option("-I, --include <dir>", "an include directory for the compiler", each(String))
   .action(async (file, { output, define, include, ...options }) => {
-    const { instrumentFile } = await import("../languages/kernel-file.js");
+    const { instrumentFile } = await import("../toolchains/kernel-files/kernel-file.js");
     const { printLines, printWarning } = await import("./terminal.js");
     const { notes, outputs, footprints } = await instrumentFile(file, output, {
       ...options,
@@ -25,7 +25,7 @@ export const instrumentCommand = withSiteOptions(
       includeDirectories: include,
     });
     for (const note of notes) printWarning(oneLine(note));
-    const { formatFootprint } = await import("../present/footprint.js");
+    const { formatFootprint } = await import("../present/terminal/footprint.js");
     const lines = footprints.map((footprint) => `${footprint.kernel}: ${formatFootprint(footprint)}`);
     if (outputs.length > 1) lines.push(`${outputs.length} modules: ${outputs[0]} to ${outputs.at(-1)}`);
     printLines(lines);

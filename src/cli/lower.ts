@@ -1,4 +1,4 @@
-import { oneLine } from "../diagnostic.js";
+import { oneLine } from "../base/diagnostic.js";
 import { Command } from "./commander.js";
 import { each, targetOption } from "./options.js";
 
@@ -9,7 +9,7 @@ export const lowerCommand = new Command("lower")
   .requiredOption("-o, --output <file>", "the lowered module, in the same language")
   .option("--spirv-ext <list>", "-SPV_KHR_shader_clock forbids that extension", each(String))
   .action(async (file, { target, output, spirvExt }) => {
-    const { lowerFile } = await import("../languages/clock-file.js");
+    const { lowerFile } = await import("../lowering/clock-file.js");
     const { printWarning } = await import("./terminal.js");
     const { warnings } = lowerFile(file, output, { target, spirvExt: spirvExt?.join() });
     for (const warning of warnings) printWarning(oneLine(warning));

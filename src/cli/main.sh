@@ -3,7 +3,7 @@
 # The build puts these lines before main.js. A shell runs them, and to Node they are a string and a comment.
 #
 # Node forgets some of what it inherits before any JavaScript runs, and `record` must hand all of it to the program.
-# So it is noted here, for capture/inheritance.ts.
+# So it is noted here, for capture/program/inheritance.ts.
 if [ "${1-}" = record ] && [ -r /proc/self/status ]; then
   # As a command of this shell gets them: Bash ignores more signals for itself. This comes first, because Dash
   # unblocks all signals once it has run a command outside a subshell.

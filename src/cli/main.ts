@@ -1,6 +1,6 @@
 /** The command line. A command imports what it needs only when it runs, which keeps `--help` quick. */
 
-import { KclockError } from "../diagnostic.js";
+import { KclockError } from "../base/diagnostic.js";
 import { calibrateCommand } from "./calibrate.js";
 import { checkCommand } from "./check.js";
 import { Command, CommanderError, require } from "./commander.js";
@@ -17,7 +17,7 @@ import { runCommand } from "./run.js";
 import { viewCommand } from "./view.js";
 
 // Before the standard streams are used, which changes them.
-if (process.argv[2] === "record") (await import("../capture/inheritance.js")).keepInheritance();
+if (process.argv[2] === "record") (await import("../capture/program/inheritance.js")).keepInheritance();
 
 const badInput = 2;
 
@@ -61,7 +61,7 @@ for (const command of commands) program.addCommand(command.copyInheritedSettings
 
 async function reportLostOutput(error: Error): Promise<void> {
   const [{ systemMessage }, { printError }] = await Promise.all([
-    import("../files.js"),
+    import("../base/files.js"),
     import("./terminal.js"),
   ]);
   const message = `cannot write to standard output: ${systemMessage(error) ?? error.message}`;
@@ -86,7 +86,7 @@ try {
   } else if (error instanceof KclockError) {
     (await import("./terminal.js")).printError(error);
     process.exitCode = badInput;
-  } else if (error instanceof (await import("../signals.js")).Interrupted) {
+  } else if (error instanceof (await import("../base/signals.js")).Interrupted) {
     process.exitCode = error.exitStatus;
   } else {
     throw error;

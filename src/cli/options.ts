@@ -1,9 +1,9 @@
 /** Options that several commands share, and the parsers of their values. */
 
 import type { Command } from "@commander-js/extra-typings";
+import { formatSize, parseSize } from "../base/quantities.js";
 import { type CaptureOptions, defaultBufferBytes, defaultTrace } from "../capture/options.js";
-import { defaultMaxSites, type ProbeWord } from "../probes/choice.js";
-import { formatSize, parseSize } from "../quantities.js";
+import { defaultMaxSites, type ProbeWord } from "../planner/choice.js";
 import { InvalidArgumentError } from "./commander.js";
 
 export const tracesArgument = [

@@ -4,11 +4,11 @@ import { spawn } from "node:child_process";
 import { accessSync, constants, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Report } from "../analysis/report.js";
-import { fileOfRank } from "../capture/ranks.js";
+import { accessing, cacheDirectory, digest, standardOutput } from "../base/files.js";
+import { fileOfRank } from "../capture/output/ranks.js";
 import type { Recorded } from "../capture/record.js";
-import { accessing, cacheDirectory, digest, standardOutput } from "../files.js";
 import { type PageOptions, writePage } from "../present/page/write.js";
-import { inert } from "../present/text.js";
+import { inert } from "../present/terminal/text.js";
 import { printWarning, withProgress } from "./terminal.js";
 
 export function writePageWithProgress(

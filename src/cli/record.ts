@@ -1,4 +1,4 @@
-import { KclockError } from "../diagnostic.js";
+import { KclockError } from "../base/diagnostic.js";
 import { Command, Option } from "./commander.js";
 import { captureOptionsOf, withCaptureOptions } from "./options.js";
 
@@ -30,7 +30,7 @@ export const recordCommand = withCaptureOptions(
   )
   .passThroughOptions()
   .action(async (program, options) => {
-    const { exactArguments, holdOpen } = await import("../capture/inheritance.js");
+    const { exactArguments, holdOpen } = await import("../capture/program/inheritance.js");
     const command = exactArguments(program);
     if (options.html) holdOpen(options.html);
     const { record } = await import("../capture/record.js");

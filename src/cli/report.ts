@@ -16,8 +16,8 @@ export const reportCommand = new Command("report")
     const { analyse } = await import("../analysis/analyse.js");
     const { hasColour, printWarning, withProgress } = await import("./terminal.js");
     const { tracesOrDefault } = await import("./traces.js");
-    const { formatReport } = await import("../present/report.js");
-    const { formatJson } = await import("../present/text.js");
+    const { formatReport } = await import("../present/terminal/report.js");
+    const { formatJson } = await import("../present/terminal/text.js");
     const files = tracesOrDefault(traces);
     const report = html
       ? (await import("./page.js")).writePageWithProgress(files, html, by)

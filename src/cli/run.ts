@@ -47,7 +47,7 @@ export const runCommand = withCaptureOptions(
   .action(async (file, options) => {
     const { run } = await import("../run/run.js");
     const { showProgress } = await import("./terminal.js");
-    const { fileOfRank, rankOf } = await import("../capture/ranks.js");
+    const { fileOfRank, rankOf } = await import("../capture/output/ranks.js");
     const save = options.save?.map(({ index, file }) => ({ index, file: fileOfRank(file, rankOf()) }));
     const recorded = await run(file, {
       ...captureOptionsOf(options),

@@ -2,10 +2,10 @@
 
 import { statSync } from "node:fs";
 import { analyse } from "../analysis/analyse.js";
-import { hasPeers } from "../capture/ranks.js";
+import { hasPeers } from "../capture/output/ranks.js";
 import type { Recorded } from "../capture/record.js";
-import { formatReport } from "../present/report.js";
-import { inert } from "../present/text.js";
+import { formatReport } from "../present/terminal/report.js";
+import { inert } from "../present/terminal/text.js";
 import { hasColour, isSpeaker, printWarning, withProgress } from "./terminal.js";
 
 /** So many kernels are shown in full. */

@@ -1,9 +1,9 @@
 /** The standard streams: colour, progress, warnings and errors. */
 
-import { rankOf } from "../capture/ranks.js";
-import type { KclockError } from "../diagnostic.js";
-import { formatDiagnostic, formatNote } from "../present/diagnostic.js";
-import { type Colours, coloursIf, inert } from "../present/text.js";
+import type { KclockError } from "../base/diagnostic.js";
+import { rankOf } from "../capture/output/ranks.js";
+import { formatDiagnostic, formatNote } from "../present/terminal/diagnostic.js";
+import { type Colours, coloursIf, inert } from "../present/terminal/text.js";
 
 type Stream = NodeJS.WriteStream;
 

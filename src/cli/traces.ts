@@ -2,10 +2,10 @@
 
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { KclockError } from "../base/diagnostic.js";
+import { systemMessage } from "../base/files.js";
+import { formatRanges } from "../base/quantities.js";
 import { defaultTrace } from "../capture/options.js";
-import { KclockError } from "../diagnostic.js";
-import { systemMessage } from "../files.js";
-import { formatRanges } from "../quantities.js";
 import { emptyNameOf } from "../trace/format.js";
 import { readTrace } from "../trace/reader.js";
 import type { Program } from "../trace/schema.js";

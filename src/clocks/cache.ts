@@ -4,8 +4,8 @@ import { readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import * as v from "valibot";
-import { KclockError } from "../diagnostic.js";
-import { cacheDirectory, digest, packageVersion, writeOutput } from "../files.js";
+import { KclockError } from "../base/diagnostic.js";
+import { cacheDirectory, digest, packageVersion, writeOutput } from "../base/files.js";
 import { type Device, DeviceSchema } from "./clock.js";
 
 /** What was found out about devices, by a key that names the device. */

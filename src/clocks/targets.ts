@@ -5,7 +5,7 @@
  * It holds no frequency. A rate is a property of the board, so the table says only how to get it.
  */
 
-import { KclockError } from "../diagnostic.js";
+import { KclockError } from "../base/diagnostic.js";
 import { type ClockScope, guaranteedBits } from "./clock.js";
 
 export const clockScopes: readonly ClockScope[] = ["sub_group", "work_group", "device"];

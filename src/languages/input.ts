@@ -2,10 +2,10 @@
 
 import { closeSync, fstatSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 import { extname } from "node:path";
-import { KclockError } from "../diagnostic.js";
-import { accessing, isSameFile } from "../files.js";
-import { enforce, type Limit, limits } from "../limits.js";
-import { isSpirv } from "./spirv/read.js";
+import { KclockError } from "../base/diagnostic.js";
+import { accessing, isSameFile } from "../base/files.js";
+import { enforce, type Limit, limits } from "../base/limits.js";
+import { isSpirv } from "./spirv/core/read.js";
 
 const pieceBytes = 1 << 16;
 

@@ -1,8 +1,8 @@
 /** When a device's clocks are measured, and when an earlier result serves. */
 
+import { inTurn } from "../base/host-lock.js";
 import { cacheCalibration, cachedCalibration } from "../clocks/cache.js";
 import type { Device } from "../clocks/clock.js";
-import { inTurn } from "../turns.js";
 import type { DriverDevice, OnProgress } from "./launcher.js";
 
 const keyInCache = ({ key, cacheKey }: DriverDevice) => cacheKey ?? key;

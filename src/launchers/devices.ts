@@ -1,7 +1,7 @@
 /** The devices of every API, and their calibration. */
 
+import { KclockError } from "../base/diagnostic.js";
 import type { Device } from "../clocks/clock.js";
-import { KclockError } from "../diagnostic.js";
 import { calibrateAfresh, keptCalibration } from "./calibration.js";
 import { cudaLauncher } from "./cuda/client.js";
 import { hsaLauncher } from "./hsa/client.js";

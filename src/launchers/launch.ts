@@ -1,6 +1,6 @@
 /** What a launcher's process does in the same way for every API: find its device, and run a kernel in rounds. */
 
-import { KclockError } from "../diagnostic.js";
+import { KclockError } from "../base/diagnostic.js";
 import { bestOf, type Summary } from "./launcher.js";
 
 export interface OnDevice {

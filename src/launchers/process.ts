@@ -5,9 +5,9 @@
 
 import { fork } from "node:child_process";
 import { join } from "node:path";
-import { KclockError } from "../diagnostic.js";
-import { packageRoot } from "../files.js";
-import { helperOptions, Interrupted, isPassedSignal, passSignals } from "../signals.js";
+import { KclockError } from "../base/diagnostic.js";
+import { packageRoot } from "../base/files.js";
+import { helperOptions, Interrupted, isPassedSignal, passSignals } from "../base/signals.js";
 import type { Jobs, Outcome } from "./serve.js";
 
 export interface JobOptions {

@@ -1,6 +1,6 @@
 /** The launcher's end of `process.ts`. */
 
-import { type Diagnostic, KclockError } from "../diagnostic.js";
+import { type Diagnostic, KclockError } from "../base/diagnostic.js";
 
 export type Jobs = Record<string, (input: never) => unknown>;
 export type Outcome = { result: unknown } | { diagnostic: Diagnostic };

@@ -1,9 +1,9 @@
 /** The `--arg`s of `kclock run`, for every language. */
 
-import { inFile, KclockError } from "../diagnostic.js";
+import { inFile, KclockError } from "../base/diagnostic.js";
+import { limits } from "../base/limits.js";
 import { readWithin } from "../languages/input.js";
-import { encodeScalar, type ScalarType, scalarTypes } from "../languages/scalars.js";
-import { limits } from "../limits.js";
+import { encodeScalar, type ScalarType, scalarTypes } from "../languages/shared/scalars.js";
 import { type NpyArray, readNpy, writeNpy } from "./npy.js";
 
 interface Given {

@@ -1,8 +1,8 @@
 /** What a CUDA kernel's pointers point to. PTX has lost that, so it comes from the mangled name, or else the source. */
 
 import { extname } from "node:path";
-import { readInput } from "../files.js";
-import { demangle } from "../languages/demangle.js";
+import { readInput } from "../base/files.js";
+import { demangle } from "../languages/shared/demangle.js";
 import { checkElements, pointeeOf } from "./elements.js";
 import type { Request } from "./request.js";
 

@@ -1,18 +1,18 @@
 /** `kclock run` for CUDA C++, PTX, and a fatbin or cubin that holds PTX. */
 
 import { extname } from "node:path";
-import { inFile, KclockError } from "../diagnostic.js";
-import { readInput } from "../files.js";
-import { refuseCompileOptions } from "../languages/compile-options.js";
-import { compileCuda } from "../languages/cuda/compile.js";
-import { forcesJit, isImage, ptxOfImage } from "../languages/cuda/image.js";
+import { inFile, KclockError } from "../base/diagnostic.js";
+import { readInput } from "../base/files.js";
 import { kernelsOf } from "../languages/ptx/kernels.js";
 import { sizesIn } from "../languages/ptx/launch-shape.js";
 import type { Parameter } from "../languages/ptx/module.js";
 import { readPtx } from "../languages/ptx/read.js";
+import { refuseCompileOptions } from "../languages/shared/compile-options.js";
 import { cudaLauncher, runCudaJob } from "../launchers/cuda/client.js";
 import { chooseDevice } from "../launchers/devices.js";
-import { headerMark } from "../probes/header-buffer.js";
+import { headerMark } from "../records/header-buffer.js";
+import { compileCuda } from "../toolchains/cuda/compile.js";
+import { forcesJit, isImage, ptxOfImage } from "../toolchains/cuda/containers/image.js";
 import { type Argument, badArgument } from "./arguments.js";
 import { checkCudaElements } from "./cuda-elements.js";
 import {

@@ -1,7 +1,7 @@
 /** NumPy's `.npy` files, versions 1 to 3. Arrays come out little-endian and in C order, as kernels expect. */
 
-import { KclockError } from "../diagnostic.js";
-import { enforce, limits } from "../limits.js";
+import { KclockError } from "../base/diagnostic.js";
+import { enforce, limits } from "../base/limits.js";
 
 export interface NpyArray {
   /** NumPy's kind and size in bytes, such as `f4`. */

@@ -1,11 +1,11 @@
 /** What an OpenCL kernel's pointers point to. The driver names their types, but may stop at a `typedef`. */
 
+import { KclockError } from "../base/diagnostic.js";
 import { withClockSupplied } from "../capture/clock-only.js";
-import { KclockError } from "../diagnostic.js";
-import { elementTypeOf } from "../languages/spirv/element-type.js";
-import { Op } from "../languages/spirv/grammar.generated.js";
-import { kernelsOf, parametersOf } from "../languages/spirv/kernel-model/kernels.js";
-import { readSpirv } from "../languages/spirv/read.js";
+import { elementTypeOf } from "../languages/spirv/core/element-type.js";
+import { Op } from "../languages/spirv/core/grammar.generated.js";
+import { readSpirv } from "../languages/spirv/core/read.js";
+import { kernelsOf, parametersOf } from "../languages/spirv/opencl/kernels.js";
 import type { OnDevice } from "../launchers/launch.js";
 import { runOpenclJob } from "../launchers/opencl/client.js";
 import type { ProgramCode } from "../launchers/opencl/device.js";

@@ -1,9 +1,9 @@
 /** What `kclock run` asks of an API, and the checks that are the same for all. `run.ts` has the table of them. */
 
-import type { Environment } from "../capture/backend.js";
+import { KclockError, usage } from "../base/diagnostic.js";
+import type { Environment } from "../capture/backends/backend.js";
 import type { RecordOptions } from "../capture/record.js";
-import { KclockError, usage } from "../diagnostic.js";
-import type { CompileOptions } from "../languages/compile-options.js";
+import type { CompileOptions } from "../languages/shared/compile-options.js";
 import { chooseDevice } from "../launchers/devices.js";
 import type { JobBuffer, OnDevice, Results, Rounds } from "../launchers/launch.js";
 import type { Launcher } from "../launchers/launcher.js";

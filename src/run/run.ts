@@ -2,11 +2,11 @@
 
 import { accessSync, constants } from "node:fs";
 import { dirname } from "node:path";
+import { accessing, isSameFile, writeOutput } from "../base/files.js";
+import { Interrupted } from "../base/signals.js";
 import { defaultTrace } from "../capture/options.js";
 import { capture, type Recorded } from "../capture/record.js";
-import { accessing, isSameFile, writeOutput } from "../files.js";
-import { apiOfKernel, type KernelApi } from "../languages/kernel-file.js";
-import { Interrupted } from "../signals.js";
+import { apiOfKernel, type KernelApi } from "../toolchains/kernel-files/kernel-file.js";
 import { type Argument, parseArgument, savedContent } from "./arguments.js";
 import { type Prepare, type RunOptions, usage } from "./request.js";
 

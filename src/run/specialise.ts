@@ -1,10 +1,10 @@
 /** `--spec` and `--group-size`, as the specialisation constants of a SPIR-V module. */
 
-import { KclockError } from "../diagnostic.js";
-import { encodeScalar } from "../languages/scalars.js";
-import type { SpirvModule } from "../languages/spirv/module.js";
-import type { GroupAxis } from "../languages/spirv/reflect.js";
-import { specConstants } from "../languages/spirv/specialisation.js";
+import { KclockError } from "../base/diagnostic.js";
+import { encodeScalar } from "../languages/shared/scalars.js";
+import type { SpirvModule } from "../languages/spirv/core/module.js";
+import { specConstants } from "../languages/spirv/core/specialisation.js";
+import type { GroupAxis } from "../languages/spirv/vulkan/reflect.js";
 
 /** The values of the specialisation constants, and the work-group size that results. */
 export function specialise(

@@ -1,8 +1,8 @@
 /** Matches the `--arg`s of `kclock run` with what a Vulkan kernel takes. */
 
-import { KclockError } from "../diagnostic.js";
-import type { BufferSlot, PushScalar } from "../languages/spirv/layouts.js";
-import type { KernelInterface } from "../languages/spirv/reflect.js";
+import { KclockError } from "../base/diagnostic.js";
+import type { BufferSlot, PushScalar } from "../languages/spirv/vulkan/layouts.js";
+import type { KernelInterface } from "../languages/spirv/vulkan/reflect.js";
 import { type Argument, type BufferArgument, badArgument, type ScalarArgument } from "./arguments.js";
 import { checkElements } from "./elements.js";
 import type { RunOptions } from "./request.js";

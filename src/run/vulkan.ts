@@ -1,12 +1,12 @@
 /** `kclock run` for GLSL and Vulkan's SPIR-V. */
 
-import { inFile } from "../diagnostic.js";
-import { instrumentOffline, loadKernel } from "../languages/kernel-file.js";
-import { computeEntryPoints, type EntryPoint, entryPoints } from "../languages/spirv/entry-points.js";
-import { kernelName } from "../languages/spirv/kernel-name.js";
-import type { SpirvModule } from "../languages/spirv/module.js";
-import { reflect, sharedBytes } from "../languages/spirv/reflect.js";
+import { inFile } from "../base/diagnostic.js";
+import { computeEntryPoints, type EntryPoint, entryPoints } from "../languages/spirv/core/entry-points.js";
+import type { SpirvModule } from "../languages/spirv/core/module.js";
+import { kernelName } from "../languages/spirv/vulkan/kernel-name.js";
+import { reflect, sharedBytes } from "../languages/spirv/vulkan/reflect.js";
 import { runVulkanJob, vulkanLauncher } from "../launchers/vulkan/client.js";
+import { instrumentOffline, loadKernel } from "../toolchains/kernel-files/kernel-file.js";
 import { asProgram, jobBufferOf, type Prepared, type Request, usage, wantedDevice } from "./request.js";
 import { specialise } from "./specialise.js";
 import { bindArguments, sharedMemoryHelp } from "./vulkan-arguments.js";

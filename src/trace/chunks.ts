@@ -1,8 +1,8 @@
 /** Cuts a trace into chunks, and checks their checksums. */
 
 import { readSync } from "node:fs";
-import { KclockError } from "../diagnostic.js";
-import { accessing } from "../files.js";
+import { KclockError } from "../base/diagnostic.js";
+import { accessing } from "../base/files.js";
 import { checksum } from "./checksum.js";
 import { ChunkHeader, fileHeaderBytes, formatVersion, magic } from "./format.js";
 

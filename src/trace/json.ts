@@ -1,7 +1,7 @@
 /** A chunk's JSON as its content. */
 
 import * as v from "valibot";
-import { enforce, limits } from "../limits.js";
+import { enforce, limits } from "../base/limits.js";
 import { type ChunkContent, type ChunkType, chunkSchemas } from "./schema.js";
 
 /** Nothing shorter can cost much, however it is nested. */

@@ -1,7 +1,7 @@
 /** The thread that `read-ahead.ts` starts. */
 
 import { workerData } from "node:worker_threads";
-import { KclockError } from "../diagnostic.js";
+import { KclockError } from "../base/diagnostic.js";
 import { type Chunk, readRest } from "./chunks.js";
 import { advance, type Batch, Count, type ReadAheadJob } from "./read-ahead.js";
 

@@ -6,8 +6,8 @@
 
 import { join } from "node:path";
 import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from "node:worker_threads";
-import { type Diagnostic, KclockError } from "../diagnostic.js";
-import { packageRoot } from "../files.js";
+import { type Diagnostic, KclockError } from "../base/diagnostic.js";
+import { packageRoot } from "../base/files.js";
 import { type Chunk, type Chunks, readChunks } from "./chunks.js";
 
 export interface ReadAheadJob {

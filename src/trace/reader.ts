@@ -2,9 +2,9 @@
 
 import * as fs from "node:fs";
 import * as v from "valibot";
+import { accessing } from "../base/files.js";
 import type { Device } from "../clocks/clock.js";
-import { accessing } from "../files.js";
-import { streamWords, Zone } from "../probes/layout.js";
+import { streamWords, Zone } from "../records/layout.js";
 import { type Chunk, damaged, type ReadOptions, readChunks } from "./chunks.js";
 import { contentOf } from "./json.js";
 import { readAhead } from "./read-ahead.js";

@@ -1,7 +1,7 @@
 /** What a path holds, asked before it is read twice or replaced. */
 
 import { closeSync, openSync, readSync, statSync } from "node:fs";
-import { KclockError } from "../diagnostic.js";
+import { KclockError } from "../base/diagnostic.js";
 import { magic } from "./format.js";
 
 /** Refuses a trace that could be read only once. `message` says who needs it twice. */

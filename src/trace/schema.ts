@@ -1,8 +1,8 @@
 /** The JSON inside a trace's chunks. `docs/trace-format.md` explains each field. */
 
 import * as v from "valibot";
+import { limits, pastLimit } from "../base/limits.js";
 import { ClockScopeSchema, DeviceSchema } from "../clocks/clock.js";
-import { limits, pastLimit } from "../limits.js";
 
 const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 const ticks = v.pipe(v.number(), v.minValue(0), v.maxValue(2 ** 64));
@@ -142,7 +142,7 @@ export type Comparison = ChunkContent<"PAIR">;
 export type Skipped = ChunkContent<"SKIP">;
 export type Note = ChunkContent<"NOTE">;
 
-/** A launch's records, laid out as `probes/layout.ts` says. */
+/** A launch's records, laid out as `records/layout.ts` says. */
 export interface Records {
   readonly streams: Uint32Array;
   readonly zones: Uint32Array;

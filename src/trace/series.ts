@@ -4,7 +4,7 @@
  */
 
 import { fstatSync, readSync } from "node:fs";
-import { RecordKind, Stream, slotWords, streamWords, tagOf } from "../probes/layout.js";
+import { RecordKind, Stream, slotWords, streamWords, tagOf } from "../records/layout.js";
 import { checksum } from "./checksum.js";
 import { ChunkHeader } from "./format.js";
 import { contentOf } from "./json.js";

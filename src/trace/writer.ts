@@ -1,7 +1,7 @@
 /** Appends chunks to a trace. Nothing is buffered, so the file holds all that was written if we die. */
 
 import * as fs from "node:fs";
-import { accessing, draftOf } from "../files.js";
+import { accessing, draftOf } from "../base/files.js";
 import { checksum } from "./checksum.js";
 import { ChunkHeader, fileHeaderBytes, formatVersion, magic } from "./format.js";
 import type { ChunkContent, ChunkType, Records } from "./schema.js";

@@ -47,7 +47,7 @@ test("the README leads to every page", () => {
 
 test("the pages that the code names exist", () => {
   const named = new Set(
-    textIn("src", "include", "native", "examples", "scripts", "viewer").match(/docs\/[\w-]+\.md/g),
+    textIn("src", "include", "native", "device", "examples", "scripts", "viewer").match(/docs\/[\w-]+\.md/g),
   );
   expect([...named].filter((file) => !pageAt(file))).toEqual([]);
 });
@@ -80,7 +80,9 @@ test("so do the commands in the text, with their options", () => {
 });
 
 test("so do the header's names, and the variables of the environment", () => {
-  const words = new Set(textIn("include", "src", "native", "scripts", "test", "bench").match(/\w+/g));
+  const words = new Set(
+    textIn("include", "src", "native", "device", "scripts", "test", "bench").match(/\w+/g),
+  );
   const names = matching(/(?<=\b|-D)(kc|KC|KCLOCK)_\w+\b(?![<*…])/g);
   expect(failing(names, (name) => words.has(name) || words.has(`D${name}`))).toEqual([]);
 });

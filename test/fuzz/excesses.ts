@@ -1,9 +1,9 @@
 /** Small or sparse files that are past a limit, and large ones that are within them all. */
 
 import { truncateSync } from "node:fs";
-import { Op } from "../../src/languages/spirv/grammar.generated.ts";
-import { encodeInstruction, encodeString, magicNumber } from "../../src/languages/spirv/module.ts";
-import { limits } from "../../src/limits.ts";
+import { limits } from "../../src/base/limits.ts";
+import { Op } from "../../src/languages/spirv/core/grammar.generated.ts";
+import { encodeInstruction, encodeString, magicNumber } from "../../src/languages/spirv/core/module.ts";
 import { checksum } from "../../src/trace/checksum.ts";
 import { ChunkHeader } from "../../src/trace/format.ts";
 import { encodeChunk } from "../../src/trace/writer.ts";

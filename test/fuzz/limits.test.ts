@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
-import { limits, pastLimit } from "../../src/limits.ts";
+import { limits, pastLimit } from "../../src/base/limits.ts";
 import { pocl3 } from "../support/opencl.ts";
 import {
   bin,

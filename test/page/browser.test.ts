@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect } from "vitest";
 import { root } from "../../scripts/tools.js";
-import { RecordKind } from "../../src/probes/layout.ts";
+import { RecordKind } from "../../src/records/layout.ts";
 import { encodeChunk, TraceWriter } from "../../src/trace/writer.ts";
 import {
   button,

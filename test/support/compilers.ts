@@ -7,7 +7,7 @@ import { targetNamed } from "../../src/clocks/targets.ts";
 import { madeOnce } from "./locks.ts";
 import { compiled, execute, missingCommand, missingEnvironment, scratchFile, succeed } from "./tools.ts";
 
-export const kernelFile = (name) => join(root, "test/kernels", name);
+export const kernelFile = (name) => join(root, "test/inputs/kernels", name);
 export const includeFlag = `-I${join(root, "include")}`;
 export const strict = ["-Wall", "-Wextra", "-Werror"];
 
@@ -189,7 +189,7 @@ const nvrtc = {
   targets: nvidia,
   assembly(file, target, flags) {
     const lib = join(conda.cuda.prefix, "lib");
-    const source = join(root, "test/programs/nvrtc.cpp");
+    const source = join(root, "test/inputs/programs/nvrtc.cpp");
     const program = madeOnce("nvrtc", (output) =>
       succeed(["c++", source, join(lib, "libnvrtc.so.13"), `-Wl,-rpath,${lib}`, "-o", output]),
     );

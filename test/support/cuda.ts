@@ -8,10 +8,10 @@ import { buildSync } from "esbuild";
 import { conda, root } from "../../scripts/tools.js";
 import { cacheCalibration } from "../../src/clocks/cache.ts";
 import { claimsOf, deviceKey } from "../../src/launchers/cuda/facts.ts";
-import { defaults } from "../simt/gpu.ts";
-import { driverVersion, uuidOf } from "../stand-ins/cuda/devices.ts";
-import { symbolsFor } from "../stand-ins/cuda/functions.ts";
-import type { Options } from "../stand-ins/cuda/state.ts";
+import { driverVersion, uuidOf } from "../simulators/cuda/devices.ts";
+import { symbolsFor } from "../simulators/cuda/functions.ts";
+import type { Options } from "../simulators/cuda/state.ts";
+import { defaults } from "../simulators/ptx/gpu.ts";
 import { compiled, cudaTool, includeFlag, strict } from "./compilers.ts";
 import { madeOnce } from "./locks.ts";
 import { missingEnvironment, scratchFile, succeed } from "./tools.ts";
@@ -23,7 +23,7 @@ export const ptxOf = (file, ...flags) =>
 export const missingStandIn = missingEnvironment(conda.cuda);
 
 const include = join(conda.cuda.prefix, "targets/x86_64-linux/include");
-const source = (name) => join(root, "test/stand-ins/cuda", name);
+const source = (name) => join(root, "test/simulators/cuda", name);
 const library = ["c++", "-std=c++17", ...strict, "-shared", "-fPIC", "-pthread", "-isystem", include];
 
 /** A directory that `build` fills once per run. */
@@ -43,7 +43,7 @@ const driverDirectory = (version?: number) =>
       external: [koffi],
       logLevel: "error",
     };
-    const define = { "import.meta.url": JSON.stringify(pathToFileURL(join(root, "src/index.ts"))) };
+    const define = { "import.meta.url": JSON.stringify(pathToFileURL(join(root, "src/base/files.ts"))) };
     buildSync({ entryPoints: [source("server.ts")], outfile: output("server.cjs"), define, ...bundling });
     const list = symbolsFor(include, version).map((symbol) => `X(${symbol})`);
     succeed([

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect } from "vitest";
 import { conda, systemLavapipe, vulkanManifests } from "../../scripts/tools.js";
-import { Stream } from "../../src/probes/layout.ts";
+import { Stream } from "../../src/records/layout.ts";
 import { readTrace } from "../../src/trace/reader.ts";
 import {
   built,

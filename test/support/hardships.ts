@@ -1,4 +1,4 @@
-/** The two layers, each with a real driver and its program of `test/programs/hardships.hpp`. */
+/** The two layers, each with a real driver and its program of `test/inputs/programs/hardships.hpp`. */
 
 import { expect } from "vitest";
 import { host, launchesIn, systemDriver } from "./drivers.ts";

@@ -6,7 +6,7 @@
 
 import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { digest } from "../../src/files.ts";
+import { digest } from "../../src/base/files.ts";
 import { madeOnce } from "./locks.ts";
 import { built, hasCpuFlag, succeed } from "./tools.ts";
 

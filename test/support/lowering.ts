@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { conda, root } from "../../scripts/tools.js";
-import { lower } from "../../src/languages/clock-file.ts";
+import { lower } from "../../src/lowering/clock-file.ts";
 import { missingCommand, scratchFile, succeed, toolchains } from "./tools.ts";
 
 /** Debian's validator refuses Workgroup scope everywhere. */
@@ -15,7 +15,7 @@ export const missingLlvm = ["clang-15", "llc-15", "llvm-spirv-15", "clang-22", "
   .map(missingCommand)
   .find(Boolean);
 
-export const testModule = (name) => join(root, "test/modules", name);
+export const testModule = (name) => join(root, "test/inputs/modules", name);
 
 export const loweredText = (text, target) => Buffer.from(lower(text, { target }).code).toString();
 

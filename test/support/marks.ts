@@ -2,7 +2,7 @@
 
 import { readFileSync } from "node:fs";
 import { expect } from "vitest";
-import { detailOf, kindOf, RecordKind, Zone } from "../../src/probes/layout.ts";
+import { detailOf, kindOf, RecordKind, Zone } from "../../src/records/layout.ts";
 import { readTrace } from "../../src/trace/reader.ts";
 import { reportOf, scratchFile } from "./tools.ts";
 

@@ -7,10 +7,10 @@ import type {
   InstrumentedKernel,
   InstrumentedProgram,
   ProgramSettings,
-} from "../../src/languages/program.ts";
-import { siteChoiceOf } from "../../src/probes/choice.ts";
-import { LaunchBuffer } from "../../src/probes/launch-buffer.ts";
-import { kindOf, RecordKind, recordSlots, Stream, slotWords } from "../../src/probes/layout.ts";
+} from "../../src/languages/shared/program.ts";
+import { siteChoiceOf } from "../../src/planner/choice.ts";
+import { LaunchBuffer } from "../../src/records/launch-buffer.ts";
+import { kindOf, RecordKind, recordSlots, Stream, slotWords } from "../../src/records/layout.ts";
 import { type Launch, type OpenclRuntime, pocl3, pocl7, runKernel } from "./opencl.ts";
 import { scratch, scratchFile } from "./tools.ts";
 

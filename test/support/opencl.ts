@@ -1,4 +1,4 @@
-/** The OpenCL runtimes that tests run kernels on, through `test/programs/opencl-host.cpp`. */
+/** The OpenCL runtimes that tests run kernels on, through `test/inputs/programs/opencl-host.cpp`. */
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import { unpackColumns } from "../../src/present/page/packing.ts";
 import { writePage } from "../../src/present/page/write.ts";
-import { Stream, streamWords, unknownUnit } from "../../src/probes/layout.ts";
+import { Stream, streamWords, unknownUnit } from "../../src/records/layout.ts";
 import { readTrace } from "../../src/trace/reader.ts";
 import { encodeChunk, TraceWriter } from "../../src/trace/writer.ts";
 import { scratchFile } from "./tools.ts";

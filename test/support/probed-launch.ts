@@ -1,7 +1,7 @@
-/** Runs a kernel with probes in the interpreter, and reads its buffer as `probes/cuda-buffer.ts` describes it. */
+/** Runs a kernel with probes in the interpreter, and reads its buffer as `records/cuda-buffer.ts` describes it. */
 
 import { expect } from "vitest";
-import { Link, lineWords, linkSymbol, linkWords, Ring, Stamp } from "../../src/probes/cuda-buffer.ts";
+import { Link, lineWords, linkSymbol, linkWords, Ring, Stamp } from "../../src/records/cuda-buffer.ts";
 import {
   detailOf,
   kernelOf,
@@ -11,8 +11,8 @@ import {
   slotWords,
   tagOf,
   Zone,
-} from "../../src/probes/layout.ts";
-import { Gpu } from "../simt/gpu.ts";
+} from "../../src/records/layout.ts";
+import { Gpu } from "../simulators/ptx/gpu.ts";
 import { withProbes } from "./ptx.ts";
 
 const [rings, firstKernel, outputWords] = [2, 5, 256];

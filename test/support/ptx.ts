@@ -5,11 +5,11 @@ import { dirname, join } from "node:path";
 import { conda, root } from "../../scripts/tools.js";
 import { instrumentPtx } from "../../src/languages/ptx/instrument.ts";
 import { readPtx } from "../../src/languages/ptx/read.ts";
-import { siteChoiceOf } from "../../src/probes/choice.ts";
+import { siteChoiceOf } from "../../src/planner/choice.ts";
 import { compiled, cudaTool, missingCuda } from "./compilers.ts";
 import { missingCommand, missingEnvironment, scratchFile, succeed } from "./tools.ts";
 
-export const ptxFile = (name) => join(root, "test/ptx", name);
+export const ptxFile = (name) => join(root, "test/inputs/ptx", name);
 export const missingToolkit = missingCuda("nvcc", "ptxas");
 
 /** A PATH on which kclock finds the toolkit that the tests use. */

@@ -1,4 +1,4 @@
-/** What must hold of the words that `test/kernels/watch.h` gives, on any device. */
+/** What must hold of the words that `test/inputs/kernels/watch.h` gives, on any device. */
 
 import { expect } from "vitest";
 import { succeed } from "./tools.ts";

@@ -3,7 +3,7 @@
 import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { expect } from "vitest";
-import { cacheDirectory } from "../../src/files.ts";
+import { cacheDirectory } from "../../src/base/files.ts";
 import { kclock, scratch, scratchFile, succeed } from "./tools.ts";
 
 const compiler = process.env.CXX?.trim() || "c++";

@@ -15,12 +15,12 @@ import { parseArgs } from "node:util";
 import { expect } from "vitest";
 import { conda, hasCommand, root } from "../../scripts/tools.js";
 import { analyse } from "../../src/analysis/analyse.ts";
-import { digest } from "../../src/files.ts";
-import { formatJson } from "../../src/present/text.ts";
+import { digest } from "../../src/base/files.ts";
+import { formatJson } from "../../src/present/terminal/text.ts";
 import { madeOnce } from "./locks.ts";
 
 export const bin = join(root, JSON.parse(readFileSync(join(root, "package.json"), "utf8")).bin.kclock);
-export const shader = (name) => join(root, "test/shaders", name);
+export const shader = (name) => join(root, "test/inputs/shaders", name);
 export const scratch = () => mkdtempSync(join(process.env.KCLOCK_TEST_DIR, "t-"));
 
 /** A path in a new directory, with `content` in it if there is any. */
@@ -137,11 +137,11 @@ export function glsl(body, name = "kernel.comp") {
   return scratchFile(name, [...head, body, ""].join("\n"));
 }
 
-/** Builds a C++ file of `test/programs` once per run. */
+/** Builds a C++ file of `test/inputs/programs` once per run. */
 export function built(name, ...flags) {
   const sdk = process.env.VULKAN_SDK;
   const paths = sdk ? [`-I${sdk}/include`, `-L${sdk}/lib`] : [];
-  const source = join(root, "test/programs", `${name}.cpp`);
+  const source = join(root, "test/inputs/programs", `${name}.cpp`);
   return madeOnce(name, (output) =>
     succeed(["c++", "-std=c++17", "-pthread", ...paths, source, ...flags, "-o", output]),
   );

@@ -2,7 +2,7 @@
 
 import { analyse } from "../../src/analysis/analyse.ts";
 import { claimedClock } from "../../src/clocks/clock.ts";
-import { payloadTag, RecordKind, Stream, streamWords, tagOf, Zone } from "../../src/probes/layout.ts";
+import { payloadTag, RecordKind, Stream, streamWords, tagOf, Zone } from "../../src/records/layout.ts";
 import { encodeChunk, TraceWriter } from "../../src/trace/writer.ts";
 import { scratchFile } from "./tools.ts";
 

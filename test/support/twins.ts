@@ -2,10 +2,10 @@
 
 import { readFileSync } from "node:fs";
 import { expect } from "vitest";
-import { instrumentKernelModel } from "../../src/languages/spirv/kernel-model/instrument.ts";
-import { readSpirv } from "../../src/languages/spirv/read.ts";
-import { siteChoiceOf } from "../../src/probes/choice.ts";
-import { LaunchBuffer } from "../../src/probes/launch-buffer.ts";
+import { readSpirv } from "../../src/languages/spirv/core/read.ts";
+import { instrumentKernelModel } from "../../src/languages/spirv/opencl/instrument.ts";
+import { siteChoiceOf } from "../../src/planner/choice.ts";
+import { LaunchBuffer } from "../../src/records/launch-buffer.ts";
 import {
   detailOf,
   kindOf,
@@ -14,7 +14,7 @@ import {
   Stream,
   slotWords,
   Zone,
-} from "../../src/probes/layout.ts";
+} from "../../src/records/layout.ts";
 import { clangIr, spirv, spirvFromLlc, spirvWithImports } from "./lowering.ts";
 import { type Launch, type OpenclRuntime, runKernel } from "./opencl.ts";
 import { execute, scratchFile } from "./tools.ts";

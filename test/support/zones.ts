@@ -6,7 +6,7 @@ import { root } from "../../scripts/tools.js";
 import { madeOnce } from "./locks.ts";
 import { kclock, reportOf, scratchFile, succeed } from "./tools.ts";
 
-export const zonesFile = (name) => join(root, "test/zones", name);
+export const zonesFile = (name) => join(root, "test/inputs/zones", name);
 export const zonesExample = (name) => join(root, "examples/zones", name);
 
 /** A host program that needs no driver. Its one kernel has 100 work-groups. */

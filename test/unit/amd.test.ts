@@ -32,7 +32,7 @@ beforeEach((context) => {
       "-shared",
       "-fPIC",
       ...flags,
-      join(root, "test/stand-ins", source),
+      join(root, "test/simulators", source),
       "-o",
       join(standIns, name),
     ]);

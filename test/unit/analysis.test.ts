@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { analyse } from "../../src/analysis/analyse.ts";
 import { Distribution } from "../../src/analysis/distribution.ts";
-import { RecordKind } from "../../src/probes/layout.ts";
+import { RecordKind } from "../../src/records/layout.ts";
 import { kernelOf, writeTrace } from "../support/traces.ts";
 
 const codes = (kernel) => kernel.findings.map((finding) => finding.code);

@@ -2,7 +2,7 @@
 
 import { describe, expect, test } from "vitest";
 import { measureClocks, readsPerSample } from "../../src/clocks/measure.ts";
-import { chooseClocks } from "../../src/probes/settings.ts";
+import { chooseClocks } from "../../src/planner/settings.ts";
 
 /** A counter, as a function of the true time in nanoseconds. */
 function counter({ hertz, bits = 64, step = 1, origin = 0n }) {

@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
 import { targetFamilies } from "../../src/clocks/targets.ts";
-import { check, lower } from "../../src/languages/clock-file.ts";
+import { check, lower } from "../../src/lowering/clock-file.ts";
 import { clockModule, clockShader, missingLlvm, produce, spirv, testModule } from "../support/lowering.ts";
 import { kclock, need, refusal, scratchFile } from "../support/tools.ts";
 
@@ -344,7 +344,7 @@ describe("the commands", () => {
   test.for([
     [() => testModule("readings.cl"), "is source code"],
     [() => join(root, "examples/mandelbrot.comp"), "is GLSL"],
-    [() => join(root, "test/shaders/escapes.spvasm"), "is SPIR-V assembly"],
+    [() => join(root, "test/inputs/shaders/escapes.spvasm"), "is SPIR-V assembly"],
     [() => join(root, "test/fixtures/v1.kct"), "is a kclock trace"],
     [() => "/bin/sh", "is an ELF binary"],
     [() => join(root, "package.json"), "neither SPIR-V nor LLVM IR"],

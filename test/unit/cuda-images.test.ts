@@ -4,12 +4,12 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { KclockError } from "../../src/diagnostic.ts";
-import { fitProbes } from "../../src/languages/cuda/fit.ts";
-import { imagesOf, ptxOfImage, readCubin, symbolsOf } from "../../src/languages/cuda/image.ts";
-import { parsePtxasOptions } from "../../src/languages/cuda/ptxas-options.ts";
-import { registerCapOf } from "../../src/languages/cuda/residency.ts";
+import { KclockError } from "../../src/base/diagnostic.ts";
 import { readPtx } from "../../src/languages/ptx/read.ts";
+import { imagesOf, ptxOfImage, readCubin, symbolsOf } from "../../src/toolchains/cuda/containers/image.ts";
+import { fitProbes } from "../../src/toolchains/cuda/fitting/fit.ts";
+import { registerCapOf } from "../../src/toolchains/cuda/fitting/residency.ts";
+import { parsePtxasOptions } from "../../src/toolchains/cuda/ptxas-options.ts";
 import { cudaTool, missingCuda } from "../support/compilers.ts";
 import {
   assemble,

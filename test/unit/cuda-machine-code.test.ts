@@ -4,16 +4,16 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { conda } from "../../scripts/tools.js";
-import { fitProbes } from "../../src/languages/cuda/fit.ts";
-import { headerKernelsOf } from "../../src/languages/cuda/header-kernels.ts";
-import { ptxOfImage, readCubin } from "../../src/languages/cuda/image.ts";
-import { machineKernelsOf } from "../../src/languages/cuda/machine-kernels.ts";
-import { mostBlocks, residentWarps, sms } from "../../src/languages/cuda/residency.ts";
 import { CallGraph } from "../../src/languages/ptx/kernels.ts";
 import { readPtx } from "../../src/languages/ptx/read.ts";
 import { fusableIn } from "../../src/languages/ptx/rounding.ts";
-import { formatFootprint } from "../../src/present/footprint.ts";
-import { forBlocksOf } from "../../src/probes/footprint.ts";
+import { forBlocksOf } from "../../src/planner/footprint.ts";
+import { formatFootprint } from "../../src/present/terminal/footprint.ts";
+import { headerKernelsOf } from "../../src/toolchains/cuda/containers/header-kernels.ts";
+import { ptxOfImage, readCubin } from "../../src/toolchains/cuda/containers/image.ts";
+import { machineKernelsOf } from "../../src/toolchains/cuda/containers/machine-kernels.ts";
+import { fitProbes } from "../../src/toolchains/cuda/fitting/fit.ts";
+import { mostBlocks, residentWarps, sms } from "../../src/toolchains/cuda/fitting/residency.ts";
 import { compiled, cudaTool, includeFlag, missingCuda } from "../support/compilers.ts";
 import {
   assemble,

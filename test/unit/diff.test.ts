@@ -2,7 +2,7 @@ import { copyFileSync, readFileSync, utimesSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { diff } from "../../src/analysis/diff/diff.ts";
 import { estimate } from "../../src/analysis/diff/estimate.ts";
-import { formatDiff } from "../../src/present/diff.ts";
+import { formatDiff } from "../../src/present/terminal/diff.ts";
 import { kclock, refusal, scratchFile } from "../support/tools.ts";
 import { writeTrace } from "../support/traces.ts";
 

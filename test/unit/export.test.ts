@@ -5,7 +5,7 @@ import { beforeEach, describe, expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
 import { analyse } from "../../src/analysis/analyse.ts";
 import { exportTraces } from "../../src/present/export/export.ts";
-import { RecordKind } from "../../src/probes/layout.ts";
+import { RecordKind } from "../../src/records/layout.ts";
 import { fileHeaderBytes } from "../../src/trace/format.ts";
 import { encodeChunk } from "../../src/trace/writer.ts";
 import { csvOf, expectReportInPerfetto, inPerfetto, viewerFormats } from "../support/exports.ts";

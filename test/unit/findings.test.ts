@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { analyse } from "../../src/analysis/analyse.ts";
-import { formatReport } from "../../src/present/report.ts";
+import { formatReport } from "../../src/present/terminal/report.ts";
 import { kernelOf, writeTrace } from "../support/traces.ts";
 
 const lossesOf = (kernel) => kernel.findings.map(({ code, lostNs }) => [code, lostNs && Math.round(lostNs)]);

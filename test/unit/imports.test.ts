@@ -5,16 +5,16 @@ import { join, normalize } from "node:path";
 import { expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
 
-/** A part imports only from itself and from those before it. `base` is every other file directly in `src/`. */
+/** A part imports only from itself and from those before it. */
 const order = [
-  ...["base", "clocks", "probes", "trace", "languages", "launchers", "capture", "run"],
-  ...["doctor", "analysis", "present", "open-trace", "index", "cli"],
+  ...["base", "clocks", "records", "planner", "trace", "languages", "toolchains", "lowering"],
+  ...["launchers", "capture", "run", "doctor", "analysis", "present", "open-trace", "index", "cli"],
 ];
 
 /** Each has a folder for every API. Of the files beside those folders, only these may look into them. */
 const registries = {
   launchers: ["launchers/devices.ts"],
-  capture: ["capture/shims.ts", "capture/record.ts"],
+  "capture/backends": ["capture/backends/registry.ts", "capture/record.ts"],
 };
 
 const source = join(root, "src");
@@ -33,17 +33,14 @@ const graph = new Map([...texts.keys()].map((file) => [file, importsOf(file)]));
 const edges = [...graph].flatMap(([file, imports]) => imports.map((imported) => [file, imported]));
 const importsWhere = (isWrong) => edges.filter((edge) => isWrong(...edge)).map((edge) => edge.join(" → "));
 
-function partOf(file) {
-  const name = file.split("/")[0].replace(/\.ts$/, "");
-  return file.includes("/") || order.includes(name) ? name : "base";
-}
+const partOf = (file) => file.split("/")[0].replace(/\.ts$/, "");
 
 test("the order names every part, and every import is found", () => {
   expect(new Set([...texts.keys()].map(partOf))).toEqual(new Set(order));
   expect(importsWhere((_, imported) => !texts.has(imported))).toEqual([]);
   // One that is plain, one of types alone, and one that waits until it is needed.
   expect(graph.get("cli/devices.ts")).toEqual(
-    expect.arrayContaining(["cli/commander.ts", "launchers/devices.ts", "present/devices.ts"]),
+    expect.arrayContaining(["cli/commander.ts", "launchers/devices.ts", "present/terminal/devices.ts"]),
   );
 });
 
@@ -63,18 +60,25 @@ test("no file leads back to itself", () => {
   expect(cycles).toEqual([]);
 });
 
+test("the editor of one language knows no other, and SPIR-V's core knows neither API", () => {
+  const editorOf = (file) => file.match(/^languages\/((?:spirv\/)?[^/]+)\//)?.[1];
+  const mayUse = (editor) => [editor, "shared", ...(editor.startsWith("spirv/") ? ["spirv/core"] : [])];
+  const isForeign = (file, imported) =>
+    editorOf(file) && editorOf(imported) && !mayUse(editorOf(file)).includes(editorOf(imported));
+  expect(importsWhere(isForeign)).toEqual([]);
+});
+
 test("the analysis knows no language and no API", () => {
-  const specific = ["languages", "launchers", "capture", "run", "doctor"];
+  const specific = ["languages", "toolchains", "lowering", "launchers", "capture", "run", "doctor"];
   expect(
     importsWhere((file, imported) => partOf(file) === "analysis" && specific.includes(partOf(imported))),
   ).toEqual([]);
 });
 
-test.for(Object.entries(registries))("in %s, only the registry knows the APIs", ([part, allowed]) => {
-  const apiOf = (file) => file.split("/").slice(1, -1)[0];
+test.for(Object.entries(registries))("in %s, only the registry knows the APIs", ([folder, allowed]) => {
+  const apiOf = (file) => file.match(`^${folder}/([^/]+)/`)?.[1];
   const crosses = (file, imported) =>
-    [file, imported].every((end) => partOf(end) === part) &&
-    ![undefined, apiOf(file)].includes(apiOf(imported));
+    partOf(file) === partOf(folder) && ![undefined, apiOf(file)].includes(apiOf(imported));
   expect(importsWhere((file, imported) => crosses(file, imported) && !allowed.includes(file))).toEqual([]);
 });
 

@@ -2,9 +2,9 @@
 
 import { readFileSync } from "node:fs";
 import { beforeEach, describe, expect, test } from "vitest";
-import { shortKernelName } from "../../src/languages/kernel-names.ts";
-import { Op } from "../../src/languages/spirv/grammar.generated.ts";
-import { readSpirv } from "../../src/languages/spirv/read.ts";
+import { shortKernelName } from "../../src/languages/shared/kernel-names.ts";
+import { Op } from "../../src/languages/spirv/core/grammar.generated.ts";
+import { readSpirv } from "../../src/languages/spirv/core/read.ts";
 import { clockModule, count, missingLlvm, spirv, testModule } from "../support/lowering.ts";
 import { need, scratchFile } from "../support/tools.ts";
 import { fromLlc, probed, translated } from "../support/twins.ts";

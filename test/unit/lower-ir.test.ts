@@ -5,9 +5,9 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { beforeEach, describe, expect, test } from "vitest";
 import { conda } from "../../scripts/tools.js";
+import { KclockError } from "../../src/base/diagnostic.ts";
 import { clockScopes, counterFor, targetFamilies, targetNamed } from "../../src/clocks/targets.ts";
-import { KclockError } from "../../src/diagnostic.ts";
-import { check, lower } from "../../src/languages/clock-file.ts";
+import { check, lower } from "../../src/lowering/clock-file.ts";
 import {
   clangIr,
   count,

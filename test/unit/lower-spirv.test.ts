@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { conda } from "../../scripts/tools.js";
-import { check, lower } from "../../src/languages/clock-file.ts";
+import { check, lower } from "../../src/lowering/clock-file.ts";
 import {
   clangIr,
   clockModule,

@@ -3,8 +3,8 @@
 import assert from "node:assert";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { siteChoiceOf } from "../../src/probes/choice.ts";
-import { planProbes } from "../../src/probes/plan.ts";
+import { siteChoiceOf } from "../../src/planner/choice.ts";
+import { planProbes } from "../../src/planner/plan.ts";
 
 /**
  * Each function is a list of blocks such as `a: barrier f() +zone -zone > b c @d`: a label, steps, successors,

@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { Gpu } from "../simt/gpu.ts";
+import { Gpu } from "../simulators/ptx/gpu.ts";
 import { countersFromZones, probedLaunch } from "../support/probed-launch.ts";
 import {
   lineOf,

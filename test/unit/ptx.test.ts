@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { KclockError } from "../../src/diagnostic.ts";
+import { KclockError } from "../../src/base/diagnostic.ts";
 import { kernelsOf } from "../../src/languages/ptx/kernels.ts";
 import { readPtx } from "../../src/languages/ptx/read.ts";
 import { writePtx } from "../../src/languages/ptx/write.ts";

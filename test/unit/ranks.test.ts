@@ -6,9 +6,9 @@ import { join } from "node:path";
 import koffi from "koffi";
 import { describe, expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
-import { hostInterval, hostNow } from "../../src/capture/host-time.ts";
-import { fileOfRank, rankOf } from "../../src/capture/ranks.ts";
-import { inTurn } from "../../src/turns.ts";
+import { inTurn } from "../../src/base/host-lock.ts";
+import { hostInterval, hostNow } from "../../src/capture/launches/host-time.ts";
+import { fileOfRank, rankOf } from "../../src/capture/output/ranks.ts";
 import { kclock, scratch } from "../support/tools.ts";
 
 const slurm = { SLURM_JOB_ID: "9", SLURM_STEP_ID: "0", SLURM_PROCID: "1", SLURM_STEP_NUM_TASKS: "2" };
@@ -57,7 +57,12 @@ test("a rank other than 0 says nothing but its errors", () => {
 test("a turn waits for another process, and comes when that is killed", async () => {
   const holding = `const { inTurn } = await import(process.argv[1]);
                    await inTurn("test", () => new Promise(() => process.stdout.write("held")));`;
-  const holder = spawn(process.execPath, ["--input-type=module", "-e", holding, join(root, "dist/turns.js")]);
+  const holder = spawn(process.execPath, [
+    "--input-type=module",
+    "-e",
+    holding,
+    join(root, "dist/base/host-lock.js"),
+  ]);
   await once(holder.stdout, "data");
   setTimeout(() => holder.kill("SIGKILL"), 200);
   expect(await inTurn("test", async () => holder.killed)).toBe(true);

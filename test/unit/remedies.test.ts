@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { Remedies } from "../../src/remedies.ts";
+import { Remedies } from "../../src/doctor/remedies.ts";
 import { scratch, succeed } from "../support/tools.ts";
 
 function systemWith(files) {

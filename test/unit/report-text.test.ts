@@ -2,7 +2,7 @@
 
 import { expect, test } from "vitest";
 import { analyse } from "../../src/analysis/analyse.ts";
-import { formatReport } from "../../src/present/report.ts";
+import { formatReport } from "../../src/present/terminal/report.ts";
 import { writeTrace } from "../support/traces.ts";
 
 test("a reason for skipping is given once, with the first of its kernels", () => {

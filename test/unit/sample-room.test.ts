@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Analysis } from "../../src/analysis/analyse.ts";
-import { SampleRoom } from "../../src/analysis/sample-room.ts";
+import { SampleRoom } from "../../src/analysis/findings/sample-room.ts";
 import { readTrace } from "../../src/trace/reader.ts";
 import { writeTrace } from "../support/traces.ts";
 

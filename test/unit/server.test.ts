@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect, test } from "vitest";
-import { encodeFrame, MessageKind } from "../../src/capture/protocol.ts";
-import { serveShims } from "../../src/capture/server.ts";
+import { encodeFrame, MessageKind } from "../../src/capture/channel/protocol.ts";
+import { serveShims } from "../../src/capture/channel/server.ts";
 import { scratchFile } from "../support/tools.ts";
 
 test("all that a program sent before it ended is read, however long that takes", async () => {

@@ -1,7 +1,7 @@
 /** An empty recording names only the causes that fit its program, and a report only the options that are missing. */
 
 import { expect, test } from "vitest";
-import { includeDirectory } from "../../src/files.ts";
+import { includeDirectory } from "../../src/base/files.ts";
 import { compiled, scratchFile } from "../support/tools.ts";
 import { recorded } from "../support/zones.ts";
 

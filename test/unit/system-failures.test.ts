@@ -2,7 +2,7 @@
 
 import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { startProgram } from "../../src/capture/program.ts";
+import { startProgram } from "../../src/capture/program/program.ts";
 import { bin, execute, scratchFile } from "../support/tools.ts";
 
 function linkToItself() {

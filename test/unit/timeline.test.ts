@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { analyse } from "../../src/analysis/analyse.ts";
 import { LaunchPlacer } from "../../src/analysis/timeline/launches.ts";
-import { RecordKind } from "../../src/probes/layout.ts";
+import { RecordKind } from "../../src/records/layout.ts";
 import { readTrace } from "../../src/trace/reader.ts";
 import { writeTrace } from "../support/traces.ts";
 

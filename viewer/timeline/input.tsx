@@ -1,8 +1,8 @@
 /** The timeline under a mouse, fingers and keys. */
 
 import { greatest } from "../../src/analysis/numbers.js";
+import { formatCount } from "../../src/base/quantities.js";
 import { clamp } from "../../src/present/page/numbers.js";
-import { formatCount } from "../../src/quantities.js";
 import { hideTooltip, onKeys, showTooltip } from "../canvas.js";
 import { Description } from "../describe.js";
 import { timeIn } from "../format.js";

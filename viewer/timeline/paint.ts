@@ -1,7 +1,7 @@
 /** The timeline's canvas: the axis, the work-groups in flight, and what is written and outlined over the rows. */
 
+import { formatCount } from "../../src/base/quantities.js";
 import { clamp } from "../../src/present/page/numbers.js";
-import { formatCount } from "../../src/quantities.js";
 import type { Surface } from "../canvas.js";
 import { lengthOf, nameOf } from "../describe.js";
 import { formatId, instantIn, timeIn } from "../format.js";

@@ -1,4 +1,4 @@
-import { formatCount, plural } from "../../src/quantities.js";
+import { formatCount, plural } from "../../src/base/quantities.js";
 import { useCanvas } from "../canvas.js";
 import { Description, Swatch } from "../describe.js";
 import { formatId, timeIn } from "../format.js";

@@ -1,7 +1,7 @@
 /** The devices' clocks, and how each figure was come by. */
 
+import { formatHertz, formatNs } from "../../src/base/quantities.js";
 import type { Clock, Device } from "../../src/clocks/clock.js";
-import { formatHertz, formatNs } from "../../src/quantities.js";
 import { timeInEither, unknown } from "../format.js";
 import { page } from "../state.js";
 import { Card, type Column, Table, useFirst } from "./parts.js";

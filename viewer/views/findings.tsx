@@ -1,9 +1,9 @@
 /** The answer, first: what each finding costs, what to try, and buttons that show its evidence. */
 
-import { rankedFindings } from "../../src/analysis/finding.js";
+import { rankedFindings } from "../../src/analysis/findings/finding.js";
 import { type Evidence, type Finding, timeOf } from "../../src/analysis/report.js";
-import { unjudgedIn } from "../../src/present/findings.js";
-import { formatCount, plural } from "../../src/quantities.js";
+import { formatCount, plural } from "../../src/base/quantities.js";
+import { unjudgedIn } from "../../src/present/terminal/findings.js";
 import { Swatch } from "../describe.js";
 import { formatId, sentence, timeIn } from "../format.js";
 import { labelsOf } from "../names.js";

@@ -1,8 +1,8 @@
 /** The work-groups by their time. Its axis has the colours of the heat map, and so is that one's legend. */
 
 import { computed } from "@preact/signals";
+import { formatCount, plural } from "../../src/base/quantities.js";
 import { largestOf } from "../../src/present/page/numbers.js";
-import { formatCount, plural } from "../../src/quantities.js";
 import { timeIn } from "../format.js";
 import type { Launch } from "../launch.js";
 import { measure, selectedGroups, selectGroups } from "../state.js";

@@ -1,9 +1,9 @@
 /** Everything about the chosen kernel. */
 
 import type { ComponentChildren } from "preact";
+import { formatCount, plural } from "../../src/base/quantities.js";
 import type { PageLaunch } from "../../src/present/page/data.js";
 import { largestOf } from "../../src/present/page/numbers.js";
-import { formatCount, plural } from "../../src/quantities.js";
 import { timeIn } from "../format.js";
 import { labelsOf } from "../names.js";
 import { kernel, kernelIndex, kernelReport, launch, page, show } from "../state.js";

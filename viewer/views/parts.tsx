@@ -3,7 +3,7 @@
 import { useSignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import type { Unit } from "../../src/analysis/report.js";
-import { formatCount } from "../../src/quantities.js";
+import { formatCount } from "../../src/base/quantities.js";
 import { shareOf, timeIn, unknown } from "../format.js";
 import { sortOrders } from "../state.js";
 

@@ -3,9 +3,9 @@
 import { useSignal } from "@preact/signals";
 import { totalOf } from "../../src/analysis/numbers.js";
 import { type Activity, type PayloadReport, type RankReport, timeOf } from "../../src/analysis/report.js";
+import { formatRanges } from "../../src/base/quantities.js";
+import type { Site } from "../../src/planner/sites.js";
 import { largestOf } from "../../src/present/page/numbers.js";
-import type { Site } from "../../src/probes/sites.js";
-import { formatRanges } from "../../src/quantities.js";
 import { Swatch } from "../describe.js";
 import { shareOf, unknown } from "../format.js";
 import { labelsOf } from "../names.js";

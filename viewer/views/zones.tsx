@@ -1,7 +1,7 @@
 /** The zone table: the kernel's zones as a tree, over all launches, and in the selected work-group. */
 
 import { type Spread, timeOf, type ZoneTreeRow } from "../../src/analysis/report.js";
-import { plural } from "../../src/quantities.js";
+import { plural } from "../../src/base/quantities.js";
 import { nameOf, Swatch } from "../describe.js";
 import { shareOf, timeIn } from "../format.js";
 import { labelsOf } from "../names.js";

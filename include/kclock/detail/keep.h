@@ -4,7 +4,7 @@
 #ifndef KCLOCK_DETAIL_KEEP_H
 #define KCLOCK_DETAIL_KEEP_H
 
-#include "lanes.h"
+#include "lanes/lanes.h"
 
 // Word by word through a register, which leaves the variable itself in registers. No word ever differs, so
 // nothing is stored in memory, which may be constant or another thread's; but a compiler cannot know that.

@@ -1,9 +1,9 @@
 /** One kernel and its zones, before against after. */
 
-import { grouped } from "../../lists.js";
-import { formatCount, formatPercent } from "../../quantities.js";
+import { grouped } from "../../base/lists.js";
+import { formatCount, formatPercent } from "../../base/quantities.js";
 import type { Note } from "../../trace/schema.js";
-import { formatIn } from "../finding.js";
+import { formatIn } from "../findings/finding.js";
 import { sum } from "../numbers.js";
 import { type Timed, timed, timeOf, type Unit } from "../report.js";
 import { type Change, estimate, meanTime, onEach, type Run, type Sides } from "./estimate.js";

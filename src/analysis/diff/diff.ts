@@ -1,7 +1,7 @@
 /** Recordings, compared kernel by kernel and zone by zone. It is plain data, which `kclock diff --json` prints. */
 
-import { usage } from "../../diagnostic.js";
-import { formatPercent } from "../../quantities.js";
+import { usage } from "../../base/diagnostic.js";
+import { formatPercent } from "../../base/quantities.js";
 import type { Note } from "../../trace/schema.js";
 import { differenceOf, KernelComparison, type KernelTimes } from "./comparison.js";
 import { assumedNoise, type Change, confidence, onEach } from "./estimate.js";

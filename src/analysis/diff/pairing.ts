@@ -5,8 +5,8 @@
  * code and changes with the very edit that is being judged. So namesakes are told apart by what an edit tends to leave.
  */
 
-import { usage } from "../../diagnostic.js";
-import { grouped, listAt } from "../../lists.js";
+import { usage } from "../../base/diagnostic.js";
+import { grouped, listAt } from "../../base/lists.js";
 import type { Recording } from "./recordings.js";
 import { type KernelSamples, merged } from "./samples.js";
 import { sitesOf } from "./warnings.js";

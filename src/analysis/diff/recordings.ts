@@ -1,8 +1,8 @@
 /** The traces of each side, as recordings. The ranks of a job ran together, so their traces are one recording. */
 
-import { usage } from "../../diagnostic.js";
-import { extend, grouped } from "../../lists.js";
-import { plural } from "../../quantities.js";
+import { usage } from "../../base/diagnostic.js";
+import { extend, grouped } from "../../base/lists.js";
+import { plural } from "../../base/quantities.js";
 import type { Note } from "../../trace/schema.js";
 import { missingRanksOf, mixtureOf, nameRanks, type Roll, ranksByCount, rollsOf } from "../jobs.js";
 import type { Sides } from "./estimate.js";

@@ -5,13 +5,13 @@ import type { Device } from "../../clocks/clock.js";
 import { noteOf } from "../../trace/notes.js";
 import { type LaunchEvent, readTrace } from "../../trace/reader.js";
 import type { Kernel, Note, Program } from "../../trace/schema.js";
-import { GroupTable } from "../groups.js";
 import type { JobTrace } from "../jobs.js";
-import { isCutShort, type LaunchTimes, leastStreams, timeLaunch } from "../launch.js";
+import { wrappedZonesOf } from "../kernel/site-times.js";
+import { GroupTable } from "../launch/groups.js";
+import { isCutShort, type LaunchTimes, leastStreams, timeLaunch } from "../launch/launch.js";
+import { Timebase } from "../launch/timebase.js";
 import { sum } from "../numbers.js";
 import type { Unit } from "../report.js";
-import { wrappedZonesOf } from "../site-times.js";
-import { Timebase } from "../timebase.js";
 import { type Effort, effortOf, placesFor } from "./stalls.js";
 
 export interface ZoneSample {

@@ -6,11 +6,11 @@
  * or a few, but then they are the same ones again and again.
  */
 
-import { grouped, listAt } from "../../lists.js";
-import { Stream, streamWords } from "../../probes/layout.js";
-import type { LaunchTimes } from "../launch.js";
+import { grouped, listAt } from "../../base/lists.js";
+import { Stream, streamWords } from "../../records/layout.js";
+import type { LaunchTimes } from "../launch/launch.js";
+import type { StreamPlaces } from "../launch/scan.js";
 import { middle, totalOf } from "../numbers.js";
-import type { StreamPlaces } from "../scan.js";
 import { disturbedRatio } from "./estimate.js";
 
 /** What one launch's streams show. */

@@ -1,6 +1,6 @@
 /** What else could explain a difference between the recordings of one kernel. */
 
-import { plural } from "../../quantities.js";
+import { plural } from "../../base/quantities.js";
 import type { Kernel, Note } from "../../trace/schema.js";
 import type { Gap, KernelSamples } from "./samples.js";
 

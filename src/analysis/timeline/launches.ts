@@ -3,7 +3,7 @@
 import type { Device } from "../../clocks/clock.js";
 import type { LaunchEvent } from "../../trace/reader.js";
 import type { Kernel, Launch } from "../../trace/schema.js";
-import { Timebase } from "../timebase.js";
+import { Timebase } from "../launch/timebase.js";
 import { type Outline, type Timeline, TimelineBuilder } from "./timeline.js";
 
 export interface PlacedLaunch<Detail extends Outline = Timeline> {

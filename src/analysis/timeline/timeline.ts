@@ -5,15 +5,15 @@
  * the report's totals. Times are in the timebase's unit, and count from the launch's first entry.
  */
 
-import { Stream, streamWords, unknownUnit } from "../../probes/layout.js";
+import { Stream, streamWords, unknownUnit } from "../../records/layout.js";
 import type { Kernel, Launch, Records } from "../../trace/schema.js";
-import { GroupTable } from "../groups.js";
-import { blockLength } from "../hot-loops.js";
-import { isCutShort, type LaunchTimes, leastStreams, timeLaunch } from "../launch.js";
+import { wrappedZonesOf } from "../kernel/site-times.js";
+import { GroupTable } from "../launch/groups.js";
+import { blockLength } from "../launch/hot-loops.js";
+import { isCutShort, type LaunchTimes, leastStreams, timeLaunch } from "../launch/launch.js";
+import type { StreamPlaces } from "../launch/scan.js";
+import type { Timebase } from "../launch/timebase.js";
 import type { Unit } from "../report.js";
-import type { StreamPlaces } from "../scan.js";
-import { wrappedZonesOf } from "../site-times.js";
-import type { Timebase } from "../timebase.js";
 import { listByOwner, reusable, sortColumns, sortRows, type Table } from "./columns.js";
 import { Lanes } from "./lanes.js";
 import { type TimelineZones, ZonePlacer } from "./zones.js";

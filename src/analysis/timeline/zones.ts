@@ -1,8 +1,8 @@
 /** Places a launch's zone records in their streams, and deals them to tracks on which they nest. */
 
-import { detailOf, kindOf, Payload, payloadTag, RecordKind, Zone } from "../../probes/layout.js";
+import { detailOf, kindOf, Payload, payloadTag, RecordKind, Zone } from "../../records/layout.js";
 import type { Kernel } from "../../trace/schema.js";
-import { blockLength } from "../hot-loops.js";
+import { blockLength } from "../launch/hot-loops.js";
 import { listByOwner, reusable, type SortColumns, sortColumns, sortRows, type Table } from "./columns.js";
 import { StreamIndex } from "./stream-index.js";
 

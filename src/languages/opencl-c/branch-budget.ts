@@ -6,8 +6,8 @@
  * and PoCL's bugs 205 and 553).
  */
 
-import { limits, tally } from "../../limits.js";
-import { markersOf, reachableFunctions } from "../../probes/graph.js";
+import { limits, tally } from "../../base/limits.js";
+import { markersOf, reachableFunctions } from "../../planner/graph.js";
 import { idFunction, markerKind } from "./built-ins.js";
 import type { Mention } from "./read.js";
 import type { Block, Flow, Spot } from "./spots.js";

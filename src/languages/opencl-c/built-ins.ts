@@ -40,5 +40,5 @@ export const builtInType =
 
 const markerKinds = ["begin", "end", "mark"] as const;
 
-/** What `include/kclock/detail/zones-opencl.h` makes of `KC_BEGIN`, `KC_END` and `KC_MARK`. */
+/** What `include/kclock/detail/zones/opencl-c.h` makes of `KC_BEGIN`, `KC_END` and `KC_MARK`. */
 export const markerKind = (name: string) => markerKinds.find((kind) => name === `kc_detail_${kind}`);

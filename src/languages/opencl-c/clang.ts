@@ -2,9 +2,9 @@
 
 import { existsSync, readdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { KclockError } from "../../diagnostic.js";
-import { systemMessage } from "../../files.js";
-import { runTool } from "../tool.js";
+import { KclockError } from "../../base/diagnostic.js";
+import { systemMessage } from "../../base/files.js";
+import { runTool } from "../../base/tool.js";
 
 export interface ClangResult {
   readonly succeeded: boolean;

@@ -1,12 +1,12 @@
-/** The ways to read a clock in OpenCL C, and the text that gives one to a program. The C is in `native/opencl`. */
+/** The ways to read a clock in OpenCL C, and the text that gives one to a program. The C is in `device/opencl`. */
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { packageRoot } from "../../base/files.js";
 import type { ClockScope } from "../../clocks/clock.js";
 import { readsPerSample } from "../../clocks/measure.js";
-import { packageRoot } from "../../files.js";
-import { unknownUnit } from "../../probes/layout.js";
-import type { ProbeClocks } from "../../probes/settings.js";
+import type { ProbeClocks } from "../../planner/settings.js";
+import { unknownUnit } from "../../records/layout.js";
 
 export const clockOrigins = ["extension", "cpu", "ptx", "amd"] as const;
 
@@ -17,7 +17,7 @@ export interface ClockSource {
   readonly readsUnit: boolean;
 }
 
-const file = (name: string) => readFileSync(join(packageRoot, "native/opencl", name), "utf8");
+const file = (name: string) => readFileSync(join(packageRoot, "device/opencl", name), "utf8");
 const define = (name: string, value: string | number = 1) => `#define KCLOCK_${name} ${value}\n`;
 const readerOf = (scope: ClockScope) => `kclock_read_${scope}`;
 const readersFrom = ({ from }: ClockSource) => define(`FROM_${from.toUpperCase()}`) + file("clocks.cl");

@@ -6,10 +6,10 @@
  * is called.
  */
 
-import { extend, grouped } from "../../lists.js";
-import { reachableFunctions } from "../../probes/graph.js";
-import type { Probe } from "../../probes/timers.js";
-import { withCallers } from "../callers.js";
+import { extend, grouped } from "../../base/lists.js";
+import { reachableFunctions } from "../../planner/graph.js";
+import type { Probe } from "../../planner/timers.js";
+import { withCallers } from "../shared/callers.js";
 import type { Range } from "./listing.js";
 import { bufferParameter, inlined, jumpToEnd, type KernelProbes, state, stateParameter } from "./probes.js";
 import type { Program, Routine } from "./read.js";

@@ -1,8 +1,8 @@
 /** The blocks and steps of one function. */
 
-import type { Diagnostic } from "../../diagnostic.js";
-import { enforce, limits } from "../../limits.js";
-import { reversePostorder } from "../../probes/graph.js";
+import type { Diagnostic } from "../../base/diagnostic.js";
+import { enforce, limits } from "../../base/limits.js";
+import { reversePostorder } from "../../planner/graph.js";
 import { barrierFunction, markerKind } from "./built-ins.js";
 import type { Range } from "./listing.js";
 import { stringValue } from "./literals.js";

@@ -1,7 +1,7 @@
 /** The functions of a program as the planner's control-flow graph. */
 
-import type { Diagnostic } from "../../diagnostic.js";
-import { includeDirectory } from "../../files.js";
+import type { Diagnostic } from "../../base/diagnostic.js";
+import { includeDirectory } from "../../base/files.js";
 import { FlowBuilder } from "./flow-builder.js";
 import { decodeBytes } from "./literals.js";
 import type { Program, Routine } from "./read.js";

@@ -5,7 +5,7 @@
 
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, relative, resolve, sep } from "node:path";
-import { KclockError } from "../../diagnostic.js";
+import { KclockError } from "../../base/diagnostic.js";
 import { decodeBytes, parseLineDirective } from "./literals.js";
 import { includeDirectoriesIn, type OpenclSource } from "./options.js";
 

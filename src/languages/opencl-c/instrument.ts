@@ -1,13 +1,13 @@
 /** Puts probes into an OpenCL C program: preprocess, read, plan each kernel, write. */
 
-import { siteChoiceOf } from "../../probes/choice.js";
-import { planProbes } from "../../probes/plan.js";
-import { describeOddity, type Ends } from "../pocl.js";
-import type { InstrumentedKernel, InstrumentedProgram, ProgramSettings } from "../program.js";
-import { assemble } from "./assemble.js";
+import { siteChoiceOf } from "../../planner/choice.js";
+import { planProbes } from "../../planner/plan.js";
+import { describeOddity, type Ends } from "../shared/pocl.js";
+import type { InstrumentedKernel, InstrumentedProgram, ProgramSettings } from "../shared/program.js";
 import { BranchBudget } from "./branch-budget.js";
 import { KernelCopies } from "./copies.js";
 import { ProgramFlow } from "./flow.js";
+import { assemble } from "./join.js";
 import { decodeBytes, decodeText } from "./literals.js";
 import { endsOf, oddityOf, type Pocl, poclOf } from "./pocl.js";
 import { type Driver, macroChecks, type OpenclSource, type Preprocessed, preprocess } from "./preprocess.js";

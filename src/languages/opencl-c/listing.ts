@@ -3,9 +3,9 @@
  * that any encoding comes through unchanged.
  */
 
-import { enforce, limits, tally } from "../../limits.js";
-import { extend } from "../../lists.js";
-import { lineBreaksIn } from "../lines.js";
+import { enforce, limits, tally } from "../../base/limits.js";
+import { extend } from "../../base/lists.js";
+import { lineBreaksIn } from "../shared/lines.js";
 import { type Line, lineDirective, literal, parseLineDirective } from "./literals.js";
 
 export interface Range {

@@ -1,7 +1,7 @@
-/** Finds in OpenCL C what `../pocl.ts` describes, and what only the older PoCL gets wrong. */
+/** Finds in OpenCL C what `../shared/pocl.ts` describes, and what only the older PoCL gets wrong. */
 
-import { LoopNest } from "../../probes/loops.js";
-import { type Ends, type Oddity, oddCycleIn, plainEnds } from "../pocl.js";
+import { LoopNest } from "../../planner/loops.js";
+import { type Ends, type Oddity, oddCycleIn, plainEnds } from "../shared/pocl.js";
 import { collectiveFunction, neverReturns } from "./built-ins.js";
 import type { ProgramFlow } from "./flow.js";
 import { decodeBytes } from "./literals.js";

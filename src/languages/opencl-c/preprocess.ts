@@ -8,10 +8,10 @@
 
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname, resolve, sep } from "node:path";
-import { KclockError } from "../../diagnostic.js";
-import { accessing, includeDirectory, withScratch, writeOutput } from "../../files.js";
-import { enforce, limits } from "../../limits.js";
-import { extend } from "../../lists.js";
+import { KclockError } from "../../base/diagnostic.js";
+import { accessing, includeDirectory, withScratch, writeOutput } from "../../base/files.js";
+import { enforce, limits } from "../../base/limits.js";
+import { extend } from "../../base/lists.js";
 import { readSource } from "../input.js";
 import { type ClangResult, runPreprocessor } from "./clang.js";
 import {

@@ -1,14 +1,14 @@
-/** The calls into the probes of `native/opencl-c`, and the definitions that those need. */
+/** The calls into the probes of `device/opencl/probes`, and the definitions that those need. */
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { packageRoot } from "../../files.js";
-import { LaunchBuffer, shiftUnit, wideStreamSlots } from "../../probes/launch-buffer.js";
-import { RecordKind, Stream, slotWords, tagOf, Zone } from "../../probes/layout.js";
-import type { Probe, Timer } from "../../probes/timers.js";
-import { kernelNode, type ZoneNode } from "../../probes/tree.js";
-import type { Ends } from "../pocl.js";
-import { needsNoLeader, type ProgramSettings } from "../program.js";
+import { packageRoot } from "../../base/files.js";
+import type { Probe, Timer } from "../../planner/timers.js";
+import { kernelNode, type ZoneNode } from "../../planner/tree.js";
+import { LaunchBuffer, shiftUnit, wideStreamSlots } from "../../records/launch-buffer.js";
+import { RecordKind, Stream, slotWords, tagOf, Zone } from "../../records/layout.js";
+import type { Ends } from "../shared/pocl.js";
+import { needsNoLeader, type ProgramSettings } from "../shared/program.js";
 
 const buffer = "kclock_buffer";
 const lastLabel = "kclock_last";
@@ -115,7 +115,7 @@ export function probeLibrary(settings: ProgramSettings, kernels: readonly Kernel
   return [
     ...Object.entries(constants).map(([name, value]) => `#define KCLOCK_${name} (${value})`),
     ...["common.cl", "group-life.cl", "leader.cl"].map((name) =>
-      readFileSync(join(packageRoot, "native/opencl-c", name), "latin1"),
+      readFileSync(join(packageRoot, "device/opencl/probes", name), "latin1"),
     ),
     ...[...Object.keys(constants), "FUNCTION", "RARE_FUNCTION"].map((name) => `#undef KCLOCK_${name}`),
     "",

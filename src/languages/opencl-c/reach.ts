@@ -3,7 +3,7 @@
  * copied gets none. Nor does anything that it calls, or those counts would lack some visits.
  */
 
-import type { Diagnostic } from "../../diagnostic.js";
+import type { Diagnostic } from "../../base/diagnostic.js";
 import { markerKind } from "./built-ins.js";
 import type { ProgramFlow } from "./flow.js";
 import { decodeBytes } from "./literals.js";

@@ -5,9 +5,9 @@
  * as a block, then costs one function, and cannot hide the kernels after it.
  */
 
-import { describePlace } from "../../diagnostic.js";
-import { grouped, listAt } from "../../lists.js";
-import { reversePostorder } from "../../probes/graph.js";
+import { describePlace } from "../../base/diagnostic.js";
+import { grouped, listAt } from "../../base/lists.js";
+import { reversePostorder } from "../../planner/graph.js";
 import { closingOf, Listing, type Range } from "./listing.js";
 import { newParser, type Parse, type Syntax } from "./syntax.js";
 import { declaratorsOf, declaredBy, pathOf, resolveNames, type Variable } from "./variables.js";

@@ -1,7 +1,7 @@
 /** The places in OpenCL C at which a probe can stand, and the blocks of the graph that they belong to. */
 
-import type { Place } from "../../diagnostic.js";
-import type { FlowBlock, FlowFunction, Step } from "../../probes/graph.js";
+import type { Place } from "../../base/diagnostic.js";
+import type { FlowBlock, FlowFunction, Step } from "../../planner/graph.js";
 import type { Range } from "./listing.js";
 import type { Mention, Program, Reading, Routine } from "./read.js";
 import type { Syntax } from "./syntax.js";

@@ -2,7 +2,7 @@
 
 import { createRequire } from "node:module";
 import { Language, Parser, type TreeCursor } from "web-tree-sitter";
-import { limits, tally } from "../../limits.js";
+import { limits, tally } from "../../base/limits.js";
 import type { Range } from "./listing.js";
 
 /** `type` and `role` are the names that tree-sitter-c gives to a node and to its field. */

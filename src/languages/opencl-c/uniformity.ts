@@ -1,9 +1,9 @@
 /** Where in one kernel all work-items of a group are sure to pass together, so that a barrier may be added. */
 
-import { describePlace } from "../../diagnostic.js";
-import { enforce, limits, tally } from "../../limits.js";
-import { listAt } from "../../lists.js";
-import { Regions } from "../regions.js";
+import { describePlace } from "../../base/diagnostic.js";
+import { enforce, limits, tally } from "../../base/limits.js";
+import { listAt } from "../../base/lists.js";
+import { Regions } from "../shared/regions.js";
 import { collectiveFunction } from "./built-ins.js";
 import type { Program } from "./read.js";
 import type { Block, Flow, Spot } from "./spots.js";

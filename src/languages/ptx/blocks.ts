@@ -1,7 +1,7 @@
 /** The basic blocks of a PTX function, and the spots between its statements at which code can be added. */
 
-import { KclockError } from "../../diagnostic.js";
-import { enforce, limits, tally } from "../../limits.js";
+import { KclockError } from "../../base/diagnostic.js";
+import { enforce, limits, tally } from "../../base/limits.js";
 import { findLabel, type PtxFunction, type Statement, withoutComments, wordsIn } from "./module.js";
 import type { Role } from "./roles.js";
 

@@ -5,8 +5,8 @@
  * PTX is not in SSA form, so a register is taken as a whole: it varies between lanes if any of its values may.
  */
 
-import { extend, listAt } from "../../lists.js";
-import { Regions } from "../regions.js";
+import { extend, listAt } from "../../base/lists.js";
+import { Regions } from "../shared/regions.js";
 import type { Block } from "./blocks.js";
 import { type PtxFunction, type Statement, withoutComments, wordsIn } from "./module.js";
 

@@ -5,11 +5,11 @@
  * that polls, in whatever shape; it becomes a single block with one barrier.
  */
 
-import type { Place } from "../../diagnostic.js";
-import { extend } from "../../lists.js";
-import type { FlowBlock, FlowFunction, Point, Step } from "../../probes/graph.js";
-import { type Loop, LoopNest } from "../../probes/loops.js";
-import type { Probe } from "../../probes/timers.js";
+import type { Place } from "../../base/diagnostic.js";
+import { extend } from "../../base/lists.js";
+import type { FlowBlock, FlowFunction, Point, Step } from "../../planner/graph.js";
+import { type Loop, LoopNest } from "../../planner/loops.js";
+import type { Probe } from "../../planner/timers.js";
 import { type Block, type Blocks, blocksOf, type Edge, type Spot } from "./blocks.js";
 import { Divergence } from "./divergence.js";
 import { callPartsOf, isIdle, isMbarrierWait } from "./instructions.js";

@@ -1,13 +1,13 @@
 /** Puts probes into the kernels of a PTX module. A kernel that can take none stays as it is, and costs only itself. */
 
-import { KclockError } from "../../diagnostic.js";
-import { limits, tally } from "../../limits.js";
-import { type SiteChoice, siteChoiceOf } from "../../probes/choice.js";
-import { linkSymbol, linkWords } from "../../probes/cuda-buffer.js";
-import type { Footprint } from "../../probes/footprint.js";
-import { type Plan, type PlannedSites, planProbes } from "../../probes/plan.js";
-import { describeSources, type Source } from "../../probes/source.js";
-import type { ZoneNode } from "../../probes/tree.js";
+import { KclockError } from "../../base/diagnostic.js";
+import { limits, tally } from "../../base/limits.js";
+import { type SiteChoice, siteChoiceOf } from "../../planner/choice.js";
+import type { Footprint } from "../../planner/footprint.js";
+import { type Plan, type PlannedSites, planProbes } from "../../planner/plan.js";
+import { describeSources, type Source } from "../../planner/source.js";
+import type { ZoneNode } from "../../planner/tree.js";
+import { linkSymbol, linkWords } from "../../records/cuda-buffer.js";
 import { type At, ModuleFlow, spotsOf } from "./flow.js";
 import { type KernelText, KernelWriter } from "./kernel-writer.js";
 import { CallGraph, entriesOf } from "./kernels.js";

@@ -5,10 +5,10 @@
  * probe is copied for the kernel, and the copy takes what probes need as its first parameters.
  */
 
-import type { Plan } from "../../probes/plan.js";
-import type { Probe } from "../../probes/timers.js";
-import { kernelNode } from "../../probes/tree.js";
-import { withCallers } from "../callers.js";
+import type { Plan } from "../../planner/plan.js";
+import type { Probe } from "../../planner/timers.js";
+import { kernelNode } from "../../planner/tree.js";
+import { withCallers } from "../shared/callers.js";
 import { entryIndexOf, type Spot } from "./blocks.js";
 import { type At, type ModuleFlow, spotsOf } from "./flow.js";
 import { Insertions } from "./insertions.js";

@@ -1,10 +1,10 @@
 /** The kernels of a PTX module, and what each of them calls. */
 
-import { digest } from "../../files.js";
-import { reversePostorder } from "../../probes/graph.js";
-import { headerMark, recorderMark } from "../../probes/header-buffer.js";
-import { withCallers } from "../callers.js";
-import { shortKernelName } from "../kernel-names.js";
+import { digest } from "../../base/files.js";
+import { reversePostorder } from "../../planner/graph.js";
+import { headerMark, recorderMark } from "../../records/header-buffer.js";
+import { withCallers } from "../shared/callers.js";
+import { shortKernelName } from "../shared/kernel-names.js";
 import { callPartsOf } from "./instructions.js";
 import type { PtxFunction, PtxModule } from "./module.js";
 

@@ -4,9 +4,9 @@
  * Text is Latin-1, one character a byte, so that whatever is in comments and strings is written back unharmed.
  */
 
-import { KclockError } from "../../diagnostic.js";
-import { type Limit, limits, pastLimit } from "../../limits.js";
-import { lineBreaksIn } from "../lines.js";
+import { KclockError } from "../../base/diagnostic.js";
+import { type Limit, limits, pastLimit } from "../../base/limits.js";
+import { lineBreaksIn } from "../shared/lines.js";
 
 /** A `directive` is any word that begins with a dot: `.entry`, but also the `.global` and `.u32` of a load. */
 export type TokenKind = "word" | "directive" | "number" | "string" | "symbol" | "end";

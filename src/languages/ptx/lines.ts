@@ -1,8 +1,8 @@
 /** Where in the source a PTX statement comes from, by `.loc`. */
 
-import type { Place } from "../../diagnostic.js";
-import type { DebugFlags, Source } from "../../probes/source.js";
-import { sourceFileAt } from "../source-file.js";
+import type { Place } from "../../base/diagnostic.js";
+import type { DebugFlags, Source } from "../../planner/source.js";
+import { sourceFileAt } from "../shared/source-file.js";
 import type { PtxFunction, PtxModule } from "./module.js";
 
 export const debugFlags: DebugFlags = {

@@ -6,7 +6,7 @@
  * mean, or end without a semicolon and so hide the next statement.
  */
 
-import { KclockError } from "../../diagnostic.js";
+import { KclockError } from "../../base/diagnostic.js";
 import type { CallGraph } from "./kernels.js";
 import {
   findLabel,

@@ -1,6 +1,6 @@
 /** What in the functions that a kernel reaches stands in the way of probes, or serves them. */
 
-import { KclockError } from "../../diagnostic.js";
+import { KclockError } from "../../base/diagnostic.js";
 import { entryIndexOf } from "./blocks.js";
 import { type CallGraph, nameOf } from "./kernels.js";
 import type { PtxFunction, Variable } from "./module.js";

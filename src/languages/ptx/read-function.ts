@@ -1,6 +1,6 @@
 /** Parses a PTX function. Lines mean nothing in PTX: a statement ends at its semicolon, but `.loc` has none. */
 
-import { enforce, limits } from "../../limits.js";
+import { enforce, limits } from "../../base/limits.js";
 import { Lexer } from "./lexer.js";
 import type { Parameter, PtxFunction, Scope, Statement, Variable } from "./module.js";
 import { roleOf } from "./roles.js";

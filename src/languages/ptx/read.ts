@@ -1,8 +1,8 @@
 /** Parses the top level of a PTX module. `read-function.ts` does the rest. */
 
-import { KclockError } from "../../diagnostic.js";
-import { enforce, limits } from "../../limits.js";
-import { extend } from "../../lists.js";
+import { KclockError } from "../../base/diagnostic.js";
+import { enforce, limits } from "../../base/limits.js";
+import { extend } from "../../base/lists.js";
 import { Lexer } from "./lexer.js";
 import type { Declaration, PtxFunction, PtxModule, SourceFile, Variable } from "./module.js";
 import { readFunction, skipGroup, skipStatement, variablesIn } from "./read-function.js";

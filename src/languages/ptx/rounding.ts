@@ -6,7 +6,7 @@
  * a result. With a rounding mode, they are never fused.
  */
 
-import { listAt } from "../../lists.js";
+import { listAt } from "../../base/lists.js";
 import type { CallGraph } from "./kernels.js";
 import { type PtxFunction, type PtxModule, type Statement, wordsIn } from "./module.js";
 import { readPtx } from "./read.js";

@@ -1,10 +1,10 @@
-/** The pieces of `native/ptx/probes.ptx`, with their values filled in. */
+/** The pieces of `device/ptx/probes.ptx`, with their values filled in. */
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { packageRoot } from "../../files.js";
-import { Link, lineBytes, lineSlots, linkSymbol, maxRings, Ring } from "../../probes/cuda-buffer.js";
-import { slotBytes } from "../../probes/layout.js";
+import { packageRoot } from "../../base/files.js";
+import { Link, lineBytes, lineSlots, linkSymbol, maxRings, Ring } from "../../records/cuda-buffer.js";
+import { slotBytes } from "../../records/layout.js";
 
 export type Values = Readonly<Record<string, string | number>>;
 
@@ -30,7 +30,7 @@ const constants: Values = {
 let snippets: Map<string, string[]> | undefined;
 
 function load(): Map<string, string[]> {
-  const sections = readFileSync(join(packageRoot, "native/ptx/probes.ptx"), "latin1").split(/^\/\/ == /m);
+  const sections = readFileSync(join(packageRoot, "device/ptx/probes.ptx"), "latin1").split(/^\/\/ == /m);
   return new Map(
     sections.slice(1).map((section) => {
       const [name, ...lines] = section.split("\n").map((line) => line.trim());

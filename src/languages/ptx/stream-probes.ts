@@ -1,8 +1,8 @@
 /** The probes at a kernel's entry and exits, which write a warp's record. */
 
-import { Link, lineSlots, lineWords, Ring, Stamp, streamLines } from "../../probes/cuda-buffer.js";
-import { RecordKind, Stream, slotWords, streamWords, tagOf } from "../../probes/layout.js";
-import type { ZoneNode } from "../../probes/tree.js";
+import type { ZoneNode } from "../../planner/tree.js";
+import { Link, lineSlots, lineWords, Ring, Stamp, streamLines } from "../../records/cuda-buffer.js";
+import { RecordKind, Stream, slotWords, streamWords, tagOf } from "../../records/layout.js";
 import { linkWord, snippet, wordBytes } from "./snippets.js";
 
 export interface StreamSettings {

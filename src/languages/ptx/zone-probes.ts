@@ -6,8 +6,8 @@
  * which costs the same and holds no register.
  */
 
-import { RecordKind, tagOf } from "../../probes/layout.js";
-import type { Timer } from "../../probes/timers.js";
+import type { Timer } from "../../planner/timers.js";
+import { RecordKind, tagOf } from "../../records/layout.js";
 import { lineOf, snippet, wordBytes } from "./snippets.js";
 import { countersOffset, type StreamSettings, scratchOffset } from "./stream-probes.js";
 

@@ -1,7 +1,7 @@
 /** The calls of CUDA's driver API that the launcher makes. Handles and addresses are 64-bit numbers. */
 
 import koffi from "koffi";
-import { KclockError } from "../../diagnostic.js";
+import { KclockError } from "../../base/diagnostic.js";
 import { driverName } from "./driver.js";
 
 export type Handle = bigint;

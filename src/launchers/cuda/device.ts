@@ -1,6 +1,6 @@
 /** A CUDA device in the launcher. What it makes lasts until the process ends. */
 
-import { KclockError } from "../../diagnostic.js";
+import { KclockError } from "../../base/diagnostic.js";
 import { findDevice, type Memory } from "../launch.js";
 import {
   bytesFrom,

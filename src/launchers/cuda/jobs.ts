@@ -2,10 +2,10 @@
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { KclockError } from "../../base/diagnostic.js";
+import { packageRoot } from "../../base/files.js";
 import type { Clock } from "../../clocks/clock.js";
 import { longBurst, measureClocks, readsPerSample, type Sampler } from "../../clocks/measure.js";
-import { KclockError } from "../../diagnostic.js";
-import { packageRoot } from "../../files.js";
 import {
   bytesOfHandle,
   type JobBuffer,
@@ -89,7 +89,7 @@ function kernelIn(module: Handle, { symbol, block, sharedBytes }: LaunchJob): Ha
 }
 
 export function calibrationPtx(): string {
-  const text = readFileSync(join(packageRoot, "native/cuda/calibrate.ptx"), "utf8");
+  const text = readFileSync(join(packageRoot, "device/ptx/calibrate.ptx"), "utf8");
   return text.replace(/^.*\/\/ repeated\n/gm, (line) => line.repeat(readsPerSample - 2));
 }
 

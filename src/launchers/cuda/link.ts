@@ -1,6 +1,6 @@
 /** Has the driver compile PTX, and takes the cubin from its linker. */
 
-import { KclockError } from "../../diagnostic.js";
+import { KclockError } from "../../base/diagnostic.js";
 import { bytesAt, call, constants, errorName, must, withAddress } from "./api.js";
 import { upToNul, useDevice } from "./device.js";
 

@@ -1,7 +1,7 @@
 /** AMD's GPUs, as the HSA runtime lists them. This runs in the launcher. */
 
 import koffi, { type LibraryHandle } from "koffi";
-import { KclockError } from "../../diagnostic.js";
+import { KclockError } from "../../base/diagnostic.js";
 
 export interface HsaGpu {
   readonly product: string;

@@ -1,7 +1,7 @@
 /** The part of OpenCL that the launcher calls, through koffi. Handles are 64-bit numbers here. */
 
 import koffi, { type LibraryHandle } from "koffi";
-import { KclockError } from "../../diagnostic.js";
+import { KclockError } from "../../base/diagnostic.js";
 import { loaderVariable } from "./facts.js";
 
 export type Handle = bigint | number;

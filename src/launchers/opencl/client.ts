@@ -1,8 +1,8 @@
 /** The OpenCL launcher, as the rest of kclock calls it. */
 
+import { KclockError } from "../../base/diagnostic.js";
 import { Remembered } from "../../clocks/cache.js";
 import { claimedClock } from "../../clocks/clock.js";
-import { KclockError } from "../../diagnostic.js";
 import type { ClockSource } from "../../languages/opencl-c/clock-text.js";
 import type { OpenclSource } from "../../languages/opencl-c/options.js";
 import type { DriverDevice, Launcher } from "../launcher.js";

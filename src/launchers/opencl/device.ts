@@ -1,6 +1,6 @@
 /** An OpenCL device in the launcher. The process ends with its job, so nothing is released. */
 
-import { KclockError } from "../../diagnostic.js";
+import { KclockError } from "../../base/diagnostic.js";
 import type { OpenclSource } from "../../languages/opencl-c/options.js";
 import { findDevice, type Memory, type OnDevice } from "../launch.js";
 import {

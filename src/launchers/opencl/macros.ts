@@ -1,8 +1,8 @@
 /** What a device's preprocessor makes of things. No query tells that, so its compiler is made to quote them in its log. */
 
 import * as v from "valibot";
+import { KclockError } from "../../base/diagnostic.js";
 import { Remembered } from "../../clocks/cache.js";
-import { KclockError } from "../../diagnostic.js";
 import { decodeBytes } from "../../languages/opencl-c/literals.js";
 import type { OpenclSource } from "../../languages/opencl-c/options.js";
 import { differenceIn, quotedIn, quotingInLog } from "../../languages/opencl-c/transcript.js";

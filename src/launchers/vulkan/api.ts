@@ -4,7 +4,7 @@
  */
 
 import koffi, { type LibraryHandle } from "koffi";
-import { KclockError } from "../../diagnostic.js";
+import { KclockError } from "../../base/diagnostic.js";
 
 export type Handle = bigint | number;
 

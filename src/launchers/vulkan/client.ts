@@ -1,6 +1,6 @@
 /** The Vulkan launcher, as the rest of kclock calls it. */
 
-import { KclockError } from "../../diagnostic.js";
+import { KclockError } from "../../base/diagnostic.js";
 import type { DriverDevice, Launcher } from "../launcher.js";
 import { launcherAt } from "../process.js";
 import { summaryOf, type VulkanFacts } from "./facts.js";

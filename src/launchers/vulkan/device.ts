@@ -1,7 +1,7 @@
 /** A logical device with one compute queue: buffers, pipelines, and command buffers that run to their end. */
 
 import koffi from "koffi";
-import { KclockError } from "../../diagnostic.js";
+import { KclockError } from "../../base/diagnostic.js";
 import {
   bufferAddress,
   enumerated,

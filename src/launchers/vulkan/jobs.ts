@@ -1,11 +1,15 @@
 /** What the launcher process can be asked to do. */
 
+import { KclockError } from "../../base/diagnostic.js";
 import type { Clock, ClockScope, Device } from "../../clocks/clock.js";
 import { longBurst, measureClocks, type Sampler } from "../../clocks/measure.js";
-import { KclockError } from "../../diagnostic.js";
-import { CalibrationData, calibrationKernel, fullPadding } from "../../languages/spirv/calibration-kernel.js";
-import type { BufferSlot } from "../../languages/spirv/layouts.js";
-import { chooseClocks } from "../../probes/settings.js";
+import {
+  CalibrationData,
+  calibrationKernel,
+  fullPadding,
+} from "../../languages/spirv/vulkan/calibration-kernel.js";
+import type { BufferSlot } from "../../languages/spirv/vulkan/layouts.js";
+import { chooseClocks } from "../../planner/settings.js";
 import {
   findDevice,
   type JobBuffer,

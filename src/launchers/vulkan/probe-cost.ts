@@ -1,8 +1,9 @@
-/** Runs the trials of `probes/cost.ts`. The launcher plays the layer's part: it supplies a ring and reads it. */
+/** Runs the trials of `planner/cost.ts`. The launcher plays the layer's part: it supplies a ring and reads it. */
 
 import type { ProbeCost } from "../../clocks/clock.js";
-import { costKernel, costKernelLanes } from "../../languages/spirv/cost-kernel.js";
-import { costOf, trials, turnsPerTrial } from "../../probes/cost.js";
+import { costKernel, costKernelLanes } from "../../languages/spirv/vulkan/cost-kernel.js";
+import { costOf, trials, turnsPerTrial } from "../../planner/cost.js";
+import type { ProbeSettings } from "../../planner/settings.js";
 import {
   Control,
   KernelControl,
@@ -11,8 +12,7 @@ import {
   recordSlots,
   slotBytes,
   slotWords,
-} from "../../probes/layout.js";
-import type { ProbeSettings } from "../../probes/settings.js";
+} from "../../records/layout.js";
 import type { ComputeDevice } from "./device.js";
 
 /** Enough for every visit, even if each lane is a sub-group. */

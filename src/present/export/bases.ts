@@ -1,7 +1,7 @@
 /** Fits the time bases of all devices onto the one axis that a viewer has, and says what each is. */
 
-import { formatNs } from "../../quantities.js";
-import { formatRank } from "../text.js";
+import { formatNs } from "../../base/quantities.js";
+import { formatRank } from "../terminal/text.js";
 import type { Source } from "./survey.js";
 
 /** Host times can be compared only within one boot of one host. */

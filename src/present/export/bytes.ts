@@ -1,6 +1,6 @@
 /** The buffer through which every export is streamed. Its hot users write into `view` themselves. */
 
-import type { Write } from "../../files.js";
+import type { Write } from "../../base/files.js";
 import { WriteBehind } from "./write-behind.js";
 
 const bufferBytes = 2 ** 18;

@@ -1,7 +1,7 @@
 /** Chrome's trace event format, with complete events. Its times are microseconds, here with three decimals. */
 
 import type { TimelineZones } from "../../analysis/timeline/timeline.js";
-import { inert } from "../text.js";
+import { inert } from "../terminal/text.js";
 import { type ByteStream, Piece, putPiece } from "./bytes.js";
 import { numberBytes, putFraction, putThousandths, putThree, putWhole } from "./digits.js";
 import { type Arguments, type Label, type SliceWriter, whole } from "./slice-writer.js";

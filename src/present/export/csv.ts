@@ -1,8 +1,8 @@
 /** CSV after RFC 4180: a row for each work-group, and after it one for each of its zones. Unknown cells are empty. */
 
-import { unknownUnit } from "../../probes/layout.js";
+import { unknownUnit } from "../../records/layout.js";
 import type { Kernel } from "../../trace/schema.js";
-import { inert } from "../text.js";
+import { inert } from "../terminal/text.js";
 import { type ByteStream, Piece, putPiece } from "./bytes.js";
 import { numberBytes, putThousandths, putWhole } from "./digits.js";
 import { type ExportedLaunch, type Exporter, totalIn, visitsIn } from "./format.js";

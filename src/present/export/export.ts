@@ -3,9 +3,9 @@
 import { existsSync, statSync } from "node:fs";
 import { jobWarningsOf } from "../../analysis/jobs.js";
 import type { TimeBase } from "../../analysis/timeline/base.js";
-import { KclockError } from "../../diagnostic.js";
-import { isSameFile, standardOutput, streamOutput, type Write } from "../../files.js";
-import { plural } from "../../quantities.js";
+import { KclockError } from "../../base/diagnostic.js";
+import { isSameFile, standardOutput, streamOutput, type Write } from "../../base/files.js";
+import { plural } from "../../base/quantities.js";
 import type { Note } from "../../trace/schema.js";
 import { swept } from "../sweeper.js";
 import { Axis, describeBase, titleOf } from "./bases.js";

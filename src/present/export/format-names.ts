@@ -1,7 +1,7 @@
 /** The formats by name. The command line needs these before it loads any of them. */
 
 import { extname } from "node:path";
-import { KclockError } from "../../diagnostic.js";
+import { KclockError } from "../../base/diagnostic.js";
 
 export const exportFormats = ["perfetto", "chrome", "csv"] as const;
 

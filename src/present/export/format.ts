@@ -1,7 +1,7 @@
 /** What the formats of an export have in common. */
 
 import type { Timeline } from "../../analysis/timeline/timeline.js";
-import { Stream } from "../../probes/layout.js";
+import { Stream } from "../../records/layout.js";
 import type { LaunchEvent } from "../../trace/reader.js";
 import type { Source } from "./survey.js";
 

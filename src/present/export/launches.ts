@@ -2,7 +2,7 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { LaunchPlacer } from "../../analysis/timeline/launches.js";
-import { KclockError } from "../../diagnostic.js";
+import { KclockError } from "../../base/diagnostic.js";
 import { readTrace } from "../../trace/reader.js";
 import type { ExportedLaunch } from "./format.js";
 import type { Survey } from "./survey.js";

@@ -3,9 +3,9 @@
 import type { Unit } from "../../analysis/report.js";
 import { BaseFinder } from "../../analysis/timeline/base.js";
 import { LaunchPlacer } from "../../analysis/timeline/launches.js";
+import { plural } from "../../base/quantities.js";
 import type { Device } from "../../clocks/clock.js";
-import { listSites, type Site } from "../../probes/sites.js";
-import { plural } from "../../quantities.js";
+import { listSites, type Site } from "../../planner/sites.js";
 import { noteOf } from "../../trace/notes.js";
 import { type LaunchEvent, type ReadOptions, readTrace } from "../../trace/reader.js";
 import { checkRereadable } from "../../trace/recognise.js";

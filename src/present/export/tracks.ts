@@ -3,7 +3,7 @@
  * work-groups, and one for each stream in a lane. A launch that overlaps another gets a second set of them all.
  */
 
-import { unknownUnit } from "../../probes/layout.js";
+import { unknownUnit } from "../../records/layout.js";
 import type { SliceWriter } from "./slice-writer.js";
 
 /** So that names sort as their numbers do. */

@@ -5,7 +5,7 @@
 
 import { join } from "node:path";
 import { Worker } from "node:worker_threads";
-import { packageRoot } from "../../files.js";
+import { packageRoot } from "../../base/files.js";
 
 export const ringLength = 8;
 

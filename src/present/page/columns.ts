@@ -1,7 +1,7 @@
 /** Copies what a page keeps of a launch from its timeline into the page's own columns. */
 
 import type { Timeline } from "../../analysis/timeline/timeline.js";
-import { Stream, unknownUnit } from "../../probes/layout.js";
+import { Stream, unknownUnit } from "../../records/layout.js";
 import { type LaunchColumns, launchTables } from "./data.js";
 import { Occupancy } from "./occupancy.js";
 import { Keep, type Kept } from "./thin.js";

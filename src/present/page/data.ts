@@ -4,7 +4,7 @@
  */
 
 import type { Report, Unit } from "../../analysis/report.js";
-import type { Site } from "../../probes/sites.js";
+import type { Site } from "../../planner/sites.js";
 
 export interface PageData {
   readonly version: string;

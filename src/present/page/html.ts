@@ -7,8 +7,8 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { accessing, packageRoot } from "../../files.js";
-import { inert } from "../text.js";
+import { accessing, packageRoot } from "../../base/files.js";
+import { inert } from "../terminal/text.js";
 import { blockElementId, dataElementId, type PageData } from "./data.js";
 
 /** Times are close to noise, so a higher level gains little on them. */

@@ -1,11 +1,11 @@
 /** What a page needs to know of a kernel beyond the report: its zone tree by node, and its source. */
 
 import type { KernelReport } from "../../analysis/report.js";
-import { shortPlace } from "../../probes/sites.js";
-import { numberedLines } from "../../probes/source.js";
-import { kernelNode } from "../../probes/tree.js";
+import { shortPlace } from "../../planner/sites.js";
+import { numberedLines } from "../../planner/source.js";
+import { kernelNode } from "../../planner/tree.js";
 import type { Kernel } from "../../trace/schema.js";
-import { formatGrid } from "../kernel.js";
+import { formatGrid } from "../terminal/kernel.js";
 import type { PageKernel, PageNode } from "./data.js";
 
 const tabWidth = 4;

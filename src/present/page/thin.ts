@@ -5,7 +5,7 @@
  */
 
 import type { Timeline } from "../../analysis/timeline/timeline.js";
-import { formatCount, plural } from "../../quantities.js";
+import { formatCount, plural } from "../../base/quantities.js";
 import { spreadOrder } from "./choose.js";
 
 export const Keep = { nothing: 0, group: 1, inside: 2 } as const;

@@ -4,19 +4,19 @@
  */
 
 import { type AnalyseOptions, analyse, type CountedLaunch } from "../../analysis/analyse.js";
-import { culpritsOf } from "../../analysis/culprits.js";
+import { culpritsOf } from "../../analysis/findings/culprits.js";
+import { Timebase } from "../../analysis/launch/timebase.js";
 import type { KernelReport, Report } from "../../analysis/report.js";
-import { Timebase } from "../../analysis/timebase.js";
 import { durationOf, type Outline, TimelineBuilder } from "../../analysis/timeline/timeline.js";
-import { KclockError } from "../../diagnostic.js";
-import { isSameFile, packageVersion, streamOutput } from "../../files.js";
+import { KclockError } from "../../base/diagnostic.js";
+import { isSameFile, packageVersion, streamOutput } from "../../base/files.js";
 import { type LaunchEvent, readTrace } from "../../trace/reader.js";
 import { checkRereadable, isTrace } from "../../trace/recognise.js";
 import type { Kernel, Program } from "../../trace/schema.js";
-import { formatGrid } from "../kernel.js";
-import { titlesOf } from "../report.js";
 import { swept } from "../sweeper.js";
-import { formatRank } from "../text.js";
+import { formatGrid } from "../terminal/kernel.js";
+import { titlesOf } from "../terminal/report.js";
+import { formatRank } from "../terminal/text.js";
 import { chooseLaunches, defaultRoom, type Room } from "./choose.js";
 import { columnsOf } from "./columns.js";
 import type { PageLaunch, PageTrace } from "./data.js";

@@ -46,7 +46,7 @@ const targets = [
 
 export default {
   seeds: () =>
-    ["fuzz/seeds/module.ll", "modules/awkward.ll", "modules/spellings.ll"].map((file) =>
+    ["fuzz/seeds/module.ll", "inputs/modules/awkward.ll", "inputs/modules/spellings.ll"].map((file) =>
       readFileSync(testFile(file)),
     ),
   mutate: (seed, random) => mutateText(seed, random, words),

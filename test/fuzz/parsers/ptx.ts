@@ -20,7 +20,7 @@ const words = [
 export default {
   /** A module for each kernel of the file, and the last with the function that it calls. */
   seeds() {
-    const [head, ...parts] = readFileSync(testFile("ptx/awkward.ptx"), "latin1")
+    const [head, ...parts] = readFileSync(testFile("inputs/ptx/awkward.ptx"), "latin1")
       .replace(/^\/\/.*\n/gm, "")
       .split("\n\n");
     const [declarations, callee] = [parts[0], parts.find((part) => part.startsWith(".func"))];

@@ -18,7 +18,7 @@ export default {
     return [
       optimised,
       Buffer.from(lower(translated("-O0"), { target: "opencl" }).code),
-      produce(output, ["spirv-as", "--target-env", "spv1.4", testFile("modules/tangles.spvasm")]),
+      produce(output, ["spirv-as", "--target-env", "spv1.4", testFile("inputs/modules/tangles.spvasm")]),
     ];
   },
   mutate: mutateSpirv,

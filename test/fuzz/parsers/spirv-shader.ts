@@ -15,12 +15,12 @@ export default {
     const [plain, other] = ["plain.spv", "other.spv"].map((name) => join(scratch, name));
     const compile = ["glslangValidator", "-V", `-I${includeDirectory}`];
     const assembled = ["bare-loops", "escapes", "two-entries", "two-stages"].map((name) =>
-      produce(other, ["spirv-as", "--target-env", "vulkan1.1", testFile(`shaders/${name}.spvasm`)]),
+      produce(other, ["spirv-as", "--target-env", "vulkan1.1", testFile(`inputs/shaders/${name}.spvasm`)]),
     );
     return [
       produce(plain, [...compile, testFile("fuzz/seeds/shader.comp")]),
       produce(other, ["spirv-opt", "-O", plain]),
-      produce(other, [...compile, "-gVS", testFile("shaders/tally.comp")]),
+      produce(other, [...compile, "-gVS", testFile("inputs/shaders/tally.comp")]),
       ...assembled,
     ];
   },

@@ -1,0 +1,21 @@
+// Zone markers for OpenCL C. To a driver they are nothing. kclock preprocesses the source once more, with
+// KC_DETAIL_EDITOR defined, and puts probes where these calls stand.
+
+#ifndef KCLOCK_DETAIL_ZONES_OPENCL_C_H
+#define KCLOCK_DETAIL_ZONES_OPENCL_C_H
+
+#include "../platform.h"
+
+#if defined(KC_DETAIL_OPENCL) && defined(KC_DETAIL_EDITOR) && !defined(KC_DISABLE)
+#define KC_BEGIN(name) kc_detail_begin(name)
+#define KC_END(name) kc_detail_end(name)
+#define KC_MARK(name) kc_detail_mark(name)
+#define KC_KEEP(value) kc_detail_keep(value)
+#elif defined(KC_DETAIL_OPENCL)
+#define KC_BEGIN(name) ((void)0)
+#define KC_END(name) ((void)0)
+#define KC_MARK(name) ((void)0)
+#define KC_KEEP(value) ((void)(value))
+#endif
+
+#endif

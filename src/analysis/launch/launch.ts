@@ -1,0 +1,135 @@
+/**
+ * Turns the stream records of one launch into times.
+ *
+ * The steady clock says how long things took, and the cycle clock divides that time finely. A stream that
+ * lasts many steady steps gets its own ratio between the two, so a changing core clock is followed. Shorter
+ * ones share a ratio, in which the steady clock's rounding averages out.
+ */
+
+import { Stream } from "../../records/layout.js";
+import type { Kernel, Launch, Records } from "../../trace/schema.js";
+import type { GroupTable } from "./groups.js";
+import { Scan, type StreamPlaces } from "./scan.js";
+import type { Timebase } from "./timebase.js";
+import { mayHideWraps } from "./wraps.js";
+
+/** Times are in the timebase's unit. */
+export interface LaunchTimes {
+  readonly streams: number;
+  readonly backwards: number;
+  /** Its streams may be too short by whole periods of the clock, so they are all left out. */
+  readonly isWrapped: boolean;
+  /** Streams that lived longer than a zone's total can count. */
+  readonly overlongStreams: number;
+  readonly total: number;
+  /** The first entry and the last exit, as the group table counts. Absent without a steady clock. */
+  readonly extentTicks: readonly [number, number] | undefined;
+  /** The length of a cycle, over the whole launch. */
+  readonly perCycle: number;
+  /** The length of a cycle in the short streams. */
+  readonly shortPerCycle: number;
+  /** By node. */
+  readonly zoneCounts: Float64Array;
+  readonly zoneTotals: Float64Array;
+  /** The nodes whose totals may be too small by whole periods. */
+  readonly wrappedNodes: ReadonlySet<number>;
+}
+
+/** Also fills `groups`, and `places` if it is given. */
+export function timeLaunch(
+  timebase: Timebase,
+  nodeCount: number,
+  launch: Launch,
+  records: Uint32Array,
+  groups: GroupTable,
+  places?: StreamPlaces,
+): LaunchTimes {
+  const scan = new Scan(timebase, nodeCount, launch, records, groups, places);
+  if (mayHideWraps(timebase, launch, scan, groups)) {
+    places?.row.fill(-1, 0, launch.streams);
+    const empty = timeLaunch(timebase, nodeCount, { ...launch, streams: 0 }, new Uint32Array(), groups);
+    return { ...empty, isWrapped: true };
+  }
+  const { backwards, overlongStreams, first, last, all, short } = scan;
+  const { steady, leading, cycle } = timebase;
+  const shortPerCycle = sharedCycleLength(timebase, scan);
+  const total = (all.ticks - short.ticks) * leading.perTick + short.cycles * shortPerCycle;
+  return {
+    streams: launch.streams - backwards,
+    backwards,
+    isWrapped: false,
+    overlongStreams,
+    total,
+    extentTicks: steady && first <= last ? [first, last] : undefined,
+    perCycle: total > 0 ? total / all.cycles : cycle.perTick,
+    shortPerCycle,
+    wrappedNodes: scan.wrappedNodes,
+    zoneCounts: scan.zoneCounts,
+    zoneTotals: scan.longZoneTicks.map(
+      (ticks, node) => ticks * leading.perTick + scan.shortZoneCycles[node] * shortPerCycle,
+    ),
+  };
+}
+
+/** In a launch of a few steps all streams round alike, so there the calibrated rate stands, if it can be true. */
+function sharedCycleLength({ steady, cycle, longTicks }: Timebase, { short, first, last }: Scan): number {
+  if (!steady || short.cycles === 0) return cycle.perTick;
+  const averagesOut = Math.min(last - first, short.ticks) >= longTicks;
+  const rounding = averagesOut ? 0 : short.streams * steady.stepTicks;
+  const lengthFor = (ticks: number) => (ticks * steady.perTick) / short.cycles;
+  return Math.min(
+    Math.max(cycle.perTick, lengthFor(short.ticks - rounding)),
+    lengthFor(short.ticks + rounding),
+  );
+}
+
+/** How many streams a work-group must have to count as whole. */
+export function leastStreams(
+  launch: Launch,
+  { streams }: Records,
+  times: LaunchTimes,
+  groups: GroupTable,
+): number {
+  if (launch.dropped === 0 && !launch.ambiguous && times.backwards === 0) return 1;
+  // Lavapipe 22 claims too few sub-groups for some shapes of work-group.
+  return Math.max(streams[Stream.subGroup] >>> 16, groups.mostStreams(), 1);
+}
+
+/**
+ * How many work-groups a launch has records of, if it lost none. A grid that does not start at 0 may have one fewer
+ * under `--every-group`, but after a drop that one cannot be told from a lost one.
+ */
+export function wantedGroups(
+  { everyGroup }: Kernel,
+  { grid: [width, height, depth], dropped }: Launch,
+): number {
+  return (dropped > 0 ? Math.ceil : Math.floor)((width * height * depth) / everyGroup);
+}
+
+/**
+ * How many work-groups a launch should have had beyond the `whole` ones. Null where only its records tell its
+ * size: an API may leave the grid to the driver, and the header does not see the launches that found no room.
+ */
+export function missingGroups(kernel: Kernel, launch: Launch, whole: number): number | null {
+  const [width, height, depth] = launch.grid;
+  const all = width * height * depth;
+  if (kernel.series !== undefined || (all === 0 && launch.dropped > 0)) return null;
+  return whole >= wantedGroups(kernel, launch) ? 0 : Math.ceil(all / kernel.everyGroup) - whole;
+}
+
+/**
+ * Whether a full buffer took work-groups from a launch. Those that found room are the first, so their span would be
+ * far too short. A launch that lost only visits to zones still has its length.
+ */
+export function isCutShort(
+  kernel: Kernel,
+  launch: Launch,
+  groups: GroupTable,
+  wholeStreams: number,
+): boolean {
+  if (launch.dropped === 0) return false;
+  // Its grid may be known only from its records, and is then 0.
+  if (launch.streams === 0) return true;
+  const whole = groups.streams.subarray(0, groups.length).filter((streams) => streams >= wholeStreams);
+  return whole.length < wantedGroups(kernel, launch);
+}

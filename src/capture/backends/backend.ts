@@ -1,0 +1,77 @@
+/**
+ * What the capture needs from an API. Everything else about a recording is the same for all of them.
+ * `registry.ts` has the table of back ends.
+ */
+
+import { KclockError } from "../../base/diagnostic.js";
+import type { Device } from "../../clocks/clock.js";
+import type { DriverDevice, OnProgress } from "../../launchers/launcher.js";
+import type { PlannedSites } from "../../planner/plan.js";
+import type { ProbeSettings } from "../../planner/settings.js";
+import type { Source } from "../../planner/source.js";
+import type { Kernel } from "../../trace/schema.js";
+import type { Field, FieldReader } from "../channel/protocol.js";
+import type { Assembler, Extent } from "../launches/sorter.js";
+
+export type Environment = Record<string, string | undefined>;
+
+export type { OnProgress };
+
+export interface Backend {
+  /** As a shim gives it in its `device` message. */
+  readonly api: string;
+  /** What to add to the environment, so that a program loads this API's shim. Null if it has no driver to use. */
+  attach(environment: Environment, onProgress: OnProgress): Promise<Environment | null>;
+  /** Reads the rest of a `device` message. Absent for the header, whose library sends `session` instead. */
+  readDevice?(fields: FieldReader): ShimDevice;
+  /** Answers the rest of a `supply` message. */
+  supply?(fields: FieldReader): Promise<Field[]>;
+  /** Where a program's kernels may have gone instead, judging by its libraries and its environment. */
+  adviceOn?(libraries: readonly string[], environment: Environment): string | undefined;
+}
+
+export interface ShimDevice extends DriverDevice {
+  /** How many run its work-groups, where only the program's environment tells. */
+  readonly units?: number | undefined;
+  /** For an API whose launches cannot be told apart by their positions in a ring. `isChoosing`: only some are wanted. */
+  assembler?<Launch extends Extent>(isChoosing: boolean): Assembler<Launch>;
+  /** Present if it serves one process at a time, so that it can be calibrated only before the program has taken it. */
+  readonly exclusive?: { readonly isAboutToBeTaken: boolean };
+  /** Answers a `program` message. Without settings, no probes are wanted. */
+  addProgram?(
+    fields: FieldReader,
+    settings: ProbeSettings | undefined,
+    isChosen: (name: string, id: string) => boolean,
+  ): Promise<Field[]>;
+  /** Reads the rest of a `kernel` message. */
+  readKernel(fields: FieldReader): ShimKernel;
+}
+
+export interface ShimKernel {
+  /** Differs between modules, entry points and specialisations. */
+  readonly id: string;
+  /** The best name that the code itself offers. */
+  readonly name: string;
+  readonly specialisation: Record<string, string>;
+  /** It has the header's `KC_KERNEL`, or is one of `KC_SESSION`'s own, so a shim must not count it too. */
+  readonly isHeaders?: boolean;
+  /** What its shim needs to know the true size of a launch, also without probes. It is then the answer to `kernel`. */
+  readonly shape?: Uint8Array;
+  /** Throws a `KclockError` that says why, if the kernel cannot take probes. */
+  instrument(
+    settings: ProbeSettings,
+    buffer: { kernel: number; ringSlots: number },
+    calibrated: Device,
+  ): Twin;
+}
+
+interface Twin extends PlannedSites, Pick<Kernel, "footprint"> {
+  /** The answer to `kernel`. */
+  readonly code: Uint8Array;
+  readonly sources: Source[];
+}
+
+/** Why a kernel gets no probes. Even a fault of ours must not keep the program from running. */
+export function reasonOf(error: unknown): string {
+  return error instanceof KclockError ? error.message : `kclock failed on it: ${error}`;
+}

@@ -1,0 +1,111 @@
+/** The modules and libraries that a CUDA program loads: what the shim is offered in their place, and why. */
+
+import { KclockError } from "../../../base/diagnostic.js";
+import { digest } from "../../../base/files.js";
+import { headerMark } from "../../../records/header-buffer.js";
+import { explainObstacle } from "../../channel/obstacles.js";
+import type { Field, FieldReader } from "../../channel/protocol.js";
+import { reasonOf, type ShimKernel } from "../backend.js";
+import type { Complaint, Replacement, Wish } from "./replacement.js";
+
+/** The editor is large, and most recordings have no CUDA. */
+const loadEditor = () => import("./replacement.js");
+
+interface Image {
+  readonly digest: string;
+  readonly kernels: Replacement["kernels"];
+  /** For the kernels that are not among those. */
+  readonly refusal: string;
+  /** Those of them that record themselves. */
+  readonly ofHeader?: ReadonlySet<string>;
+}
+
+const unseen: Image = {
+  digest: "",
+  kernels: new Map(),
+  refusal: "its module was loaded through the driver's private interface, as by a CUDA runtime before 12.0",
+};
+
+export class CudaImages {
+  /** By the number that the shim is told. */
+  private readonly images = [unseen];
+  /** A program may load one module a million times. */
+  private readonly numbers = new Map<string, number>();
+  /** By kernel id, since the second run of `--measure-overhead` reads no PTX. */
+  private readonly shapes = new Map<string, number[]>();
+  private nameOf = (symbol: string) => symbol;
+
+  /** Answers `program`. The shim asks again, with one more complaint, while the driver dislikes the answer. */
+  async add(fields: FieldReader, wish: Wish | undefined): Promise<Field[]> {
+    const [obstacle, bytes] = [explainObstacle(fields.word()), fields.blob()];
+    const options = fields.list(() => [fields.word(), fields.word()] as const);
+    const complaints = fields.list(
+      (): Complaint => ({
+        error: fields.text(),
+        narrowed: fields.list(() => [fields.text(), fields.word()]),
+      }),
+    );
+    const { replacementFor, nameOf, headerKernelsOf, forcesJit, shapesCode } = await loadEditor();
+    this.nameOf = nameOf;
+    const known = digest(bytes);
+    const device = wish?.facts.capability;
+    const how = wish && [forcesJit(wish.env), options.filter(shapesCode)];
+    const asked = JSON.stringify([known, obstacle, device, how, complaints]);
+    const refuse = (refusal: string) => [
+      this.numberOf(asked, {
+        digest: known,
+        kernels: new Map(),
+        refusal,
+        ofHeader: headerKernelsOf(bytes, device),
+      }),
+    ];
+    if (obstacle || !wish) return refuse(obstacle ?? "no probes were wanted");
+    try {
+      const load = { image: bytes, options, complaints };
+      const offer = await replacementFor(load, wish, (symbol) => idOf(known, symbol));
+      const { kernels, dropped, shapes } = offer;
+      for (const [symbol, shape] of shapes) if (shape) this.shapes.set(idOf(known, symbol), shape);
+      const number = this.numberOf(asked, { digest: known, kernels, refusal: "the module's PTX lacks it" });
+      const placeOf = (symbol: string) => kernels.get(symbol)?.probed?.place ?? kernels.size;
+      const symbols = [...kernels.keys()].sort((a, b) => placeOf(a) - placeOf(b));
+      const probed = symbols.filter((symbol) => kernels.get(symbol)?.probed).length;
+      if (probed === 0) return [number];
+      const texts = symbols.map((symbol) => Buffer.from(symbol));
+      const jit = [offer.options.length, ...offer.options.flat(), dropped.length, ...dropped];
+      return [number, offer.code, ...jit, texts.length, ...texts, probed, offer.smThreads];
+    } catch (error) {
+      return refuse(reasonOf(error));
+    }
+  }
+
+  readKernel(fields: FieldReader): ShimKernel {
+    const [image, symbol] = [this.images[fields.word()], fields.text()];
+    const {
+      probed,
+      isHeaders = image.ofHeader?.has(symbol) || symbol.includes(headerMark),
+      refusal = image.refusal,
+    } = image.kernels.get(symbol) ?? {};
+    const id = idOf(image.digest, symbol);
+    const shape = new Uint8Array(Uint32Array.from(this.shapes.get(id) ?? []).buffer);
+    return {
+      id,
+      shape,
+      name: this.nameOf(symbol) || "unnamed",
+      specialisation: {},
+      isHeaders,
+      instrument() {
+        if (!probed) throw new KclockError({ code: "no-probes", message: refusal });
+        return { ...probed, code: shape };
+      },
+    };
+  }
+
+  private numberOf(asked: string, image: Image): number {
+    const key = JSON.stringify([asked, image.refusal]);
+    const number = this.numbers.get(key) ?? this.images.push(image) - 1;
+    this.numbers.set(key, number);
+    return number;
+  }
+}
+
+const idOf = (image: string, symbol: string) => digest(image, symbol);

@@ -1,0 +1,48 @@
+/** The `KC_SESSION`s of one recording. */
+
+import { packageVersion } from "../../../base/files.js";
+import { headerInterface } from "../../../records/header-buffer.js";
+import type { FieldReader } from "../../channel/protocol.js";
+import type { Link } from "../../channel/server.js";
+import type { CaptureState } from "../../state.js";
+import { HeaderLink } from "./connection.js";
+import { readSurveyedDevice } from "./device.js";
+
+export class HeaderSessions {
+  private seriesCount = 0;
+  private deviceCount = 0;
+
+  constructor(private readonly state: CaptureState) {}
+
+  /** Given the fields of a `session` message. Without a link, it records nothing. */
+  connect(fields: FieldReader): Link | undefined {
+    if (!this.checkVersion(fields.word(), fields.text())) return undefined;
+    const surveyed = readSurveyedDevice(fields);
+    if (surveyed.device.api !== "host") this.deviceCount++;
+    if (surveyed.cycleBits > 0)
+      return new HeaderLink(this.state, surveyed, fields.text(), () => this.seriesCount++);
+    const message = `zones cannot be recorded on ${surveyed.device.name}: the file with KC_SESSION has no code that runs there and reads a clock, or is SYCL built with less than -O1`;
+    this.state.recording.addNote({ code: "session-failed", message });
+    return undefined;
+  }
+
+  /** Shims leave the header's kernels alone, so without a session nobody has recorded them. */
+  finish(): void {
+    if (this.state.seen.headerDevices.size <= this.deviceCount) return;
+    const message =
+      "kernels with KC_KERNEL ran on a device without a session, and were not recorded; " +
+      "call KC_SESSION first for each device, in a file that is compiled for the device, or build with -DKC_DISABLE";
+    this.state.recording.addNote({ code: "no-session", message });
+  }
+
+  private checkVersion(theirs: number, version: string): boolean {
+    const fits = theirs === headerInterface;
+    if (fits && version === packageVersion()) return true;
+    const message =
+      `the program was built with the header of kclock ${version}, and this is kclock ${packageVersion()}; ` +
+      `${fits ? "its zones are recorded all the same" : "its zones cannot be recorded"}. ` +
+      "Build it again with the flag that this `kclock flags` prints";
+    this.state.recording.addNote({ code: "header-version", message });
+    return fits;
+  }
+}

@@ -1,0 +1,106 @@
+/**
+ * Decides who gets `cl_khr_kernel_clock` from kclock, where the driver lacks it. A portable kernel takes another
+ * path once it sees the extension, so by default only a source that does not build without it gets it.
+ *
+ * That is known only when the program is built, and its text is fixed when it is created. So the text gets the
+ * extension inside an `#ifdef`, and a build option switches that on.
+ */
+
+import { KclockError } from "../../../base/diagnostic.js";
+import { type ClockSource, extensionText } from "../../../languages/opencl-c/clock-text.js";
+import { mayMention } from "../../../languages/opencl-c/includes.js";
+import type { OpenclSource } from "../../../languages/opencl-c/options.js";
+import { clockSourceOf, compileOn } from "../../../launchers/opencl/client.js";
+import { claimedScopes, deviceKey, type OpenclFacts } from "../../../launchers/opencl/facts.js";
+import { type Field, type FieldReader, includeVariable, Origin } from "../../channel/protocol.js";
+import { supplyVariable } from "../../program/environment.js";
+import type { Environment } from "../backend.js";
+
+const switchMacro = "KCLOCK_SUPPLIES_CLOCK";
+const switchOption = ` -D${switchMacro}`;
+const byteOrderMark = Buffer.from("\ufeff");
+const clockNames = /kernel_clock|clock_read/;
+
+/** Whether the layer has built a program with the extension, judging by the options. */
+export const hasSuppliedClock = ({ options }: OpenclSource) => options.endsWith(switchOption);
+
+/** What the layer was given to build, in a `program` or `supply` message. */
+export function readSource(fields: FieldReader): OpenclSource {
+  const bytes = () => Buffer.from(fields.blob());
+  return {
+    code: bytes(),
+    isUnit: fields.flag(),
+    options: fields.text(),
+    directory: fields.text(),
+    headers: fields.list(() => ({ name: fields.text(), code: bytes() })),
+  };
+}
+
+/**
+ * Answers the three questions of a `supply` message, each with nothing if the driver's own is to stay. For a
+ * device, whether it lists the extension; for code, what the driver gets instead; for a build, what its options gain.
+ */
+export async function supplyClock(
+  fields: FieldReader,
+  facts: OpenclFacts,
+  env: Environment,
+): Promise<Field[]> {
+  if (claimedScopes(facts).length > 0) return [];
+  const isAlways = env[supplyVariable] === "1";
+  const [origin, isBuild] = [fields.word(), fields.flag()];
+  if (origin === Origin.other) return isAlways && (await clockSourceOf(facts, env)) ? [1] : [];
+  const source = isBuild ? readSource(fields) : undefined;
+  const code = source?.code ?? Buffer.from(fields.blob());
+  if (origin === Origin.source && !mayWantClock(code)) return [];
+  const clock = await clockSourceOf(facts, env);
+  if (!clock) return [];
+  if (origin === Origin.il) return [(await loweredFor(clock, code)) ?? new Uint8Array()];
+  if (!source) return [withSwitch(code, clock)];
+  return isAlways || (await needsClock(source, clock, facts, env)) ? [Buffer.from(switchOption)] : [];
+}
+
+/** One that defines such a function without asking for the extension has its own. */
+function mayWantClock(code: Uint8Array): boolean {
+  const text = Buffer.from(code).toString("latin1");
+  if (text.includes("kernel_clock")) return true;
+  return /clock_read|#\s*include/.test(text) && !/\bclock_read_\w+\s*\(\s*(void\s*)?\)\s*\{/.test(text);
+}
+
+function withSwitch(code: Uint8Array, clock: ClockSource): Buffer {
+  const text = byteOrderMark.equals(code.subarray(0, 3)) ? code.subarray(3) : code;
+  return Buffer.concat([
+    Buffer.from(`#ifdef ${switchMacro}\n${extensionText(clock)}#endif\n#line 1\n`),
+    text,
+  ]);
+}
+
+/** Tried in our launcher, since a compiler prints to the standard error of a process in which a build fails. */
+async function needsClock(source: OpenclSource, clock: ClockSource, facts: OpenclFacts, env: Environment) {
+  if (!mayMention(clockNames, source)) return false;
+  const code = withSwitch(source.code, clock);
+  const buildsWith = async (option: string) => {
+    const options = `${source.options}${option} ${env[includeVariable] ?? ""}`;
+    return (await compileOn(deviceKey(facts), env, { ...source, code, options })).succeeded;
+  };
+  try {
+    return !(await buildsWith("")) && (await buildsWith(switchOption));
+  } catch (error) {
+    // The program then meets the driver as it would alone.
+    if (error instanceof KclockError) return false;
+    throw error;
+  }
+}
+
+/** SPIR-V whose clock reads a CPU runtime without the extension can run. Undefined if it has none, or is faulty. */
+export async function loweredFor({ from }: ClockSource, code: Uint8Array): Promise<Uint8Array | undefined> {
+  if (from !== "cpu") return undefined;
+  const { lower } = await import("../../../lowering/clock-file.js");
+  try {
+    const lowered = lower(code, { target: "opencl-cpu" }).code;
+    return Buffer.compare(lowered, code) === 0 ? undefined : lowered;
+  } catch (error) {
+    // The driver's own error says more to the program.
+    if (error instanceof KclockError) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,197 @@
+/** The programs that an OpenCL layer has shown us, and what became of their kernels. */
+
+import { KclockError } from "../../../base/diagnostic.js";
+import { digest } from "../../../base/files.js";
+import { extensionText, probeText } from "../../../languages/opencl-c/clock-text.js";
+import type { OpenclSource } from "../../../languages/opencl-c/instrument.js";
+import type { InstrumentedProgram } from "../../../languages/shared/program.js";
+import { readSpirv } from "../../../languages/spirv/core/read.js";
+import { headerKernelsOf } from "../../../languages/spirv/opencl/header-kernels.js";
+import { clockSourceOf } from "../../../launchers/opencl/client.js";
+import { leastSubGroup } from "../../../launchers/opencl/clock-source.js";
+import { addedOptions, claimedScopes, deviceKey, type OpenclFacts } from "../../../launchers/opencl/facts.js";
+import { differenceOn, macrosOf } from "../../../launchers/opencl/macros.js";
+import type { ProbeSettings } from "../../../planner/settings.js";
+import { headerMark } from "../../../records/header-buffer.js";
+import { wideStreamSlots } from "../../../records/launch-buffer.js";
+import { type Field, type FieldReader, includeVariable, Origin } from "../../channel/protocol.js";
+import { environmentFrom } from "../../program/environment.js";
+import { type Environment, reasonOf, type ShimKernel } from "../backend.js";
+import { hasSuppliedClock, loweredFor, readSource } from "./clock-supply.js";
+import { latestBuildMs, sourcesOf } from "./source-texts.js";
+
+interface Program {
+  /** Differs between codes, options and specialisations. */
+  readonly id: string;
+  readonly specialisation: Record<string, string>;
+  readonly kernels: InstrumentedProgram["kernels"];
+  /** Those of its kernels that `<kclock/kclock.h>` records or launches. */
+  readonly ofHeader: ReadonlySet<string>;
+  /** True also if its code is unknown. */
+  readonly usesSubGroups: boolean;
+  /** Why none of its kernels has probes. */
+  readonly refusal?: string;
+}
+
+const binaryAdvice =
+  "the program loaded it as a driver's binary; clear the program's kernel cache before each recording, or turn that off, so that it builds from source or SPIR-V";
+
+function refused(message: string): KclockError {
+  return new KclockError({ code: "no-probes", message });
+}
+
+function headerKernelsIn(code: Uint8Array): ReadonlySet<string> {
+  try {
+    return Buffer.from(code).includes(headerMark) ? headerKernelsOf(readSpirv(code)) : new Set();
+  } catch (error) {
+    // Instrumenting it fails alike, and gives the reason.
+    if (error instanceof KclockError) return new Set();
+    throw error;
+  }
+}
+
+export class OpenclPrograms {
+  private readonly programs = new Map<number, Program>();
+  private shorten = (name: string) => name;
+
+  constructor(
+    private readonly facts: OpenclFacts,
+    private readonly env: Environment,
+  ) {}
+
+  /** Gives the twin's code, whether it has state, and its kernels' new names. Without settings, it only takes note. */
+  async add(fields: FieldReader, settings: ProbeSettings | undefined): Promise<Field[]> {
+    const [number, origin] = [fields.word(), fields.word()];
+    const source = readSource(fields);
+    const constants = fields.list(() => [
+      `constant ${fields.word()}`,
+      `0x${Buffer.from(fields.blob()).reverse().toString("hex")}`,
+    ]);
+    const envNow = environmentFrom(
+      fields.list(() => fields.text()),
+      /^$/,
+    );
+    const libraries = fields.list(() => fields.text());
+    const id = digest(
+      source.code,
+      source.options,
+      ...source.headers.map(({ code }) => code),
+      ...constants.flat(),
+    );
+    const ofHeader = origin === Origin.il ? headerKernelsIn(source.code) : new Set<string>();
+    const specialisation = Object.fromEntries(constants);
+    const noted = { id, specialisation, kernels: new Map(), ofHeader, usesSubGroups: true };
+    this.programs.set(number, noted);
+    // Only these can be C++.
+    if (origin !== Origin.source)
+      this.shorten = (await import("../../../languages/shared/kernel-names.js")).shortKernelName;
+    if (!settings) return [];
+    try {
+      // A driver may read them once or for each build.
+      if (origin === Origin.source && addedOptions(this.facts, envNow) !== addedOptions(this.facts, this.env))
+        throw refused(
+          "the program changed the driver's build options in its environment after it had opened the device",
+        );
+      const { code, hasState, usesSubGroups, kernels } = await this.instrument(
+        origin,
+        source,
+        libraries,
+        settings,
+      );
+      this.programs.set(number, { ...noted, kernels, usesSubGroups });
+      const renamed = [...kernels].flatMap(([name, kernel]) =>
+        "entry" in kernel ? [[name, kernel.entry]] : [],
+      );
+      if (origin === Origin.il && renamed.length === 0) return [];
+      const names = renamed.flat().map((name) => Buffer.from(name));
+      return [code, Number(hasState), renamed.length, ...names];
+    } catch (error) {
+      this.programs.set(number, { ...noted, refusal: reasonOf(error) });
+      return [];
+    }
+  }
+
+  /** A linked program's kernel is in one of its units. */
+  readKernel(fields: FieldReader): ShimKernel {
+    const name = fields.text();
+    const units = fields.list(() => fields.word()).flatMap((number) => this.programs.get(number) ?? []);
+    const hasOtherSubGroups = fields.flag();
+    const isSessions = name.includes(headerMark);
+    return {
+      id: digest(name, ...units.map(({ id }) => id)),
+      name: isSessions ? name : this.shorten(name),
+      isHeaders: isSessions || units.some(({ ofHeader }) => ofHeader.has(name)),
+      specialisation: Object.assign({}, ...units.map(({ specialisation }) => specialisation)),
+      instrument: ({ timeline }) => {
+        const kernel = units.find(({ kernels }) => kernels.has(name))?.kernels.get(name);
+        if (!kernel)
+          throw refused(units.find(({ refusal }) => refusal)?.refusal ?? "its definition was not found");
+        if ("refusal" in kernel) throw refused(kernel.refusal);
+        const linked = units.filter(({ kernels }) => !kernels.has(name));
+        if (hasOtherSubGroups && [kernel, ...linked].some(({ usesSubGroups }) => usesSubGroups))
+          throw refused("it uses sub-groups, and with probes the driver gave those another size");
+        // In place of code, the layer gets what a launch's buffer must hold: see `Identity` in native/opencl.
+        const slots = timeline && kernel.nodes.length > 0 ? 0 : wideStreamSlots(kernel.nodes.length);
+        const items = this.facts.isCpu ? 2 ** 32 - 1 : leastSubGroup(this.facts);
+        const ignoresGroups = Number(linked.length === 0 && kernel.ignoresGroups === true);
+        return { ...kernel, code: new Uint8Array(Uint32Array.of(slots, items, ignoresGroups).buffer) };
+      },
+    };
+  }
+
+  private async instrument(
+    origin: number,
+    source: OpenclSource,
+    libraries: readonly string[],
+    probes: ProbeSettings,
+  ): Promise<InstrumentedProgram> {
+    if (origin === Origin.binary) throw refused(binaryAdvice);
+    if (origin === Origin.other)
+      throw refused("it is built into the device, and has no code to put probes in");
+    const { facts, env } = this;
+    const clock = await clockSourceOf(facts, env);
+    if (!clock) throw refused("no clock can be read in this device's kernels");
+    const settings = { ...probes, stream: facts.isCpu ? "work_group" : "sub_group" } as const;
+    if (origin === Origin.source) {
+      // Just as the program's own was given it, so that both take the same branches.
+      const prelude = hasSuppliedClock(source) ? extensionText(clock) : "";
+      const options = `${source.options} ${env[includeVariable] ?? ""}`;
+      const asked = { ...source, key: deviceKey(facts), env, options, prelude };
+      const device = {
+        macros: (names: readonly string[]) => macrosOf(asked, names),
+        compare: (strings: string) => differenceOn(asked, strings),
+        checksMacros: true,
+        prelude: prelude + probeText(clock, probes.clocks, facts.isCpu ? undefined : leastSubGroup(facts)),
+      };
+      // Each editor loads a WebAssembly module, which other programs should not wait for.
+      const { instrumentOpenclC } = await import("../../../languages/opencl-c/instrument.js");
+      return instrumentOpenclC(
+        { ...source, options: `${source.options} ${addedOptions(facts, env)}` },
+        device,
+        settings,
+      );
+    }
+    if (clock.from === "ptx" || clock.from === "amd")
+      throw refused("this driver's clock cannot be read from SPIR-V");
+    // Intel's CPU runtime has the extension, and refuses its instruction.
+    const clockForm = clock.from === "cpu" ? "cycle-counter" : facts.isCpu ? "import" : "instruction";
+    const isSupplied = claimedScopes(facts).length === 0;
+    const module = readSpirv((isSupplied && (await loweredFor(clock, source.code))) || source.code);
+    const { instrumentKernelModel } = await import("../../../languages/spirv/opencl/instrument.js");
+    const program = instrumentKernelModel(module, {
+      ...settings,
+      clockForm,
+      // SPIR-V has no assembly, so the trial must have been of the intrinsic.
+      readsCore: clockForm === "import" && clock.readsUnit,
+    });
+    const builtMs = latestBuildMs(libraries);
+    const kernels = [...program.kernels].map(
+      ([name, kernel]) =>
+        [
+          name,
+          "refusal" in kernel ? kernel : { ...kernel, sources: sourcesOf(kernel, source, builtMs) },
+        ] as const,
+    );
+    return { ...program, kernels: new Map(kernels) };
+  }
+}

@@ -1,0 +1,79 @@
+/** Which kernels and launches are recorded. The counts run over all of a program's devices and processes. */
+
+import { Treatment } from "../channel/protocol.js";
+import type { CaptureOptions } from "../options.js";
+
+/** How one of our own launchers runs its kernel, so that only the real launches are recorded. */
+export interface LauncherHabits {
+  /** What the kernel is called in the trace. */
+  readonly name: string;
+  /** The debug name of the copy that runs without probes. */
+  readonly plainName: string;
+  /** How often each copy runs before the launches that count. */
+  readonly warmUps: number;
+}
+
+export class Selection {
+  /** The names of the kernels that `--kernel` turned away. */
+  readonly unmatchedNames = new Set<string>();
+  matchingLaunches = 0;
+
+  constructor(
+    private readonly options: CaptureOptions,
+    private readonly launcher?: LauncherHabits,
+  ) {}
+
+  /** Whether shims must ask about each launch. If not, a submit never waits for us. */
+  get countsLaunches(): boolean {
+    return Boolean(this.launcher || this.options.launchSkip || this.options.launchCount);
+  }
+
+  /** Whether only some of a matching kernel's launches are wanted. */
+  get choosesLaunches(): boolean {
+    return this.countsLaunches || this.options.profileFromStart === false;
+  }
+
+  /** The answer to `device`. `isCompared`: launches are paired with those of another run. */
+  ordersFor(ringSlots: number, isCompared: boolean): number[] {
+    const { profileFromStart = true, timeline } = this.options;
+    const timesLaunches = isCompared || this.launcher;
+    // A shim cannot tell from a grid how soon zones fill the buffer.
+    const collectsInWaits = timeline || this.launcher;
+    const switches = [this.countsLaunches, timesLaunches, !profileFromStart, collectsInWaits];
+    return [ringSlots, ...switches.map((isOn) => (isOn ? 1 : 0))];
+  }
+
+  matches(givenName: string, id: string): boolean {
+    const pattern = this.options.kernel;
+    return (
+      !pattern || (this.launcher?.name ?? givenName).search(pattern) >= 0 || isShownAs(id, pattern.source)
+    );
+  }
+
+  treat(givenName: string, id: string): { name: string; treatment: Treatment } {
+    const name = this.launcher?.name ?? givenName;
+    if (!this.matches(givenName, id)) {
+      this.unmatchedNames.add(name);
+      return { name, treatment: Treatment.leave };
+    }
+    return { name, treatment: givenName === this.launcher?.plainName ? Treatment.time : Treatment.record };
+  }
+
+  /** `ordinal` counts this kernel's launches from 0. */
+  wants(treatment: Treatment, ordinal: number): boolean {
+    if (treatment === Treatment.leave || ordinal < (this.launcher?.warmUps ?? 0)) return false;
+    return treatment === Treatment.time || this.takesNext();
+  }
+
+  /** Counts a matching launch. */
+  takesNext(): boolean {
+    const { launchSkip = 0, launchCount = Infinity } = this.options;
+    const index = this.matchingLaunches++ - launchSkip;
+    return index >= 0 && index < launchCount;
+  }
+}
+
+/** An id is matched only as the report shows it, or `-k add` would find every id with those digits. */
+function isShownAs(id: string, pattern: string): boolean {
+  return /^#[0-9a-f]{6,}$/.test(pattern) && id.startsWith(pattern.slice(1));
+}

@@ -1,0 +1,25 @@
+/** Words for the work that a shim saw pass and could not record, though it records other launches of the same kernels. */
+
+import { plural } from "../../base/quantities.js";
+import type { Note } from "../../trace/schema.js";
+import { Obstacle } from "../channel/protocol.js";
+
+const causes = new Map<number, string>([
+  [
+    Obstacle.insidePass,
+    "ran inside a render pass, where Vulkan allows none of the copies that recording needs",
+  ],
+  [
+    Obstacle.repeatedInPass,
+    "came from a secondary command buffer that ran again while suspended render passes left no place to copy its results",
+  ],
+  [Obstacle.inheritedPipeline, "ran an inherited pipeline; bind it in the command buffer of the dispatch"],
+]);
+
+export function describeUnwatched(obstacle: number, count: number): Note {
+  const message =
+    obstacle === Obstacle.generatedCommands
+      ? `the trace lacks the dispatches that the device generated in ${plural(count, "call")} of vkCmdExecuteGeneratedCommands`
+      : `the trace lacks ${plural(count, "launch", "launches")} that ${causes.get(obstacle)}`;
+  return { code: "launches-unseen", message };
+}

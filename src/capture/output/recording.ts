@@ -1,0 +1,161 @@
+/** The trace that a capture is writing: what it already describes, and whether it can take more. */
+
+import { KclockError } from "../../base/diagnostic.js";
+import type { Device } from "../../clocks/clock.js";
+import type { Comparison, Kernel, Launch, Note, Records, Skipped } from "../../trace/schema.js";
+import { type EncodedChunk, encodeChunk, sizeOf, type TraceWriter } from "../../trace/writer.js";
+import { hostInterval, hostNow } from "../launches/host-time.js";
+import { type CaptureOptions, flagsGiven } from "../options.js";
+import type { TraceName } from "./trace-name.js";
+
+/** Kept free under `--max-size` for the chunks that close a trace. */
+const closingBytes = 512;
+
+export class Recording {
+  launches = 0;
+  unmatched = 0;
+  /** Records that found no room, and whose kernel is not known. */
+  dropped = 0;
+  /** Why recording stopped early. The shims are then sent away, and the program goes on. */
+  stop: Note | undefined;
+  /** Why the trace does not have the name that was asked for. */
+  elsewhere: string | undefined;
+  private readonly devices = new Map<string, number>();
+  private readonly kernels = new Map<string, number>();
+  private readonly said = new Set<string>();
+  private readonly counted = new Map<string, { count: number; describe: (count: number) => Note }>();
+  private readonly deviceAt: Device[] = [];
+  private readonly deviceOfKernel: Device[] = [];
+  private readonly began = hostNow();
+  private readonly maxBytes: number;
+  private readonly given: string[];
+  private mayPublish = false;
+
+  constructor(
+    private readonly writer: TraceWriter,
+    private readonly name: TraceName,
+    options: CaptureOptions,
+  ) {
+    this.maxBytes = options.maxTraceBytes ?? Infinity;
+    this.given = flagsGiven(options);
+  }
+
+  get hasSkipped(): boolean {
+    return [...this.said].some((key) => key.startsWith("SKIP"));
+  }
+
+  hasNote(code: string): boolean {
+    return [...this.said].some((key) => key.startsWith(`NOTE\0${code}\0`));
+  }
+
+  addDevice(device: Device): number {
+    const index = this.intern(this.devices, device, () => encodeChunk("DEVC", device));
+    this.deviceAt[index] = device;
+    return index;
+  }
+
+  addKernel(kernel: Kernel): number {
+    const { given } = this;
+    const encode = () => encodeChunk("KERN", given.length > 0 ? { ...kernel, given } : kernel);
+    const index = this.intern(this.kernels, kernel, encode);
+    this.deviceOfKernel[index] = this.deviceAt[kernel.device];
+    return index;
+  }
+
+  /** The launch has ended. `notBefore` is a `hostNow` from before it began: the later, the better it is placed. */
+  addLaunch(launch: Launch, records: Records, notBefore = this.began, notAfter = hostNow()): void {
+    const [from, to] = hostInterval(this.deviceOfKernel[launch.kernel], launch.anchors, [
+      notBefore,
+      notAfter,
+    ]);
+    const chunk = encodeChunk("LNCH", { ...launch, hostNs: [String(from), String(to)] }, records);
+    if (this.append(chunk) && !launch.plain && ++this.launches === 1) this.giveName(false);
+  }
+
+  addComparison(comparison: Comparison): void {
+    this.append(encodeChunk("PAIR", comparison));
+  }
+
+  /** `id` keeps kernels of one name apart. */
+  addSkipped(id: string, skipped: Skipped): void {
+    this.once(["SKIP", id, skipped.kernel, skipped.reason], encodeChunk("SKIP", skipped));
+  }
+
+  addNote(note: Note): void {
+    this.once(["NOTE", note.code, note.message], encodeChunk("NOTE", note));
+  }
+
+  /** For a note whose count is a sum over all devices and processes. It is written last. */
+  addCount(count: number, describe: (count: number) => Note): void {
+    const key = describe(0).message;
+    if (count > 0) this.counted.set(key, { count: count + (this.counted.get(key)?.count ?? 0), describe });
+  }
+
+  /** From now on the trace is kept. It gets its name as soon as that costs no earlier recording anything. */
+  publish(): void {
+    this.mayPublish = true;
+    this.giveName(false);
+  }
+
+  finish(): void {
+    for (const { count, describe } of this.counted.values()) this.addNote(describe(count));
+    this.giveName(true);
+    if (this.stop?.code === "write-failed") return;
+    const closing = [...(this.stop ? encodeChunk("NOTE", this.stop) : [])];
+    this.write([
+      ...closing,
+      ...encodeChunk("DONE", {
+        unmatched: this.unmatched,
+        ...(this.dropped > 0 && { dropped: this.dropped }),
+      }),
+    ]);
+  }
+
+  /** The program may be running by now, so a failure is no reason to stop. */
+  private giveName(isFinal: boolean): void {
+    if (!this.mayPublish) return;
+    try {
+      this.elsewhere ??= this.name.give({ hasLaunches: this.launches > 0, isFinal });
+    } catch (error) {
+      if (!(error instanceof KclockError)) throw error;
+      this.elsewhere = error.message;
+    }
+    if (this.elsewhere) this.addNote({ code: "trace-elsewhere", message: this.elsewhere });
+  }
+
+  private intern(known: Map<string, number>, content: unknown, encode: () => EncodedChunk): number {
+    const key = JSON.stringify(content);
+    const index = known.get(key) ?? known.size;
+    if (index === known.size) this.append(encode());
+    known.set(key, index);
+    return index;
+  }
+
+  private once(key: string[], chunk: EncodedChunk): void {
+    if (!this.said.has(key.join("\0"))) this.append(chunk);
+    this.said.add(key.join("\0"));
+  }
+
+  private append(chunk: EncodedChunk): boolean {
+    if (!this.stop && this.writer.bytes + sizeOf(chunk) + closingBytes > this.maxBytes) {
+      this.stop = {
+        code: "max-size",
+        message:
+          `recording stopped after ${this.launches} launches, because the trace would have passed --max-size; ` +
+          "later launches ran and are not in it",
+      };
+    }
+    return !this.stop && this.write(chunk);
+  }
+
+  private write(chunk: EncodedChunk): boolean {
+    try {
+      this.writer.write(chunk);
+      return true;
+    } catch (error) {
+      if (!(error instanceof KclockError)) throw error;
+      this.stop = { code: "write-failed", message: `recording stopped: ${error.message}` };
+      return false;
+    }
+  }
+}

@@ -1,0 +1,122 @@
+/** The second run of `--measure-overhead`: nothing gets probes, and launches are only timed. */
+
+import { KclockError } from "../../base/diagnostic.js";
+import type { Note } from "../../trace/schema.js";
+import type { Backend, ShimDevice, ShimKernel } from "../backends/backend.js";
+import { stoppedCode } from "../channel/backlog.js";
+import { KernelTable, readDevice, readKernel, readLaunch, readSelect, readUse } from "../channel/messages.js";
+import { Choice, type Field, type FieldReader, MessageKind, Treatment } from "../channel/protocol.js";
+import { type Link, type Service, serveShims } from "../channel/server.js";
+import { Selection } from "../launches/selection.js";
+import type { Ending } from "../program/program.js";
+import type { CaptureState } from "../state.js";
+import type { LaunchLog, Overhead } from "./overhead.js";
+
+/** A shim without a ring records nothing, not even times. */
+const smallestRing = 4;
+
+/** Whatever goes wrong here costs the slowdown, and neither the trace nor the program's status. */
+export async function measureOverhead(
+  { backends, options, recording }: CaptureState,
+  overhead: Overhead,
+  first: Ending,
+  repeat: (socketPath: string) => Promise<Ending | undefined>,
+): Promise<void> {
+  const warn = (message: string) => recording.addNote({ code: "overhead-unknown", message });
+  const selection = new Selection(options);
+  // Launches are paired in order, so a gap in either run would pair the wrong ones.
+  let hasGap = recording.hasNote(stoppedCode);
+  const addNote = (note: Note) => {
+    if (note.code === stoppedCode) hasGap = true;
+    else recording.addNote(note);
+  };
+  const service: Service = {
+    backends,
+    recording: { stop: undefined, addNote },
+    connect: (fields) => new PlainLink(backends, selection, overhead, fields),
+  };
+  if (recording.stop) {
+    // The trace takes no more notes, but for the one that closes it.
+    const message = `${recording.stop.message}. The program was not run again, so no slowdown is known`;
+    recording.stop = { ...recording.stop, message };
+    return;
+  }
+  try {
+    options.onProgress?.("Running the program again, without probes");
+    const second = first.signal ? undefined : await serveShims(service, repeat);
+    if (!second) return warn("the program was interrupted, so it was not run again and no slowdown is known");
+    if (second.exitStatus !== first.exitStatus) {
+      return warn(
+        `the second run ended with status ${second.exitStatus} and the first with ${first.exitStatus}, so no slowdown is known; ` +
+          "the program must be able to run twice, and gets its input again only from a file",
+      );
+    }
+    if (hasGap) return warn("kclock was stopped during one of the two runs, so no slowdown is known");
+    const { comparisons, gaps } = overhead.compare();
+    for (const comparison of comparisons) recording.addComparison(comparison);
+    for (const gap of gaps) warn(gap);
+  } catch (error) {
+    if (!(error instanceof KclockError)) throw error;
+    warn(`the second run failed, so no slowdown is known: ${error.message}`);
+  } finally {
+    options.onProgress?.(null);
+    blameLateStop(recording);
+  }
+}
+
+/** Every launch is in the trace by now, whatever its usual note says. */
+function blameLateStop(recording: CaptureState["recording"]): void {
+  if (recording.stop?.code !== "max-size") return;
+  const message =
+    "every launch is in the trace, but --max-size left no room for all of the second run's times, " +
+    "so a slowdown is missing or covers only some launches";
+  recording.stop = { code: "overhead-unknown", message };
+}
+
+class PlainLink implements Link {
+  private readonly device: ShimDevice;
+  private readonly kernels = new KernelTable<
+    Pick<ShimKernel, "id" | "name"> & { log?: LaunchLog | undefined }
+  >();
+
+  constructor(
+    backends: readonly Backend[],
+    private readonly selection: Selection,
+    private readonly overhead: Overhead,
+    fields: FieldReader,
+  ) {
+    this.device = readDevice(fields, backends);
+  }
+
+  async handle(kind: number, fields: FieldReader): Promise<Field[] | undefined> {
+    switch (kind) {
+      case MessageKind.device:
+        return this.selection.ordersFor(this.device.refusal ? 0 : smallestRing, true);
+      case MessageKind.program:
+        return (await this.device.addProgram?.(fields, undefined, () => false)) ?? [];
+      case MessageKind.kernel: {
+        const { number, source } = readKernel(fields, this.device);
+        this.kernels.set(number, { id: source.id, name: source.name });
+        return [source.shape ?? new Uint8Array()];
+      }
+      case MessageKind.use: {
+        const { number, obstacle, givenName } = readUse(fields);
+        const kernel = this.kernels.named(number);
+        // The very kernels that were recorded, so that `-s` and `-c` count the same launches.
+        kernel.log = this.overhead.findLog(this.device.claims, kernel.id, givenName || kernel.name);
+        return [kernel.log && !obstacle ? Treatment.observe : Treatment.leave];
+      }
+      case MessageKind.select:
+        return readSelect(fields).numbers.map(() =>
+          this.selection.takesNext() ? Choice.wanted : Choice.idle,
+        );
+      case MessageKind.launch: {
+        const { number, ...launch } = readLaunch(fields);
+        this.kernels.named(number).log?.addPlain(launch);
+        return undefined;
+      }
+      default:
+        return undefined;
+    }
+  }
+}

@@ -1,0 +1,42 @@
+/**
+ * What the editors of OpenCL's two languages have in common. They edit a whole program at once, since its
+ * kernels may share variables. Each instrumented kernel gains a last argument: a `global uint*` to the memory
+ * that `records/launch-buffer.ts` describes.
+ */
+
+import type { PlannedSites } from "../../planner/plan.js";
+import type { ProbeSettings } from "../../planner/settings.js";
+import type { Source } from "../../planner/source.js";
+
+export interface ProgramSettings extends ProbeSettings {
+  /**
+   * What one stream is. A CPU runtime runs a work-group's items one after another between barriers, so a
+   * reading inside a kernel stands for the group only between two barriers, and those need uniform control flow.
+   * On a GPU each sub-group reads for itself, and no barrier is added.
+   */
+  readonly stream: "work_group" | "sub_group";
+}
+
+/** Whether a group's first and last work-items time it, with no barrier. Otherwise one work-item leads a stream. */
+export const needsNoLeader = ({ stream }: ProgramSettings, nodeCount: number) =>
+  stream === "work_group" && nodeCount === 0;
+
+export interface InstrumentedKernel extends PlannedSites {
+  /** Its name in the instrumented program. */
+  readonly entry: string;
+  readonly sources: Source[];
+  /** Whether its results may depend on the size of a sub-group. */
+  readonly usesSubGroups: boolean;
+  /** Whether it is known to give the same results however its work-items are divided into work-groups. */
+  readonly ignoresGroups?: boolean;
+}
+
+export interface InstrumentedProgram {
+  readonly code: Uint8Array;
+  /** By the name that the host program uses. A refused kernel is in `code` as it was, under that name. */
+  readonly kernels: ReadonlyMap<string, InstrumentedKernel | { readonly refusal: string }>;
+  /** Whether it has variables that outlive a launch, so that all launches must use one copy of the program. */
+  readonly hasState: boolean;
+  /** Whether a kernel of another unit may come to use sub-groups through it. */
+  readonly usesSubGroups: boolean;
+}

@@ -1,0 +1,91 @@
+/**
+ * Puts probes into kernel-model SPIR-V, which is what OpenCL runs and how SYCL arrives.
+ *
+ * Each kernel gains a twin under a new name: a copy that takes the launch's buffer as its last argument. All that
+ * the module had stays as it was, so whatever calls a kernel or links to a function still finds it.
+ */
+
+import { describeSources } from "../../../planner/source.js";
+import { type InstrumentedKernel, type InstrumentedProgram, needsNoLeader } from "../../shared/program.js";
+import { Declarations } from "../core/code.js";
+import { executionModes } from "../core/entry-points.js";
+import { Decoration, ExecutionMode, Op, StorageClass } from "../core/grammar.generated.js";
+import type { SpirvModule } from "../core/module.js";
+import { ModuleEditor } from "../core/write.js";
+import { Copier } from "./copy.js";
+import { debugFlags } from "./debug-info.js";
+import { GroupLife } from "./group-life.js";
+import { headerKernelsOf } from "./header-kernels.js";
+import { callTree, type Kernel, kernelsOf, symbolsOf } from "./kernels.js";
+import { ProbedKernel } from "./probed-kernel.js";
+import { Runtime } from "./runtime.js";
+import type { KernelModelSettings } from "./settings.js";
+import { SiteFinder } from "./sites.js";
+import { StreamProbes } from "./stream-probes.js";
+import { usersOfSubGroups } from "./sub-groups.js";
+
+export function instrumentKernelModel(
+  module: SpirvModule,
+  settings: KernelModelSettings,
+): InstrumentedProgram {
+  const all = kernelsOf(module);
+  const ofHeader = headerKernelsOf(module);
+  const declare = new Declarations(new ModuleEditor(module));
+  const runtime = new Runtime(declare, settings);
+  const groupLife = new GroupLife(declare, runtime);
+  const copier = new Copier(declare);
+  const finder = new SiteFinder(module, copier, settings);
+  const subGroupUsers = usersOfSubGroups(module);
+  const taken = new Set([...all.map(({ name }) => name), ...symbolsOf(module).values()]);
+
+  const instrument = (kernel: Kernel): InstrumentedKernel => {
+    let entry = `kclock_${kernel.name}`;
+    while (taken.has(entry)) entry += "_";
+    taken.add(entry);
+    const plan = finder.plan(kernel);
+    const { sites, nodes, problems } = plan;
+    const life = needsNoLeader(settings, nodes.length)
+      ? groupLife.probes(plan.ends)
+      : new StreamProbes(declare, runtime, settings, nodes.length);
+    new ProbedKernel(copier, runtime, kernel, plan).add(entry, life);
+    const sources = finder.debugInfo.sources(new Set(sites.map(({ file }) => file)));
+    // No compiler of kernels embeds the source by default, so its absence is not worth a note.
+    const aboutLines = describeSources(sites, sources, debugFlags).filter(({ code }) => code !== "no-source");
+    const usesSubGroups = [...callTree(module, kernel.body).functions].some((each) =>
+      subGroupUsers.has(each),
+    );
+    return { entry, sites, nodes, sources, problems, notes: [...plan.notes, ...aboutLines], usesSubGroups };
+  };
+  const kernels = new Map(
+    all.map((kernel) => {
+      const refusal = ofHeader.has(kernel.name)
+        ? "the header records it"
+        : (refusalOf(module, kernel) ?? copier.obstacleIn(kernel.body));
+      return [kernel.name, refusal ? { refusal } : instrument(kernel)];
+    }),
+  );
+  return {
+    code: declare.editor.write(),
+    kernels,
+    hasState: hasState(module),
+    usesSubGroups: subGroupUsers.size > 0,
+  };
+}
+
+function refusalOf(module: SpirvModule, { functionId, body }: Kernel): string | undefined {
+  if (!body.instructions.some(({ opcode }) => opcode === Op.Label)) return "its code is in another module";
+  const modes = executionModes(module, functionId).map((mode) => mode.word(2));
+  const isAutomatic = modes.includes(ExecutionMode.Initializer) || modes.includes(ExecutionMode.Finalizer);
+  return isAutomatic ? "the runtime starts it by itself, with no arguments" : undefined;
+}
+
+/** DPC++ puts the built-ins in global memory too. */
+function hasState(module: SpirvModule): boolean {
+  const builtIns = module.decorated(Decoration.BuiltIn);
+  return module.globals.some(
+    (variable) =>
+      (variable.opcode === Op.Variable || variable.opcode === Op.UntypedVariableKHR) &&
+      variable.word(3) === StorageClass.CrossWorkgroup &&
+      !builtIns.has(variable.word(2)),
+  );
+}

@@ -1,0 +1,113 @@
+/** Gives the planner the control flow of an OpenCL module, and tells it where no probe can stand. */
+
+import { extend } from "../../../base/lists.js";
+import { type SiteChoice, siteChoiceOf } from "../../../planner/choice.js";
+import { calleesOf, type FlowFunction, type Point, reachableFunctions } from "../../../planner/graph.js";
+import { type Plan, planProbes } from "../../../planner/plan.js";
+import { withCallers } from "../../shared/callers.js";
+import { isLibraryName, shortKernelName } from "../../shared/kernel-names.js";
+import { describeOddity, type Ends, type Oddity, oddCycleIn, plainEnds } from "../../shared/pocl.js";
+import { ModuleFlow } from "../core/flow.js";
+import { Op } from "../core/grammar.generated.js";
+import type { Instruction, SpirvFunction, SpirvModule } from "../core/module.js";
+import type { Copier } from "./copy.js";
+import { KernelDebugInfo } from "./debug-info.js";
+import { callTree, type Kernel, symbolsOf, waitsForGroup } from "./kernels.js";
+import { isPocl, type KernelModelSettings } from "./settings.js";
+import { ModuleFacts, Uniformity } from "./uniformity.js";
+
+type Flow = FlowFunction<Instruction>;
+
+/** From `SPV_EXT_optnone`. */
+const unoptimised = 0x10000;
+
+const mayDiverge =
+  "not all the work-items of a group are sure to pass there together, and on a CPU a probe needs a barrier";
+
+export class SiteFinder {
+  readonly debugInfo: KernelDebugInfo;
+  private readonly choice: SiteChoice;
+  private readonly facts: ModuleFacts;
+  private readonly flow: ModuleFlow;
+  private readonly sources = new Map<Flow, SpirvFunction>();
+
+  constructor(
+    private readonly module: SpirvModule,
+    private readonly copier: Copier,
+    private readonly settings: KernelModelSettings,
+  ) {
+    this.choice = settings.choice ?? siteChoiceOf({});
+    this.facts = new ModuleFacts(module);
+    this.debugInfo = new KernelDebugInfo(module);
+    this.flow = new ModuleFlow(module, this.debugInfo, new Map());
+    for (const source of module.functions.values()) {
+      const flow = this.flow.function(source.id, source.instructions[0]);
+      this.sources.set(flow, source);
+      // In a kernel, a merge instruction only carries hints, and promises nothing about where work-items meet.
+      for (const block of flow.blocks) delete block.rejoinsAt;
+    }
+    this.hideLibraryCalls();
+  }
+
+  plan({ body, name, instruction }: Kernel): Plan<Instruction> & { ends: Ends } {
+    // The body may share its name with a stub, and the kernel with another.
+    const root = { ...this.flow.function(body.id, instruction), name: shortKernelName(name) };
+    const barred = new Map<Flow, string>();
+    for (const flow of reachableFunctions([root])) {
+      const source = this.sources.get(flow);
+      const reason = source && !barred.has(flow) && this.copier.obstacleIn(source);
+      if (reason) for (const inner of reachableFunctions([flow])) barred.set(inner, reason);
+    }
+    const onPocl = isPocl(this.settings) ? [...callTree(this.module, body).functions] : [];
+    const oddity = onPocl.map((source) => this.oddityIn(source)).find(Boolean);
+    let uniformity: Uniformity | undefined;
+    const obstacleAt = (point: Point<Instruction>) => {
+      if (this.settings.stream !== "work_group") return undefined;
+      uniformity ??= new Uniformity(this.facts, body);
+      return uniformity.isUniformAt(point) ? oddity && describeOddity(oddity) : mayDiverge;
+    };
+    const ends = oddity || onPocl.some(waitsForGroup) ? "calls" : this.endsOf(body, onPocl);
+    return { ...planProbes([root], this.choice, barred, obstacleAt), ends };
+  }
+
+  private endsOf(body: SpirvFunction, onPocl: readonly SpirvFunction[]): Ends {
+    if (onPocl.length === 0) return "branches";
+    return plainEnds(
+      this.flowOf(body),
+      onPocl.map((source) => this.flowOf(source)),
+    );
+  }
+
+  private flowOf({ id, instructions }: SpirvFunction): Flow {
+    return this.flow.function(id, instructions[0]);
+  }
+
+  private oddityIn(source: SpirvFunction): Oddity | undefined {
+    const flow = this.flowOf(source);
+    const deadEnd = flow.blocks.find(({ exit }) => exit.opcode === Op.Unreachable);
+    return deadEnd ? { what: "a way that is never to be taken", place: deadEnd.place } : oddCycleIn(flow);
+  }
+
+  /**
+   * Without optimisation, every subscript and every id in SYCL is a chain of calls, and their probes would be all
+   * that is measured. They stand for built-ins, so only those stay that lead to a barrier or to the user's code.
+   */
+  private hideLibraryCalls(): void {
+    const symbols = symbolsOf(this.module);
+    const flows = [...this.sources.keys()];
+    const wanted = [...this.sources]
+      .filter(([{ blocks }, { id, instructions }]) => {
+        const isLibrary = instructions[0].word(3) & unoptimised && isLibraryName(symbols.get(id) ?? "");
+        return !isLibrary || blocks.some(({ steps }) => steps.some(({ kind }) => kind === "barrier"));
+      })
+      .map(([flow]) => flow);
+    const calls = flows.flatMap((flow) => calleesOf(flow).map((callee) => [flow, callee] as const));
+    const defined = wanted.filter(({ blocks }) => blocks.length > 0);
+    const shown = new Set([...wanted, ...withCallers(defined, calls)]);
+    for (const { steps } of flows.flatMap(({ blocks }) => blocks)) {
+      const kept = steps.filter((step) => step.kind !== "call" || shown.has(step.callee));
+      steps.length = 0;
+      extend(steps, kept);
+    }
+  }
+}

@@ -1,0 +1,134 @@
+/** The device code that times a stream's life, on a GPU or with sites. One work-item, the leader, does that. */
+
+import { wideStreamSlots } from "../../../records/launch-buffer.js";
+import { Stream } from "../../../records/layout.js";
+import type { Code, Declarations, Value, Variable } from "../core/code.js";
+import { BufferAccess } from "./buffer.js";
+import { isOrigin, type Readings, type Runtime } from "./runtime.js";
+import type { KernelModelSettings } from "./settings.js";
+import { writeEntry, writeExit } from "./stream-record.js";
+
+/** What a work-item has instead of its record's position. No buffer has so many slots. */
+export const NoRecord = {
+  /** It leads a stream that is wanted, but not yet claimed or without room. */
+  wanted: 0xfffffffe,
+  idle: 0xffffffff,
+} as const;
+
+/** All that a probe needs to know. A function with probes takes it as its last two parameters. */
+export interface Context {
+  readonly buffer: Value;
+  position: Value;
+}
+
+export const newVariable = ({ editor, uint }: Declarations): Variable => ({
+  id: editor.newId(),
+  holds: uint,
+});
+
+/** What stands at the two ends of a kernel. */
+export interface LifeProbes {
+  readonly variables: readonly Variable[];
+  /** Gives the context's `position`. */
+  enter(code: Code, buffer: Value): Value;
+  exit(code: Code, context: Context): void;
+}
+
+export class StreamProbes implements LifeProbes {
+  private readonly turns: Variable;
+  private readonly position: Variable;
+  /** The cycle clock's two words, and then the steady clock's if that is another. */
+  private readonly entry: Variable[];
+
+  constructor(
+    declare: Declarations,
+    private readonly runtime: Runtime,
+    private readonly settings: KernelModelSettings,
+    private readonly nodeCount: number,
+  ) {
+    this.turns = newVariable(declare);
+    this.position = newVariable(declare);
+    this.entry = Array.from({ length: 4 }, () => newVariable(declare));
+  }
+
+  get variables(): Variable[] {
+    return [this.turns, this.position, ...this.entry];
+  }
+
+  enter(code: Code, pointer: Value): Value {
+    const { runtime } = this;
+    const buffer = new BufferAccess(code, runtime, pointer);
+    runtime.allowInnerBarriers(code, this.turns);
+    code.store(this.position, NoRecord.idle);
+    runtime.gather(code);
+    code.when(code.and(runtime.isLeader(code), buffer.exists()), () => {
+      code.when(this.isWanted(code), () => {
+        code.store(this.position, NoRecord.wanted);
+        // Zones add up in their stream's record, so it is claimed first. Without them, nothing waits on memory.
+        if (this.nodeCount === 0) this.keep(code, this.runtime.readClocks(code));
+        else this.claim(code, buffer, (position) => this.open(code, buffer, position));
+      });
+    });
+    runtime.gather(code);
+    return code.load(this.position);
+  }
+
+  /** No barrier follows: the work-group has nothing left to run. */
+  exit(code: Code, context: Context): void {
+    const buffer = new BufferAccess(code, this.runtime, context.buffer);
+    this.runtime.gather(code);
+    const hasWork = code.less(context.position, this.nodeCount > 0 ? NoRecord.wanted : NoRecord.idle);
+    code.when(hasWork, () => {
+      const exit = this.runtime.readClocks(code);
+      if (this.nodeCount > 0) {
+        writeExit(buffer, context.position, exit, this.nodeCount);
+        return;
+      }
+      this.claim(code, buffer, (position) => {
+        writeEntry(buffer, position, this.kept(code));
+        writeExit(buffer, position, exit, 0);
+      });
+    });
+  }
+
+  private isWanted(code: Code): Value {
+    const { everyGroup } = this.settings;
+    if (everyGroup === 1) return code.declare.boolean(true);
+    const [x, y, z] = this.runtime.triple(code, "WorkgroupId");
+    const [width, height] = this.runtime.triple(code, "NumWorkgroups");
+    const index = code.add(x, code.multiply(width, code.add(y, code.multiply(height, z))));
+    return code.equal(code.modulo(index, everyGroup), 0);
+  }
+
+  /** Work-group 0 is always wanted, and reports the grid even if the buffer is full. */
+  private claim(code: Code, buffer: BufferAccess, use: (position: Value) => void): void {
+    code.when(isOrigin(code, this.runtime.triple(code, "WorkgroupId")), () => {
+      buffer.reportGrid(this.runtime.triple(code, "NumWorkgroups"));
+    });
+    buffer.claim(wideStreamSlots(this.nodeCount), use);
+  }
+
+  private open(code: Code, buffer: BufferAccess, position: Value): void {
+    code.store(this.position, position);
+    buffer.write(position, Stream.id, position);
+    writeEntry(buffer, position, this.runtime.readClocks(code));
+  }
+
+  private keep(code: Code, { steady, cycle }: Readings): void {
+    const words = [cycle, ...(steady && steady !== cycle ? [steady] : [])].flatMap(({ low, high }) => [
+      low,
+      high,
+    ]);
+    for (const [index, word] of words.entries()) code.store(this.entry[index], word);
+  }
+
+  private kept(code: Code): Readings {
+    const { clocks } = this.settings;
+    const readingAt = (index: number) => ({
+      low: code.load(this.entry[index]),
+      high: code.load(this.entry[index + 1]),
+    });
+    const cycle = readingAt(0);
+    return { cycle, steady: clocks.steady && (clocks.steady === clocks.cycle ? cycle : readingAt(2)) };
+  }
+}

@@ -1,0 +1,15 @@
+import { win32 } from "node:path";
+import { DebugInfo } from "../core/debug-info.js";
+import type { SpirvModule } from "../core/module.js";
+
+/** The source file's name where there is one, with the entry point's unless that is the usual `main`. */
+export function kernelName(
+  module: SpirvModule,
+  entry: string,
+  file = new DebugInfo(module).sourceFile(),
+): string {
+  if (file === undefined) return entry;
+  // The module may have been compiled on Windows, and these rules know both separators.
+  const name = win32.basename(file);
+  return entry === "main" ? name : `${name}:${entry}`;
+}

@@ -1,0 +1,119 @@
+/** Decides what is timed and where its probes go, for every language. */
+
+import type { Diagnostic } from "../base/diagnostic.js";
+import { fitBudget } from "./budget.js";
+import { maxNodes, type SiteChoice } from "./choice.js";
+import { calleesOf, type FlowFunction, markersOf, type Point, reachableFunctions } from "./graph.js";
+import { LoopNest } from "./loops.js";
+import { nestSpans } from "./pairing.js";
+import { findSites, isPicked, type Site, siteAt } from "./sites.js";
+import type { Construct, Span, Subject } from "./spans.js";
+import { type Probe, pointsOf, probesOf } from "./timers.js";
+import type { ZoneNode } from "./tree.js";
+import { Omissions } from "./untimed-sites.js";
+
+/** What a kernel's probes time. The trace holds it. */
+export interface PlannedSites {
+  readonly sites: Site[];
+  readonly nodes: ZoneNode[];
+  /** Faults in the user's markers, for which zones are not timed. */
+  readonly problems: Diagnostic[];
+  /** What else the user should know, such as why some automatic sites are not timed. */
+  readonly notes: Diagnostic[];
+}
+
+export interface Plan<At> extends PlannedSites {
+  /** Those at one place must run in this order. */
+  readonly probes: Probe<At>[];
+}
+
+/**
+ * `barred` has the functions that can take no automatic probes, each with the language's reason. `obstacleAt`
+ * gives the reason for a single point.
+ */
+export function planProbes<At>(
+  entries: readonly FlowFunction<At>[],
+  choice: SiteChoice,
+  barred: ReadonlyMap<FlowFunction<At>, string> = new Map(),
+  obstacleAt: (point: Point<At>) => string | undefined = () => undefined,
+): Plan<At> {
+  const functions = reachableFunctions(entries);
+  const reentered = underRecursion(functions);
+  const omissions = new Omissions(choice);
+  const sites = new Map<Subject<At> | undefined, Site>();
+  const marksByName = new Map<string, Site>();
+  const roots = new Map<FlowFunction<At>, Span<At>>();
+  const problems = [];
+
+  for (const flow of functions) {
+    const nest = choice.kinds.has("loop") || markersOf(flow).length > 0 ? new LoopNest(flow) : undefined;
+    const obstacle =
+      barred.get(flow) ?? (reentered.has(flow) ? "a recursive function leads there" : undefined);
+    const constructs = new Map<Construct<At>, Site>();
+    for (const { site, construct } of findSites(flow, nest, choice.kinds)) {
+      if (!isPicked(site, choice.pattern)) omissions.addUnpicked(site);
+      else if (obstacle) omissions.addUntimed(site, obstacle);
+      else if (!construct) omissions.addUntimed(site, "the loop can be entered in its middle");
+      else constructs.set(construct, site);
+    }
+    const nesting = nestSpans(flow, nest, (construct) => constructs.has(construct));
+    for (const [construct, site] of constructs) {
+      if (nesting.crossed.has(construct))
+        omissions.addUntimed(site, "a zone is partly inside the loop and partly outside");
+      else sites.set(construct, site);
+    }
+    for (const { zone, begins, mark } of nesting.root.family()) {
+      if (zone !== undefined && !sites.has(zone))
+        sites.set(zone, siteAt(zone, "zone", begins[0].marker.place));
+      if (!mark) continue;
+      const site = marksByName.get(mark.name) ?? siteAt(mark.name, "mark", mark.place);
+      marksByName.set(mark.name, site);
+      sites.set(mark, site);
+    }
+    for (const problem of nesting.problems) problems.push(problem);
+    roots.set(flow, nesting.root);
+  }
+
+  // One obstacle bars a whole site, whose total would otherwise be short.
+  const obstructed = new Set<Site>();
+  const siteOf = (span: Span<At>) => {
+    const site = sites.get(span.subject);
+    return site && !obstructed.has(site) ? site : undefined;
+  };
+  for (const span of [...roots.values()].flatMap((root) => root.family())) {
+    const site = siteOf(span);
+    const obstacle = site && pointsOf(span).map(obstacleAt).find(Boolean);
+    if (!obstacle) continue;
+    obstructed.add(site);
+    omissions.addUntimed(site, obstacle);
+  }
+
+  const { tree, leftOut } = fitBudget({ entries, roots }, siteOf, choice.budget);
+  if (tree.nodes.length > maxNodes) {
+    return { sites: [], nodes: [], probes: [], problems: [...problems, tooManyZones], notes: [] };
+  }
+  const probes = probesOf(tree.timers());
+  return {
+    sites: tree.sites,
+    nodes: tree.nodes,
+    probes,
+    problems,
+    notes: omissions.notes(tree.sites, leftOut),
+  };
+}
+
+const tooManyZones: Diagnostic = {
+  code: "too-many-zones",
+  message: `the kernel has more than ${maxNodes} zones, counting each chain of enclosing zones`,
+  help: "remove some markers",
+};
+
+/** A timer has one start time, so it cannot begin again while it runs. Callers come first in `functions`. */
+function underRecursion<At>(functions: readonly FlowFunction<At>[]): Set<FlowFunction<At>> {
+  const earlier = new Set<FlowFunction<At>>();
+  const recursive = functions.flatMap((flow) => {
+    earlier.add(flow);
+    return calleesOf(flow).filter((callee) => earlier.has(callee));
+  });
+  return new Set(reachableFunctions(recursive));
+}

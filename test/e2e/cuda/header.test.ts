@@ -1,0 +1,41 @@
+/** NVIDIA's clocks and registers. Without such a GPU the program is only built; `check:gpu` runs it. */
+
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { compiled, cudaTool, includeFlag, kernelFile, missingCuda, nvidia } from "../../support/compilers.ts";
+import { expectAgreement, expectIds, expectIncreasing, wordsFrom } from "../../support/readings.ts";
+import { execute, need } from "../../support/tools.ts";
+
+/** Where `check:gpu` wants the figures. Without the compiler it must fail, not skip. */
+const results = process.env.KCLOCK_TEST_CUDA;
+const noGpu = 77;
+let program: string;
+
+test("a CUDA program with a session builds and links", (context) => {
+  if (!results) need(context, missingCuda("nvcc"));
+  // PTX for the oldest target serves every later GPU.
+  const target = `-arch=${nvidia[0]}`;
+  program = compiled([
+    cudaTool("nvcc"),
+    target,
+    "-O2",
+    "--Werror=all-warnings",
+    includeFlag,
+    kernelFile("run-cuda.cu"),
+  ]);
+  expect([0, noGpu]).toContain(execute([program]).status);
+});
+
+test.runIf(results)("its clocks, ids and registers are right on the GPU", { retry: 2 }, () => {
+  const printed = wordsFrom([program]);
+  const { readings, tick, agreement } = printed;
+  writeFileSync(join(results, "clocks.txt"), `readings ${readings}\ntick ${tick}\nagreement ${agreement}\n`);
+  expectIncreasing(printed.readings, { coarse: 2 });
+  expectIds(printed.ids, [2, 3, 2], [24, 2, 2]);
+  expect(printed.registers).toEqual(Array(12).fill(0n));
+  expect(BigInt(new Set(printed.units).size)).toBe(printed.unit_count[0]);
+  expect(printed.second_grid[0]).toBeGreaterThan(printed.first_grid[0]);
+  expect(printed.tick[0] >= 1e-9 && printed.tick[0] < 2e-6, `${printed.tick}`).toBe(true);
+  expectAgreement(printed.agreement);
+});

@@ -1,0 +1,102 @@
+/** Unmodified SYCL programs under `kclock record`, through DPC++ on Intel's CPU runtime. */
+
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { beforeEach, expect, test } from "vitest";
+import { conda, root } from "../../../scripts/tools.js";
+import { readTrace } from "../../../src/trace/reader.ts";
+import { compiled, icpx, strict } from "../../support/compilers.ts";
+import { testModule } from "../../support/lowering.ts";
+import { intelCpu, oddly } from "../../support/opencl.ts";
+import { kclock, need, reportOf, scratchFile, succeed } from "../../support/tools.ts";
+
+const env = { ...intelCpu.env, LD_LIBRARY_PATH: join(conda.intel.prefix, "lib") };
+
+beforeEach((context) => need(context, intelCpu.missing));
+
+const build = (source: string, ...flags: string[]) =>
+  compiled([icpx, "-fsycl", ...strict, ...flags, source], "program");
+
+/** Gives the kernels by name, for kernel life alone and then for all probes. The output must not change. */
+function profiles(program: string) {
+  const { stdout } = succeed([program], { env });
+  expect(stdout).toMatch(/^[1-9]\d+ /);
+  return [[], ["--probes", "all"]].map((options) => {
+    const trace = scratchFile("trace.kct");
+    const recorded = kclock(["record", "-o", trace, ...options, "--", program], { env });
+    expect([recorded.status, recorded.stdout], recorded.stderr).toEqual([0, stdout]);
+    const { kernels, skipped, defects } = reportOf(trace);
+    expect({ skipped, defects }).toMatchObject({ skipped: [], defects: { dropped: 0, unmatched: 0 } });
+    return kernels;
+  });
+}
+
+let copiedSource: string | undefined;
+let builtExample: string | undefined;
+const exampleSource = () =>
+  (copiedSource ??= scratchFile("collatz.cpp", readFileSync(join(root, "examples/collatz.cpp"))));
+const example = () => (builtExample ??= build(exampleSource(), "-O2", "-g"));
+const named = (kernels, name) => kernels.find((kernel) => kernel.name === name);
+
+test("the example, with local memory and a device_global, has each site on its own line", () => {
+  const [life, all] = profiles(example());
+  for (const kernels of [life, all]) {
+    expect(kernels.map(({ name }) => name).sort()).toEqual(["count_steps::collatz", "main::lambda(id<1>)"]);
+    expect(named(kernels, "count_steps::collatz")).toMatchObject({ launches: 1, groups: 64 });
+  }
+  const { zones } = named(all, "count_steps::collatz");
+  for (const { file } of zones) expect(file).toMatch(/collatz\.cpp$/);
+  // Group n makes n + 1 calls, and its sum takes six rounds.
+  expect(zones.map(({ kind, line, count }) => `${kind}:${line} ${count}`).sort()).toEqual([
+    "barrier:40 384",
+    "call:37 2080",
+    "loop:21 2080",
+    "loop:36 64",
+    "loop:39 64",
+  ]);
+});
+
+test("the trace has the text of the source, unless that has changed since the build", () => {
+  const text = readFileSync(join(root, "examples/collatz.cpp"), "utf8");
+  const sourcesIn = (program: string) => {
+    const trace = scratchFile("trace.kct");
+    expect(kclock(["record", "-o", trace, "--probes", "loops", "--", program], { env }).status).toBe(0);
+    return [...readTrace(trace)].flatMap((event) => (event.type === "launch" ? event.kernel.sources : []));
+  };
+  expect(sourcesIn(example())).toContainEqual({ file: exampleSource(), text });
+  writeFileSync(exampleSource(), `// Every line has moved.\n${text}`);
+  expect(sourcesIn(example())).toEqual([]);
+});
+
+test("launches that are refused with probes run without them, and share the device_global", () => {
+  const [program, trace] = [example(), scratchFile("trace.kct")];
+  const recorded = kclock(["record", "-o", trace, "--", ...oddly("launch", [program])], { env });
+  expect([recorded.status, recorded.stdout], recorded.stderr).toEqual([
+    0,
+    succeed([program], { env }).stdout,
+  ]);
+  expect(reportOf(trace).skipped.map(({ reason }) => reason)).toEqual(
+    Array(2).fill(expect.stringContaining("would not launch it with probes")),
+  );
+});
+
+test("without optimisation, the example's own loops are sites, and SYCL's subscripts are not", () => {
+  const [, all] = profiles(build(join(root, "examples/collatz.cpp"), "-O0", "-g"));
+  expect(all).toHaveLength(2);
+  const { zones } = named(all, "count_steps::collatz");
+  expect(zones).toContainEqual(expect.objectContaining({ kind: "loop", line: 36, count: 64 }));
+  expect(zones.filter(({ name }) => /operator\[\]|get_local_id/.test(name))).toEqual([]);
+});
+
+// At -O0 probes lower the largest work-group of some, and with a device_global none can use the program's own copy.
+test.for(["-O2", "-O0"])("at %s, kernels of many shapes compute what they did, and all appear", (level) => {
+  for (const kernels of profiles(build(testModule("awkward-sycl.cpp"), level))) {
+    const groups = ["reverse", "shuffle", "hierarchy"].map((name) => named(kernels, name)?.groups);
+    expect(groups).toEqual([16, 16, 16]);
+    expect(named(kernels, "Fill<unsigned int>")).toMatchObject({ launches: 1 });
+    expect(kernels.reduce((sum, { launches }) => sum + launches, 0)).toBeGreaterThanOrEqual(7);
+    expect(
+      kernels.filter(({ name }) => name === "scale").reduce((sum, { launches }) => sum + launches, 0),
+    ).toBe(2);
+  }
+});
