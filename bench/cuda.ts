@@ -1,6 +1,6 @@
 /** The benchmarks of the CUDA capture that need no GPU: how fast records are sorted, and what no driver costs. */
 
-import { CudaAssembler } from "../src/capture/backends/cuda/sorter.js";
+import { CudaSorter } from "../src/capture/backends/cuda/sorter.js";
 import { FieldReader } from "../src/capture/channel/protocol.js";
 import type { Extent } from "../src/capture/launches/sorter.js";
 import { findDriver } from "../src/launchers/cuda/driver.js";
@@ -29,15 +29,15 @@ function linesOf(isReplay: boolean): Uint8Array {
 }
 
 function sort(lines: Uint8Array, isReplay: boolean): void {
-  const assembler = new CudaAssembler<Extent>();
+  const sorter = new CudaSorter<Extent>();
   const launch = { kernel: 0, base: [0, 0, 0], grid: [blocks, 1, 1], begin: 0, end: 0, streamSlots };
   for (let sequence = 0; sequence < launches; sequence++) {
     const rest = fieldsOf(sequence, 0, 0, 0, 32 * warps, 1, Number(isReplay), 0);
-    assembler.announce({ ...launch, everyGroup: 1, isWanted: true }, rest);
+    sorter.announce({ ...launch, everyGroup: 1, isWanted: true }, rest);
   }
   for (let at = 0; at < lines.length; at += messageBytes)
-    assembler.receive(0, lines.subarray(at, at + messageBytes));
-  const sizes = [...assembler.release(0, fieldsOf(1, 0))].map(({ records }) => records.streams.length);
+    sorter.receive(0, lines.subarray(at, at + messageBytes));
+  const sizes = [...sorter.release(0, fieldsOf(1, 0))].map(({ records }) => records.streams.length);
   if (sizes.some((size) => size !== blocks * warps * Stream.id))
     throw new Error("the records were sorted wrongly");
 }

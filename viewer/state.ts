@@ -30,7 +30,7 @@ export const selectedSite = signal<number | undefined>(undefined);
 /** The one work-group, stream or zone that the timeline's keys move from. */
 export const selectedSlice = signal<Slice | undefined>(undefined);
 /** The part of the launch that a finding is about, as fractions of its span. */
-export const markedStretch = signal<Evidence["during"]>(undefined);
+export const citedStretch = signal<Evidence["during"]>(undefined);
 
 /** By the name of a table: the column that it is sorted by, and which way. */
 export const sortOrders = signal<Readonly<Record<string, { column: string; sign: number } | undefined>>>({});
@@ -100,7 +100,7 @@ export function clearSelection(): void {
   batch(() => {
     selectGroups([]);
     selectedSite.value = undefined;
-    markedStretch.value = undefined;
+    citedStretch.value = undefined;
   });
 }
 
@@ -142,7 +142,7 @@ export async function show(kernelAt: number, launchNumber?: number): Promise<boo
     if (kernelAt !== kernelIndex.value) clearSelection();
     kernelIndex.value = kernelAt;
     launch.value = next;
-    markedStretch.value = undefined;
+    citedStretch.value = undefined;
     selectIds(chosenIds.value);
   });
   return true;
@@ -165,7 +165,7 @@ export async function showEvidence(kernelAt: number, evidence: Evidence, finding
     if (isCited && finding !== undefined) selectGroups(launch.value?.culpritsOf(finding) ?? []);
     else selectIds(evidence.groups?.map(({ id }) => id) ?? []);
     selectedSite.value = site && indexOfSite(kernelAt, site);
-    markedStretch.value = isCited ? evidence.during : undefined;
+    citedStretch.value = isCited ? evidence.during : undefined;
   });
 }
 

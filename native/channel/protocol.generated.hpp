@@ -13,7 +13,7 @@ constexpr char includeVariable[] = "KCLOCK_OPENCL_INCLUDE";
 constexpr char cudaDriverAlias[] = "libkclock_cuda_driver.so";
 constexpr char cudaDriverName[] = "libcuda.so.1";
 constexpr char cudaGateFunction[] = "kclockGateZones";
-constexpr char linkSymbol[] = "__kclock_link";
+constexpr char switchboardSymbol[] = "__kclock_switchboard";
 constexpr uint32_t kernelNameInfo = 2147437379;
 constexpr uint32_t slotBytes = 16;
 constexpr uint32_t maxKernels = 65536;
@@ -51,7 +51,7 @@ enum class Choice : uint32_t {
   discarded = 2,
 };
 
-enum class Obstacle : uint32_t {
+enum class Refusal : uint32_t {
   none = 0,
   noCode = 1,
   driverRefusedKernel = 2,
@@ -125,7 +125,7 @@ struct KernelControl {
 };
 
 // Offsets in bytes.
-struct CudaLink {
+struct CudaSwitchboard {
   static constexpr uint32_t buffer = 0;
   static constexpr uint32_t dropped = 8;
   static constexpr uint32_t ringMask = 16;

@@ -144,9 +144,9 @@ Submitting::Submitting(cu::GraphExec graph, cu::Stream stream) : stream_(stream)
 
 void Submitting::begin(const std::shared_ptr<Recorder>& recorder, const Call& call) {
   if (call.route != CudaRoute::guest) visitHosts(call, recorder->primary());
-  // A ticket must not be lost for want of memory.
-  tickets_.reserve(tickets_.size() + 1);
-  if (const auto ticket = recorder->begin(call)) tickets_.emplace_back(recorder, *ticket);
+  // A pending submission must not be lost for want of memory.
+  pending_.reserve(pending_.size() + 1);
+  if (const auto pending = recorder->begin(call)) pending_.emplace_back(recorder, *pending);
 }
 
 // A kernel's probes write to the buffer of its module's context, whatever the stream. A green context has the
@@ -166,7 +166,7 @@ void Submitting::visitHosts(const Call& call, cu::Context primary) {
 }
 
 cu::Result Submitting::finish(cu::Result result) {
-  for (const auto& each : tickets_)
+  for (const auto& each : pending_)
     whileRecording([&] { each.first->finish(each.second, stream_, result == cu::success); });
   return result;
 }

@@ -22,7 +22,7 @@ class Submitting {
 
   cu::Stream stream_;
   // For the stream's own context, and for each one where the call is a guest.
-  std::vector<std::pair<std::shared_ptr<Recorder>, Flight::Ticket>> tickets_;
+  std::vector<std::pair<std::shared_ptr<Recorder>, Flight::Pending>> pending_;
 };
 
 void setProfiler(bool isOn);

@@ -21,18 +21,18 @@ void endLook(Launch& launch) {
 
 }  // namespace
 
-Flight::Ticket Flight::enter(Submission submission) {
+Flight::Pending Flight::enter(Submission submission) {
   std::list<Submission>& queue = streams_[submission.stream];
-  const Ticket ticket = queue.insert(queue.end(), std::move(submission));
+  const Pending pending = queue.insert(queue.end(), std::move(submission));
   entered_++;
-  guests_ += ticket->route == CudaRoute::guest;
-  return ticket;
+  guests_ += pending->route == CudaRoute::guest;
+  return pending;
 }
 
-void Flight::withdraw(Ticket ticket) {
-  const auto queue = streams_.find(ticket->stream);
-  settle(*ticket, false);
-  queue->second.erase(ticket);
+void Flight::withdraw(Pending pending) {
+  const auto queue = streams_.find(pending->stream);
+  settle(*pending, false);
+  queue->second.erase(pending);
   if (queue->second.empty()) streams_.erase(queue);
 }
 
@@ -90,13 +90,13 @@ void Flight::settle(Submission& submission, bool hasRun) {
   }
   if (submission.gate) submission.gate->zones.end(submission.stream, submission.gateSetting, hasRun);
   for (Launch& launch : submission.launches) {
-    if (!launch.kernel->link) continue;
+    if (!launch.kernel->switchboard) continue;
     if (launch.looksOn) {
       endLook(launch);
     } else {
       launch.kernel->probes.end(submission.stream, launch.setting, hasRun);
     }
-    launch.kernel->link->isWritten |= hasRun && launch.hasLink;
+    launch.kernel->switchboard->isWritten |= hasRun && launch.hasSwitchboard;
   }
 }
 

@@ -10,12 +10,12 @@ namespace kclock {
 
 class Flight {
  public:
-  using Ticket = std::list<Submission>::iterator;
+  using Pending = std::list<Submission>::iterator;
 
   // A submission is entered before the driver gets it, so that nothing can run unknown to us.
-  Ticket enter(Submission submission);
+  Pending enter(Submission submission);
   // For one that the driver refused.
-  void withdraw(Ticket ticket);
+  void withdraw(Pending pending);
   // Null if the driver has none to give. The submission's own context must be current.
   cu::Event takeEvent(const Submission& submission, bool isTimed);
   // Counts the guests from that context as finished, since their events are about to go.

@@ -24,7 +24,7 @@ struct Image {
   uint32_t number = 0;
   // Only our own launcher gives one.
   std::string debugName;
-  // The kernels with probes, by symbol, with their places in the link.
+  // The kernels with probes, by symbol, with their places in the switchboard.
   std::map<std::string, uint32_t> places;
   // What the program asked for, if it has a replacement. Unloading it sooner could make the driver wait for
   // the device, or spoil a stream capture.

@@ -8,10 +8,10 @@
 namespace kclock {
 namespace {
 
-bool findLink(cu::Address& address, const Image& image) {
+bool findSwitchboard(cu::Address& address, const Image& image) {
   size_t bytes = 0;
-  if (image.library) return !driver().cuLibraryGetGlobal(&address, &bytes, image.library, linkSymbol);
-  return !driver().cuModuleGetGlobal_v2(&address, &bytes, image.module, linkSymbol);
+  if (image.library) return !driver().cuLibraryGetGlobal(&address, &bytes, image.library, switchboardSymbol);
+  return !driver().cuModuleGetGlobal_v2(&address, &bytes, image.module, switchboardSymbol);
 }
 
 // As the device will run it.
@@ -37,7 +37,8 @@ std::vector<Launch> Kernels::choose(const Call& call, StreamId stream) {
     const auto kernel = kernelOf(dispatch, call);
     if (isProfiling && !kernel->treatment) introduce(*kernel, *dispatch.entry);
     // An idle launch is followed too, as a later one may turn its probes on under it.
-    const bool matters = kernel->treatment ? *kernel->treatment != Treatment::leave : kernel->link != nullptr;
+    const bool matters =
+        kernel->treatment ? *kernel->treatment != Treatment::leave : kernel->switchboard != nullptr;
     if (matters)
       launches.push_back({kernel, inBlocks(dispatch, *kernel), isProfiling ? Choice::wanted : Choice::idle});
   }
@@ -73,9 +74,9 @@ std::vector<Write> Kernels::setSwitches(Submission& submission, const Call& call
   std::vector<Write> writes;
   for (Launch& launch : submission.launches) {
     KernelState& kernel = *launch.kernel;
-    if (!kernel.link) continue;
-    launch.hasLink = call.sharesMemory;
-    if (launch.hasLink) writeLink(*kernel.link, submission.stream, writes);
+    if (!kernel.switchboard) continue;
+    launch.hasSwitchboard = call.sharesMemory;
+    if (launch.hasSwitchboard) writeSwitchboard(*kernel.switchboard, submission.stream, writes);
     launch.looksOn = looksOn;
     if (looksOn) {
       launch.setting = kernel.probes.beginLook();
@@ -84,8 +85,10 @@ std::vector<Write> Kernels::setSwitches(Submission& submission, const Call& call
     }
     launch.setting =
         kernel.probes.begin(submission.stream, std::binary_search(wanted.begin(), wanted.end(), &kernel));
-    const size_t offset = CudaLink::enabled + (kernel.number - kernel.link->firstKernel) * sizeof(uint32_t);
-    if (launch.setting.mustWrite) writes.push_back({kernel.link->address + offset, launch.setting.isOn});
+    const size_t offset =
+        CudaSwitchboard::enabled + (kernel.number - kernel.switchboard->firstKernel) * sizeof(uint32_t);
+    if (launch.setting.mustWrite)
+      writes.push_back({kernel.switchboard->address + offset, launch.setting.isOn});
     if (launch.setting.isContested) launch.certainty = CudaCertainty::contested;
     if (launch.setting.isOn && launch.choice == Choice::idle) launch.choice = Choice::discarded;
   }
@@ -93,18 +96,19 @@ std::vector<Write> Kernels::setSwitches(Submission& submission, const Call& call
 }
 
 // Also for an idle launch. Another stream may turn its probes on while it runs, and the constant cache could
-// then show it the new switch beside the old, null, link.
-void Kernels::writeLink(LinkState& link, StreamId stream, std::vector<Write>& writes) {
-  if (link.isWritten || link.writers.count(stream)) return;
-  const std::vector<uint32_t> words = rings_.linkFor(link.firstKernel);
+// then show it the new switch beside the old, null, switchboard.
+void Kernels::writeSwitchboard(SwitchboardState& switchboard, StreamId stream, std::vector<Write>& writes) {
+  if (switchboard.isWritten || switchboard.writers.count(stream)) return;
+  const std::vector<uint32_t> words = rings_.switchboardFor(switchboard.firstKernel);
   for (size_t index = 0; index < words.size(); index++)
-    writes.push_back({link.address + index * sizeof(uint32_t), words[index]});
-  link.writers.insert(stream);
+    writes.push_back({switchboard.address + index * sizeof(uint32_t), words[index]});
+  switchboard.writers.insert(stream);
 }
 
 void Kernels::forgetWrites(Submission& submission) {
   for (Launch& launch : submission.launches) {
-    if (std::exchange(launch.hasLink, false)) launch.kernel->link->writers.erase(submission.stream);
+    if (std::exchange(launch.hasSwitchboard, false))
+      launch.kernel->switchboard->writers.erase(submission.stream);
     launch.certainty = CudaCertainty::doubtful;
   }
 }
@@ -115,8 +119,8 @@ void Kernels::forget(const Image& image) {
   if (found != images_.end()) images_.erase(found);
 }
 
-// A link must lead to the buffer of its own context. A graph, or a launch by mistake, may name a function in
-// another.
+// A switchboard must lead to the buffer of its own context. A graph, or a launch by mistake, may name a
+// function in another.
 std::shared_ptr<KernelState> Kernels::kernelOf(const Dispatch& dispatch, const Call& call) {
   const Entry& entry = *dispatch.entry;
   const bool isForeign = dispatch.context && dispatch.context != context_;
@@ -125,40 +129,40 @@ std::shared_ptr<KernelState> Kernels::kernelOf(const Dispatch& dispatch, const C
   if (kernel) return kernel;
   const auto place = entry.image->places.find(entry.symbol);
   const bool hasProbes = place != entry.image->places.end();
-  if (hasProbes && !isForeign && !known.link) known.link = makeLink(*entry.image, call);
+  if (hasProbes && !isForeign && !known.switchboard) known.switchboard = makeSwitchboard(*entry.image, call);
   kernel = std::make_shared<KernelState>();
-  kernel->obstacle = obstacle_;
-  if (hasProbes && !isForeign) kernel->obstacle = known.link->obstacle;
-  if (isForeign && obstacle_ == Obstacle::none) kernel->obstacle = Obstacle::otherContext;
-  if (hasProbes && kernel->obstacle == Obstacle::none) kernel->link = known.link;
-  kernel->number = kernel->link ? kernel->link->firstKernel + place->second : nextOther_++;
+  kernel->refusal = refusal_;
+  if (hasProbes && !isForeign) kernel->refusal = known.switchboard->refusal;
+  if (isForeign && refusal_ == Refusal::none) kernel->refusal = Refusal::otherContext;
+  if (hasProbes && kernel->refusal == Refusal::none) kernel->switchboard = known.switchboard;
+  kernel->number = kernel->switchboard ? kernel->switchboard->firstKernel + place->second : nextOther_++;
   return kernel;
 }
 
-std::shared_ptr<LinkState> Kernels::makeLink(const Image& image, const Call& call) {
-  const auto link = std::make_shared<LinkState>();
+std::shared_ptr<SwitchboardState> Kernels::makeSwitchboard(const Image& image, const Call& call) {
+  const auto switchboard = std::make_shared<SwitchboardState>();
   const auto stream = call.route == CudaRoute::guest ? std::nullopt : std::optional(call.stream);
-  if (obstacle_ == Obstacle::none && !rings_.exists() && !rings_.create(connection_.slots, stream))
-    obstacle_ = Obstacle::noMemory;
-  if (obstacle_ != Obstacle::none) {
-    link->obstacle = obstacle_;
+  if (refusal_ == Refusal::none && !rings_.exists() && !rings_.create(connection_.slots, stream))
+    refusal_ = Refusal::noMemory;
+  if (refusal_ != Refusal::none) {
+    switchboard->refusal = refusal_;
   } else if (nextProbed_ + image.places.size() > maxKernels) {
-    link->obstacle = Obstacle::tooManyKernels;
-  } else if (!findLink(link->address, image)) {
-    link->obstacle = Obstacle::driverRefusedKernel;
+    switchboard->refusal = Refusal::tooManyKernels;
+  } else if (!findSwitchboard(switchboard->address, image)) {
+    switchboard->refusal = Refusal::driverRefusedKernel;
   } else {
-    link->firstKernel = nextProbed_;
+    switchboard->firstKernel = nextProbed_;
     nextProbed_ += image.places.size();
   }
-  return link;
+  return switchboard;
 }
 
 void Kernels::introduce(KernelState& kernel, const Entry& entry) {
   Channel& channel = connection_.channel;
   Message described(MessageKind::kernel), used(MessageKind::use);
-  described.word(kernel.number).word(kernel.obstacle).word(entry.image->number).blob(entry.symbol);
+  described.word(kernel.number).word(kernel.refusal).word(entry.image->number).blob(entry.symbol);
   channel.ask(described).blob().copy(reinterpret_cast<char*>(&kernel.shape), sizeof kernel.shape);
-  used.word(kernel.number).word(kernel.obstacle).blob("").blob(entry.image->debugName);
+  used.word(kernel.number).word(kernel.refusal).blob("").blob(entry.image->debugName);
   kernel.treatment = static_cast<Treatment>(channel.ask(used).word());
 }
 

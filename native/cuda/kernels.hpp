@@ -13,8 +13,8 @@ class Kernels {
   Kernels(cu::Context context, Connection& connection, Rings& rings)
       : context_(context), connection_(connection), rings_(rings) {}
 
-  // Before the first launch. With an obstacle, no kernel is recorded.
-  void obstruct(Obstacle obstacle) { obstacle_ = obstacle; }
+  // Before the first launch. With a refusal, no kernel is recorded.
+  void refuseAll(Refusal refusal) { refusal_ = refusal; }
 
   // The launches that matter to us, each with its choice.
   std::vector<Launch> choose(const Call& call, StreamId stream);
@@ -29,21 +29,21 @@ class Kernels {
 
  private:
   struct OfImage {
-    std::shared_ptr<LinkState> link;
+    std::shared_ptr<SwitchboardState> switchboard;
     // Those that run in this context, and those that run in another.
     std::unordered_map<std::string, std::shared_ptr<KernelState>> kernels[2];
   };
 
   std::shared_ptr<KernelState> kernelOf(const Dispatch& dispatch, const Call& call);
-  std::shared_ptr<LinkState> makeLink(const Image& image, const Call& call);
+  std::shared_ptr<SwitchboardState> makeSwitchboard(const Image& image, const Call& call);
   void introduce(KernelState& kernel, const Entry& entry);
   void select(std::vector<Launch>& launches, StreamId stream);
-  void writeLink(LinkState& link, StreamId stream, std::vector<Write>& writes);
+  void writeSwitchboard(SwitchboardState& switchboard, StreamId stream, std::vector<Write>& writes);
 
   const cu::Context context_;
   Connection& connection_;
   Rings& rings_;
-  Obstacle obstacle_ = Obstacle::none;
+  Refusal refusal_ = Refusal::none;
   std::map<std::shared_ptr<const Image>, OfImage, std::less<>> images_;
   uint32_t nextProbed_ = 0, nextOther_ = maxKernels;
 };

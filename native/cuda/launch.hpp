@@ -55,11 +55,11 @@ struct Gate {
   Switch zones;
 };
 
-// The link of one image.
-struct LinkState {
+// The switchboard of one image.
+struct SwitchboardState {
   cu::Address address = 0;
   uint32_t firstKernel = 0;
-  Obstacle obstacle = Obstacle::none;
+  Refusal refusal = Refusal::none;
   // Until a launch that wrote it has finished, every stream writes it for itself.
   bool isWritten = false;
   std::set<StreamId> writers;
@@ -68,8 +68,8 @@ struct LinkState {
 struct KernelState {
   uint32_t number;
   // Null without probes.
-  std::shared_ptr<LinkState> link;
-  Obstacle obstacle;
+  std::shared_ptr<SwitchboardState> switchboard;
+  Refusal refusal;
   // Absent until it is first launched with the profiler on.
   std::optional<Treatment> treatment;
   Switch probes;
@@ -84,8 +84,8 @@ struct Launch {
   Dispatch dispatch;
   Choice choice = Choice::idle;
   Switch::Setting setting{};
-  // The link is written by the time that it runs.
-  bool hasLink = false;
+  // The switchboard is written by the time that it runs.
+  bool hasSwitchboard = false;
   // It has left the switch as it was.
   bool looksOn = false;
   CudaCertainty certainty = CudaCertainty::sure;

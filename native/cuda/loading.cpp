@@ -117,7 +117,7 @@ struct Offer {
 };
 
 // Why an offer was not kept.
-struct Complaint {
+struct RefusedOffer {
   std::string error;
   // Kernels, with the threads that an SM or a block could have before.
   std::map<std::string, int> narrowed;
@@ -132,8 +132,8 @@ std::string describe(cu::Result result, const char* log) {
 }
 
 template <typename Handle>
-Complaint tryOffer(Handle& replacement, Handle original, const Offer& offer, LoadOptions options,
-                   cu::Device device) {
+RefusedOffer tryOffer(Handle& replacement, Handle original, const Offer& offer, LoadOptions options,
+                      cu::Device device) {
   // A library may keep the log's address, to compile for a later context.
   thread_local char* const log = new char[1024];
   *log = '\0';
@@ -147,16 +147,16 @@ Complaint tryOffer(Handle& replacement, Handle original, const Offer& offer, Loa
     return {describe(result, log), {}};
   }
 
-  Complaint complaint;
+  RefusedOffer refused;
   for (const std::string& symbol : offer.symbols) {
     Room before, after;
     if ((result = findRoom(after, replacement, symbol, device, offer.smThreads))) break;
     if (findRoom(before, original, symbol, device, offer.smThreads)) continue;
     if (after.block < before.block || after.sm < before.sm)
-      complaint.narrowed[symbol] = std::max(before.block, before.sm);
+      refused.narrowed[symbol] = std::max(before.block, before.sm);
   }
-  if (result) complaint.error = describe(result, log);
-  return complaint;
+  if (result) refused.error = describe(result, log);
+  return refused;
 }
 
 Connection& connectionFor(cu::Device device) {
@@ -166,15 +166,15 @@ Connection& connectionFor(cu::Device device) {
   return connections->try_emplace(device, device).first->second;
 }
 
-Message question(Obstacle obstacle, std::string_view bytes, const JitOptions& jit,
-                 const std::vector<Complaint>& complaints) {
+Message question(Refusal refusal, std::string_view bytes, const JitOptions& jit,
+                 const std::vector<RefusedOffer>& refusedOffers) {
   Message message(MessageKind::program);
-  message.word(obstacle).blob(bytes).word(jit.names.size());
+  message.word(refusal).blob(bytes).word(jit.names.size());
   for (size_t index = 0; index < jit.names.size(); index++)
     message.word(jit.names[index])
         .word(static_cast<uint32_t>(reinterpret_cast<uintptr_t>(jit.values[index])));
-  message.word(complaints.size());
-  for (const auto& [error, narrowed] : complaints) {
+  message.word(refusedOffers.size());
+  for (const auto& [error, narrowed] : refusedOffers) {
     message.blob(error).word(narrowed.size());
     for (const auto& [symbol, threads] : narrowed) message.blob(symbol).word(threads);
   }
@@ -182,17 +182,17 @@ Message question(Obstacle obstacle, std::string_view bytes, const JitOptions& ji
 }
 
 // A library of kernels can be larger than the memory that is left for a copy.
-Offer askForOffer(Channel& channel, Obstacle obstacle, std::string_view bytes, const JitOptions& jit,
-                  const std::vector<Complaint>& complaints) try {
-  return Offer(channel.ask(question(obstacle, bytes, jit, complaints)));
+Offer askForOffer(Channel& channel, Refusal refusal, std::string_view bytes, const JitOptions& jit,
+                  const std::vector<RefusedOffer>& refusedOffers) try {
+  return Offer(channel.ask(question(refusal, bytes, jit, refusedOffers)));
 } catch (const std::bad_alloc&) {
-  return Offer(channel.ask(question(Obstacle::hostExhausted, {}, {}, {})));
+  return Offer(channel.ask(question(Refusal::hostExhausted, {}, {}, {})));
 }
 
-// kclock makes a lighter offer after each complaint, and in the end none.
+// kclock makes a lighter offer after each refusal, and in the end none.
 template <typename Handle>
 Handle negotiate(Handle Image::*member, Handle original, std::string_view bytes, const LoadOptions& options,
-                 Obstacle obstacle, cu::Context context) {
+                 Refusal refusal, cu::Context context) {
   const OwnCalls calls;
   cu::Device device = 0;
   if (driver().cuCtxGetDevice(&device)) driver().cuDeviceGet(&device, 0);
@@ -200,15 +200,15 @@ Handle negotiate(Handle Image::*member, Handle original, std::string_view bytes,
   const auto image = std::make_shared<Image>();
   image->context = context;
   Handle& kept = (*image).*member = original;
-  for (std::vector<Complaint> complaints; kept == original;) {
-    Offer offer = askForOffer(channel, options.areWhole ? obstacle : Obstacle::hostExhausted, bytes,
-                              options.jit, complaints);
+  for (std::vector<RefusedOffer> refusedOffers; kept == original;) {
+    Offer offer = askForOffer(channel, options.areWhole ? refusal : Refusal::hostExhausted, bytes,
+                              options.jit, refusedOffers);
     image->number = offer.number;
     if (offer.code.empty()) break;
     Handle replacement = nullptr;
-    complaints.push_back(tryOffer(replacement, original, offer, options, device));
+    refusedOffers.push_back(tryOffer(replacement, original, offer, options, device));
     if (replacement) image->codes.push_back(std::move(offer.code));
-    if (!complaints.back().isEmpty()) {
+    if (!refusedOffers.back().isEmpty()) {
       if (replacement) image->rejected.push_back(replacement);
       continue;
     }
@@ -259,13 +259,13 @@ std::string imageInFile(const char* path) {
 }
 
 cu::Module replace(cu::Module original, std::string_view image, const LoadOptions& options) {
-  return negotiate(&Image::module, original, image, options, Obstacle::none, currentContext());
+  return negotiate(&Image::module, original, image, options, Refusal::none, currentContext());
 }
 
 // A library serves every device, and its replacement is made for one kind.
 cu::Library replace(cu::Library original, std::string_view image, const LoadOptions& options) {
-  const Obstacle obstacle = areDevicesAlike() ? Obstacle::none : Obstacle::unlikeDevices;
-  return negotiate(&Image::library, original, image, options, obstacle, nullptr);
+  const Refusal refusal = areDevicesAlike() ? Refusal::none : Refusal::unlikeDevices;
+  return negotiate(&Image::library, original, image, options, refusal, nullptr);
 }
 
 }  // namespace kclock

@@ -48,14 +48,14 @@ bool Recorder::advance(bool isLast) {
   const std::lock_guard reading(reading_);
   if (locked([&] { return state_ >= State::ended; })) return false;
   const OwnCalls calls(context_);
-  if ((isLast || !round_) && !mark()) return false;
+  if ((isLast || !round_) && !takeCheckpoint()) return false;
   round_->isQuiet |= isLast;
   const bool isReady =
       round_->isQuiet || locked([&] { return poll() && flight_.hasPassed(round_->awaited); });
   return announceFinished(isReady) && (!isReady || report());
 }
 
-bool Recorder::mark() {
+bool Recorder::takeCheckpoint() {
   Round round{};
   const bool isAlive = locked([&] {
     if (!poll()) return false;
@@ -63,11 +63,11 @@ bool Recorder::mark() {
     finished_.splice(finished_.end(), flight_.takeFinished());
     return true;
   });
-  if (!isAlive || (round.hasRings && !rings_.mark())) return false;
+  if (!isAlive || (round.hasRings && !rings_.takeCheckpoint())) return false;
   const Lock lock(mutex_);
   round.isQuiet &= round.entered == flight_.entered();
   if (!poll()) return false;
-  // Only now: a launch that was made while the cursors were read may have records before the mark.
+  // Only now: a launch that was made while the cursors were read may have records before the checkpoint.
   round.calls = calls_;
   round.awaited = flight_.front();
   round_ = round;
@@ -88,8 +88,8 @@ bool Recorder::report() {
 }
 
 // A round can last as long as the program does, and what finishes meanwhile must not pile up here. One that
-// is ready leaves out what came after its mark: the fewer launches kclock has without their records, the
-// sooner it notices records without a launch.
+// is ready leaves out what came after its checkpoint: the fewer launches kclock has without their records,
+// the sooner it notices records without a launch.
 bool Recorder::announceFinished(bool isReady) {
   std::vector<uint64_t> dropped(locked([&] {
     if (!round_->isQuiet)

@@ -17,7 +17,7 @@ constexpr std::chrono::seconds patience{10};
 
 Recorder::Recorder(cu::Context context, cu::Device device, cu::Context primary)
     : context_(context), primary_(primary), connection_(device), kernels_(context, connection_, rings_) {
-  if (primary) kernels_.obstruct(Obstacle::greenContext);
+  if (primary) kernels_.refuseAll(Refusal::greenContext);
 }
 
 void Recorder::moveOnTo(State state) {
@@ -31,26 +31,27 @@ bool Recorder::poll() {
 }
 
 // The driver makes a caller wait while the stream's queue is full, so nothing goes there under the lock.
-std::optional<Flight::Ticket> Recorder::begin(const Call& call) {
+std::optional<Flight::Pending> Recorder::begin(const Call& call) {
   if (!connection_.channel.isOpen()) return {};
   catchUp(false);
   const OwnCalls calls(call.context);
   std::vector<Write> writes;
-  const auto ticket = enter(call, idOf(call.stream), writes);
-  if (!ticket) return {};
-  if (!writes.empty()) write(writes, **ticket, call.stream);
-  if ((*ticket)->start) driver().cuEventRecord((*ticket)->start, call.stream);
-  return ticket;
+  const auto pending = enter(call, idOf(call.stream), writes);
+  if (!pending) return {};
+  if (!writes.empty()) write(writes, **pending, call.stream);
+  if ((*pending)->start) driver().cuEventRecord((*pending)->start, call.stream);
+  return pending;
 }
 
-std::optional<Flight::Ticket> Recorder::enter(const Call& call, StreamId stream, std::vector<Write>& writes) {
+std::optional<Flight::Pending> Recorder::enter(const Call& call, StreamId stream,
+                                               std::vector<Write>& writes) {
   std::optional<OwnCalls> asHost;
   if (call.route == CudaRoute::guest) asHost.emplace(context_);
   Lock lock(mutex_);
   changed_.wait(lock, [&] { return !written_.count(stream); });
   if (state_ == State::unstarted) {
     if (!startThread([self = shared_from_this()] { self->run(); }))
-      kernels_.obstruct(Obstacle::hostExhausted);
+      kernels_.refuseAll(Refusal::hostExhausted);
     state_ = State::recording;
   }
   if (!takesLaunches()) return {};
@@ -64,18 +65,18 @@ std::optional<Flight::Ticket> Recorder::enter(const Call& call, StreamId stream,
     poll();
 
   if (isAllSent()) changed_.notify_all();
-  const Flight::Ticket ticket = flight_.enter(std::move(submission));
-  writes = kernels_.setSwitches(*ticket, call);
-  if (ticket->gate) {
-    const Switch::Setting setting = ticket->gateSetting = gate_->zones.begin(stream, call.isProfilerOn);
+  const Flight::Pending pending = flight_.enter(std::move(submission));
+  writes = kernels_.setSwitches(*pending, call);
+  if (pending->gate) {
+    const Switch::Setting setting = pending->gateSetting = gate_->zones.begin(stream, call.isProfilerOn);
     if (setting.mustWrite) writes.push_back({gate_->opening.address, setting.isOn ? gate_->opening.word : 0});
   }
-  ticket->lines = linesOf(*ticket);
-  unreadLines_ += ticket->lines;
+  pending->lines = linesOf(*pending);
+  unreadLines_ += pending->lines;
   if (connection_.timesLaunches && call.route == CudaRoute::direct)
-    ticket->start = flight_.takeEvent(*ticket, true);
+    pending->start = flight_.takeEvent(*pending, true);
   if (!writes.empty()) written_.insert(stream);
-  return ticket;
+  return pending;
 }
 
 // Word by word, since a copy from the host's memory may wait for the stream.
@@ -89,18 +90,18 @@ void Recorder::write(const std::vector<Write>& writes, Submission& submission, c
   changed_.notify_all();
 }
 
-void Recorder::finish(Flight::Ticket ticket, cu::Stream stream, bool wasAccepted) {
-  const OwnCalls calls(ticket->context);
+void Recorder::finish(Flight::Pending pending, cu::Stream stream, bool wasAccepted) {
+  const OwnCalls calls(pending->context);
   const cu::Event end =
-      wasAccepted ? locked([&] { return flight_.takeEvent(*ticket, ticket->start); }) : nullptr;
+      wasAccepted ? locked([&] { return flight_.takeEvent(*pending, pending->start); }) : nullptr;
   if (wasAccepted && !end) wasExhausted = true;
   const bool isFollowed = end && driver().cuEventRecord(end, stream) == cu::success;
   const Lock lock(mutex_);
-  ticket->end = end;
+  pending->end = end;
   if (isFollowed) return;
-  if (end && ticket->route != CudaRoute::guest) moveOnTo(State::lost);
-  unreadLines_ -= ticket->lines;
-  flight_.withdraw(ticket);
+  if (end && pending->route != CudaRoute::guest) moveOnTo(State::lost);
+  unreadLines_ -= pending->lines;
+  flight_.withdraw(pending);
 }
 
 bool Recorder::gateZones(Write opening) {

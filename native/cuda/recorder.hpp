@@ -1,8 +1,9 @@
 // Records the launches of one context.
 //
-// A launch never waits for the device. A thread of ours works in rounds: it marks how far probes have
-// claimed, waits for the launches that had begun by then, and sends the lines before the mark with the
-// launches that have finished. src/capture/backends/cuda/sorter.ts says how those are matched.
+// A launch never waits for the device. A thread of ours works in rounds: it notes as a checkpoint how far
+// probes have claimed, waits for the launches that had begun by then, and sends the lines before the
+// checkpoint with the launches that have finished. src/capture/backends/cuda/sorter.ts says how those are
+// matched.
 //
 // The device may be waiting for the program. So the program's threads never read the rings, and wait for our
 // thread only for a limited time.
@@ -23,9 +24,9 @@ class Recorder : public std::enable_shared_from_this<Recorder>, private Rings::R
   // `primary` is null unless the context is a green one.
   Recorder(cu::Context context, cu::Device device, cu::Context primary);
 
-  // Gives a ticket if the submission is to be followed. `finish` must then come after the program's call.
-  std::optional<Flight::Ticket> begin(const Call& call);
-  void finish(Flight::Ticket ticket, cu::Stream stream, bool wasAccepted);
+  // Gives the submission if it is to be followed. `finish` must then come after the program's call.
+  std::optional<Flight::Pending> begin(const Call& call);
+  void finish(Flight::Pending pending, cu::Stream stream, bool wasAccepted);
   // False if the profiler's calls are ignored. If not, the caller must close the gate.
   bool gateZones(Write opening);
 
@@ -70,10 +71,10 @@ class Recorder : public std::enable_shared_from_this<Recorder>, private Rings::R
   };
 
   struct Round {
-    // How many submissions there had been at the mark, and how many calls.
+    // How many submissions there had been at the checkpoint, and how many calls.
     uint64_t entered, calls;
     Flight::Front awaited;
-    // Nothing ran while the mark was taken, so it leaves nothing over.
+    // Nothing ran while the checkpoint was taken, so it leaves nothing over.
     bool isQuiet;
     bool hasRings;
   };
@@ -93,7 +94,7 @@ class Recorder : public std::enable_shared_from_this<Recorder>, private Rings::R
   Message farewell() const;
 
   // In the program's threads.
-  std::optional<Flight::Ticket> enter(const Call& call, StreamId stream, std::vector<Write>& writes);
+  std::optional<Flight::Pending> enter(const Call& call, StreamId stream, std::vector<Write>& writes);
   void write(const std::vector<Write>& writes, Submission& submission, cu::Stream stream);
   void catchUp(bool despiteRoom);
   void end();
@@ -102,7 +103,7 @@ class Recorder : public std::enable_shared_from_this<Recorder>, private Rings::R
   void run();
   bool awaitWork();
   bool advance(bool isLast);
-  bool mark();
+  bool takeCheckpoint();
   bool report();
   bool announceFinished(bool isReady);
   bool rest(std::chrono::nanoseconds waited) override;
@@ -128,7 +129,7 @@ class Recorder : public std::enable_shared_from_this<Recorder>, private Rings::R
   // Streams into which a thread is putting writes. Another's launch there must not overtake them.
   std::set<StreamId> written_;
   uint64_t calls_ = 0;
-  // How many submissions there had been at the mark of the last quiet round to be sent.
+  // How many submissions there had been at the checkpoint of the last quiet round to be sent.
   uint64_t sent_ = 0;
   uint64_t unreadLines_ = 0, announcedLines_ = 0;
   uint32_t draining_ = 0;

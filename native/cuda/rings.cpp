@@ -75,21 +75,21 @@ bool Rings::areClear() {
   return exists() && !cleared_;
 }
 
-std::vector<uint32_t> Rings::linkFor(uint32_t firstKernel) const {
-  std::vector<uint32_t> words(CudaLink::enabled / sizeof(uint32_t));
+std::vector<uint32_t> Rings::switchboardFor(uint32_t firstKernel) const {
+  std::vector<uint32_t> words(CudaSwitchboard::enabled / sizeof(uint32_t));
   const auto set = [&](uint32_t offset, auto value) {
     std::memcpy(&words[offset / sizeof(uint32_t)], &value, sizeof value);
   };
-  set(CudaLink::buffer, rings_[0].address);
-  set(CudaLink::dropped, dropped_ + firstKernel * sizeof(uint64_t));
-  set(CudaLink::ringMask, static_cast<uint32_t>(rings_.size() - 1));
-  set(CudaLink::ringBytes, ringBytes());
-  set(CudaLink::lineMask, linesEach_ - 1);
-  set(CudaLink::firstTag, firstKernel * tagPerKernel);
+  set(CudaSwitchboard::buffer, rings_[0].address);
+  set(CudaSwitchboard::dropped, dropped_ + firstKernel * sizeof(uint64_t));
+  set(CudaSwitchboard::ringMask, static_cast<uint32_t>(rings_.size() - 1));
+  set(CudaSwitchboard::ringBytes, ringBytes());
+  set(CudaSwitchboard::lineMask, linesEach_ - 1);
+  set(CudaSwitchboard::firstTag, firstKernel * tagPerKernel);
   return words;
 }
 
-bool Rings::mark() {
+bool Rings::takeCheckpoint() {
   if (!readCursors()) return false;
   for (size_t index = 0; index < rings_.size(); index++) rings_[index].marked = stagedWord(index);
   return true;
@@ -105,7 +105,7 @@ bool Rings::send() {
   for (size_t index = 0; index < rings_.size(); index++) {
     Positions& ring = rings_[index];
     // Failed claims move the cursor too. Once a ring is full all fail, so it can reopen wherever the cursor
-    // is now; at the mark, it might be full again at once.
+    // is now; at the checkpoint, it might be full again at once.
     const bool wasFull = isBefore(ring.limit, ring.marked);
     ring.released = wasFull ? stagedWord(index) : ring.marked;
     ring.earlierLimit = ring.limit;

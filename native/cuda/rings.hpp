@@ -42,15 +42,16 @@ class Rings {
   bool areClearFor(StreamId stream) { return stream == clearer_ || areClear(); }
   uint64_t lines() const { return uint64_t{linesEach_} * rings_.size(); }
 
-  // The words of a link, up to its switches.
-  std::vector<uint32_t> linkFor(uint32_t firstKernel) const;
+  // The words of a switchboard, up to its switches.
+  std::vector<uint32_t> switchboardFor(uint32_t firstKernel) const;
 
   // The rest are for the reader, once the rings are clear. They give false if the device has failed, or if
   // the reader stops.
 
   // Notes how far probes have claimed.
-  bool mark();
-  // Sends the lines before the mark, and frees them. Every launch that had begun by then must have finished.
+  bool takeCheckpoint();
+  // Sends the lines before the checkpoint, and frees them. Every launch that had begun by then must have
+  // finished.
   bool send();
   // Whether a claim among those sent may have found no room.
   bool hasOverflowed() const { return hasOverflowed_; }

@@ -116,19 +116,19 @@ void Device::noteLaunchInChild(const std::string& name) {
   if (const ForkLock lock; !launchedInChild_.insert(name).second) return;
   Channel own;
   own.ask(described(MessageKind::device));
-  tellOfKernel(own, {0, Obstacle::forkedChild, name, {}, false});
+  tellOfKernel(own, {0, Refusal::forkedChild, name, {}, false});
   own.ask(useOf(0, ""));
 }
 
 Answer tellOfKernel(Channel& channel, const KernelFacts& kernel) {
   Message message(MessageKind::kernel);
-  message.word(kernel.number).word(kernel.obstacle).blob(kernel.name).word(kernel.programs.size());
+  message.word(kernel.number).word(kernel.refusal).blob(kernel.name).word(kernel.programs.size());
   for (const uint32_t number : kernel.programs) message.word(number);
   return Answer(channel.ask(message.word(kernel.hasOtherSubGroups)).blob());
 }
 
 Message useOf(uint32_t kernel, const std::string& givenName) {
-  return Message(MessageKind::use).word(kernel).word(Obstacle::none).blob(givenName).blob("");
+  return Message(MessageKind::use).word(kernel).word(Refusal::none).blob(givenName).blob("");
 }
 
 // These have connections of their own, since a program still needs its clock when the recording has stopped.

@@ -62,7 +62,7 @@ class Device {
 
 struct KernelFacts {
   uint32_t number;
-  Obstacle obstacle;
+  Refusal refusal;
   std::string name;
   // The numbers of the programs that it may be in.
   std::vector<uint32_t> programs;

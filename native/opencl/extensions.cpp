@@ -44,7 +44,7 @@ cl_int CL_API_CALL addCommand(void* commands, cl_command_queue queue, const void
     std::lock_guard lock(kernel->mutex);
     for (const auto& [device, standIn] : kernel->standIns) {
       const bool isHere = !queue || &Device::of(deviceOf(queue)) == device;
-      if (isHere) noteUnrecorded(*standIn.identity, Obstacle::commandBuffer);
+      if (isHere) noteUnrecorded(*standIn.identity, Refusal::commandBuffer);
       if (!isHere || !standIn.handle || !standIn.identity->twin->hasState) continue;
       if (!standIn.identity->twin->settleOn(Twin::Copy::twin)) break;
       return add(commands, queue, properties, standIn.with(nullptr), rest...);

@@ -13,7 +13,7 @@ void addKernel(cl_kernel own, cl_program ownProgram) {
     standIn.identity->twin = twin;
     standIn.identity->name = textOf(next.clGetKernelInfo, own, CL_KERNEL_FUNCTION_NAME);
     Twin::Kernel made = twin->kernelFor(ownProgram, standIn.identity->name);
-    standIn.identity->obstacle = made.obstacle;
+    standIn.identity->refusal = made.refusal;
     standIn.identity->hasOtherSubGroups = made.hasOtherSubGroups;
     standIn.identity->hasOtherLimits = made.hasOtherLimits;
     standIn.handle = std::move(made.handle);
@@ -103,12 +103,12 @@ cl_int CL_API_CALL releaseKernel(cl_kernel own) {
 
 }  // namespace
 
-void noteUnrecorded(Identity& kernel, Obstacle obstacle) {
-  const uint64_t bit = uint64_t{1} << static_cast<uint32_t>(obstacle);
+void noteUnrecorded(Identity& kernel, Refusal refusal) {
+  const uint64_t bit = uint64_t{1} << static_cast<uint32_t>(refusal);
   if (kernel.noted.fetch_or(bit) & bit) return;
   Device& device = kernel.twin->device;
   const uint32_t number = device.kernels++;
-  tellOfKernel(device.channel(), {number, obstacle, kernel.name, kernel.twin->numbers, false});
+  tellOfKernel(device.channel(), {number, refusal, kernel.name, kernel.twin->numbers, false});
   device.channel().ask(useOf(number, kernel.givenName));
 }
 

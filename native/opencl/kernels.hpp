@@ -11,7 +11,7 @@ namespace kclock {
 struct Identity {
   std::shared_ptr<Twin> twin;
   std::string name, givenName;
-  Obstacle obstacle = Obstacle::none;
+  Refusal refusal = Refusal::none;
   bool hasOtherSubGroups = false, hasOtherLimits = false;
 
   // Probes often change the size that a compiler picks. kclock sees to code that depends on it, and this
@@ -26,7 +26,7 @@ struct Identity {
   // have.
   uint32_t streamSlots = 0, streamItems = 1;
   bool ignoresGroups = false;
-  // A bit for each `Obstacle` that `noteUnrecorded` has told of.
+  // A bit for each `Refusal` that `noteUnrecorded` has told of.
   std::atomic<uint64_t> noted{0};
   // The collector's own.
   uint64_t dropped = 0;
@@ -63,7 +63,7 @@ struct Kernel {
 using Kernels = Registry<cl_kernel, Kernel>;
 
 // Has the report say why some launches of the kernel are missing.
-void noteUnrecorded(Identity& kernel, Obstacle obstacle);
+void noteUnrecorded(Identity& kernel, Refusal refusal);
 
 void noteSubGroupQuestion(cl_kernel own);
 

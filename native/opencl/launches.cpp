@@ -34,9 +34,9 @@ struct Range {
 void introduce(Identity& kernel) {
   Device& device = kernel.twin->device;
   kernel.number = device.kernels++;
-  if (hasUnknownSetter && !kernel.twin->hasState) kernel.obstacle = Obstacle::unknownSetter;
-  if (kernel.wouldBelieSubGroups()) kernel.obstacle = Obstacle::twinDiffers;
-  Answer needs = tellOfKernel(device.channel(), {kernel.number, kernel.obstacle, kernel.name,
+  if (hasUnknownSetter && !kernel.twin->hasState) kernel.refusal = Refusal::unknownSetter;
+  if (kernel.wouldBelieSubGroups()) kernel.refusal = Refusal::twinDiffers;
+  Answer needs = tellOfKernel(device.channel(), {kernel.number, kernel.refusal, kernel.name,
                                                  kernel.twin->numbers, kernel.hasOtherSubGroups});
   kernel.streamSlots = needs.word();
   kernel.streamItems = std::max(needs.word(), 1u);
@@ -125,7 +125,7 @@ cl_int launchKnown(Kernel& kernel, StandIn& standIn, cl_kernel own, const Range&
   size_t suggested[3];
   fixLocalSize(range, own, suggested);
   if (hasProbes && mayBelieGroups(range, own, identity)) {
-    if (wanted) noteUnrecorded(identity, Obstacle::openGroupSize);
+    if (wanted) noteUnrecorded(identity, Refusal::openGroupSize);
     return launchUnrecorded(kernel, standIn, own, given, range, event);
   }
   Launch launch{standIn.identity, nullptr, nullptr, {}, range.queue, contextOf(own), deviceOf(range.queue)};

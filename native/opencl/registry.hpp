@@ -17,21 +17,21 @@ class Registry {
   static Registry& all() { return lasting<Registry>(); }
 
   void add(Handle handle, std::shared_ptr<Entry> entry) {
-    Slot slot{entry, entry, 1};
+    Item item{entry, entry, 1};
     const ForkLock lock;
-    std::swap(slots_[handle], slot);
+    std::swap(items_[handle], item);
   }
 
   std::shared_ptr<Entry> find(Handle handle) {
     const ForkLock lock;
-    const auto slot = slots_.find(handle);
-    return slot == slots_.end() ? nullptr : slot->second.known.lock();
+    const auto item = items_.find(handle);
+    return item == items_.end() ? nullptr : item->second.known.lock();
   }
 
   void retain(Handle handle) {
     const ForkLock lock;
-    const auto slot = slots_.find(handle);
-    if (slot != slots_.end() && slot->second.references++ == 0) slot->second.held = slot->second.known.lock();
+    const auto item = items_.find(handle);
+    if (item != items_.end() && item->second.references++ == 0) item->second.held = item->second.known.lock();
   }
 
   // Call it before the driver's own, which frees the handle for another thread's next object.
@@ -39,20 +39,20 @@ class Registry {
     // The entry's destructor calls the driver, so it runs after the lock is gone.
     std::shared_ptr<Entry> last;
     const ForkLock lock;
-    const auto slot = slots_.find(handle);
-    if (slot == slots_.end() || --slot->second.references != 0) return;
-    last = std::move(slot->second.held);
-    if (last.use_count() <= 1) slots_.erase(slot);
+    const auto item = items_.find(handle);
+    if (item == items_.end() || --item->second.references != 0) return;
+    last = std::move(item->second.held);
+    if (last.use_count() <= 1) items_.erase(item);
   }
 
  private:
-  struct Slot {
+  struct Item {
     std::weak_ptr<Entry> known;
     std::shared_ptr<Entry> held;
     int references;
   };
 
-  std::map<Handle, Slot> slots_;
+  std::map<Handle, Item> items_;
 };
 
 }  // namespace kclock

@@ -116,23 +116,23 @@ cl_program Twin::builtFor(cl_program own) {
   checking_([&] {
     if (entries_.empty()) return;
     if (hasUnknownSetter) {
-      obstacle_ = Obstacle::unknownSetter;
+      refusal_ = Refusal::unknownSetter;
     } else if (!built()) {
-      obstacle_ = Obstacle::driverRefusedKernel;
+      refusal_ = Refusal::driverRefusedKernel;
     }
     // One kernel that had to stay behind would have variables of its own.
     const std::string names = hasState ? textOf(next.clGetProgramInfo, own, CL_PROGRAM_KERNEL_NAMES) : "";
-    for (size_t start = 0, end = 0; obstacle_ == Obstacle::none && start < names.size(); start = end + 1) {
+    for (size_t start = 0, end = 0; refusal_ == Refusal::none && start < names.size(); start = end + 1) {
       end = std::min(names.find(';', start), names.size());
       const std::string name = names.substr(start, end - start);
-      if (const Kernel made = checkedKernel(own, name); !made.handle) obstacle_ = made.obstacle;
+      if (const Kernel made = checkedKernel(own, name); !made.handle) refusal_ = made.refusal;
     }
   });
-  return entries_.empty() || obstacle_ != Obstacle::none ? nullptr : program_.get();
+  return entries_.empty() || refusal_ != Refusal::none ? nullptr : program_.get();
 }
 
 Twin::Kernel Twin::kernelFor(cl_program own, const std::string& name) {
-  if (!builtFor(own)) return {nullptr, nullptr, false, entries_.count(name) ? obstacle_ : Obstacle::none};
+  if (!builtFor(own)) return {nullptr, nullptr, false, entries_.count(name) ? refusal_ : Refusal::none};
   return hasState || entries_.count(name) ? checkedKernel(own, name) : Kernel{};
 }
 
@@ -148,7 +148,7 @@ Twin::Kernel Twin::checkedKernel(cl_program own, const std::string& name) {
   // With `isLastResort` it must take every launch that the original does.
   const auto copyNamed = [&](const std::string& entry, bool takesBuffer, bool isLastResort) -> Kernel {
     Owned<cl_kernel> copy(next.clCreateKernel(program_.get(), entry.c_str(), nullptr));
-    if (!original || !copy) return {nullptr, nullptr, false, Obstacle::driverRefusedKernel};
+    if (!original || !copy) return {nullptr, nullptr, false, Refusal::driverRefusedKernel};
     const bool hasOtherSubGroups = !haveLikeSubGroups(original.get(), copy.get(), step_.devices[0]);
     const bool isAlike =
         arguments(copy) == arguments(original) + takesBuffer &&
@@ -156,13 +156,13 @@ Twin::Kernel Twin::checkedKernel(cl_program own, const std::string& name) {
         (!isLastResort ||
          groupInfo(copy, CL_KERNEL_WORK_GROUP_SIZE) >= groupInfo(original, CL_KERNEL_WORK_GROUP_SIZE));
     if (!isAlike || (isLastResort && hasOtherSubGroups))
-      return {nullptr, nullptr, false, Obstacle::twinDiffers};
+      return {nullptr, nullptr, false, Refusal::twinDiffers};
     const auto differIn = [&](cl_kernel_work_group_info info) {
       return groupInfo(copy, info) != groupInfo(original, info);
     };
     const bool hasOtherLimits =
         differIn(CL_KERNEL_WORK_GROUP_SIZE) || differIn(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE);
-    return {std::move(copy), nullptr, takesBuffer, Obstacle::none, hasOtherSubGroups, hasOtherLimits};
+    return {std::move(copy), nullptr, takesBuffer, Refusal::none, hasOtherSubGroups, hasOtherLimits};
   };
 
   // Without state, the program's own kernel is always there to fall back on.

@@ -60,7 +60,7 @@ class Twin {
     // With state: the same without probes and in the same program, if that has it.
     Owned<cl_kernel> plain;
     bool takesBuffer = false;
-    Obstacle obstacle = Obstacle::none;
+    Refusal refusal = Refusal::none;
     bool hasOtherSubGroups = false;
     // In what a driver goes by when it chooses a work-group size.
     bool hasOtherLimits = false;
@@ -110,7 +110,7 @@ class Twin {
   std::map<std::string, std::string> entries_;
   Once building_, checking_;
   Owned<cl_program> program_;
-  Obstacle obstacle_ = Obstacle::none;
+  Refusal refusal_ = Refusal::none;
   std::recursive_mutex choosing_;
   std::atomic<Copy> chosen_{Copy::neither};
 };

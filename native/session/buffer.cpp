@@ -67,7 +67,7 @@ Buffer::Buffer(const char* version, const kc_detail_device& device, std::optiona
     sinceNs_ = monotonicNs();
   } catch (const Unreadable&) {
     layout_.address = 0;
-    report(kc_detail_request_end, kc_detail_mishap_no_memory);
+    report(kc_detail_request_end, kc_detail_loss_no_memory);
   }
 }
 
@@ -123,14 +123,14 @@ void Buffer::drain(int request) try {
   // For the kernels that another thread has launched since the first wait.
   memory_.wait();
   cells_.send(channel_, std::min(cellCursor, layout_.limit.cells));
-  report(request, kc_detail_mishap_none);
+  report(request, kc_detail_loss_none);
   if (cells_.running() == 0) sinceNs_ = nowNs;
   const std::optional<Room> held = isLaunch ? cells_.held() : std::nullopt;
   if (held && isWorthEmptying(control, *held)) empty(cellCursor, *held);
 } catch (const Unreadable&) {
   layout_.address = 0;
   cells_.takeSites();
-  report(kc_detail_request_end, kc_detail_mishap_unreadable);
+  report(kc_detail_request_end, kc_detail_loss_unreadable);
 }
 
 // Streams that enter while it is being emptied are dropped, so that is not done for little. But whatever lies
@@ -169,9 +169,9 @@ void Buffer::empty(uint32_t cellCursor, Room held) {
 }
 
 // Texts are fetched anew each time, since another library may have come to the same address.
-void Buffer::report(int request, int mishap) {
+void Buffer::report(int request, int loss) {
   Message message = messageOf(kc_detail_message_drained);
-  message.word(request).word(mishap).word(cells_.running());
+  message.word(request).word(loss).word(cells_.running());
   message.longWord(dropped_).longWord(sinceNs_).longWord(monotonicNs()).word(hasForeignZones_);
   for (const uint64_t site : cells_.takeSites()) {
     if (site > kc_detail_payload_site)

@@ -38,7 +38,7 @@ class Buffer {
   bool isWorthEmptying(const Words& control, Room held) const;
   bool close(uint32_t cellCursor);
   void empty(uint32_t cellCursor, Room held);
-  void report(int request, int mishap);
+  void report(int request, int loss);
 
   Channel channel_;
   Memory memory_;

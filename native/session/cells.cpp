@@ -43,9 +43,9 @@ std::optional<Room> Cells::held() {
     room.cells = std::max(room.cells, cell + 1);
     // A stream's later chunks lie further on.
     uint32_t slots = 0;
-    for (const uint32_t* link = cellAt(cell) + kc_detail_cell_link;
-         isChunk(link) && link[kc_detail_link_end] >= slots; link = slotAt(slots - 1))
-      slots = link[kc_detail_link_end] + 1;
+    for (const uint32_t* chunk = cellAt(cell) + kc_detail_cell_first_chunk;
+         isChunk(chunk) && chunk[kc_detail_chunk_end] >= slots; chunk = slotAt(slots - 1))
+      slots = chunk[kc_detail_chunk_end] + 1;
     room.slots = std::max(room.slots, slots);
   }
   return room;
@@ -61,7 +61,7 @@ void Cells::add(const uint32_t* cell) {
   sites_.insert(longAt(cell + kc_detail_cell_site));
   const size_t start = cells_.size();
   cells_.insert(cells_.end(), cell, cell + cellWords);
-  cells_[start + kc_detail_cell_link + kc_detail_link_slots] = gather(cell);
+  cells_[start + kc_detail_cell_first_chunk + kc_detail_chunk_slots] = gather(cell);
 }
 
 // Follows a stream's chunks, and gives the number of records in them.
@@ -71,14 +71,14 @@ uint32_t Cells::gather(const uint32_t* cell) {
       longAt(cell + kc_detail_cell_records) + cell[kc_detail_cell_reserved] - kc_detail_records_bias;
   const uint32_t wanted = std::min<uint64_t>(tried, layout_.limit.slots);
   uint32_t kept = 0;
-  for (const uint32_t* link = cell + kc_detail_cell_link; kept < wanted && isChunk(link);) {
-    const uint32_t end = link[kc_detail_link_end];
-    for (uint32_t slot = end - link[kc_detail_link_slots]; slot < end && kept < wanted; slot++, kept++) {
+  for (const uint32_t* chunk = cell + kc_detail_cell_first_chunk; kept < wanted && isChunk(chunk);) {
+    const uint32_t end = chunk[kc_detail_chunk_end];
+    for (uint32_t slot = end - chunk[kc_detail_chunk_slots]; slot < end && kept < wanted; slot++, kept++) {
       const uint32_t* record = slotAt(slot);
       sites_.insert(longAt(record + kc_detail_record_site));
       records_.insert(records_.end(), record, record + layout_.slotWords);
     }
-    if (kept < wanted) link = slotAt(end);
+    if (kept < wanted) chunk = slotAt(end);
   }
   return kept;
 }
@@ -96,8 +96,8 @@ bool Cells::isCallers(uint32_t cell) const {
   return memory_.isHost() && memory_.sample(layout_.cell(cell) + 4 * kc_detail_cell_owner, 1)[0] == caller;
 }
 
-bool Cells::isChunk(const uint32_t* link) const {
-  const uint32_t end = link[kc_detail_link_end], slots = link[kc_detail_link_slots];
+bool Cells::isChunk(const uint32_t* chunk) const {
+  const uint32_t end = chunk[kc_detail_chunk_end], slots = chunk[kc_detail_chunk_slots];
   return slots > 0 && slots <= end && end < layout_.limit.slots;
 }
 

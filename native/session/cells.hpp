@@ -59,7 +59,7 @@ class Cells {
   uint32_t gather(const uint32_t* cell);
   void flush(Channel& channel);
   bool isCallers(uint32_t cell) const;
-  bool isChunk(const uint32_t* link) const;
+  bool isChunk(const uint32_t* chunk) const;
   const uint32_t* cellAt(uint32_t cell);
   const uint32_t* slotAt(uint32_t slot);
   const uint32_t* fetch(uint64_t start, uint32_t index, uint32_t count, uint32_t words);

@@ -26,11 +26,11 @@ struct Session {
 
 // Refuses the thread that holds it: a signal handler may call `exit` in the midst of a drain. A thread-local
 // flag would not do, since in a library that is loaded late it can crash LeakSanitizer.
-class Turn {
+class CheckedLock {
  public:
-  explicit Turn(pthread_mutex_t& mutex) : mutex_(mutex), isTaken_(pthread_mutex_lock(&mutex) == 0) {}
-  Turn(const Turn&) = delete;
-  ~Turn() {
+  explicit CheckedLock(pthread_mutex_t& mutex) : mutex_(mutex), isTaken_(pthread_mutex_lock(&mutex) == 0) {}
+  CheckedLock(const CheckedLock&) = delete;
+  ~CheckedLock() {
     if (isTaken_) pthread_mutex_unlock(&mutex_);
   }
 
@@ -120,9 +120,9 @@ Sessions*& sessions() {
   return current;
 }
 
-uint64_t inTurn(const char* version, int request, const void* caller, const kc_detail_device* device) {
-  const Turn turn(sessions()->mutex);
-  if (!turn.isTaken()) return 0;
+uint64_t underLock(const char* version, int request, const void* caller, const kc_detail_device* device) {
+  const CheckedLock lock(sessions()->mutex);
+  if (!lock.isTaken()) return 0;
   sessions()->resumeAfterFork(version);
   if (request == kc_detail_request_open) return sessions()->open(version, caller, *device);
   sessions()->drain(request, caller);
@@ -136,8 +136,8 @@ uint64_t answer(int interface, const char* version, int request, const void* cal
     return 0;
   }
   if (request == kc_detail_request_is_recording) return 1;
-  const uint64_t address = inTurn(version, request, caller, static_cast<const kc_detail_device*>(device));
-  // Outside the turn, for which a thread that holds the loader's lock may be waiting.
+  const uint64_t address = underLock(version, request, caller, static_cast<const kc_detail_device*>(device));
+  // Outside our lock, for which a thread that holds the loader's lock may be waiting.
   if (address && address == hostBuffer()) shareWithPlugIns(address);
   return address;
 }

@@ -114,10 +114,10 @@ void closeLaunch(const Driver& driver, VkCommandBuffer commands, VkBuffer contro
 }
 
 // Why this dispatch cannot be watched, whatever becomes of its kernel's others.
-Obstacle obstacleAt(Device& device, const CommandBuffer& state) {
-  if (!state.bound) return Obstacle::inheritedPipeline;
+Refusal refusalAt(Device& device, const CommandBuffer& state) {
+  if (!state.bound) return Refusal::inheritedPipeline;
   const bool isBarred = state.passes.isInside() && treatmentOf(device, *state.bound) != Treatment::leave;
-  return isBarred ? Obstacle::insidePass : Obstacle::none;
+  return isBarred ? Refusal::insidePass : Refusal::none;
 }
 
 // Completes `launch` for the bound kernel. False if the dispatch is to be left alone.
@@ -126,8 +126,7 @@ bool prepare(Device& device, const CommandBuffer& state, Launch& launch) {
   if (launch.treatment == Treatment::leave) return false;
   if (!state.pool->isProtected) launch.ticket = device.recorder()->tickets.take();
   if (!launch.ticket) {
-    reportObstacle(device, *state.bound,
-                   state.pool->isProtected ? Obstacle::protectedWork : Obstacle::noMemory);
+    reportRefusal(device, *state.bound, state.pool->isProtected ? Refusal::protectedWork : Refusal::noMemory);
     return false;
   }
   launch.origin = launch.ticket.get();
@@ -144,9 +143,9 @@ void watch(VkCommandBuffer commands, Launch launch, Dispatch dispatch) {
   Device& device = deviceOf(commands);
   const Driver& driver = device.driver;
   CommandBuffer& state = *device.commandBuffers.find(commands);
-  if (const Obstacle obstacle = obstacleAt(device, state);
-      obstacle != Obstacle::none || !prepare(device, state, launch)) {
-    state.launches.addUnwatched(obstacle);
+  if (const Refusal refusal = refusalAt(device, state);
+      refusal != Refusal::none || !prepare(device, state, launch)) {
+    state.launches.addUnwatched(refusal);
     return dispatch(driver);
   }
   if (launch.treatment == Treatment::observe) {
@@ -208,7 +207,7 @@ void CmdExecuteGeneratedCommandsEXT(VkCommandBuffer commands, VkBool32 isPreproc
                                     const VkGeneratedCommandsInfoEXT* info) {
   Device& device = deviceOf(commands);
   if (info->shaderStages & VK_SHADER_STAGE_COMPUTE_BIT)
-    device.commandBuffers.find(commands)->launches.addUnwatched(Obstacle::generatedCommands);
+    device.commandBuffers.find(commands)->launches.addUnwatched(Refusal::generatedCommands);
   device.driver.CmdExecuteGeneratedCommandsEXT(commands, isPreprocessed, info);
 }
 
@@ -216,7 +215,7 @@ void CmdExecuteGeneratedCommandsNV(VkCommandBuffer commands, VkBool32 isPreproce
                                    const VkGeneratedCommandsInfoNV* info) {
   Device& device = deviceOf(commands);
   if (info->pipelineBindPoint == VK_PIPELINE_BIND_POINT_COMPUTE)
-    device.commandBuffers.find(commands)->launches.addUnwatched(Obstacle::generatedCommands);
+    device.commandBuffers.find(commands)->launches.addUnwatched(Refusal::generatedCommands);
   device.driver.CmdExecuteGeneratedCommandsNV(commands, isPreprocessed, info);
 }
 

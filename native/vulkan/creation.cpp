@@ -114,7 +114,7 @@ VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* asked
   device->selectsLaunches = answer.word();
   device->hasSeveralWidths = offer.hasSeveralWidths();
   device->tellsWidths = offer.tellsWidths();
-  device->obstacle = offer.obstacleIn(*asked);
+  device->refusal = offer.refusalIn(*asked);
   loadProperties(device->driver, instance, physical);
   for (uint32_t index = 0; index < asked->queueCreateInfoCount; index++) {
     const VkDeviceQueueCreateInfo& queues = asked->pQueueCreateInfos[index];
@@ -124,14 +124,14 @@ VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* asked
 
   // The loader passes its own record of the device in the handle.
   const VkDevice record = *handle;
-  const bool wantsProbes = device->ringSlots && device->obstacle == Obstacle::none;
+  const bool wantsProbes = device->ringSlots && device->refusal == Refusal::none;
   if (wantsProbes && createWithFeatures(offer, *asked, create) != VK_SUCCESS) {
-    device->obstacle = Obstacle::driverRefusedFeatures;
+    device->refusal = Refusal::driverRefusedFeatures;
     // The layers below may have changed both.
     link = next.pNext;
     *handle = record;
   }
-  if (!device->ringSlots || device->obstacle != Obstacle::none) {
+  if (!device->ringSlots || device->refusal != Refusal::none) {
     device->ringSlots = 0;
     if (const VkResult result = create(*asked); result != VK_SUCCESS) return result;
   }

@@ -32,7 +32,7 @@ struct Kernel {
   VkPipeline twinPipeline = VK_NULL_HANDLE;
   VkShaderEXT shader = VK_NULL_HANDLE;
   VkShaderEXT twinShader = VK_NULL_HANDLE;
-  Obstacle obstacle = Obstacle::none;
+  Refusal refusal = Refusal::none;
   std::shared_ptr<const Module> module;
   std::string name;
   // Decided at first use, because a program names its pipelines after it has made them.
@@ -96,7 +96,7 @@ struct Device {
   bool selectsLaunches = false;
   // Whether the driver chooses among sub-groups of several widths, and whether it tells a pipeline's.
   bool hasSeveralWidths = false, tellsWidths = false;
-  Obstacle obstacle = Obstacle::none;
+  Refusal refusal = Refusal::none;
   // The family of each of the program's queues.
   std::multiset<uint32_t> queues;
 
@@ -122,6 +122,6 @@ std::unique_ptr<Device> takeDevice(VkDevice handle);
 
 Treatment treatmentOf(Device& device, Kernel& kernel);
 // Gives the kernel up, and tells kclock why.
-void reportObstacle(Device& device, Kernel& kernel, Obstacle obstacle);
+void reportRefusal(Device& device, Kernel& kernel, Refusal refusal);
 
 }  // namespace kclock

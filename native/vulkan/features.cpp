@@ -68,16 +68,16 @@ Message Offer::describe() const {
   return message;
 }
 
-Obstacle Offer::obstacleIn(const VkDeviceCreateInfo& info) const {
+Refusal Offer::refusalIn(const VkDeviceCreateInfo& info) const {
   const auto* group = findInChain<VkDeviceGroupDeviceCreateInfo>(
       info.pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_DEVICE_CREATE_INFO);
-  if (group && group->physicalDeviceCount > 1) return Obstacle::deviceGroup;
+  if (group && group->physicalDeviceCount > 1) return Refusal::deviceGroup;
   if (enablesMemoryModel(info.pNext) && !memoryModel_.vulkanMemoryModelDeviceScope)
-    return Obstacle::noDeviceScope;
+    return Refusal::noDeviceScope;
   const char* const* names = info.ppEnabledExtensionNames;
   const bool hasOldAddresses =
       isListed(names, names + info.enabledExtensionCount, VK_EXT_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME);
-  return hasOldAddresses ? Obstacle::oldBufferAddress : Obstacle::none;
+  return hasOldAddresses ? Refusal::oldBufferAddress : Refusal::none;
 }
 
 void Offer::enable(std::vector<const char*>& extensions, Chain& chain) const {

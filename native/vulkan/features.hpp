@@ -18,7 +18,7 @@ class Offer {
   // The `device` question.
   Message describe() const;
   // Why the program's way of creating the device rules probes out.
-  Obstacle obstacleIn(const VkDeviceCreateInfo& info) const;
+  Refusal refusalIn(const VkDeviceCreateInfo& info) const;
   // Adds what probes need to the program's extensions and features.
   void enable(std::vector<const char*>& extensions, Chain& chain) const;
   // See `Driver::placesBuffers`.

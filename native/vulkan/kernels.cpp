@@ -61,13 +61,13 @@ void describeVariant(Message& message, const Variant& variant) {
 TwinOrder introduce(Device& device, Kernel& kernel, const Variant& variant) {
   kernel.id = device.kernelCount++;
   const Recorder* recorder = device.channel.isOpen() ? device.startRecorder() : nullptr;
-  kernel.obstacle = device.obstacle;
-  if (device.ringSlots && !recorder) kernel.obstacle = Obstacle::noMemory;
-  if (kernel.id >= maxKernels) kernel.obstacle = Obstacle::tooManyKernels;
-  if (kernel.module->code.empty()) kernel.obstacle = Obstacle::noCode;
+  kernel.refusal = device.refusal;
+  if (device.ringSlots && !recorder) kernel.refusal = Refusal::noMemory;
+  if (kernel.id >= maxKernels) kernel.refusal = Refusal::tooManyKernels;
+  if (kernel.module->code.empty()) kernel.refusal = Refusal::noCode;
 
   Message message(MessageKind::kernel);
-  message.word(kernel.id).word(kernel.obstacle);
+  message.word(kernel.id).word(kernel.refusal);
   message.longWord(recorder ? recorder->ring->control->address : 0);
   message.longWord(recorder ? recorder->ring->records->address : 0);
   describeVariant(message, variant);
@@ -101,9 +101,9 @@ VkPipeline createTwin(const Driver& driver, VkComputePipelineCreateInfo info, co
   return twin;
 }
 
-Obstacle judgeTwin(const Device& device, const Kernel& kernel, const Variant& variant, bool needsSameWidth) {
-  if (!kernel.twinPipeline && !kernel.twinShader) return Obstacle::driverRefusedKernel;
-  if (!needsSameWidth || hasFixedWidth(device, kernel, variant.chain, variant.flags)) return Obstacle::none;
+Refusal judgeTwin(const Device& device, const Kernel& kernel, const Variant& variant, bool needsSameWidth) {
+  if (!kernel.twinPipeline && !kernel.twinShader) return Refusal::driverRefusedKernel;
+  if (!needsSameWidth || hasFixedWidth(device, kernel, variant.chain, variant.flags)) return Refusal::none;
   return compareWidths(device, kernel);
 }
 
@@ -158,7 +158,7 @@ VkResult CreateComputePipelines(VkDevice handle, VkPipelineCache cache, uint32_t
     const auto [code, needsSameWidth] = introduce(device, *kernel, variant);
     if (!code.empty()) {
       kernel->twinPipeline = createTwin(device.driver, infos[index], code);
-      kernel->obstacle = judgeTwin(device, *kernel, variant, needsSameWidth);
+      kernel->refusal = judgeTwin(device, *kernel, variant, needsSameWidth);
     }
     // Another thread may have been given the same handle meanwhile.
     if (!device.pipelines.add(pipelines[index], kernel)) destroyTwin(device.driver, *kernel);
@@ -190,7 +190,7 @@ VkResult CreateShadersEXT(VkDevice handle, uint32_t count, const VkShaderCreateI
       info.pCode = code.data();
       info.codeSize = code.size();
       device.driver.CreateShadersEXT(handle, 1, &info, nullptr, &kernel->twinShader);
-      kernel->obstacle = judgeTwin(device, *kernel, variant, needsSameWidth);
+      kernel->refusal = judgeTwin(device, *kernel, variant, needsSameWidth);
     }
     if (!device.shaders.add(shaders[index], kernel)) destroyTwin(device.driver, *kernel);
   }
@@ -205,7 +205,7 @@ void DestroyShaderEXT(VkDevice handle, VkShaderEXT shader, const VkAllocationCal
 
 void askTreatment(Device& device, Kernel& kernel) {
   Message message(MessageKind::use);
-  message.word(kernel.id).word(kernel.obstacle).blob(kernel.name).blob(kernel.module->name);
+  message.word(kernel.id).word(kernel.refusal).blob(kernel.name).blob(kernel.module->name);
   kernel.treatment = static_cast<Treatment>(device.channel.ask(message).word());
 }
 
@@ -242,9 +242,9 @@ Treatment treatmentOf(Device& device, Kernel& kernel) {
   return *kernel.treatment;
 }
 
-void reportObstacle(Device& device, Kernel& kernel, Obstacle obstacle) {
+void reportRefusal(Device& device, Kernel& kernel, Refusal refusal) {
   std::lock_guard lock(device.naming);
-  if (std::exchange(kernel.obstacle, obstacle) != obstacle) askTreatment(device, kernel);
+  if (std::exchange(kernel.refusal, refusal) != refusal) askTreatment(device, kernel);
 }
 
 Hooks kernelHooks{KCLOCK_HOOK(CreateShaderModule),        KCLOCK_HOOK(DestroyShaderModule),

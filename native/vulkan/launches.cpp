@@ -28,14 +28,14 @@ void LaunchList::add(Launch launch) {
   dispatchCount_++;
 }
 
-void LaunchList::addUnwatched(Obstacle obstacle) {
+void LaunchList::addUnwatched(Refusal refusal) {
   follow(true);
   dispatchCount_++;
-  if (obstacle != Obstacle::none) unwatchable_[obstacle]++;
+  if (refusal != Refusal::none) unwatchable_[refusal]++;
 }
 
 void LaunchList::mute(size_t index) {
-  if (!std::exchange(launches_[index].isMuted, true)) unwatchable_[Obstacle::repeatedInPass]++;
+  if (!std::exchange(launches_[index].isMuted, true)) unwatchable_[Refusal::repeatedInPass]++;
 }
 
 void LaunchList::addBarrier() {
@@ -62,7 +62,7 @@ bool LaunchList::addRunOf(const LaunchList& inner, TicketPool* pool) {
   if (inner.hasBarrierSinceDispatch_) addBarrier();
   launches_.insert(launches_.end(), run.begin(), run.end());
   dispatchCount_ += inner.dispatchCount_;
-  for (const auto& [obstacle, count] : inner.unwatchable_) unwatchable_[obstacle] += count;
+  for (const auto& [refusal, count] : inner.unwatchable_) unwatchable_[refusal] += count;
   return true;
 }
 

@@ -39,12 +39,12 @@ class LaunchList {
   // With those that the layer does not watch.
   uint64_t dispatchCount() const { return dispatchCount_; }
   // How many commands ran work that the layer could not watch, for each cause.
-  using Unwatchable = std::map<Obstacle, uint32_t>;
+  using Unwatchable = std::map<Refusal, uint32_t>;
   const Unwatchable& unwatchable() const { return unwatchable_; }
 
   // The program dispatched a kernel that the layer watches, or one that it does not.
   void add(Launch launch);
-  void addUnwatched(Obstacle obstacle);
+  void addUnwatched(Refusal refusal);
   // The program made later work wait for earlier work.
   void addBarrier();
 

@@ -118,19 +118,19 @@ void Readback::collectUpTo(uint64_t serial) {
   std::lock_guard lock(collecting_);
   while (const auto submission = takeFinished(serial)) {
     for (const Launch& launch : submission->launches.launches()) announce(launch, *submission);
-    addMark(*submission);
+    addCheckpoint(*submission);
   }
-  for (auto mark = marks_.begin(); mark != marks_.end();) {
-    if (!isComplete(*mark)) {
-      ++mark;
+  for (auto checkpoint = checkpoints_.begin(); checkpoint != checkpoints_.end();) {
+    if (!isComplete(*checkpoint)) {
+      ++checkpoint;
       continue;
     }
     const uint32_t tail = ring_.tail();
-    ring_.release(mark->position, channel_);
+    ring_.release(checkpoint->position, channel_);
     // Idle launches send nothing, or they would fill the channel's backlog.
     if (std::exchange(hasAnnounced_, false) || ring_.tail() != tail)
       channel_.tell(Message(MessageKind::released).word(ring_.tail()));
-    mark = marks_.erase(mark);
+    checkpoint = checkpoints_.erase(checkpoint);
   }
 }
 
@@ -205,23 +205,26 @@ bool Readback::hasFinished(Submission& submission) {
   return result == VK_SUCCESS;
 }
 
-void Readback::addMark(const Submission& finished) {
-  Mark mark{finished.launches.launches().back().ticket->data->results.end, finished.queue, 0};
+void Readback::addCheckpoint(const Submission& finished) {
+  Checkpoint checkpoint{finished.launches.launches().back().ticket->data->results.end, finished.queue, 0};
   std::lock_guard lock(mutex_);
   for (const auto& [queue, others] : pending_) {
-    if (queue != mark.queue && !others.empty()) mark.horizon = std::max(mark.horizon, others.back()->serial);
+    if (queue != checkpoint.queue && !others.empty())
+      checkpoint.horizon = std::max(checkpoint.horizon, others.back()->serial);
   }
-  // While another queue stands still, this one's marks would pile up behind it.
-  marks_.remove_if(
-      [&](const Mark& older) { return older.queue == mark.queue && older.horizon == mark.horizon; });
-  marks_.push_back(mark);
+  // While another queue stands still, this one's checkpoints would pile up behind it.
+  checkpoints_.remove_if([&](const Checkpoint& older) {
+    return older.queue == checkpoint.queue && older.horizon == checkpoint.horizon;
+  });
+  checkpoints_.push_back(checkpoint);
 }
 
-bool Readback::isComplete(const Mark& mark) {
+bool Readback::isComplete(const Checkpoint& checkpoint) {
   std::lock_guard lock(mutex_);
   return std::none_of(pending_.begin(), pending_.end(), [&](const auto& entry) {
     const auto& [queue, submissions] = entry;
-    return queue != mark.queue && !submissions.empty() && submissions.front()->serial <= mark.horizon;
+    return queue != checkpoint.queue && !submissions.empty() &&
+           submissions.front()->serial <= checkpoint.horizon;
   });
 }
 

@@ -80,7 +80,7 @@ class Readback {
 
  private:
   // The ring up to `position` is complete once the other queues' submissions up to `horizon` have finished.
-  struct Mark {
+  struct Checkpoint {
     uint32_t position;
     VkQueue queue;
     uint64_t horizon;
@@ -91,8 +91,8 @@ class Readback {
   void collectUpTo(uint64_t serial);
   std::shared_ptr<Submission> takeFinished(uint64_t serial);
   bool hasFinished(Submission& submission);
-  void addMark(const Submission& finished);
-  bool isComplete(const Mark& mark);
+  void addCheckpoint(const Submission& finished);
+  bool isComplete(const Checkpoint& checkpoint);
   void announce(const Launch& launch, const Submission& submission);
 
   const Driver& driver_;
@@ -100,7 +100,7 @@ class Readback {
   Channel& channel_;
 
   std::mutex collecting_;
-  std::list<Mark> marks_;
+  std::list<Checkpoint> checkpoints_;
   // Since the last release.
   bool hasAnnounced_ = false;
 

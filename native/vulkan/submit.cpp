@@ -93,8 +93,7 @@ Census censusOf(const Device& device, uint32_t count, const typename Kind::Batch
     for (uint32_t index = 0; index < batch->*Kind::count; index++) {
       const auto state = device.commandBuffers.find(Kind::commandsOf((batch->*Kind::entries)[index]));
       census.dispatches += state->launches.dispatchCount();
-      for (const auto& [obstacle, times] : state->launches.unwatchable())
-        census.unwatchable[obstacle] += times;
+      for (const auto& [refusal, times] : state->launches.unwatchable()) census.unwatchable[refusal] += times;
       census.hasLaunches |= !state->launches.launches().empty();
     }
   }
@@ -104,8 +103,8 @@ Census censusOf(const Device& device, uint32_t count, const typename Kind::Batch
 // False if kclock is stopped. The dispatches then count as missed, also those that the layer has left alone.
 bool admit(Channel& channel, uint64_t dispatches, const LaunchList::Unwatchable& unwatchable) {
   if (!channel.admits(dispatches)) return false;
-  for (const auto& [obstacle, count] : unwatchable)
-    channel.tell(Message(MessageKind::unwatched).word(obstacle).word(count));
+  for (const auto& [refusal, count] : unwatchable)
+    channel.tell(Message(MessageKind::unwatched).word(refusal).word(count));
   return true;
 }
 

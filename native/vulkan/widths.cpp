@@ -48,13 +48,13 @@ bool hasFixedWidth(const Device& device, const Kernel& kernel, const void* chain
          isBeforeSpirv16(kernel.module->code);
 }
 
-Obstacle compareWidths(const Device& device, const Kernel& kernel) {
+Refusal compareWidths(const Device& device, const Kernel& kernel) {
   // Vulkan has no way to ask about a shader object.
-  if (!kernel.pipeline || !device.tellsWidths) return Obstacle::unknownWidth;
+  if (!kernel.pipeline || !device.tellsWidths) return Refusal::unknownWidth;
   const auto own = widthsOf(device.driver, kernel.pipeline),
              twin = widthsOf(device.driver, kernel.twinPipeline);
-  if (own.empty() || twin.empty()) return Obstacle::unknownWidth;
-  return own == twin ? Obstacle::none : Obstacle::otherWidth;
+  if (own.empty() || twin.empty()) return Refusal::unknownWidth;
+  return own == twin ? Refusal::none : Refusal::otherWidth;
 }
 
 }  // namespace kclock

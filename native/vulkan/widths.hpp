@@ -13,6 +13,6 @@ namespace kclock {
 bool hasFixedWidth(const Device& device, const Kernel& kernel, const void* chain, VkFlags flags);
 
 // For a kernel with a twin, where the driver had a choice.
-Obstacle compareWidths(const Device& device, const Kernel& kernel);
+Refusal compareWidths(const Device& device, const Kernel& kernel);
 
 }  // namespace kclock

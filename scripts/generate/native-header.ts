@@ -6,8 +6,8 @@ import {
   Choice,
   includeVariable,
   MessageKind,
-  Obstacle,
   Origin,
+  Refusal,
   socketVariable,
   stateSuffix,
   Treatment,
@@ -16,12 +16,12 @@ import { cudaDriverAlias, cudaGateFunction, driverName } from "../../src/launche
 import { kernelNameInfo } from "../../src/launchers/opencl/facts.js";
 import {
   Certainty,
-  Link,
   lineBytes,
-  linkSymbol,
   maxRings,
   Ring,
   Route,
+  Switchboard,
+  switchboardSymbol,
 } from "../../src/records/cuda-buffer.js";
 import { LaunchBuffer } from "../../src/records/launch-buffer.js";
 import { Control, KernelControl, maxKernels, slotBytes, tagOf } from "../../src/records/layout.js";
@@ -54,7 +54,7 @@ constexpr char includeVariable[] = "${includeVariable}";
 constexpr char cudaDriverAlias[] = "${cudaDriverAlias}";
 constexpr char cudaDriverName[] = "${driverName}";
 constexpr char cudaGateFunction[] = "${cudaGateFunction}";
-constexpr char linkSymbol[] = "${linkSymbol}";
+constexpr char switchboardSymbol[] = "${switchboardSymbol}";
 constexpr uint32_t kernelNameInfo = ${kernelNameInfo};
 constexpr uint32_t slotBytes = ${slotBytes};
 constexpr uint32_t maxKernels = ${maxKernels};
@@ -65,14 +65,14 @@ constexpr uint32_t maxRings = ${maxRings};
 ${enumeration("MessageKind", MessageKind)}
 ${enumeration("Treatment", Treatment)}
 ${enumeration("Choice", Choice)}
-${enumeration("Obstacle", Obstacle)}
+${enumeration("Refusal", Refusal)}
 ${enumeration("Origin", Origin)}
 ${enumeration("CudaRoute", Route)}
 ${enumeration("CudaCertainty", Certainty)}
 ${byteOffsets("LaunchBuffer", LaunchBuffer)}
 ${byteOffsets("Control", Control)}
 ${byteOffsets("KernelControl", KernelControl)}
-${byteOffsets("CudaLink", Link)}
+${byteOffsets("CudaSwitchboard", Switchboard)}
 ${byteOffsets("CudaRing", Ring)}
 }  // namespace kclock
 `;

@@ -1,5 +1,5 @@
 /**
- * Lets the kclock processes of one host take turns, so that the ranks of a job do slow work once and undisturbed.
+ * A lock among the kclock processes of one host, so that the ranks of a job do slow work once and undisturbed.
  *
  * The lock is a name in Linux's abstract socket namespace. A lock file would outlive a process that is killed,
  * and on a shared file system it would hold up other hosts. Such a name has no owner, so nothing passes over it, and
@@ -12,11 +12,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { cacheDirectory, digest } from "./files.js";
 
 const pollMs = 50;
-/** A holder may have been stopped. A turn only saves work, so the wait ends. */
+/** A holder may have been stopped. The lock only saves work, so the wait ends. */
 const patienceMs = 120_000;
 
 /** Runs `work` when no other process with this cache is at `task`. It should first look whether it is done. */
-export async function inTurn<T>(task: string, work: () => Promise<T>): Promise<T> {
+export async function withHostLock<T>(task: string, work: () => Promise<T>): Promise<T> {
   const lock = await waitForLock(digest(cacheDirectory(), task));
   try {
     return await work();

@@ -1,15 +1,15 @@
 /** One connection from a shim during a recording: a device, its kernels, and their launches. */
 
-import { headerMark } from "../records/header-buffer.js";
+import { headerPrefix } from "../records/header-buffer.js";
 import { slotWords, streamWords } from "../records/layout.js";
 import type { Launch } from "../trace/schema.js";
 import type { ShimDevice, ShimKernel } from "./backends/backend.js";
 import { KernelTable, readDevice, readKernel, readLaunch, readSelect, readUse } from "./channel/messages.js";
-import { describeLosses, type Farewell } from "./channel/obstacles.js";
 import { Choice, type Field, type FieldReader, MessageKind, Treatment } from "./channel/protocol.js";
-import type { Link } from "./channel/server.js";
+import { describeLosses, type Farewell } from "./channel/refusals.js";
+import type { Connection } from "./channel/server.js";
 import { hostNow } from "./launches/host-time.js";
-import { type Assembler, type Extent, LaunchAssembler } from "./launches/sorter.js";
+import { type Extent, RingSorter, type Sorter } from "./launches/sorter.js";
 import { describeUnwatched } from "./launches/unwatched.js";
 import type { LaunchLog } from "./overhead/overhead.js";
 import { type Probed, Prober, withoutProbes } from "./prober.js";
@@ -36,11 +36,11 @@ type FinishedLaunch = Extent & {
   facts: Omit<Launch, "ambiguous" | "streams" | "zones">;
 };
 
-export class DeviceLink implements Link {
+export class DeviceConnection implements Connection {
   readonly device: ShimDevice;
   private readonly prober: Prober;
   private readonly kernels = new KernelTable<LiveKernel>();
-  private readonly assembler: Assembler<FinishedLaunch>;
+  private readonly sorter: Sorter<FinishedLaunch>;
   private hasRecorded = false;
   private farewell: Farewell | undefined;
 
@@ -49,7 +49,7 @@ export class DeviceLink implements Link {
     fields: FieldReader,
   ) {
     this.device = readDevice(fields, state.backends);
-    this.assembler = this.device.assembler?.(state.selection.choosesLaunches) ?? new LaunchAssembler();
+    this.sorter = this.device.sorter?.(state.selection.choosesLaunches) ?? new RingSorter();
     this.prober = new Prober(state, this.device);
     state.seen.deviceApis.add(this.device.claims.api);
   }
@@ -67,8 +67,8 @@ export class DeviceLink implements Link {
         this.noteMissed(this.kernels.named(fields.word()));
         return undefined;
       case MessageKind.unwatched: {
-        const obstacle = fields.word();
-        this.state.recording.addCount(fields.word(), (count) => describeUnwatched(obstacle, count));
+        const refusal = fields.word();
+        this.state.recording.addCount(fields.word(), (count) => describeUnwatched(refusal, count));
         return undefined;
       }
       case MessageKind.use:
@@ -79,7 +79,7 @@ export class DeviceLink implements Link {
         this.announce(fields);
         return undefined;
       case MessageKind.slots:
-        this.assembler.receive(fields.word(), fields.blob());
+        this.sorter.receive(fields.word(), fields.blob());
         return undefined;
       case MessageKind.released:
         this.release(fields);
@@ -94,10 +94,10 @@ export class DeviceLink implements Link {
 
   close(wasCutOff: boolean): void {
     const { recording } = this.state;
-    recording.unmatched += this.assembler.unmatched;
+    recording.unmatched += this.sorter.unmatched;
     if (!this.hasRecorded || recording.stop) return;
     const code = "launches-lost";
-    const { waiting, losses = [], atRisk } = this.assembler;
+    const { waiting, losses = [], atRisk } = this.sorter;
     for (const loss of [...describeLosses(waiting, this.farewell, wasCutOff, atRisk), ...losses]) {
       if (typeof loss === "string") recording.addNote({ code, message: loss });
       else recording.addCount(loss.count, (count) => ({ code, message: loss.words(count) }));
@@ -115,9 +115,9 @@ export class DeviceLink implements Link {
   /** Gives the instrumented code, which is empty if there is none. */
   private async addKernel(fields: FieldReader): Promise<Uint8Array> {
     this.state.seen.kernel = true;
-    const { number, obstacle, source } = readKernel(fields, this.device);
+    const { number, shimRefusal, source } = readKernel(fields, this.device);
     const { id, name, specialisation, isHeaders = false } = source;
-    const refusal = isHeaders ? "the header records it" : (this.device.refusal ?? obstacle);
+    const refusal = isHeaders ? "the header records it" : (this.device.refusal ?? shimRefusal);
     const { code, probes } = refusal ? withoutProbes(refusal) : await this.prober.instrument(source, number);
     const counts = { submitted: 0, finished: 0, queues: new Set<bigint>(), droppedSoFar: 0n };
     this.kernels.set(number, {
@@ -136,12 +136,12 @@ export class DeviceLink implements Link {
   private use(fields: FieldReader): Treatment {
     const { selection, recording, overhead, seen } = this.state;
     seen.dispatch = true;
-    const { number, obstacle, givenName } = readUse(fields);
+    const { number, shimRefusal, givenName } = readUse(fields);
     const kernel = this.kernels.named(number);
-    if (kernel.isHeaders && !kernel.ownName.includes(headerMark)) seen.headerDevices.add(this);
+    if (kernel.isHeaders && !kernel.ownName.includes(headerPrefix)) seen.headerDevices.add(this);
     if (kernel.isHeaders) return Treatment.leave;
     const { name, treatment } = selection.treat(givenName || kernel.ownName, kernel.id);
-    const reason = "refusal" in kernel.probes ? kernel.probes.refusal : obstacle;
+    const reason = "refusal" in kernel.probes ? kernel.probes.refusal : shimRefusal;
     kernel.name = name;
     kernel.usedAt ??= hostNow();
     kernel.indexInTrace = undefined;
@@ -195,14 +195,14 @@ export class DeviceLink implements Link {
     if (isWanted) kernel.log?.addProbed(facts, isFirst);
     const streamSlots = streamWords(probes.nodes.length) / slotWords;
     const [{ everyGroup }, { usedAt }] = [probes, kernel];
-    this.assembler.announce(
+    this.sorter.announce(
       { ...extent, kernel: number, streamSlots, everyGroup, isWanted, usedAt, facts },
       fields,
     );
   }
 
   private release(fields: FieldReader): void {
-    for (const { launch, records, isAmbiguous, found, submittedAt } of this.assembler.release(
+    for (const { launch, records, isAmbiguous, found, submittedAt } of this.sorter.release(
       fields.word(),
       fields,
     )) {

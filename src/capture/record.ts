@@ -8,7 +8,7 @@ import { HeaderSessions } from "./backends/header/sessions.js";
 import { attachShims } from "./backends/registry.js";
 import { socketVariable } from "./channel/protocol.js";
 import { type Service, serveShims } from "./channel/server.js";
-import { DeviceLink } from "./device-connection.js";
+import { DeviceConnection } from "./device-connection.js";
 import { type LauncherHabits, Selection } from "./launches/selection.js";
 import { type CaptureOptions, checkCaptureOptions, defaultTrace } from "./options.js";
 import { defaultRankTrace, fileOfRank, hasPeers, identityOf, type Rank, rankOf } from "./output/ranks.js";
@@ -118,7 +118,7 @@ export async function capture(
     const service: Service = {
       backends,
       recording,
-      connect: (fields) => new DeviceLink(state, fields),
+      connect: (fields) => new DeviceConnection(state, fields),
       connectHeader(fields) {
         seen.session = true;
         return headers.connect(fields);

@@ -1,7 +1,7 @@
 /** What all connections of a capture share. */
 
 import type { Backend } from "./backends/backend.js";
-import type { Link } from "./channel/server.js";
+import type { Connection } from "./channel/server.js";
 import type { Selection } from "./launches/selection.js";
 import type { CaptureOptions } from "./options.js";
 import type { Recording } from "./output/recording.js";
@@ -27,5 +27,5 @@ export class Seen {
   kernel = false;
   dispatch = false;
   /** The devices on which a shim has met a kernel with `KC_KERNEL`. */
-  readonly headerDevices = new Set<Link>();
+  readonly headerDevices = new Set<Connection>();
 }

@@ -64,10 +64,10 @@ export function openPage(file: string): Promise<string | undefined> {
   return new Promise((settle) => {
     const child = spawn(opener, [resolve(file)], { stdio: "ignore", detached: true });
     const timer = setTimeout(() => finish(undefined), openerMs);
-    const finish = (obstacle: string | undefined) => {
+    const finish = (failure: string | undefined) => {
       clearTimeout(timer);
       child.unref();
-      settle(obstacle);
+      settle(failure);
     };
     child.on("error", () => finish(`${opener} could not be started.`));
     child.on("exit", (status) => finish(status === 0 ? undefined : `${opener} could not open it.`));

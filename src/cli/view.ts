@@ -13,6 +13,6 @@ export const viewCommand = new Command("view")
     const file = html ?? defaultPageOf(traces);
     for (const { message } of writePageWithProgress(traces, file).warnings) printWarning(message);
     printPageName(process.stdout, file);
-    const obstacle = await openPage(file);
-    if (obstacle) process.stderr.write(`${obstacle} Open the file in any browser; it needs no other file.\n`);
+    const failure = await openPage(file);
+    if (failure) process.stderr.write(`${failure} Open the file in any browser; it needs no other file.\n`);
   });

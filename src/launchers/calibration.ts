@@ -1,6 +1,6 @@
 /** When a device's clocks are measured, and when an earlier result serves. */
 
-import { inTurn } from "../base/host-lock.js";
+import { withHostLock } from "../base/host-lock.js";
 import { cacheCalibration, cachedCalibration } from "../clocks/cache.js";
 import type { Device } from "../clocks/clock.js";
 import type { DriverDevice, OnProgress } from "./launcher.js";
@@ -26,5 +26,5 @@ export async function calibrateAfresh(device: DriverDevice, onProgress?: OnProgr
 /** The ranks of a job would disturb each other's measurements, so they take turns, and all but the first find them kept. */
 export async function calibrationOf(device: DriverDevice, onProgress?: OnProgress): Promise<Device> {
   const kept = () => keptCalibration(device);
-  return kept() ?? inTurn("calibrate", async () => kept() ?? calibrateAfresh(device, onProgress));
+  return kept() ?? withHostLock("calibrate", async () => kept() ?? calibrateAfresh(device, onProgress));
 }

@@ -10,7 +10,7 @@ import { findSites, isPicked, type Site, siteAt } from "./sites.js";
 import type { Construct, Span, Subject } from "./spans.js";
 import { type Probe, pointsOf, probesOf } from "./timers.js";
 import type { ZoneNode } from "./tree.js";
-import { Omissions } from "./untimed-sites.js";
+import { UntimedSites } from "./untimed-sites.js";
 
 /** What a kernel's probes time. The trace holds it. */
 export interface PlannedSites {
@@ -28,18 +28,18 @@ export interface Plan<At> extends PlannedSites {
 }
 
 /**
- * `barred` has the functions that can take no automatic probes, each with the language's reason. `obstacleAt`
+ * `barred` has the functions that can take no automatic probes, each with the language's reason. `refusalAt`
  * gives the reason for a single point.
  */
 export function planProbes<At>(
   entries: readonly FlowFunction<At>[],
   choice: SiteChoice,
   barred: ReadonlyMap<FlowFunction<At>, string> = new Map(),
-  obstacleAt: (point: Point<At>) => string | undefined = () => undefined,
+  refusalAt: (point: Point<At>) => string | undefined = () => undefined,
 ): Plan<At> {
   const functions = reachableFunctions(entries);
   const reentered = underRecursion(functions);
-  const omissions = new Omissions(choice);
+  const untimedSites = new UntimedSites(choice);
   const sites = new Map<Subject<At> | undefined, Site>();
   const marksByName = new Map<string, Site>();
   const roots = new Map<FlowFunction<At>, Span<At>>();
@@ -47,19 +47,19 @@ export function planProbes<At>(
 
   for (const flow of functions) {
     const nest = choice.kinds.has("loop") || markersOf(flow).length > 0 ? new LoopNest(flow) : undefined;
-    const obstacle =
+    const refusal =
       barred.get(flow) ?? (reentered.has(flow) ? "a recursive function leads there" : undefined);
     const constructs = new Map<Construct<At>, Site>();
     for (const { site, construct } of findSites(flow, nest, choice.kinds)) {
-      if (!isPicked(site, choice.pattern)) omissions.addUnpicked(site);
-      else if (obstacle) omissions.addUntimed(site, obstacle);
-      else if (!construct) omissions.addUntimed(site, "the loop can be entered in its middle");
+      if (!isPicked(site, choice.pattern)) untimedSites.addUnpicked(site);
+      else if (refusal) untimedSites.addUntimed(site, refusal);
+      else if (!construct) untimedSites.addUntimed(site, "the loop can be entered in its middle");
       else constructs.set(construct, site);
     }
     const nesting = nestSpans(flow, nest, (construct) => constructs.has(construct));
     for (const [construct, site] of constructs) {
       if (nesting.crossed.has(construct))
-        omissions.addUntimed(site, "a zone is partly inside the loop and partly outside");
+        untimedSites.addUntimed(site, "a zone is partly inside the loop and partly outside");
       else sites.set(construct, site);
     }
     for (const { zone, begins, mark } of nesting.root.family()) {
@@ -74,7 +74,7 @@ export function planProbes<At>(
     roots.set(flow, nesting.root);
   }
 
-  // One obstacle bars a whole site, whose total would otherwise be short.
+  // One refusal bars a whole site, whose total would otherwise be short.
   const obstructed = new Set<Site>();
   const siteOf = (span: Span<At>) => {
     const site = sites.get(span.subject);
@@ -82,10 +82,10 @@ export function planProbes<At>(
   };
   for (const span of [...roots.values()].flatMap((root) => root.family())) {
     const site = siteOf(span);
-    const obstacle = site && pointsOf(span).map(obstacleAt).find(Boolean);
-    if (!obstacle) continue;
+    const refusal = site && pointsOf(span).map(refusalAt).find(Boolean);
+    if (!refusal) continue;
     obstructed.add(site);
-    omissions.addUntimed(site, obstacle);
+    untimedSites.addUntimed(site, refusal);
   }
 
   const { tree, leftOut } = fitBudget({ entries, roots }, siteOf, choice.budget);
@@ -98,7 +98,7 @@ export function planProbes<At>(
     nodes: tree.nodes,
     probes,
     problems,
-    notes: omissions.notes(tree.sites, leftOut),
+    notes: untimedSites.notes(tree.sites, leftOut),
   };
 }
 

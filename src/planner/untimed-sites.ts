@@ -5,7 +5,7 @@ import { formatCount, plural } from "../base/quantities.js";
 import { maxNodes, type SiteChoice } from "./choice.js";
 import { isNamed, listSites, type Site } from "./sites.js";
 
-export class Omissions {
+export class UntimedSites {
   private readonly unpicked = new Set<Site>();
   private readonly untimed = new Map<string, Set<Site>>();
 

@@ -3,24 +3,24 @@
  *
  * The instrumented image replaces the program's, and its kernels keep their parameters: a hidden one would
  * break every launch that the shim does not see. So a launch carries nothing of ours. Probes find the buffer
- * through a constant of their module, the link, and stamp each stream's record with the grid that it ran in.
+ * through a constant of their module, the switchboard, and stamp each stream's record with the grid that it ran in.
  * Nothing in the image depends on the run, so it can be cached, by us and by the driver's compiler.
  *
  * The buffer is in the device's memory, one for each context. It holds a few rings, and a probe takes the one
  * that `%smid` picks, since atomics on one address would queue up. A ring counts in lines of four slots, so a
  * stream without zones fills exactly one:
  *
- *     if (link.enabled[kernel] == 0) write nothing
- *     ring  = link.buffer + (%smid & link.ringMask) * link.ringBytes
+ *     if (switchboard.enabled[kernel] == 0) write nothing
+ *     ring  = switchboard.buffer + (%smid & switchboard.ringMask) * switchboard.ringBytes
  *     first = atomic add of `lines` to ring.cursor
  *     if ((int32)(volatile ring.limit - first) < lines) write nothing
- *     line i is at ring + Ring.lines + ((first + i) & link.lineMask) * lineBytes
+ *     line i is at ring + Ring.lines + ((first + i) & switchboard.lineMask) * lineBytes
  *
  * Free lines are zero. A probe may claim long before it writes, and needs no fence: the host reads a line only
  * after every launch that could have claimed it has finished.
  *
  * A claim holds either zone records, with unused slots left zero, or one stream's record and then its `Stamp`.
- * Both are those of `layout.ts`, with `link.firstTag` added to a tag made from the kernel's place in the link.
+ * Both are those of `layout.ts`, with `switchboard.firstTag` added to a tag made from the kernel's place in the switchboard.
  * A stream's claim that would wrap round the ring is left empty and made again, and one for zones ends there. Any
  * other slot of a claim has a first word of zero. A warp has one record, however its lanes part, and
  * `steadyExit` is zero until one has left. To save instructions, the host fills in the number of sub-groups, and
@@ -32,11 +32,11 @@
 
 import { slotBytes, slotWords, streamWords } from "./layout.js";
 
-/** A `.const .align 8` array of each instrumented module, `linkWords` long, with no initialiser. */
-export const linkSymbol = "__kclock_link";
+/** A `.const .align 8` array of each instrumented module, `switchboardWords` long, with no initialiser. */
+export const switchboardSymbol = "__kclock_switchboard";
 
-/** Word offsets in the link. All but `enabled` are set once, before any kernel is enabled. */
-export const Link = {
+/** Word offsets in the switchboard. All but `enabled` are set once, before any kernel is enabled. */
+export const Switchboard = {
   /** Two words: the global address of the first ring. */
   buffer: 0,
   /** Two words: the global address of a 64-bit count of dropped zone records for each kernel of the module. */
@@ -50,7 +50,7 @@ export const Link = {
   enabled: 8,
 } as const;
 
-export const linkWords = (kernelCount: number) => Link.enabled + kernelCount;
+export const switchboardWords = (kernelCount: number) => Switchboard.enabled + kernelCount;
 
 export const maxRings = 16;
 export const lineSlots = 4;

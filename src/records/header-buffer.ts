@@ -7,7 +7,7 @@
  *
  * A buffer is the control words, an array of cells, and an arena of slots, all zero at first. A stream claims one
  * cell at entry. Its zones go into chunks of the arena in the order of their begins, and each chunk is followed by a
- * slot that links to the next.
+ * slot that names the next.
  */
 
 import { Stream, Zone } from "./layout.js";
@@ -16,10 +16,10 @@ import { Stream, Zone } from "./layout.js";
 export const headerInterface = 1;
 
 /** Every name of the header's own has it, so a kernel with it is one that `KC_SESSION` launches. */
-export const headerMark = "kc_detail";
+export const headerPrefix = "kc_detail";
 
 /** In the name of the variable through which zones find their buffer. A kernel that uses it records by itself. */
-export const recorderMark = `${headerMark}_recorder`;
+export const recorderPrefix = `${headerPrefix}_recorder`;
 
 /** Holds the path of the library that `KC_SESSION` loads. */
 export const sessionLibraryVariable = "KCLOCK_SESSION_LIBRARY";
@@ -47,7 +47,7 @@ export const HeaderControl = {
   foreignZones: 24,
   cellCursor: 32,
   slotCursor: 33,
-  /** Links to the unused ends of chunks, which later streams take over. */
+  /** The unused ends of chunks, which later streams take over. */
   leftovers: 64,
   cells: 64 + 2 * leftoverWays * leftoverCount,
 } as const;
@@ -75,7 +75,7 @@ export const Cell = {
   isRun: 21,
   /** How many records the stream tried to write, less `reserved`, plus `recordsBias`. */
   records: 22,
-  link: 24,
+  firstChunk: 24,
   /** The slots that it was given at entry. */
   reserved: 26,
   /** How many of its lanes have left, if they did not all at once. */
@@ -86,7 +86,7 @@ export const Cell = {
 export const recordsBias = 2 ** 30;
 
 /** Word offsets. A chunk is named by the slot after its last. */
-export const Link = { end: 0, slots: 1 } as const;
+export const Chunk = { end: 0, slots: 1 } as const;
 
 /**
  * Word offsets. A GPU's slot ends before the high words of the times. A CPU's thread outlives 32 bits of its clock in
@@ -135,7 +135,7 @@ export const surveyReads = 16;
 export const HeaderMessage = {
   /** Question: the header's interface and version, which come first in every release; then the device. */
   session: 32,
-  /** Some complete cells, and the records that they kept. A cell's link now has only their number. */
+  /** Some complete cells, and the records that they kept. A cell's `firstChunk` now has only their number. */
   cells: 33,
   /** Those were all for now: why, what was lost, and the texts of their sites. */
   drained: 34,
@@ -145,4 +145,4 @@ export const HeaderMessage = {
 export const Request = { isRecording: 0, open: 1, launch: 2, unload: 3, end: 4 } as const;
 
 /** What kept a session from its work. */
-export const Mishap = { none: 0, noMemory: 1, unreadable: 2 } as const;
+export const SessionLoss = { none: 0, noMemory: 1, unreadable: 2 } as const;

@@ -10,7 +10,7 @@ import { readPtx } from "../languages/ptx/read.js";
 import { refuseCompileOptions } from "../languages/shared/compile-options.js";
 import { cudaLauncher, runCudaJob } from "../launchers/cuda/client.js";
 import { chooseDevice } from "../launchers/devices.js";
-import { headerMark } from "../records/header-buffer.js";
+import { headerPrefix } from "../records/header-buffer.js";
 import { compileCuda } from "../toolchains/cuda/compile.js";
 import { forcesJit, isImage, ptxOfImage } from "../toolchains/cuda/containers/image.js";
 import { type Argument, badArgument } from "./arguments.js";
@@ -43,7 +43,7 @@ export async function prepareCuda(request: Request): Promise<Prepared> {
     : { ptx: image };
   // A line of compiled PTX is no line of the file.
   const module = extname(file) === ".ptx" ? inFile(file, () => readPtx(ptx)) : readPtx(ptx);
-  const kernels = kernelsOf(module).filter(({ symbol }) => !symbol.includes(headerMark));
+  const kernels = kernelsOf(module).filter(({ symbol }) => !symbol.includes(headerPrefix));
   const { symbol, name, isHeaders } = inFile(file, () =>
     chooseKernel(kernels, options.entry, (kernel) => [kernel.name, kernel.symbol], "__global__"),
   );

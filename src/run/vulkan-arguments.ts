@@ -1,7 +1,7 @@
 /** Matches the `--arg`s of `kclock run` with what a Vulkan kernel takes. */
 
 import { KclockError } from "../base/diagnostic.js";
-import type { BufferSlot, PushScalar } from "../languages/spirv/vulkan/layouts.js";
+import type { BufferParameter, PushScalar } from "../languages/spirv/vulkan/layouts.js";
 import type { KernelInterface } from "../languages/spirv/vulkan/reflect.js";
 import { type Argument, type BufferArgument, badArgument, type ScalarArgument } from "./arguments.js";
 import { checkElements } from "./elements.js";
@@ -10,12 +10,13 @@ import type { RunOptions } from "./request.js";
 export const sharedMemoryHelp =
   "a Vulkan kernel declares its shared memory itself; size it with --spec or -D";
 
-const describeSlot = ({ name, set, binding }: BufferSlot) => `"${name}" (set ${set}, binding ${binding})`;
+const describeBuffer = ({ name, set, binding }: BufferParameter) =>
+  `"${name}" (set ${set}, binding ${binding})`;
 const describeScalar = ({ name, type }: PushScalar) => `"${name}" (${type.name})`;
 
 /** Buffers bind in order of set and binding, and scalars fill the push constants in order. */
 export function bindArguments(
-  { buffers: slots, scalars: members }: KernelInterface,
+  { buffers: parameters, scalars: members }: KernelInterface,
   args: readonly Argument[],
   options: RunOptions = {},
 ) {
@@ -23,11 +24,14 @@ export function bindArguments(
   if (local) throw badArgument(local, "Vulkan has no local arguments", sharedMemoryHelp);
   const buffers = args.filter((arg) => arg.kind === "buffer");
   const scalars = args.filter((arg) => arg.kind === "scalar");
-  const wanted = { buffer: slots.map(describeSlot), scalar: members.map(describeScalar) };
+  const wanted = { buffer: parameters.map(describeBuffer), scalar: members.map(describeScalar) };
   checkCount("buffer", buffers, wanted, "f32[1024]=zeros");
   checkCount("scalar", scalars, wanted, `${members.at(scalars.length)?.type.name}=1`);
   return {
-    buffers: slots.map((slot, index) => ({ slot, argument: checkBuffer(buffers[index], slot, options) })),
+    buffers: parameters.map((parameter, index) => ({
+      parameter,
+      argument: checkBuffer(buffers[index], parameter, options),
+    })),
     pushConstants: packPushConstants(members, scalars),
   };
 }
@@ -53,10 +57,14 @@ function checkCount(
   });
 }
 
-function checkBuffer(argument: BufferArgument, slot: BufferSlot, options: RunOptions): BufferArgument {
-  checkElements(argument, { name: describeSlot(slot), elementType: slot.elementType }, options);
-  if (argument.bytes.length >= slot.minBytes) return argument;
-  const problem = `it has ${argument.bytes.length} bytes, and ${describeSlot(slot)} needs at least ${slot.minBytes}`;
+function checkBuffer(
+  argument: BufferArgument,
+  parameter: BufferParameter,
+  options: RunOptions,
+): BufferArgument {
+  checkElements(argument, { name: describeBuffer(parameter), elementType: parameter.elementType }, options);
+  if (argument.bytes.length >= parameter.minBytes) return argument;
+  const problem = `it has ${argument.bytes.length} bytes, and ${describeBuffer(parameter)} needs at least ${parameter.minBytes}`;
   throw badArgument(
     argument,
     problem,

@@ -32,7 +32,7 @@ export async function prepareVulkan(request: Request): Promise<Prepared> {
       pushConstants,
     },
     spirvMinor: (module.version >>> 8) & 0xff,
-    buffers: buffers.map(({ slot, argument }) => ({ ...slot, ...jobBufferOf(argument, options) })),
+    buffers: buffers.map(({ parameter, argument }) => ({ ...parameter, ...jobBufferOf(argument, options) })),
     sharedBytes: inFile(file, () => sharedBytes(module, entry, values)),
     grid,
     groupSize,

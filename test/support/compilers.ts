@@ -32,7 +32,7 @@ export const program = ([compiler, ...rest]) =>
   compiled([compiler, ...strict, "-O2", includeFlag, ...rest], "program");
 
 /** What a compiler said as it refused its input. */
-export function complaintOf(command) {
+export function errorsOf(command) {
   const { status, stdout, stderr } = execute([...command, "-o", scratchFile("output")]);
   if (status === 0) throw new Error(`this should not have compiled: ${command.join(" ")}`);
   return stdout + stderr;

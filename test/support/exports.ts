@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { expect } from "vitest";
 import { analyse } from "../../src/analysis/analyse.ts";
 import { exportTraces } from "../../src/present/export/export.ts";
-import { complaintsOf, loadInPerfetto } from "./perfetto.ts";
+import { importErrorsOf, loadInPerfetto } from "./perfetto.ts";
 import { scratchFile } from "./tools.ts";
 
 export const viewerFormats = ["perfetto", "chrome"];
@@ -14,7 +14,7 @@ export async function inPerfetto(traces, format) {
   const output = scratchFile("export");
   const exported = exportTraces(traces, output, { format });
   const query = await loadInPerfetto(output);
-  expect(complaintsOf(query)).toEqual([]);
+  expect(importErrorsOf(query)).toEqual([]);
   expect(query("select count(*) from slice")).toEqual([[exported.count]]);
   return { ...exported, query };
 }

@@ -93,6 +93,6 @@ function cellsOf({ types, integers, floats, strings }) {
 }
 
 /** What the trace processor refused, lost or had to mend. */
-export const complaintsOf = (query) =>
+export const importErrorsOf = (query) =>
   query(`select name, value from stats where severity != 'info' and value > 0
          union all select name, dur from slice where dur < 0`);

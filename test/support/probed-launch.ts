@@ -1,7 +1,14 @@
 /** Runs a kernel with probes in the interpreter, and reads its buffer as `records/cuda-buffer.ts` describes it. */
 
 import { expect } from "vitest";
-import { Link, lineWords, linkSymbol, linkWords, Ring, Stamp } from "../../src/records/cuda-buffer.ts";
+import {
+  lineWords,
+  Ring,
+  Stamp,
+  Switchboard,
+  switchboardSymbol,
+  switchboardWords,
+} from "../../src/records/cuda-buffer.ts";
 import {
   detailOf,
   kernelOf,
@@ -31,9 +38,13 @@ function launch(gpu, module, name, { value = 0, ...shape }) {
  * Also runs it without probes, and requires the same output. Each ring has `lines`, of which `free` may be claimed
  * from position `start` on. The interpreter stops at any access outside an allocation.
  */
-export function probedLaunch(ptx, name, { options, restraint = {}, machine, buffer = {}, ...shape } = {}) {
+export function probedLaunch(
+  ptx,
+  name,
+  { options, kernelSettings = {}, machine, buffer = {}, ...shape } = {},
+) {
   const { lines = 1024, free = lines, start = 0, isEnabled = true } = buffer;
-  const { code, kernels, places } = withProbes(ptx, options, new Map([[name, restraint]]));
+  const { code, kernels, places } = withProbes(ptx, options, new Map([[name, kernelSettings]]));
   const kernel = kernels.get(name);
   const gpu = new Gpu(machine);
   const module = gpu.load(Buffer.from(code).toString());
@@ -45,16 +56,16 @@ export function probedLaunch(ptx, name, { options, restraint = {}, machine, buff
     memory[at + Ring.limit] = start + free;
   }
   const [address, droppedAt] = [gpu.allocate(memory), gpu.allocate(8 * places)];
-  const link = new Uint32Array(linkWords(places));
+  const switchboard = new Uint32Array(switchboardWords(places));
   const addressWords = (value) => [value % 2 ** 32, Math.floor(value / 2 ** 32)];
-  link.set(addressWords(address), Link.buffer);
-  link.set(addressWords(droppedAt), Link.dropped);
-  link[Link.ringMask] = rings - 1;
-  link[Link.ringBytes] = 4 * ringWords;
-  link[Link.lineMask] = lines - 1;
-  link[Link.firstTag] = tagOf(0, firstKernel, 0);
-  link[Link.enabled + kernel.place] = 1;
-  if (isEnabled) gpu.write(module.global(linkSymbol).address, link);
+  switchboard.set(addressWords(address), Switchboard.buffer);
+  switchboard.set(addressWords(droppedAt), Switchboard.dropped);
+  switchboard[Switchboard.ringMask] = rings - 1;
+  switchboard[Switchboard.ringBytes] = 4 * ringWords;
+  switchboard[Switchboard.lineMask] = lines - 1;
+  switchboard[Switchboard.firstTag] = tagOf(0, firstKernel, 0);
+  switchboard[Switchboard.enabled + kernel.place] = 1;
+  if (isEnabled) gpu.write(module.global(switchboardSymbol).address, switchboard);
 
   const { output, blocks, gridId } = launch(gpu, module, name, shape);
   const plain = new Gpu(machine);

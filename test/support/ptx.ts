@@ -58,8 +58,8 @@ export function settingsOf({ probes = ["all"], timeline = false, everyGroup = 1,
   return { timeline, everyGroup, choice: siteChoiceOf({ probes, maxSites: 256, ...rest }) };
 }
 
-export const withProbes = (ptx, options?, restraints?) =>
-  instrumentPtx(readPtx(Buffer.from(ptx)), settingsOf(options), restraints);
+export const withProbes = (ptx, options?, settingsByKernel?) =>
+  instrumentPtx(readPtx(Buffer.from(ptx)), settingsOf(options), settingsByKernel);
 
 /** The number of the line that ends with this comment. */
 export function lineOf(file, comment) {

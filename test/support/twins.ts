@@ -25,7 +25,7 @@ export const translated = (file, ...flags) =>
 export const fromLlc = (file, ...flags) =>
   spirvFromLlc(clangIr(22, file, "--target=spirv64", "-cl-std=CL2.0", ...flags));
 
-const complaintAbout = (file) => execute([spirv.tool("spirv-val"), file]).stderr.replace(/line \d+/, "");
+const errorsIn = (file) => execute([spirv.tool("spirv-val"), file]).stderr.replace(/line \d+/, "");
 
 /** The validator must say of the result what it says of the input, which is mostly nothing. */
 export function probed(input: string, { probes = [], maxSites = undefined, ...settings } = {}) {
@@ -41,7 +41,7 @@ export function probed(input: string, { probes = [], maxSites = undefined, ...se
     ...settings,
   });
   const file = scratchFile("probed.spv", program.code);
-  expect(complaintAbout(file)).toBe(complaintAbout(input));
+  expect(errorsIn(file)).toBe(errorsIn(input));
   return { ...program, file };
 }
 

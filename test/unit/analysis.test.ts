@@ -68,10 +68,10 @@ describe("differences follow the counter's real width", () => {
       }));
       return kernelOf({ steady: { bits: 32 }, device, launches: [{ streams, anchors: [0, seconds * 1e9] }] });
     };
-    const inTurn = Array.from({ length: 10 }, (_, second) => [second, second + 1]);
+    const withHostLock = Array.from({ length: 10 }, (_, second) => [second, second + 1]);
 
     test("is rebuilt from its records, if they account for every thread of a CPU", () => {
-      const kernel = lasting(10, inTurn, oneThread);
+      const kernel = lasting(10, withHostLock, oneThread);
       expect([kernel.spanNs, kernel.groupNs.max, codes(kernel)]).toEqual([1e10, 1e9, []]);
     });
 
@@ -86,8 +86,8 @@ describe("differences follow the counter's real width", () => {
         ],
         oneThread,
       ],
-      ["one work-group does, beside short ones", 10, [...inTurn, [0, 10]], { isCpu: true, units: 2 }],
-      ["nothing tells how many ran at once", 10, inTurn, {}],
+      ["one work-group does, beside short ones", 10, [...withHostLock, [0, 10]], { isCpu: true, units: 2 }],
+      ["nothing tells how many ran at once", 10, withHostLock, {}],
     ])("has no times but its timestamps, if %s", ([, seconds, lives, device]) => {
       const kernel = lasting(seconds, lives, device);
       expect(kernel).toMatchObject({

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { CudaAssembler } from "../../src/capture/backends/cuda/sorter.ts";
+import { CudaSorter } from "../../src/capture/backends/cuda/sorter.ts";
 import { FieldReader } from "../../src/capture/channel/protocol.ts";
 import { Certainty, lineWords, Route, streamLines } from "../../src/records/cuda-buffer.ts";
 import { RecordKind, Stream, slotWords, streamWords, tagOf } from "../../src/records/layout.ts";
@@ -32,12 +32,12 @@ const zone = (id, begin) => [tagOf(RecordKind.zone, 1, 0), id, begin, begin + 1]
 
 /** Plays a shim. Each round gives its launches as `name: block@entry… -dropped`. */
 class Shim {
-  readonly assembler;
+  readonly sorter;
   private sequence = 0;
-  assembled = [];
+  sorted = [];
 
   constructor({ isChoosing = false } = {}) {
-    this.assembler = new CudaAssembler(isChoosing);
+    this.sorter = new CudaSorter(isChoosing);
   }
 
   launch(
@@ -55,7 +55,7 @@ class Shim {
     const { sequence = this.sequence++, everyGroup = 1, hasProbes = true } = more;
     const streamSlots = streamWords(nodes) / slotWords;
     const size = grid ? [grid, 1, 1] : [0, 0, 0];
-    this.assembler.announce(
+    this.sorter.announce(
       { name, kernel, grid: size, streamSlots, everyGroup, isWanted: route !== Route.guest },
       fieldsOf(sequence, 0, 0, 0, threads, hasProbes, route, certainty),
     );
@@ -63,13 +63,13 @@ class Shim {
   }
 
   send(...claims) {
-    this.assembler.receive(0, new Uint8Array(Uint32Array.from(claims.flat()).buffer));
+    this.sorter.receive(0, new Uint8Array(Uint32Array.from(claims.flat()).buffer));
     return this;
   }
 
   round({ isQuiet = false, hasOverflowed = false } = {}) {
-    this.assembled = [...this.assembler.release(0, fieldsOf(isQuiet, hasOverflowed))];
-    return this.assembled.map(({ launch, records: { streams }, found }) => {
+    this.sorted = [...this.sorter.release(0, fieldsOf(isQuiet, hasOverflowed))];
+    return this.sorted.map(({ launch, records: { streams }, found }) => {
       const step = launch.streamSlots * slotWords;
       const warps = Array.from({ length: streams.length / step }, (_, row) => {
         return `${streams[row * step + Stream.group]}@${(streams[row * step + Stream.steadyEntry] + 100) >>> 0}`;
@@ -79,7 +79,7 @@ class Shim {
   }
 
   get losses() {
-    return this.assembler.losses.filter(({ count }) => count > 0).map(({ count, words }) => words(count));
+    return this.sorter.losses.filter(({ count }) => count > 0).map(({ count, words }) => words(count));
   }
 
   end(options = {}) {
@@ -97,7 +97,7 @@ test("overlapping launches of one kernel are told apart by %gridid, in the order
     warp({ gridId: first, block: 0, at: 4 }),
   );
   expect(shim.end()).toEqual(["first: 0@4 1@2", "second: 0@1 1@3"]);
-  expect(shim.assembled[0].found.inferred).toBeUndefined();
+  expect(shim.sorted[0].found.inferred).toBeUndefined();
 });
 
 test("replays that share %gridid are told apart by time, in whichever ring their warps wrote", () => {
@@ -106,7 +106,7 @@ test("replays that share %gridid are told apart by time, in whichever ring their
   for (const block of [1, 0])
     shim.send(...[50, 99, 200].map((at) => warp({ gridId: 5, block, at: at + block })));
   expect(shim.end()).toEqual(["a: 0@50 1@51", "b: 0@99 1@100", "c: 0@200 1@201"]);
-  expect(shim.assembled.map(({ found }) => found.inferred)).toEqual([true, true, true]);
+  expect(shim.sorted.map(({ found }) => found.inferred)).toEqual([true, true, true]);
 });
 
 test("a launch whose records come in two rounds stays one, and does not take the start of the next", () => {
@@ -117,7 +117,7 @@ test("a launch whose records come in two rounds stays one, and does not take the
     .send(warp({ gridId: 5, block: 1, at: 2 }), warp({ gridId: 5, block: 0, at: 30 }));
   expect(shim.round()).toEqual(["a: 0@1 1@2"]);
   expect(shim.send(warp({ gridId: 5, block: 1, at: 31 })).round()).toEqual(["b: 0@30 1@31"]);
-  expect([shim.assembler.waiting, shim.assembler.unmatched]).toEqual([0, 0]);
+  expect([shim.sorter.waiting, shim.sorter.unmatched]).toEqual([0, 0]);
 });
 
 test("after an overflow, missing warps are counted, and so are whole launches", () => {
@@ -127,7 +127,7 @@ test("after an overflow, missing warps are counted, and so are whole launches", 
   shim.send(warp({ gridId: 1, block: 1, at: 1 }));
   expect(shim.round({ hasOverflowed: true })).toEqual([]);
   expect(shim.round()).toEqual(["part: 1@1 -3"]);
-  expect(shim.assembled[0].records.streams[Stream.subGroup] >>> 16).toBe(2);
+  expect(shim.sorted[0].records.streams[Stream.subGroup] >>> 16).toBe(2);
   expect(shim.round()).toEqual(["none: -6"]);
 });
 
@@ -152,7 +152,7 @@ test("a kernel in a conditional node has as many launches as it ran", () => {
     .launch("never", { grid: 0, kernel: 2 });
   shim.send(...[1, 20].map((at) => warp({ gridId: 5, block: 0, at, grid: 1 })));
   expect(shim.end()).toEqual(["loop: 0@1", "loop: 0@20"]);
-  expect(shim.assembled[0].found.grid).toEqual([1, 1, 1]);
+  expect(shim.sorted[0].found.grid).toEqual([1, 1, 1]);
 });
 
 test("an idle launch whose probes came on halfway is not taken for the wanted one", () => {
@@ -161,13 +161,13 @@ test("an idle launch whose probes came on halfway is not taken for the wanted on
     .send(warp({ gridId: 1, block: 1, at: 1 }));
   shim.send(...[0, 1].map((block) => warp({ gridId: 2, block, at: 5 })));
   expect(shim.end()).toEqual(["wanted: 0@5 1@5"]);
-  expect([shim.assembled[0].isAmbiguous, shim.assembler.unmatched]).toEqual([true, 1]);
+  expect([shim.sorted[0].isAmbiguous, shim.sorter.unmatched]).toEqual([true, 1]);
 });
 
 test("a launch without probes takes no run, and a warp that never left is no record", () => {
   const shim = new Shim().launch("plain", { hasProbes: false }).launch("probed");
   shim.send(warp({ gridId: 1, block: 0, at: 1 }), warp({ gridId: 1, block: 1, at: 1, life: 0 }));
-  expect([shim.end(), shim.assembler.unmatched]).toEqual([["plain:", "probed: 0@1"], 1]);
+  expect([shim.end(), shim.sorter.unmatched]).toEqual([["plain:", "probed: 0@1"], 1]);
 });
 
 test("zones follow their streams across rounds and cut messages, and those of no stream are counted", () => {
@@ -176,9 +176,9 @@ test("zones follow their streams across rounds and cut messages, and those of no
   shim.send(zone(2, 20), zone(9, 90), a.slice(0, lineWords)).send(a.slice(lineWords), zone(1, 10));
   expect(shim.round()).toEqual([]);
   expect(shim.send(b, zone(1, 11), [0, 5, 5, 5]).round()).toEqual(["a: 0@1"]);
-  expect([...shim.assembled[0].records.zones]).toEqual([...zone(1, 10), ...zone(1, 11)]);
+  expect([...shim.sorted[0].records.zones]).toEqual([...zone(1, 10), ...zone(1, 11)]);
   expect(shim.round()).toEqual(["b: 0@2"]);
-  expect([[...shim.assembled[0].records.zones], shim.assembler.unmatched]).toEqual([zone(2, 20), 1]);
+  expect([[...shim.sorted[0].records.zones], shim.sorter.unmatched]).toEqual([zone(2, 20), 1]);
 });
 
 /** The claims of a whole launch of two blocks. */
@@ -193,12 +193,12 @@ test("a guest takes its own run, though its context counts launches by itself", 
 test("a run that nobody saw is a launch, and none of its queue keeps what the host knew of it", () => {
   const shim = new Shim().launch("a").send(run(1, 1), run(2, 20), warp({ gridId: 3, block: 1, at: 40 }));
   expect(shim.end()).toEqual(["a: 0@1 1@1", "a: 0@20 1@20"]);
-  for (const { found, submittedAt } of shim.assembled)
+  for (const { found, submittedAt } of shim.sorted)
     expect([found, submittedAt]).toEqual([
       expect.objectContaining({ inferred: true, anchors: null }),
       undefined,
     ]);
-  expect([shim.assembler.unmatched, shim.losses]).toEqual([1, []]);
+  expect([shim.sorter.unmatched, shim.losses]).toEqual([1, []]);
 });
 
 test("a chosen launch does not take an unseen run that comes a round before its own", () => {
@@ -216,7 +216,7 @@ test("%gridid tells which launches a full buffer has cost, unless it has run ahe
       .launch("c")
       .launch("d")
       .send(run(secondGridId + 2, 60));
-    return [shim.end({ hasOverflowed: true }), shim.assembled.some(({ found }) => found.inferred)];
+    return [shim.end({ hasOverflowed: true }), shim.sorted.some(({ found }) => found.inferred)];
   };
   expect(play(2)).toEqual([["c: -2", "d: 0@60 1@60"], false]);
   expect(play(5)[1]).toBe(true);

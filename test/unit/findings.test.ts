@@ -9,23 +9,23 @@ const codesOf = (kernel) => kernel.findings.map(({ code }) => code);
 const times = (count, value) => Array(count).fill(value);
 const textOf = (description) => formatReport(analyse(writeTrace(description)));
 
-/** Each free slot takes the next work-group. */
-function queued(slots, lives, gap = 0) {
-  const freeAt = times(slots, 0);
+/** Each free seat takes the next work-group. */
+function queued(seats, lives, gap = 0) {
+  const freeAt = times(seats, 0);
   return lives.map((life, group) => {
-    const slot = freeAt.indexOf(Math.min(...freeAt));
-    const entry = freeAt[slot] + gap;
-    freeAt[slot] = entry + life;
+    const seat = freeAt.indexOf(Math.min(...freeAt));
+    const entry = freeAt[seat] + gap;
+    freeAt[seat] = entry + life;
     return { group, entry, exit: entry + life };
   });
 }
 
-/** Each slot has a fixed run of work-groups, as on lavapipe. */
+/** Each seat has a fixed run of work-groups, as on lavapipe. */
 const inRuns = (...runs) =>
   runs.flatMap((lives) => queued(1, lives)).map((stream, group) => ({ ...stream, group }));
 
 describe("a schedule", () => {
-  // Four slots. The long one starts at 700 and ends at 1,600; even work takes 8 × 125, and it alone takes 900.
+  // Four seats. The long one starts at 700 and ends at 1,600; even work takes 8 × 125, and it alone takes 900.
   const lateGiant = queued(4, [...times(31, 100), 900]);
 
   test("with a long work-group at its end has a tail and an imbalance", () => {
@@ -84,9 +84,9 @@ describe("a schedule", () => {
         fc.integer({ min: 1, max: 9 }),
         fc.integer({ min: 1, max: 9 }),
         fc.nat(500),
-        (slots, waves, gap) => {
+        (seats, waves, gap) => {
           expect(
-            kernelOf({ launches: times(3, queued(slots, times(slots * waves, 100), gap)) }).findings,
+            kernelOf({ launches: times(3, queued(seats, times(seats * waves, 100), gap)) }).findings,
           ).toEqual([]);
         },
       ),

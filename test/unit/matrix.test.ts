@@ -7,8 +7,8 @@ import {
   clangFlags,
   compiled,
   compilers,
-  complaintOf,
   dpcpp,
+  errorsOf,
   gccDeviceCommand,
   gccOpenmp,
   includeFlag,
@@ -163,7 +163,7 @@ describe("with Clang 22", () => {
     "a scope that gfx7 lacks is an error that says so, in %s",
     (language) => {
       for (const expression of ["kc_clock_device()", "kc_clock_hilo_device().x", "kc_wtime()"])
-        expect(complaintOf(clang(language, "gfx700", using(expression)))).toContain(
+        expect(errorsOf(clang(language, "gfx700", using(expression)))).toContain(
           "kclock: gfx7 has no clock of device scope",
         );
     },
@@ -182,7 +182,7 @@ describe("with Clang 22", () => {
     ],
   ])("with %j there is no clock, and no silent 0", ([flags, message]) => {
     const command = ["clang-22", ...flags, includeFlag, "-fsyntax-only"];
-    expect(complaintOf([...command, using("kc_clock_sub_group()")])).toContain(message);
+    expect(errorsOf([...command, using("kc_clock_sub_group()")])).toContain(message);
     succeed([...command, "-Werror", using("sizeof(char[KC_HAS_CLOCK_SUB_GROUP ? -1 : 1])")]);
   });
 
@@ -362,7 +362,7 @@ test.for(["sm_75", "gfx906"])(
   (target, context) => {
     need(context, gccOpenmp.missing);
     const object = compiled(["gcc-12", "-fopenmp", "-DSINGLE_SOURCE", "-O0", "-c", includeFlag, matrix]);
-    expect(complaintOf(gccDeviceCommand(object, target))).toMatch(
+    expect(errorsOf(gccDeviceCommand(object, target))).toMatch(
       /cpu-counter\.h.*(impossible|invalid) (output )?constraint/,
     );
   },
@@ -396,7 +396,7 @@ test("without optimisation, GCC refuses libgomp's guessed seconds for a GPU, and
       scratchFile("a.c", `#include <kclock/omp.h>\nvoid f(double t) {\n${body}\n}`),
     ]);
   const timing = objectOf("#pragma omp target\nt = omp_get_wtime();");
-  expect(complaintOf(gccDeviceCommand(timing, "gfx906"))).toContain("constraint");
+  expect(errorsOf(gccDeviceCommand(timing, "gfx906"))).toContain("constraint");
   const hostOnly = objectOf("t = kc_ticks_per_second(KC_HOST, 0);");
   expect(readFileSync(hostOnly, "latin1")).not.toContain("GOMP_target");
 });
@@ -445,7 +445,7 @@ describe("the SYCL clock", () => {
   });
 
   test("of device scope is an error on gfx7", () => {
-    expect(complaintOf([...dpcpp.command("gfx700"), ...leanSycl, kernelFile("sycl-clock.cpp")])).toContain(
+    expect(errorsOf([...dpcpp.command("gfx700"), ...leanSycl, kernelFile("sycl-clock.cpp")])).toContain(
       "kclock: this target has no clock of this scope",
     );
   });

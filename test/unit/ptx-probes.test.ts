@@ -22,7 +22,7 @@ const lives = ({ streams }) => streams.map(({ cycles }) => cycles);
 /** Launches with counters in registers, in memory, and with a timeline. All must agree. */
 function timed(ptx, name, shape) {
   const summary = probedLaunch(ptx, name, shape);
-  const light = probedLaunch(ptx, name, { ...shape, restraint: { countsInMemory: true } });
+  const light = probedLaunch(ptx, name, { ...shape, kernelSettings: { countsInMemory: true } });
   const timeline = probedLaunch(ptx, name, { ...shape, options: { timeline: true } });
   const bare = probedLaunch(ptx, name, { ...shape, options: { probes: [] } });
   for (const other of [light, timeline]) expect(other.totals).toEqual(summary.totals);
@@ -210,7 +210,7 @@ describe("a record", () => {
     expect(streams.map(({ group }) => `${group}`)).toEqual(["0,0,0", "3,0,0", "2,1,0"]);
   });
 
-  test.for([bare, { timeline: true }])("is not written while the link is empty: %j", (options) => {
+  test.for([bare, { timeline: true }])("is not written while the switchboard is empty: %j", (options) => {
     const { streams, zones, dropped } = probedLaunch(sleeper, "k", {
       value: 2,
       options,

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import koffi from "koffi";
 import { describe, expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
-import { inTurn } from "../../src/base/host-lock.ts";
+import { withHostLock } from "../../src/base/host-lock.ts";
 import { hostInterval, hostNow } from "../../src/capture/launches/host-time.ts";
 import { fileOfRank, rankOf } from "../../src/capture/output/ranks.ts";
 import { kclock, scratch } from "../support/tools.ts";
@@ -55,8 +55,8 @@ test("a rank other than 0 says nothing but its errors", () => {
 });
 
 test("a turn waits for another process, and comes when that is killed", async () => {
-  const holding = `const { inTurn } = await import(process.argv[1]);
-                   await inTurn("test", () => new Promise(() => process.stdout.write("held")));`;
+  const holding = `const { withHostLock } = await import(process.argv[1]);
+                   await withHostLock("test", () => new Promise(() => process.stdout.write("held")));`;
   const holder = spawn(process.execPath, [
     "--input-type=module",
     "-e",
@@ -65,7 +65,7 @@ test("a turn waits for another process, and comes when that is killed", async ()
   ]);
   await once(holder.stdout, "data");
   setTimeout(() => holder.kill("SIGKILL"), 200);
-  expect(await inTurn("test", async () => holder.killed)).toBe(true);
+  expect(await withHostLock("test", async () => holder.killed)).toBe(true);
 });
 
 describe("a launch's interval on the host", () => {

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { encodeFrame, readFrames } from "../../src/capture/channel/protocol.ts";
-import { LaunchAssembler } from "../../src/capture/launches/sorter.ts";
+import { RingSorter } from "../../src/capture/launches/sorter.ts";
 import { streamRecord, zoneRecord } from "../support/traces.ts";
 
 const bytesOf = (records) => new Uint8Array(Uint32Array.from(records.flat()).buffer);
@@ -17,9 +17,9 @@ const launch = (name, kernel, begin, end, more = {}) => ({
 });
 const freeSlot = [0, 0, 0, 0];
 
-function released(assembler, position) {
+function released(sorter, position) {
   const launches = {};
-  for (const { launch, records, isAmbiguous } of assembler.release(position)) {
+  for (const { launch, records, isAmbiguous } of sorter.release(position)) {
     launches[launch.name] = { words: [...records.streams, ...records.zones], isAmbiguous };
   }
   return launches;
@@ -32,28 +32,28 @@ test("interleaved launches of two kernels each get their own records, without th
     streamRecord({ kernel: 1, zones: [[1, 2]] }),
   ];
   const zone = zoneRecord({ kernel: 1, end: 5 });
-  const assembler = new LaunchAssembler();
-  assembler.announce(launch("a", 0, 0, 12));
-  assembler.announce(launch("b", 1, 3, 12, { streamSlots: 4 }));
-  assembler.receive(0, bytesOf([a0, b, zone, freeSlot, a1]));
-  expect(released(assembler, 12)).toEqual({
+  const sorter = new RingSorter();
+  sorter.announce(launch("a", 0, 0, 12));
+  sorter.announce(launch("b", 1, 3, 12, { streamSlots: 4 }));
+  sorter.receive(0, bytesOf([a0, b, zone, freeSlot, a1]));
+  expect(released(sorter, 12)).toEqual({
     a: { words: [...a0, ...a1], isAmbiguous: false },
     b: { words: [...b, ...zone], isAmbiguous: false },
   });
-  expect(assembler.unmatched).toBe(0);
+  expect(sorter.unmatched).toBe(0);
 });
 
 test("one kernel on two queues: a work-group's sub-groups stay together, however they left", () => {
   const stream = (subGroup, entry, exit) => streamRecord({ subGroup, of: 2, entry, exit });
   const early = [stream(0, 100, 200), stream(1, 101, 900)];
   const late = [stream(0, 500, 600), stream(1, 501, 601)];
-  const assembler = new LaunchAssembler();
-  assembler.announce(launch("quick", 0, 0, 9));
-  assembler.announce(launch("slow", 0, 0, 12));
-  assembler.receive(0, bytesOf([early[0], ...late]));
-  expect(released(assembler, 9)).toEqual({});
-  assembler.receive(9, bytesOf([early[1]]));
-  expect(released(assembler, 12)).toEqual({
+  const sorter = new RingSorter();
+  sorter.announce(launch("quick", 0, 0, 9));
+  sorter.announce(launch("slow", 0, 0, 12));
+  sorter.receive(0, bytesOf([early[0], ...late]));
+  expect(released(sorter, 9)).toEqual({});
+  sorter.receive(9, bytesOf([early[1]]));
+  expect(released(sorter, 12)).toEqual({
     quick: { words: late.flat(), isAmbiguous: true },
     slow: { words: early.flat(), isAmbiguous: true },
   });
@@ -61,30 +61,30 @@ test("one kernel on two queues: a work-group's sub-groups stay together, however
 
 test("one kernel on two queues: runs that swapped their streams are still both kept", () => {
   const stream = (subGroup, entry) => streamRecord({ subGroup, of: 2, entry, exit: 900 });
-  const assembler = new LaunchAssembler();
-  assembler.announce(launch("first", 0, 0, 6));
-  assembler.announce(launch("second", 0, 0, 12));
-  assembler.receive(0, bytesOf([stream(0, 100), stream(1, 103), stream(0, 101), stream(1, 102)]));
-  expect(Object.values(released(assembler, 12)).map(({ words }) => words.length)).toEqual([24, 24]);
-  expect(assembler.unmatched).toBe(0);
+  const sorter = new RingSorter();
+  sorter.announce(launch("first", 0, 0, 6));
+  sorter.announce(launch("second", 0, 0, 12));
+  sorter.receive(0, bytesOf([stream(0, 100), stream(1, 103), stream(0, 101), stream(1, 102)]));
+  expect(Object.values(released(sorter, 12)).map(({ words }) => words.length)).toEqual([24, 24]);
+  expect(sorter.unmatched).toBe(0);
 });
 
 test("a record that no launch owns is counted", () => {
-  const assembler = new LaunchAssembler();
-  assembler.announce(launch("a", 0, 0, 6));
-  assembler.receive(0, bytesOf([streamRecord({}), streamRecord({ kernel: 5 })]));
-  expect(released(assembler, 6).a.words).toHaveLength(12);
-  expect(assembler.unmatched).toBe(1);
+  const sorter = new RingSorter();
+  sorter.announce(launch("a", 0, 0, 6));
+  sorter.receive(0, bytesOf([streamRecord({}), streamRecord({ kernel: 5 })]));
+  expect(released(sorter, 6).a.words).toHaveLength(12);
+  expect(sorter.unmatched).toBe(1);
 });
 
 test("positions may wrap at 2^32", () => {
-  const assembler = new LaunchAssembler();
-  assembler.start = 2 ** 32 - 2;
-  assembler.announce(launch("a", 0, 2 ** 32 - 2, 1));
+  const sorter = new RingSorter();
+  sorter.start = 2 ** 32 - 2;
+  sorter.announce(launch("a", 0, 2 ** 32 - 2, 1));
   const record = streamRecord({ exit: 7 });
-  assembler.receive(2 ** 32 - 2, bytesOf([record.slice(0, 8)]));
-  assembler.receive(0, bytesOf([record.slice(8)]));
-  expect(released(assembler, 1).a.words).toEqual(record);
+  sorter.receive(2 ** 32 - 2, bytesOf([record.slice(0, 8)]));
+  sorter.receive(0, bytesOf([record.slice(8)]));
+  expect(released(sorter, 1).a.words).toEqual(record);
 });
 
 test("frames survive any cutting of the byte stream", async () => {

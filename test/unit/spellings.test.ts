@@ -6,7 +6,7 @@ import { clockScopes, counterFor, targetNamed } from "../../src/clocks/targets.t
 import {
   compiled,
   compilers,
-  complaintOf,
+  errorsOf,
   includeFlag,
   instructionsOf,
   kernelFile,
@@ -82,7 +82,7 @@ describe("<kclock/ptx.h>", () => {
   });
 
   test("says so on another processor", () => {
-    expect(complaintOf(["cc", "-c", includeFlag, source("ptx.h")])).toContain("is for NVIDIA GPUs");
+    expect(errorsOf(["cc", "-c", includeFlag, source("ptx.h")])).toContain("is for NVIDIA GPUs");
   });
 });
 

@@ -8,10 +8,10 @@ import {
   clangs,
   compiled,
   compilers,
-  complaintOf,
   cpus,
   cudaTool,
   dpcpp,
+  errorsOf,
   includeFlag,
   instructionsOf,
   machineCodeOf,
@@ -165,7 +165,7 @@ test.for([
       "zone.c",
       `#include <kclock/kclock.h>\nKC_DETAIL_DEVICE void f(void) {\n  ${zone};\n}\n`,
     );
-    expect(complaintOf([...compiler, includeFlag, "-c", source])).toMatch(
+    expect(errorsOf([...compiler, includeFlag, "-c", source])).toMatch(
       /error.*kc_zones_need_KC_KERNEL_or_KC_CONTEXT/,
     );
   }
@@ -179,12 +179,12 @@ test("so is a kernel that would capture the context of the host's block", (conte
     template <typename Work> __global__ void each(Work work) { work(); }
     void launch() { KC_KERNEL("host"); each<<<1, 1>>>([=] __device__() { KC_ZONE("z"); }); }`,
   );
-  const complaint = complaintOf([cudaTool("nvcc"), "--extended-lambda", includeFlag, "-c", source]);
-  expect(complaint).toMatch(/error.*kc_a_kernel_needs_its_own_KC_KERNEL/);
+  const errors = errorsOf([cudaTool("nvcc"), "--extended-lambda", includeFlag, "-c", source]);
+  expect(errors).toMatch(/error.*kc_a_kernel_needs_its_own_KC_KERNEL/);
 });
 
 test("and a jump past a zone, which GCC's C would close without its having begun", () => {
   const body = 'void f(int bad) { KC_KERNEL("k"); if (bad) goto out; KC_ZONE("z"); out: return; }';
   const source = scratchFile("jump.c", `#include <kclock/kclock.h>\n${body}\n`);
-  expect(complaintOf(["gcc", includeFlag, "-c", source])).toMatch(/jump into scope.*cannot_be_jumped_past/s);
+  expect(errorsOf(["gcc", includeFlag, "-c", source])).toMatch(/jump into scope.*cannot_be_jumped_past/s);
 });

@@ -6,7 +6,7 @@ import type { Surface } from "../canvas.js";
 import { lengthOf, nameOf } from "../describe.js";
 import { formatId, instantIn, timeIn } from "../format.js";
 import type { Launch } from "../launch.js";
-import { markedStretch, selectedGroups, selectedSlice } from "../state.js";
+import { citedStretch, selectedGroups, selectedSlice } from "../state.js";
 import { cssOf, inkOn, type Theme, theme as themeSignal } from "../theme.js";
 import { type Labelled, paintRows } from "./rows.js";
 import { Kind, type Slice, type Tracks, timesOf } from "./tracks.js";
@@ -109,7 +109,7 @@ function paintFlight(surface: Surface, { flight }: Launch, theme: Theme): void {
 /** The stretch that a finding is about, and the one being dragged out. */
 function paintStretches({ context, height }: Surface, { facts }: Launch, theme: Theme): void {
   const { left, plotWidth } = frame.value;
-  const marked = markedStretch.value?.map((fraction) => fraction * (facts.span ?? 0));
+  const marked = citedStretch.value?.map((fraction) => fraction * (facts.span ?? 0));
   for (const [stretch, fillStyle] of [
     [marked, theme.warning],
     [viewport.brush.value, theme.accent],

@@ -1,21 +1,21 @@
 /**
  * How long a launch would have taken with its work arranged otherwise.
  *
- * The device is taken as a number of *slots*, each running one work-group at a time: as many as were ever seen to
- * run at once. What a launch loses is the time that slots stand empty at its end. The gaps between work-groups are
- * the device's own, and every replay keeps them. Dividing the work by the slots would count them as a gain.
+ * The device is taken as a number of *seats*, each running one work-group at a time: as many as were ever seen to
+ * run at once. What a launch loses is the time that seats stand empty at its end. The gaps between work-groups are
+ * the device's own, and every replay keeps them. Dividing the work by the seats would count them as a gain.
  */
 
 import { sum, totalOf } from "../numbers.js";
 import type { Schedule } from "./samples.js";
 
 export class Replay {
-  readonly slots: number;
+  readonly seats: number;
   readonly start: number;
   readonly span: number;
-  /** When the first slot ran out of work, since the start. */
+  /** When the first seat ran out of work, since the start. */
   readonly drainsFrom: number;
-  /** The span if all slots ended together. */
+  /** The span if all seats ended together. */
   readonly packed: number;
   /** The sum of the work-groups' times. */
   readonly work: number;
@@ -24,37 +24,37 @@ export class Replay {
 
   constructor({ starts, ends }: Schedule) {
     const sortedStarts = starts.toSorted();
-    const slotEnds = slotEndsOf(sortedStarts, ends.toSorted());
+    const seatEnds = seatEndsOf(sortedStarts, ends.toSorted());
     this.times = timesOf({ starts, ends });
     this.work = totalOf(this.times);
-    this.slots = slotEnds.length;
+    this.seats = seatEnds.length;
     this.start = sortedStarts[0];
-    this.span = slotEnds[0] - this.start;
-    this.drainsFrom = slotEnds[this.slots - 1] - this.start;
-    const occupied = sum(slotEnds, (end) => end - this.start);
-    this.packed = occupied / this.slots;
+    this.span = seatEnds[0] - this.start;
+    this.drainsFrom = seatEnds[this.seats - 1] - this.start;
+    const occupied = sum(seatEnds, (end) => end - this.start);
+    this.packed = occupied / this.seats;
     this.gap = (occupied - this.work) / starts.length;
   }
 
   /** The span if all work-groups took equally long. */
   get even(): number {
-    const { slots, packed, times } = this;
-    return (Math.ceil(times.length / slots) * packed * slots) / times.length;
+    const { seats, packed, times } = this;
+    return (Math.ceil(times.length / seats) * packed * seats) / times.length;
   }
 
-  /** The span if each free slot took the longest work-group that is left. */
+  /** The span if each free seat took the longest work-group that is left. */
   longestFirst(): number {
     return this.dealt(this.times.toSorted().reverse());
   }
 
-  /** The span if each free slot took the next work-group in the grid. */
+  /** The span if each free seat took the next work-group in the grid. */
   inOrder(): number {
     return this.dealt(this.times);
   }
 
   private dealt(times: Float64Array): number {
-    // A binary heap, with the slot that is free soonest on top.
-    const freeAt = new Float64Array(this.slots);
+    // A binary heap, with the seat that is free soonest on top.
+    const freeAt = new Float64Array(this.seats);
     let span = 0;
     for (let row = 0; row < times.length; row++) {
       const end = freeAt[0] + times[row] + this.gap;
@@ -77,14 +77,14 @@ function timesOf({ starts, ends }: Schedule): Float64Array {
   return times;
 }
 
-/** The latest first. Seen from the launch's end, a slot appears whenever more work-groups run than ever after. */
-function slotEndsOf(starts: Float64Array, ends: Float64Array): number[] {
-  const slotEnds = [ends[ends.length - 1]];
+/** The latest first. Seen from the launch's end, a seat appears whenever more work-groups run than ever after. */
+function seatEndsOf(starts: Float64Array, ends: Float64Array): number[] {
+  const seatEnds = [ends[ends.length - 1]];
   let unstarted = 0;
   for (let ended = 1; ended <= ends.length; ended++) {
     const end = ends[ends.length - ended];
     while (unstarted < starts.length && starts[starts.length - 1 - unstarted] >= end) unstarted++;
-    if (ended - unstarted > slotEnds.length) slotEnds.push(end);
+    if (ended - unstarted > seatEnds.length) seatEnds.push(end);
   }
-  return slotEnds;
+  return seatEnds;
 }

@@ -132,24 +132,24 @@ class Review {
 
   private lastWave(): Cost[] {
     const { groupCount } = this.sample;
-    const slots = Math.max(...this.replayed().map((replay) => replay.slots));
-    const last = groupCount % slots;
-    if (last === 0 || last > slots / 2) return [];
+    const seats = Math.max(...this.replayed().map((replay) => replay.seats));
+    const last = groupCount % seats;
+    if (last === 0 || last > seats / 2) return [];
     const verdict = this.judge((replay) =>
-      replay.slots === slots ? Math.min(replay.span, replay.even) - replay.packed : 0,
+      replay.seats === seats ? Math.min(replay.span, replay.even) - replay.packed : 0,
     );
     if (!verdict) return [];
     const { ends } = verdict.launch;
     const rows = [...ends.keys()].sort((a, b) => ends[b] - ends[a]).slice(0, last);
-    const waves = plural(Math.ceil(groupCount / slots), "wave");
+    const waves = plural(Math.ceil(groupCount / seats), "wave");
     return this.cost(verdict, this.name(verdict.launch, rows), {
       code: "waves",
       message:
-        `${formatCount(groupCount)} work-groups run in ${waves} of ${formatCount(slots)}, and the last has only ` +
+        `${formatCount(groupCount)} work-groups run in ${waves} of ${formatCount(seats)}, and the last has only ` +
         `${formatCount(last)}; ${this.change(verdict, "with full waves")}`,
       advice:
-        `divide the work among a multiple of ${formatCount(slots)} work-groups, such as ${formatCount(groupCount - last)} ` +
-        `or ${formatCount(groupCount - last + slots)}, or among many smaller ones`,
+        `divide the work among a multiple of ${formatCount(seats)} work-groups, such as ${formatCount(groupCount - last)} ` +
+        `or ${formatCount(groupCount - last + seats)}, or among many smaller ones`,
     });
   }
 
@@ -220,9 +220,9 @@ class Review {
         lost: (gain * time) / replay.span,
         share,
         confirmed: kept.length >= confirmingLaunches,
-        // Left to itself, the next dispatch may have used the empty slots.
+        // Left to itself, the next dispatch may have used the empty seats.
         upperBound: isSerialised,
-        evidence: { launch: launch.launch, during, slots: replay.slots, ...evidence },
+        evidence: { launch: launch.launch, during, slots: replay.seats, ...evidence },
       },
     ];
   }

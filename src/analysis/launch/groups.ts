@@ -58,14 +58,14 @@ export class GroupTable {
     const index = this.index ?? this.makeIndex();
     const { ids, gridRows } = this;
     const mixed = Math.imul(x + Math.imul(y, 0x1f351f) + Math.imul(z, 0x2c1b3c6d), 0x9e3779b1);
-    let slot = (mixed ^ (mixed >>> 15)) & (index.length - 1);
-    for (; index[slot] !== 0; slot = (slot + 1) & (index.length - 1)) {
-      const at = 3 * (index[slot] - 1 - gridRows);
-      if (ids[at] === x && ids[at + 1] === y && ids[at + 2] === z) return index[slot] - 1;
+    let bucket = (mixed ^ (mixed >>> 15)) & (index.length - 1);
+    for (; index[bucket] !== 0; bucket = (bucket + 1) & (index.length - 1)) {
+      const at = 3 * (index[bucket] - 1 - gridRows);
+      if (ids[at] === x && ids[at + 1] === y && ids[at + 2] === z) return index[bucket] - 1;
     }
     const row = this.length++;
     const at = 3 * (row - gridRows);
-    index[slot] = row + 1;
+    index[bucket] = row + 1;
     ids[at] = x;
     ids[at + 1] = y;
     ids[at + 2] = z;

@@ -243,7 +243,7 @@ function putBeside(
   }
 }
 
-/** Records are written as zones end, so each takes the turn of the counter that keeps them about in order. */
+/** Records are written as zones end, so each takes the period of the counter that keeps them about in order. */
 function unwrap(
   records: Uint32Array,
   { order, major }: SortColumns,

@@ -11,7 +11,7 @@ import type { ProbeSettings } from "../../planner/settings.js";
 import type { Source } from "../../planner/source.js";
 import type { Kernel } from "../../trace/schema.js";
 import type { Field, FieldReader } from "../channel/protocol.js";
-import type { Assembler, Extent } from "../launches/sorter.js";
+import type { Extent, Sorter } from "../launches/sorter.js";
 
 export type Environment = Record<string, string | undefined>;
 
@@ -34,7 +34,7 @@ export interface ShimDevice extends DriverDevice {
   /** How many run its work-groups, where only the program's environment tells. */
   readonly units?: number | undefined;
   /** For an API whose launches cannot be told apart by their positions in a ring. `isChoosing`: only some are wanted. */
-  assembler?<Launch extends Extent>(isChoosing: boolean): Assembler<Launch>;
+  sorter?<Launch extends Extent>(isChoosing: boolean): Sorter<Launch>;
   /** Present if it serves one process at a time, so that it can be calibrated only before the program has taken it. */
   readonly exclusive?: { readonly isAboutToBeTaken: boolean };
   /** Answers a `program` message. Without settings, no probes are wanted. */

@@ -2,8 +2,8 @@
 
 import type { Launch } from "../../trace/schema.js";
 import type { Backend, ShimDevice } from "../backends/backend.js";
-import { explainObstacle } from "./obstacles.js";
 import type { FieldReader } from "./protocol.js";
+import { explainRefusal } from "./refusals.js";
 
 export function readBackend(fields: FieldReader, backends: readonly Backend[]): Backend {
   const api = fields.text();
@@ -26,15 +26,15 @@ export function readLoaded(fields: FieldReader): string[] {
 export function readKernel(fields: FieldReader, device: ShimDevice) {
   return {
     number: fields.word(),
-    obstacle: explainObstacle(fields.word()),
+    shimRefusal: explainRefusal(fields.word()),
     source: device.readKernel(fields),
   };
 }
 
 export function readUse(fields: FieldReader) {
-  const [number, obstacle] = [fields.word(), explainObstacle(fields.word())];
+  const [number, shimRefusal] = [fields.word(), explainRefusal(fields.word())];
   const [debugName, moduleName] = [fields.text(), fields.text()];
-  return { number, obstacle, givenName: debugName || moduleName };
+  return { number, shimRefusal, givenName: debugName || moduleName };
 }
 
 export function readSelect(fields: FieldReader) {

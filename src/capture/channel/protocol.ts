@@ -46,7 +46,7 @@ export const MessageKind = {
   missed: 12,
   /** The first on a connection: the path of its backlog. */
   hello: 13,
-  /** Some commands of a submit run work that the layer cannot record: the `Obstacle`, and how many. */
+  /** Some commands of a submit run work that the layer cannot record: the `Refusal`, and how many. */
   unwatched: 14,
 } as const;
 
@@ -74,8 +74,8 @@ export const Choice = {
   discarded: 2,
 } as const;
 
-/** What kept a shim from doing its part. The words for users are in `obstacles.ts`. */
-export const Obstacle = {
+/** Why a shim leaves a kernel without probes. The words for users are in `refusals.ts`. */
+export const Refusal = {
   none: 0,
   noCode: 1,
   driverRefusedKernel: 2,

@@ -23,7 +23,7 @@ import {
 } from "./protocol.js";
 
 /** Our side of one device's connection. */
-export interface Link {
+export interface Connection {
   /** Gives the answer, if the message is a question. */
   handle(kind: number, fields: FieldReader): Promise<Field[] | undefined> | Field[] | undefined;
   /** `wasCutOff` is false if we ended the connection ourselves. */
@@ -34,10 +34,10 @@ export interface Service {
   readonly backends: readonly Backend[];
   /** Takes the warnings. Once it has stopped, shims are sent away. */
   readonly recording: Pick<Recording, "stop" | "addNote">;
-  /** Given the fields of a `device` message. Without a link, nothing is recorded. */
-  connect(fields: FieldReader): Link | undefined;
+  /** Given the fields of a `device` message. Without a connection, nothing is recorded. */
+  connect(fields: FieldReader): Connection | undefined;
   /** The same for the header's `session` message. */
-  connectHeader?(fields: FieldReader): Link | undefined;
+  connectHeader?(fields: FieldReader): Connection | undefined;
   onLoaded?(libraries: readonly string[]): void;
 }
 
@@ -114,7 +114,7 @@ async function listenPrivately(server: Server, path: string): Promise<void> {
 }
 
 async function converse(socket: Socket, socketPath: string, service: Service): Promise<void> {
-  let link: Link | undefined;
+  let connection: Connection | undefined;
   let backlog: string | undefined;
   let hasEnded = false;
   async function* bytes() {
@@ -144,14 +144,14 @@ async function converse(socket: Socket, socketPath: string, service: Service): P
         continue;
       }
       if (service.recording.stop) break;
-      if (kind === MessageKind.device) link = service.connect(fields);
-      if (kind === HeaderMessage.session) link = service.connectHeader?.(fields);
-      if (!link) break;
-      const answer = await link.handle(kind, fields);
+      if (kind === MessageKind.device) connection = service.connect(fields);
+      if (kind === HeaderMessage.session) connection = service.connectHeader?.(fields);
+      if (!connection) break;
+      const answer = await connection.handle(kind, fields);
       if (answer) socket.write(encodeFrame(kind, answer));
     }
   } finally {
-    link?.close?.(hasEnded);
+    connection?.close?.(hasEnded);
   }
 }
 

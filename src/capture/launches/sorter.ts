@@ -16,8 +16,8 @@ import {
   slotWords,
 } from "../../records/layout.js";
 import type { Records, Launch as TracedLaunch } from "../../trace/schema.js";
-import type { Loss } from "../channel/obstacles.js";
 import type { FieldReader } from "../channel/protocol.js";
+import type { Loss } from "../channel/refusals.js";
 import { type Grid, shareOf } from "./rivals.js";
 import { Words } from "./words.js";
 
@@ -32,7 +32,7 @@ export interface Extent extends Grid {
   readonly end: number;
 }
 
-export interface Assembled<Launch> {
+export interface Sorted<Launch> {
   readonly launch: Launch;
   /** Valid until the next launch is asked for. */
   readonly records: Records;
@@ -44,7 +44,7 @@ export interface Assembled<Launch> {
 }
 
 /** `rest` is what an API has added to the end of the message. */
-export interface Assembler<Launch extends Extent> {
+export interface Sorter<Launch extends Extent> {
   /** Records that no launch owned. */
   readonly unmatched: number;
   /** Launches that have finished, and whose records have not all come. */
@@ -55,7 +55,7 @@ export interface Assembler<Launch extends Extent> {
   readonly atRisk?: string;
   announce(launch: Launch, rest: FieldReader): void;
   receive(position: number, slots: Uint8Array): void;
-  release(position: number, rest: FieldReader): Iterable<Assembled<Launch>>;
+  release(position: number, rest: FieldReader): Iterable<Sorted<Launch>>;
 }
 
 interface Pending<Launch> {
@@ -68,7 +68,7 @@ interface Pending<Launch> {
   rivalsEnd?: number;
 }
 
-export class LaunchAssembler<Launch extends Extent> implements Assembler<Launch> {
+export class RingSorter<Launch extends Extent> implements Sorter<Launch> {
   unmatched = 0;
   /** The slots from position `start` on. A record is zeroed when its launch takes it. */
   private readonly window = new Words();
@@ -109,17 +109,17 @@ export class LaunchAssembler<Launch extends Extent> implements Assembler<Launch>
   }
 
   /** Gives the launches that are whole, now that every slot before `position` has come. */
-  *release(position: number): Generator<Assembled<Launch>> {
+  *release(position: number): Generator<Sorted<Launch>> {
     const released = this.unwrap(position);
     this.extendTo(this.wordAt(released));
     const isWhole = ({ end, rivalsEnd = 0 }: Pending<Launch>) => Math.max(end, rivalsEnd) <= released;
     const whole = this.pending.filter(isWhole).sort((a, b) => a.end - b.end);
     this.pending = this.pending.filter((pending) => !isWhole(pending));
-    for (const pending of whole) yield this.assemble(pending);
+    for (const pending of whole) yield this.gather(pending);
     this.discardBefore(this.pending.reduce((first, { begin }) => Math.min(first, begin), released));
   }
 
-  private assemble({ launch, submittedAt, begin, end, rivalsEnd }: Pending<Launch>): Assembled<Launch> {
+  private gather({ launch, submittedAt, begin, end, rivalsEnd }: Pending<Launch>): Sorted<Launch> {
     this.streams.length = this.zones.length = 0;
     if (rivalsEnd === undefined) {
       this.takeAll(launch, this.wordAt(begin), this.wordAt(end));

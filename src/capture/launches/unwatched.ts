@@ -2,24 +2,24 @@
 
 import { plural } from "../../base/quantities.js";
 import type { Note } from "../../trace/schema.js";
-import { Obstacle } from "../channel/protocol.js";
+import { Refusal } from "../channel/protocol.js";
 
 const causes = new Map<number, string>([
   [
-    Obstacle.insidePass,
+    Refusal.insidePass,
     "ran inside a render pass, where Vulkan allows none of the copies that recording needs",
   ],
   [
-    Obstacle.repeatedInPass,
+    Refusal.repeatedInPass,
     "came from a secondary command buffer that ran again while suspended render passes left no place to copy its results",
   ],
-  [Obstacle.inheritedPipeline, "ran an inherited pipeline; bind it in the command buffer of the dispatch"],
+  [Refusal.inheritedPipeline, "ran an inherited pipeline; bind it in the command buffer of the dispatch"],
 ]);
 
-export function describeUnwatched(obstacle: number, count: number): Note {
+export function describeUnwatched(refusal: number, count: number): Note {
   const message =
-    obstacle === Obstacle.generatedCommands
+    refusal === Refusal.generatedCommands
       ? `the trace lacks the dispatches that the device generated in ${plural(count, "call")} of vkCmdExecuteGeneratedCommands`
-      : `the trace lacks ${plural(count, "launch", "launches")} that ${causes.get(obstacle)}`;
+      : `the trace lacks ${plural(count, "launch", "launches")} that ${causes.get(refusal)}`;
   return { code: "launches-unseen", message };
 }

@@ -6,7 +6,7 @@ import type { Backend, ShimDevice, ShimKernel } from "../backends/backend.js";
 import { stoppedCode } from "../channel/backlog.js";
 import { KernelTable, readDevice, readKernel, readLaunch, readSelect, readUse } from "../channel/messages.js";
 import { Choice, type Field, type FieldReader, MessageKind, Treatment } from "../channel/protocol.js";
-import { type Link, type Service, serveShims } from "../channel/server.js";
+import { type Connection, type Service, serveShims } from "../channel/server.js";
 import { Selection } from "../launches/selection.js";
 import type { Ending } from "../program/program.js";
 import type { CaptureState } from "../state.js";
@@ -33,7 +33,7 @@ export async function measureOverhead(
   const service: Service = {
     backends,
     recording: { stop: undefined, addNote },
-    connect: (fields) => new PlainLink(backends, selection, overhead, fields),
+    connect: (fields) => new PlainConnection(backends, selection, overhead, fields),
   };
   if (recording.stop) {
     // The trace takes no more notes, but for the one that closes it.
@@ -73,7 +73,7 @@ function blameLateStop(recording: CaptureState["recording"]): void {
   recording.stop = { code: "overhead-unknown", message };
 }
 
-class PlainLink implements Link {
+class PlainConnection implements Connection {
   private readonly device: ShimDevice;
   private readonly kernels = new KernelTable<
     Pick<ShimKernel, "id" | "name"> & { log?: LaunchLog | undefined }
@@ -100,11 +100,11 @@ class PlainLink implements Link {
         return [source.shape ?? new Uint8Array()];
       }
       case MessageKind.use: {
-        const { number, obstacle, givenName } = readUse(fields);
+        const { number, shimRefusal, givenName } = readUse(fields);
         const kernel = this.kernels.named(number);
         // The very kernels that were recorded, so that `-s` and `-c` count the same launches.
         kernel.log = this.overhead.findLog(this.device.claims, kernel.id, givenName || kernel.name);
-        return [kernel.log && !obstacle ? Treatment.observe : Treatment.leave];
+        return [kernel.log && !shimRefusal ? Treatment.observe : Treatment.leave];
       }
       case MessageKind.select:
         return readSelect(fields).numbers.map(() =>

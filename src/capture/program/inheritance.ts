@@ -128,13 +128,13 @@ function launcherDescriptors({ PMI_FD, PMI_CONTROL_FD }: Environment): number[] 
 }
 
 /**
- * Node resets only the signals that were ignored, and on x86-64 that leaves a mark: `exec` clears each signal's
+ * Node resets only the signals that were ignored, and on x86-64 that leaves a sign: `exec` clears each signal's
  * restorer, and `sigaction` sets it. The signals that Node then handles itself, such as SIGINT, tell nothing.
  */
 function signalsThatNodeReset(): bigint {
   const atDefault = standardSignals.filter((signal) => actionOf(signal)[SignalAction.handler] === SIG_DFL);
   const marked = atDefault.filter((signal) => actionOf(signal)[SignalAction.restorer] !== 0n);
-  // Nobody ignores this one, so a mark on it comes from a Node that resets them all.
+  // Nobody ignores this one, so that sign on it comes from a Node that resets them all.
   if (marked.includes(constants.signals.SIGILL)) return 0n;
   return marked.reduce((set, signal) => set | bitOf(signal), 0n);
 }

@@ -14,7 +14,7 @@ import {
   withScratch,
   writeOutput,
 } from "../../base/files.js";
-import { inTurn } from "../../base/host-lock.js";
+import { withHostLock } from "../../base/host-lock.js";
 import { runTool } from "../../base/tool.js";
 import type { OnProgress } from "../backends/backend.js";
 import { fitsLibc, libcVersions } from "./libc.js";
@@ -66,7 +66,7 @@ export async function buildShim(name: ShimName, onProgress: OnProgress): Promise
   const version = digest(versionOf(name), ...libcVersions());
   const library = join(cacheDirectory(`${name}-${version}`), `libkclock_${name}.so`);
   if (fs.existsSync(library)) return library;
-  await inTurn(library, async () => {
+  await withHostLock(library, async () => {
     // Another rank of the job may have done it meanwhile.
     if (!fs.existsSync(library)) writeOutput(library, shipped(name) ?? (await built(name, onProgress)));
   });

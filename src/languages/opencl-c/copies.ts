@@ -129,13 +129,13 @@ export class KernelCopies {
         return this.conditionEdits(exit, exit.range, successors.length);
       if (exit.kind !== "return" || !(isNeeded || flow === this.kernel)) return [];
       const { start, end, children } = exit.statement;
-      const mark = "\0";
+      const placeholder = "\0";
       const [head, tail] = this.returning(
         flow,
-        children.length > 0 ? `(${mark})` : mark,
+        children.length > 0 ? `(${placeholder})` : placeholder,
         this.statementsAt(exit),
         flow === this.kernel,
-      ).split(mark);
+      ).split(placeholder);
       return [
         replacement({ start, end: start + "return".length }, `{ ${head}`),
         replacement({ start: end - 1, end }, `${tail} }`),

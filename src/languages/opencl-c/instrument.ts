@@ -7,7 +7,7 @@ import type { InstrumentedKernel, InstrumentedProgram, ProgramSettings } from ".
 import { BranchBudget } from "./branch-budget.js";
 import { KernelCopies } from "./copies.js";
 import { ProgramFlow } from "./flow.js";
-import { assemble } from "./join.js";
+import { joinProgram } from "./join.js";
 import { decodeBytes, decodeText } from "./literals.js";
 import { endsOf, oddityOf, type Pocl, poclOf } from "./pocl.js";
 import { type Driver, macroChecks, type OpenclSource, type Preprocessed, preprocess } from "./preprocess.js";
@@ -104,7 +104,7 @@ export function instrumentProgram(
   const checks = device.checksMacros ? macroChecks(preprocessed, device.prelude) : "";
   const code = Buffer.concat([
     Buffer.from(`${compilerSettings}${checks}${preamble}${device.prelude}\n${library}`),
-    Buffer.from(assemble(program, edited, fallbacks), "latin1"),
+    Buffer.from(joinProgram(program, edited, fallbacks), "latin1"),
   ]);
   // The header has functions that most programs never call.
   const own = program.routines.filter(({ name }) => !name.startsWith("kc_"));
@@ -136,7 +136,7 @@ function planKernel(
   if (hasStaticVariables(flow))
     return "it has a static variable, which a copy with probes could not share with one without";
   const uniformity = stream === "work_group" ? new Uniformity(program, flow) : undefined;
-  const refusal = uniformity?.obstacleToLastBarrier;
+  const refusal = uniformity?.refusalOfLastBarrier;
   if (refusal) return refusal;
 
   const { barred, problems, notes } = reachOf(flows, flow);
@@ -144,18 +144,18 @@ function planKernel(
   // PoCL makes its sub-group functions of barriers.
   const isDelicate = oddity || uniformity?.waitsAnywhere || reaches(program, [routine], subGroupFunction);
   const ends: Ends = !(pocl && uniformity) ? "branches" : isDelicate ? "calls" : endsOf(flows, flow);
-  const obstacleAt = (spot: Spot) =>
+  const refusalAt = (spot: Spot) =>
     barred.get(spot.block.flow.routine) ??
-    uniformity?.obstacleAt(spot) ??
+    uniformity?.refusalAt(spot) ??
     (oddity && describeOddity(oddity)) ??
     (spot.kind === "nowhere"
       ? "it begins or ends where C has no room for a probe, as on the way into a case"
       : undefined);
   const budget =
     uniformity && pocl === "old" && !oddity
-      ? new BranchBudget(flow, uniformity, (spot) => !obstacleAt(spot))
+      ? new BranchBudget(flow, uniformity, (spot) => !refusalAt(spot))
       : undefined;
-  const plan = planProbes([flow], choice, new Map(), ({ at }) => obstacleAt(at) ?? budget?.spend(at));
+  const plan = planProbes([flow], choice, new Map(), ({ at }) => refusalAt(at) ?? budget?.spend(at));
   return {
     ...plan,
     flow,

@@ -14,7 +14,7 @@ import { decodeBytes, stringLiteral } from "./literals.js";
 import type { Mention, Program, Routine } from "./read.js";
 import { type Edit, edited, insertion, replacement } from "./write.js";
 
-export function assemble(
+export function joinProgram(
   program: Program,
   kernels: ReadonlyMap<Routine, KernelCopies>,
   fallbacks: ReadonlySet<Routine>,

@@ -151,8 +151,8 @@ function refuseDifference(message: string | undefined): void {
 
 /** Without a byte-order mark, and without the NUL that many programs count into a source's length. */
 function textOf(code: Uint8Array): Uint8Array {
-  const hasMark = code[0] === 0xef && code[1] === 0xbb && code[2] === 0xbf;
-  return code.subarray(hasMark ? 3 : 0, code.findLastIndex((byte) => byte !== 0) + 1);
+  const hasBom = code[0] === 0xef && code[1] === 0xbb && code[2] === 0xbf;
+  return code.subarray(hasBom ? 3 : 0, code.findLastIndex((byte) => byte !== 0) + 1);
 }
 
 function afterLineDirective(file: string, code: Uint8Array): Buffer {

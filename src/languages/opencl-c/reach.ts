@@ -32,7 +32,7 @@ export function reachOf(flows: ProgramFlow, kernel: Flow): Reach {
     const known = new Set([...calls.keys()].map((call) => call.part("function").withoutParentheses.start));
     for (const callee of calls.values()) {
       followed.add(callee);
-      bar(callee.routine, obstacleToCopy(flows, callee));
+      bar(callee.routine, refusalOfCopy(flows, callee));
     }
     for (const { name } of routine.called.filter(({ start }) => !known.has(start))) {
       for (const callee of program.named(name))
@@ -69,7 +69,7 @@ export function reachOf(flows: ProgramFlow, kernel: Flow): Reach {
 export const hasStaticVariables = ({ reading, routine }: Flow) =>
   [...reading.variables.values()].some(({ isLasting, offset }) => isLasting && offset > routine.start);
 
-function obstacleToCopy({ program }: ProgramFlow, flow: Flow): string | undefined {
+function refusalOfCopy({ program }: ProgramFlow, flow: Flow): string | undefined {
   const { routine, reading } = flow;
   if (program.isRecursive(routine)) return "is recursive";
   if (hasStaticVariables(flow)) return "has a static variable, which must exist only once";

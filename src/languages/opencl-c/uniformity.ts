@@ -34,7 +34,7 @@ export class Uniformity implements Surroundings {
   }
 
   /** Why no barrier may be added at a spot. */
-  obstacleAt(spot: Spot): string | undefined {
+  refusalAt(spot: Spot): string | undefined {
     const subject = spot.kind === "call" ? spot.call : spot.kind === "condition" ? spot : spot.block;
     // What the analysis never reached, such as the operand of `sizeof`, has no proof either.
     const doubt = this.doubts.get(subject);
@@ -47,7 +47,7 @@ export class Uniformity implements Surroundings {
    * Why the kernel may not end in a barrier. If some work-items return while others go on to a barrier, the
    * program is outside the specification, and what a runtime makes of that may change with a further barrier.
    */
-  get obstacleToLastBarrier(): string | undefined {
+  get refusalOfLastBarrier(): string | undefined {
     const known = new Map<Block, boolean>();
     const waits = (block: Block) => known.get(block) ?? known.set(block, this.waits(block)).get(block);
     for (const [branch, doubt] of this.kernel.branches) {

@@ -7,7 +7,7 @@ import type { Footprint } from "../../planner/footprint.js";
 import { type Plan, type PlannedSites, planProbes } from "../../planner/plan.js";
 import { describeSources, type Source } from "../../planner/source.js";
 import type { ZoneNode } from "../../planner/tree.js";
-import { linkSymbol, linkWords } from "../../records/cuda-buffer.js";
+import { switchboardSymbol, switchboardWords } from "../../records/cuda-buffer.js";
 import { type At, ModuleFlow, spotsOf } from "./flow.js";
 import { type KernelText, KernelWriter } from "./kernel-writer.js";
 import { CallGraph, entriesOf } from "./kernels.js";
@@ -26,7 +26,7 @@ export interface PtxSettings {
 }
 
 /** How one kernel's probes are made lighter than the settings ask. */
-export interface Restraint {
+export interface KernelSettings {
   readonly countsInMemory?: boolean;
   /** In place of the choice's. With 0, only the entry and the exits are timed. */
   readonly budget?: number;
@@ -36,7 +36,7 @@ export interface Restraint {
 }
 
 export interface ProbedKernel extends PlannedSites {
-  /** Its number in the module's link. */
+  /** Its number in the module's switchboard. */
   readonly place: number;
   readonly sources: Source[];
   readonly footprint?: Footprint | undefined;
@@ -46,7 +46,7 @@ export interface InstrumentedPtx {
   readonly code: Uint8Array;
   /** By symbol. The header's kernels, and those that were not asked for, are not among them. */
   readonly kernels: Map<string, ProbedKernel | { readonly refusal: string }>;
-  /** How many kernels the link has room for. With none, the code is unchanged and has no link. */
+  /** How many kernels the switchboard has room for. With none, the code is unchanged and has no switchboard. */
   readonly places: number;
 }
 
@@ -58,9 +58,9 @@ const noPlan: Plan<At> = { sites: [], nodes: [], probes: [], problems: [], notes
 export function instrumentPtx(
   module: PtxModule,
   settings: PtxSettings,
-  restraints: ReadonlyMap<string, Restraint> = new Map(),
+  settingsByKernel: ReadonlyMap<string, KernelSettings> = new Map(),
 ): InstrumentedPtx {
-  if (module.variables.some(({ name }) => name === linkSymbol)) {
+  if (module.variables.some(({ name }) => name === switchboardSymbol)) {
     const help = "give the PTX as the compiler wrote it";
     throw new KclockError({
       code: "already-instrumented",
@@ -77,20 +77,21 @@ export function instrumentPtx(
 
   for (const entry of entriesOf(module)) {
     if (settings.only?.has(entry.symbol) === false || flow.calls.isHeaders(entry)) continue;
-    const restraint = restraints.get(entry.symbol) ?? {};
+    const kernelSettings = settingsByKernel.get(entry.symbol) ?? {};
     try {
-      if (restraint.refusal) throw new KclockError({ code: "no-probes", message: restraint.refusal });
+      if (kernelSettings.refusal)
+        throw new KclockError({ code: "no-probes", message: kernelSettings.refusal });
       refuseNovelties(flow.calls, entry);
       const place = texts.size;
-      const { probes, ...planned } = plan(flow, entry, settings.choice ?? siteChoiceOf({}), restraint);
+      const { probes, ...planned } = plan(flow, entry, settings.choice ?? siteChoiceOf({}), kernelSettings);
       const { sites, nodes } = planned;
       const writer = new KernelWriter(flow, entry, probes, {
         place,
         nodes,
         hasTimeline: settings.timeline && nodes.length > 0,
         everyGroup: settings.everyGroup,
-        countsInRegisters: !restraint.countsInMemory,
-        maxRegisters: restraint.maxRegisters,
+        countsInRegisters: !kernelSettings.countsInMemory,
+        maxRegisters: kernelSettings.maxRegisters,
       });
       const text = writer.write();
       spend(text.kernel.length + text.copies.length);
@@ -121,7 +122,12 @@ export function mapKernels(
   return { ...instrumented, kernels };
 }
 
-function plan(flow: ModuleFlow, entry: PtxFunction, choice: SiteChoice, { budget }: Restraint): Plan<At> {
+function plan(
+  flow: ModuleFlow,
+  entry: PtxFunction,
+  choice: SiteChoice,
+  { budget }: KernelSettings,
+): Plan<At> {
   const barred = [...barredFunctions(flow.calls, entry)];
   if (choice.kinds.size === 0 || budget === 0) return noPlan;
   const planned = planProbes(
@@ -147,14 +153,14 @@ function withEnds(flow: ModuleFlow, { sites, nodes, probes }: Plan<At>): ZoneNod
 }
 
 function write(module: PtxModule, texts: ReadonlyMap<unknown, KernelText>): Uint8Array {
-  const link = `\n\n.const .align 8 .b32 ${linkSymbol}[${linkWords(texts.size)}];`;
+  const switchboard = `\n\n.const .align 8 .b32 ${switchboardSymbol}[${switchboardWords(texts.size)}];`;
   const copies = [...texts.values()].map((text) => text.copies).join("");
   const [version, target] = module.pieces;
   const lastOfCode = module.pieces.findLast(
     ({ kind, text }) => kind !== "section" && kind !== "file" && /[;}]$/.test(text),
   );
   return writePtx(module, (piece) => {
-    if (piece === target) return piece.text + link;
+    if (piece === target) return piece.text + switchboard;
     if (piece === version && module.version < oldestVersion)
       return piece.text.replace(/(?<![\d.])[\d.]+$/, String(oldestVersion / 10));
     return (texts.get(piece)?.kernel ?? writePiece(piece)) + (piece === lastOfCode ? copies : "");

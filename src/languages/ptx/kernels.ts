@@ -2,7 +2,7 @@
 
 import { digest } from "../../base/files.js";
 import { reversePostorder } from "../../planner/graph.js";
-import { headerMark, recorderMark } from "../../records/header-buffer.js";
+import { headerPrefix, recorderPrefix } from "../../records/header-buffer.js";
 import { withCallers } from "../shared/callers.js";
 import { shortKernelName } from "../shared/kernel-names.js";
 import { callPartsOf } from "./instructions.js";
@@ -26,7 +26,7 @@ export interface Calls {
   readonly hasExit: boolean;
 }
 
-export { recorderMark };
+export { recorderPrefix };
 
 export function kernelsOf(module: PtxModule): PtxKernel[] {
   const graph = new CallGraph(module);
@@ -101,8 +101,8 @@ export class CallGraph {
   }
 
   isHeaders(entry: PtxFunction): boolean {
-    this.recording ??= this.leadingTo(({ text }) => text.includes(recorderMark));
-    return entry.symbol.includes(headerMark) || this.recording.has(entry);
+    this.recording ??= this.leadingTo(({ text }) => text.includes(recorderPrefix));
+    return entry.symbol.includes(headerPrefix) || this.recording.has(entry);
   }
 
   private leadingTo(isMeant: (source: PtxFunction) => boolean): Set<PtxFunction> {

@@ -3,19 +3,26 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { packageRoot } from "../../base/files.js";
-import { Link, lineBytes, lineSlots, linkSymbol, maxRings, Ring } from "../../records/cuda-buffer.js";
+import {
+  lineBytes,
+  lineSlots,
+  maxRings,
+  Ring,
+  Switchboard,
+  switchboardSymbol,
+} from "../../records/cuda-buffer.js";
 import { slotBytes } from "../../records/layout.js";
 
 export type Values = Readonly<Record<string, string | number>>;
 
 export const wordBytes = 4;
 
-/** The address of a word of the link. */
-export const linkWord = (word: number) => `${linkSymbol}+${word * wordBytes}`;
+/** The address of a word of the switchboard. */
+export const switchboardWord = (word: number) => `${switchboardSymbol}+${word * wordBytes}`;
 
 /** What every snippet may use. */
 const constants: Values = {
-  ...Object.fromEntries(Object.entries(Link).map(([name, word]) => [name, linkWord(word)])),
+  ...Object.fromEntries(Object.entries(Switchboard).map(([name, word]) => [name, switchboardWord(word)])),
   cursor: Ring.cursor * wordBytes,
   limit: Ring.limit * wordBytes,
   ringHeadBytes: Ring.lines * wordBytes,

@@ -1,12 +1,12 @@
 /** The probes at a kernel's entry and exits, which write a warp's record. */
 
 import type { ZoneNode } from "../../planner/tree.js";
-import { Link, lineSlots, lineWords, Ring, Stamp, streamLines } from "../../records/cuda-buffer.js";
+import { lineSlots, lineWords, Ring, Stamp, Switchboard, streamLines } from "../../records/cuda-buffer.js";
 import { RecordKind, Stream, slotWords, streamWords, tagOf } from "../../records/layout.js";
-import { linkWord, snippet, wordBytes } from "./snippets.js";
+import { snippet, switchboardWord, wordBytes } from "./snippets.js";
 
 export interface StreamSettings {
-  /** The kernel's number in its module's link. */
+  /** The kernel's number in its module's switchboard. */
   readonly place: number;
   readonly nodes: readonly ZoneNode[];
   /** Whether it writes zone records. */
@@ -35,7 +35,7 @@ export function entryProbe({ place, nodes, hasTimeline, everyGroup }: StreamSett
   const lines = streamLines(nodes.length) + Math.ceil(scratchWords / (scratchPerSlot * lineSlots));
   const words = streamWords(nodes.length);
   return snippet("enter", {
-    enabled: linkWord(Link.enabled + place),
+    enabled: switchboardWord(Switchboard.enabled + place),
     chooseGroup: everyGroup > 1 ? snippet("choose-group", { every: everyGroup }) : "",
     findRing: snippet("find-ring"),
     claim:

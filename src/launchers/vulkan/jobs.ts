@@ -8,7 +8,7 @@ import {
   calibrationKernel,
   fullPadding,
 } from "../../languages/spirv/vulkan/calibration-kernel.js";
-import type { BufferSlot } from "../../languages/spirv/vulkan/layouts.js";
+import type { BufferParameter } from "../../languages/spirv/vulkan/layouts.js";
 import { chooseClocks } from "../../planner/settings.js";
 import {
   findDevice,
@@ -28,7 +28,7 @@ export interface LaunchJob extends OnDevice, Rounds {
   readonly source: KernelSource;
   readonly spirvMinor: number;
   readonly sharedBytes: number;
-  readonly buffers: readonly (BufferSlot & JobBuffer)[];
+  readonly buffers: readonly (BufferParameter & JobBuffer)[];
   readonly grid: readonly number[];
   readonly groupSize: readonly (number | undefined)[];
 }
@@ -58,10 +58,10 @@ export const jobs = {
   launch: (job: LaunchJob): Results =>
     onDevice(job, (device, physical) => {
       checkLimits(job, physical);
-      const bindings = job.buffers.map((slot) => {
-        const staging = device.mappedBuffer(slot.content.length);
-        staging.bytes.set(slot.content);
-        return { ...slot, staging, buffer: device.localBuffer(slot.content.length) };
+      const bindings = job.buffers.map((parameter) => {
+        const staging = device.mappedBuffer(parameter.content.length);
+        staging.bytes.set(parameter.content);
+        return { ...parameter, staging, buffer: device.localBuffer(parameter.content.length) };
       });
       const restore = bindings.map(({ staging, buffer }) => device.copy(staging, buffer));
       const copies = job.debugNames.map((name) =>

@@ -198,6 +198,6 @@ function warnIfMerged(module: IrModule, { name, place, call }: ClockCall, review
     code: "clock-mergeable",
     message: `${name} is marked ${attribute}, which lets an optimiser merge or move its calls`,
     place,
-    help: "`kclock lower` removes the mark, so run it before any optimiser",
+    help: "`kclock lower` removes the attribute, so run it before any optimiser",
   });
 }

@@ -288,9 +288,9 @@ onEachDriver((driver) => {
     const [program] = host("each");
     const command = [program, "each", system.compile(shader("needs-int64.comp")), 1];
     const checked = driver.with({ ...validation.env, VK_KHRONOS_VALIDATION_ENABLE_MESSAGE_LIMIT: "false" });
-    const complaints = ({ stdout }) => stdout.match(/Validation Error:.*\n?.*Int64/g)?.length;
-    const alone = complaints(execute(command, { env: checked.env }));
+    const refusedOffers = ({ stdout }) => stdout.match(/Validation Error:.*\n?.*Int64/g)?.length;
+    const alone = refusedOffers(execute(command, { env: checked.env }));
     expect(alone).toBeGreaterThan(0);
-    expect(complaints(checked.record(command))).toBe(2 * alone);
+    expect(refusedOffers(checked.record(command))).toBe(2 * alone);
   });
 });

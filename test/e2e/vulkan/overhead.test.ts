@@ -35,16 +35,16 @@ function validating(driver) {
     checked: validation.missing
       ? driver
       : driver.with({ ...validation.env, VK_LAYER_SETTINGS_PATH: settings }),
-    complaints: () => validation.messagesIn({ stdout: readFileSync(log, "utf8"), stderr: "" }),
+    refusedOffers: () => validation.messagesIn({ stdout: readFileSync(log, "utf8"), stderr: "" }),
   };
 }
 
 onEachDriver((driver) => {
   test("the control: validation finds fault with a faulty program's second run", (context) => {
     need(context, validation.missing);
-    const { checked, complaints } = validating(driver);
+    const { checked, refusedOffers } = validating(driver);
     checked.record([host("each")[0], "each", system.compile(shader("needs-int64.comp")), 1], flag);
-    expect(complaints()).not.toEqual([]);
+    expect(refusedOffers()).not.toEqual([]);
   });
 
   test.for([
@@ -57,11 +57,11 @@ onEachDriver((driver) => {
   ])(
     "%j %j: each launch finds its plain twin, and the output appears once",
     ([scenario, options, pairs], context) => {
-      const { checked, complaints } = validating(driver);
+      const { checked, refusedOffers } = validating(driver);
       const { trace, report } = checked.play(context, scenario, flag, ...options);
       expect(pairsIn(trace)).toEqual(pairs);
       expect(report).toMatchObject({ kernels: [{ slowdown: expect.any(Number) }], warnings: [] });
-      expect(complaints()).toEqual([]);
+      expect(refusedOffers()).toEqual([]);
     },
   );
 

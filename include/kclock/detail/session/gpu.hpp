@@ -32,9 +32,9 @@ struct __attribute__((visibility("default"))) Module {
   Module& operator=(const Module&) = delete;
 
   ~Module() {
-    Module** link = &first();
-    while (*link && *link != this) link = &(*link)->next;
-    if (*link) *link = next;
+    Module** pointer = &first();
+    while (*pointer && *pointer != this) pointer = &(*pointer)->next;
+    if (*pointer) *pointer = next;
   }
 };
 

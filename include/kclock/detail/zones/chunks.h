@@ -56,7 +56,7 @@ KC_DETAIL_FUNCTION kc_u32 kc_detail_free_slots(void) {
   return cursor < limit ? limit - cursor : 0;
 }
 
-// A link, as one number. It has fewer slots than were wanted, or none, where the arena ends.
+// A chunk, as one number. It has fewer slots than were wanted, or none, where the arena ends.
 KC_DETAIL_FUNCTION kc_u64 kc_detail_claim_chunk(kc_u32 wanted) {
   if (kc_detail_free_slots() == 0) return 0;
   const kc_detail_words control = kc_detail_control();

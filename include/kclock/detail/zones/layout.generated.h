@@ -53,15 +53,15 @@ enum {
   kc_detail_cell_index = 20,
   kc_detail_cell_is_run = 21,
   kc_detail_cell_records = 22,
-  kc_detail_cell_link = 24,
+  kc_detail_cell_first_chunk = 24,
   kc_detail_cell_reserved = 26,
   kc_detail_cell_departed = 27,
   kc_detail_cell_words = 28
 };
 
 enum {
-  kc_detail_link_end = 0,
-  kc_detail_link_slots = 1
+  kc_detail_chunk_end = 0,
+  kc_detail_chunk_slots = 1
 };
 
 enum {
@@ -104,9 +104,9 @@ enum {
 };
 
 enum {
-  kc_detail_mishap_none = 0,
-  kc_detail_mishap_no_memory = 1,
-  kc_detail_mishap_unreadable = 2
+  kc_detail_loss_none = 0,
+  kc_detail_loss_no_memory = 1,
+  kc_detail_loss_unreadable = 2
 };
 
 #endif

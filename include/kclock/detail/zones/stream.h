@@ -119,17 +119,17 @@ KC_DETAIL_FUNCTION kc_detail_stream kc_detail_enter(const char* site, kc_u32 ind
   const kc_detail_words words = kc_detail_cell_at(cell);
   if (kc_detail_is_first(lanes)) kc_detail_describe(words, site, index);
 #ifdef KC_DETAIL_RESERVES
-  kc_u64 link = 0;
+  kc_u64 chunk = 0;
   if (kc_detail_is_first(lanes)) {
-    link = kc_detail_first_chunk();
-    kc_detail_set_long(words + kc_detail_cell_link, link);
-    words[kc_detail_cell_reserved] = (kc_u32)(link >> 32);
+    chunk = kc_detail_first_chunk();
+    kc_detail_set_long(words + kc_detail_cell_first_chunk, chunk);
+    words[kc_detail_cell_reserved] = (kc_u32)(chunk >> 32);
   }
-  stream.end = kc_detail_slot_at(kc_detail_from_first(lanes, (kc_u32)link));
-  stream.next -= kc_detail_from_first(lanes, (kc_u32)(link >> 32));
+  stream.end = kc_detail_slot_at(kc_detail_from_first(lanes, (kc_u32)chunk));
+  stream.next -= kc_detail_from_first(lanes, (kc_u32)(chunk >> 32));
   stream.cell |= kc_detail_count(lanes) << 24;
 #else
-  stream.end = words + kc_detail_cell_link;
+  stream.end = words + kc_detail_cell_first_chunk;
 #endif
   const kc_u64 steady = KC_DETAIL_READ_STEADY(), cycles = KC_DETAIL_READ_CYCLES();
   if (kc_detail_is_first(lanes)) {
@@ -148,15 +148,15 @@ KC_DETAIL_FUNCTION kc_detail_stream kc_detail_enter(const char* site, kc_u32 ind
 KC_DETAIL_FUNCTION void kc_detail_extend(kc_detail_stream* stream) {
   const kc_u32 least = 7, most = 1023;
   const kc_u64 lanes = kc_detail_lanes_here();
-  kc_u64 link = 0;
+  kc_u64 chunk = 0;
   if (kc_detail_is_first(lanes)) {
-    link = kc_detail_claim_chunk(stream->claimed < least  ? least
-                                 : stream->claimed < most ? stream->claimed
-                                                          : most);
-    kc_detail_set_long(stream->end, link);
+    chunk = kc_detail_claim_chunk(stream->claimed < least  ? least
+                                  : stream->claimed < most ? stream->claimed
+                                                           : most);
+    kc_detail_set_long(stream->end, chunk);
   }
-  const kc_u32 slots = kc_detail_from_first(lanes, (kc_u32)(link >> 32));
-  stream->end = kc_detail_slot_at(kc_detail_from_first(lanes, (kc_u32)link));
+  const kc_u32 slots = kc_detail_from_first(lanes, (kc_u32)(chunk >> 32));
+  stream->end = kc_detail_slot_at(kc_detail_from_first(lanes, (kc_u32)chunk));
   stream->next -= slots;
   stream->claimed += slots;
 }

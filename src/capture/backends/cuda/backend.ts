@@ -11,7 +11,7 @@ import { buildShim } from "../../shims/build.js";
 import type { Backend, Environment, ShimDevice } from "../backend.js";
 import { disguise } from "./disguise.js";
 import { CudaImages } from "./images.js";
-import { CudaAssembler } from "./sorter.js";
+import { CudaSorter } from "./sorter.js";
 
 /** For one recording, whose connections share what is known of the images. */
 export function cudaBackend(): Backend {
@@ -56,7 +56,7 @@ export function cudaBackend(): Backend {
           measurements.set(device.key, measured);
           return measured;
         },
-        assembler: (isChoosing) => new CudaAssembler(isChoosing),
+        sorter: (isChoosing) => new CudaSorter(isChoosing),
         addProgram: (programFields, settings, isChosen) =>
           images.add(programFields, settings && { settings, isChosen, facts, env, isExclusive }),
         readKernel: (kernelFields) => images.readKernel(kernelFields),

@@ -2,11 +2,11 @@
 
 import { KclockError } from "../../../base/diagnostic.js";
 import { digest } from "../../../base/files.js";
-import { headerMark } from "../../../records/header-buffer.js";
-import { explainObstacle } from "../../channel/obstacles.js";
+import { headerPrefix } from "../../../records/header-buffer.js";
 import type { Field, FieldReader } from "../../channel/protocol.js";
+import { explainRefusal } from "../../channel/refusals.js";
 import { reasonOf, type ShimKernel } from "../backend.js";
-import type { Complaint, Replacement, Wish } from "./replacement.js";
+import type { RefusedOffer, Replacement, Wish } from "./replacement.js";
 
 /** The editor is large, and most recordings have no CUDA. */
 const loadEditor = () => import("./replacement.js");
@@ -35,12 +35,12 @@ export class CudaImages {
   private readonly shapes = new Map<string, number[]>();
   private nameOf = (symbol: string) => symbol;
 
-  /** Answers `program`. The shim asks again, with one more complaint, while the driver dislikes the answer. */
+  /** Answers `program`. The shim asks again, with one more refusal, while the driver dislikes the answer. */
   async add(fields: FieldReader, wish: Wish | undefined): Promise<Field[]> {
-    const [obstacle, bytes] = [explainObstacle(fields.word()), fields.blob()];
+    const [shimRefusal, bytes] = [explainRefusal(fields.word()), fields.blob()];
     const options = fields.list(() => [fields.word(), fields.word()] as const);
-    const complaints = fields.list(
-      (): Complaint => ({
+    const refusedOffers = fields.list(
+      (): RefusedOffer => ({
         error: fields.text(),
         narrowed: fields.list(() => [fields.text(), fields.word()]),
       }),
@@ -50,7 +50,7 @@ export class CudaImages {
     const known = digest(bytes);
     const device = wish?.facts.capability;
     const how = wish && [forcesJit(wish.env), options.filter(shapesCode)];
-    const asked = JSON.stringify([known, obstacle, device, how, complaints]);
+    const asked = JSON.stringify([known, shimRefusal, device, how, refusedOffers]);
     const refuse = (refusal: string) => [
       this.numberOf(asked, {
         digest: known,
@@ -59,9 +59,9 @@ export class CudaImages {
         ofHeader: headerKernelsOf(bytes, device),
       }),
     ];
-    if (obstacle || !wish) return refuse(obstacle ?? "no probes were wanted");
+    if (shimRefusal || !wish) return refuse(shimRefusal ?? "no probes were wanted");
     try {
-      const load = { image: bytes, options, complaints };
+      const load = { image: bytes, options, refusedOffers };
       const offer = await replacementFor(load, wish, (symbol) => idOf(known, symbol));
       const { kernels, dropped, shapes } = offer;
       for (const [symbol, shape] of shapes) if (shape) this.shapes.set(idOf(known, symbol), shape);
@@ -82,7 +82,7 @@ export class CudaImages {
     const [image, symbol] = [this.images[fields.word()], fields.text()];
     const {
       probed,
-      isHeaders = image.ofHeader?.has(symbol) || symbol.includes(headerMark),
+      isHeaders = image.ofHeader?.has(symbol) || symbol.includes(headerPrefix),
       refusal = image.refusal,
     } = image.kernels.get(symbol) ?? {};
     const id = idOf(image.digest, symbol);

@@ -50,10 +50,10 @@ export interface Load {
   readonly image: Uint8Array;
   readonly options: readonly JitOption[];
   /** One for each replacement that the shim has not kept. */
-  readonly complaints: readonly Complaint[];
+  readonly refusedOffers: readonly RefusedOffer[];
 }
 
-export interface Complaint {
+export interface RefusedOffer {
   /** The driver's name for the error, and then its log. Empty if it loaded. */
   readonly error: string;
   /** The kernels of which a block or an SM could have fewer threads than before, and how many that was. */
@@ -93,11 +93,11 @@ const refusal = (message: string, help?: string) => new KclockError({ code: "no-
 
 /** Throws why, if the image must stay as it is. */
 export async function replacementFor(
-  { image, options, complaints }: Load,
+  { image, options, refusedOffers }: Load,
   wish: Wish,
   idOf: (symbol: string) => string,
 ): Promise<Replacement> {
-  const { registerCaps, narrowed } = capsFrom(complaints);
+  const { registerCaps, narrowed } = capsFrom(refusedOffers);
   const device = wish.facts.capability;
   const { ptx, ...embedded } = ptxOfImage(image, device, forcesJit(wish.env));
   const module = readPtx(ptx);
@@ -113,7 +113,7 @@ export async function replacementFor(
     build: { ...embedded, device, registerCaps, isReplacement: true },
   };
   const routes = await routesFor(request, wish, embedded.shipped ? [] : shaping);
-  const errors = complaints.map(({ error }) => error).filter(Boolean);
+  const errors = refusedOffers.map(({ error }) => error).filter(Boolean);
   const { route, made } = await follow(routes, request, errors);
 
   const kernels = new Map(made.kernels);
@@ -181,9 +181,9 @@ async function follow(routes: readonly Route[], request: Request, errors: string
 }
 
 /** A kernel that the driver narrows is first held to fewer registers. If it is still `narrowed`, it gets no probes. */
-function capsFrom(complaints: readonly Complaint[]) {
+function capsFrom(refusedOffers: readonly RefusedOffer[]) {
   const [registerCaps, narrowed] = [new Map<string, number>(), new Set<string>()];
-  for (const [symbol, threads] of complaints.flatMap((complaint) => complaint.narrowed)) {
+  for (const [symbol, threads] of refusedOffers.flatMap((offer) => offer.narrowed)) {
     if (narrowed.has(symbol)) {
       throw refusal(
         `compiled from PTX by the driver, ${nameOf(symbol)} in its module has room for fewer threads than in the program's machine code`,

@@ -8,9 +8,9 @@
 import { listAt } from "../../../base/lists.js";
 import { plural } from "../../../base/quantities.js";
 import { Certainty, Route } from "../../../records/cuda-buffer.js";
-import type { Loss } from "../../channel/obstacles.js";
 import type { FieldReader } from "../../channel/protocol.js";
-import type { Assembled, Assembler, Extent } from "../../launches/sorter.js";
+import type { Loss } from "../../channel/refusals.js";
+import type { Extent, Sorted, Sorter } from "../../launches/sorter.js";
 import { expectedStreams, isConditional, type Match, Matcher, type Seen } from "./matching.js";
 import { RunFinder, withWarpCount } from "./runs.js";
 
@@ -20,7 +20,7 @@ const roundsToMeet = 2;
 /** While one kernel runs for ever no round ends, and the launches beside it must not fill our memory. */
 const maxWaiting = 1 << 18;
 
-export class CudaAssembler<Launch extends Extent> implements Assembler<Launch> {
+export class CudaSorter<Launch extends Extent> implements Sorter<Launch> {
   readonly atRisk = "the launches of its last few milliseconds, even those that it had waited for,";
   private readonly finder = new RunFinder();
   private readonly matcher: Matcher<Launch>;
@@ -85,7 +85,7 @@ export class CudaAssembler<Launch extends Extent> implements Assembler<Launch> {
     this.finder.add(slots);
   }
 
-  *release(_position: number, rest: FieldReader): Generator<Assembled<Launch>> {
+  *release(_position: number, rest: FieldReader): Generator<Sorted<Launch>> {
     const [isQuiet, hasOverflowed] = [rest.flag(), rest.flag()];
     if (hasOverflowed) this.lastOverflow = this.round;
     const { mayLackRecords } = this;
@@ -116,7 +116,7 @@ export class CudaAssembler<Launch extends Extent> implements Assembler<Launch> {
       else if (isOpen && !isConditional(seen)) own.unshift({ seen, run: undefined });
       this.mayLackExtras ||= mayLackRecords && own.some(({ isExtra }) => isExtra);
       for (const match of own) {
-        if (!this.isLost(match)) yield this.assemble(match, match.run && zones.get(match.run));
+        if (!this.isLost(match)) yield this.gather(match, match.run && zones.get(match.run));
       }
     }
     this.round++;
@@ -135,10 +135,10 @@ export class CudaAssembler<Launch extends Extent> implements Assembler<Launch> {
     return cause !== undefined;
   }
 
-  private assemble(
+  private gather(
     { seen, run, isExtra, isInferred }: Match<Launch>,
     zones: Uint32Array = new Uint32Array(),
-  ): Assembled<Launch> {
+  ): Sorted<Launch> {
     const isAnonymous = isExtra || seen.mixUp !== undefined;
     const warps = isAnonymous && run ? run.warps : Math.max(seen.warps, run?.warps ?? 0);
     const streams = run ? withWarpCount(run, warps) : new Uint32Array();

@@ -5,11 +5,11 @@ import { listAt } from "../../../base/lists.js";
 import { formatSize, plural } from "../../../base/quantities.js";
 import { listSites } from "../../../planner/sites.js";
 import type { Source } from "../../../planner/source.js";
-import { Cell, HeaderMessage, Mishap, Request } from "../../../records/header-buffer.js";
+import { Cell, HeaderMessage, Request, SessionLoss } from "../../../records/header-buffer.js";
 import { slotWords, streamWords } from "../../../records/layout.js";
 import type { Note } from "../../../trace/schema.js";
 import { type Field, type FieldReader, Treatment } from "../../channel/protocol.js";
-import type { Link } from "../../channel/server.js";
+import type { Connection } from "../../channel/server.js";
 import { defaultBufferBytes } from "../../options.js";
 import type { CaptureState } from "../../state.js";
 import type { SurveyedDevice } from "./device.js";
@@ -33,7 +33,7 @@ interface HeaderKernel {
 
 const unnamedKernel: SiteText = { macro: "kernel", name: "(unloaded)", file: null, line: null };
 
-export class HeaderLink implements Link {
+export class SessionConnection implements Connection {
   private readonly bufferBytes: number;
   private readonly everyGroup: number;
   private readonly collector: StreamCollector;
@@ -76,7 +76,7 @@ export class HeaderLink implements Link {
   }
 
   private drain(fields: FieldReader): void {
-    const [request, mishap, unfinished, droppedSoFar] = [
+    const [request, loss, unfinished, droppedSoFar] = [
       fields.word(),
       fields.word(),
       fields.word(),
@@ -92,7 +92,7 @@ export class HeaderLink implements Link {
     const texts = new Map<number, SiteText | undefined>();
     while (!fields.isAtEnd) texts.set(addressOf(fields.long()), parseSiteText(fields.text()));
     this.hasEnded = request === Request.end;
-    const streams = this.collector.collect(mishap === Mishap.none ? this.parts : [], texts);
+    const streams = this.collector.collect(loss === SessionLoss.none ? this.parts : [], texts);
     this.parts = [];
 
     // Streams without a cell left no name. A launch is charged with those that it lacks, and the trace with the rest.
@@ -107,7 +107,7 @@ export class HeaderLink implements Link {
     this.state.recording.dropped += unowned;
     if (request === Request.launch) this.wasBusy = unfinished > 0;
     if (this.hasEnded || unfinished === 0) this.noteOrphans(droppedSoFar > 0);
-    this.noteMishap(mishap, this.hasEnded ? unfinished : 0);
+    this.noteLoss(loss, this.hasEnded ? unfinished : 0);
   }
 
   /** In the order in which they began. */
@@ -233,13 +233,13 @@ export class HeaderLink implements Link {
     );
   }
 
-  private noteMishap(mishap: number, unfinished: number): void {
-    if (mishap === Mishap.noMemory) {
+  private noteLoss(loss: number, unfinished: number): void {
+    if (loss === SessionLoss.noMemory) {
       this.note(
         "session-failed",
         `there was no room for the ${formatSize(this.bufferBytes)} buffer; give a smaller --buffer`,
       );
-    } else if (mishap === Mishap.unreadable) {
+    } else if (loss === SessionLoss.unreadable) {
       const cause = "the buffer could not be read, as after a reset of the device or a fault in a kernel";
       this.note("launches-lost", `${cause}, so any zones since the last KC_LAUNCH() are missing`);
     } else {

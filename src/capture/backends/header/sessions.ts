@@ -3,9 +3,9 @@
 import { packageVersion } from "../../../base/files.js";
 import { headerInterface } from "../../../records/header-buffer.js";
 import type { FieldReader } from "../../channel/protocol.js";
-import type { Link } from "../../channel/server.js";
+import type { Connection } from "../../channel/server.js";
 import type { CaptureState } from "../../state.js";
-import { HeaderLink } from "./connection.js";
+import { SessionConnection } from "./connection.js";
 import { readSurveyedDevice } from "./device.js";
 
 export class HeaderSessions {
@@ -14,13 +14,13 @@ export class HeaderSessions {
 
   constructor(private readonly state: CaptureState) {}
 
-  /** Given the fields of a `session` message. Without a link, it records nothing. */
-  connect(fields: FieldReader): Link | undefined {
+  /** Given the fields of a `session` message. Without a connection, it records nothing. */
+  connect(fields: FieldReader): Connection | undefined {
     if (!this.checkVersion(fields.word(), fields.text())) return undefined;
     const surveyed = readSurveyedDevice(fields);
     if (surveyed.device.api !== "host") this.deviceCount++;
     if (surveyed.cycleBits > 0)
-      return new HeaderLink(this.state, surveyed, fields.text(), () => this.seriesCount++);
+      return new SessionConnection(this.state, surveyed, fields.text(), () => this.seriesCount++);
     const message = `zones cannot be recorded on ${surveyed.device.name}: the file with KC_SESSION has no code that runs there and reads a clock, or is SYCL built with less than -O1`;
     this.state.recording.addNote({ code: "session-failed", message });
     return undefined;

@@ -1,7 +1,7 @@
 /** The cells that a session sends, as streams with their records. */
 
 import { listAt } from "../../../base/lists.js";
-import { Cell, CellKind, HeaderZone, Link, recordsBias } from "../../../records/header-buffer.js";
+import { Cell, CellKind, Chunk, HeaderZone, recordsBias } from "../../../records/header-buffer.js";
 import type { SurveyedDevice } from "./device.js";
 import { addressAt, type SiteText } from "./sites.js";
 
@@ -20,7 +20,7 @@ export interface HeaderStream extends LooseZone {
 
 export function droppedBy({ cell }: HeaderStream): number {
   const tried = cell[Cell.records + 1] * 2 ** 32 + cell[Cell.records] - recordsBias + cell[Cell.reserved];
-  return tried - cell[Cell.link + Link.slots];
+  return tried - cell[Cell.firstChunk + Chunk.slots];
 }
 
 export const siteOfRecord = (records: Uint32Array, at: number) => addressAt(records, at + HeaderZone.site);
@@ -65,7 +65,7 @@ export class StreamCollector {
         }
         const records = allRecords.subarray(
           recordsAt,
-          recordsAt + cell[Cell.link + Link.slots] * this.surveyed.slotWords,
+          recordsAt + cell[Cell.firstChunk + Chunk.slots] * this.surveyed.slotWords,
         );
         const stream = { cell, site, records, looseZones: [] };
         recordsAt += records.length;

@@ -12,7 +12,7 @@ import { buildShim } from "../../shims/build.js";
 import type { Backend, Environment, ShimDevice } from "../backend.js";
 import { supplyClock } from "./clock-supply.js";
 import { OpenclPrograms } from "./programs.js";
-import { BufferAssembler } from "./sorter.js";
+import { BufferSorter } from "./sorter.js";
 
 let headersDescriptor: number | undefined;
 
@@ -44,7 +44,7 @@ export const openclBackend: Backend = {
     const programs = new OpenclPrograms(facts, env);
     return {
       ...openclDevice(facts, env),
-      assembler: () => new BufferAssembler(),
+      sorter: () => new BufferSorter(),
       addProgram: (programFields, settings) => programs.add(programFields, settings),
       readKernel: (kernelFields) => programs.readKernel(kernelFields),
     };

@@ -12,7 +12,7 @@ import { leastSubGroup } from "../../../launchers/opencl/clock-source.js";
 import { addedOptions, claimedScopes, deviceKey, type OpenclFacts } from "../../../launchers/opencl/facts.js";
 import { differenceOn, macrosOf } from "../../../launchers/opencl/macros.js";
 import type { ProbeSettings } from "../../../planner/settings.js";
-import { headerMark } from "../../../records/header-buffer.js";
+import { headerPrefix } from "../../../records/header-buffer.js";
 import { wideStreamSlots } from "../../../records/launch-buffer.js";
 import { type Field, type FieldReader, includeVariable, Origin } from "../../channel/protocol.js";
 import { environmentFrom } from "../../program/environment.js";
@@ -42,7 +42,7 @@ function refused(message: string): KclockError {
 
 function headerKernelsIn(code: Uint8Array): ReadonlySet<string> {
   try {
-    return Buffer.from(code).includes(headerMark) ? headerKernelsOf(readSpirv(code)) : new Set();
+    return Buffer.from(code).includes(headerPrefix) ? headerKernelsOf(readSpirv(code)) : new Set();
   } catch (error) {
     // Instrumenting it fails alike, and gives the reason.
     if (error instanceof KclockError) return new Set();
@@ -116,7 +116,7 @@ export class OpenclPrograms {
     const name = fields.text();
     const units = fields.list(() => fields.word()).flatMap((number) => this.programs.get(number) ?? []);
     const hasOtherSubGroups = fields.flag();
-    const isSessions = name.includes(headerMark);
+    const isSessions = name.includes(headerPrefix);
     return {
       id: digest(name, ...units.map(({ id }) => id)),
       name: isSessions ? name : this.shorten(name),

@@ -17,18 +17,18 @@ import {
   Zone,
 } from "../../../records/layout.js";
 import type { FieldReader } from "../../channel/protocol.js";
-import type { Assembled, Assembler, Extent } from "../../launches/sorter.js";
+import type { Extent, Sorted, Sorter } from "../../launches/sorter.js";
 import { Words } from "../../launches/words.js";
 
-/** More than a day. Such a life is a step back, or the mark of a stream that moved to another unit. */
+/** More than a day. Such a life is a step back, or the sign of a stream that moved to another unit. */
 const implausibleCycles = 2 ** 48;
 
 const lifeAt = (words: Uint32Array, at: number) =>
   words[at + Stream.cycles + 1] * 2 ** 32 + words[at + Stream.cycles];
 
-export class BufferAssembler<Launch extends Extent> implements Assembler<Launch> {
+export class BufferSorter<Launch extends Extent> implements Sorter<Launch> {
   readonly unmatched = 0;
-  private pending: Pick<Assembled<Launch>, "launch" | "submittedAt"> | undefined;
+  private pending: Pick<Sorted<Launch>, "launch" | "submittedAt"> | undefined;
   private readonly buffer = new Words();
   private readonly streams = new Words();
   private readonly zones = new Words();
@@ -48,7 +48,7 @@ export class BufferAssembler<Launch extends Extent> implements Assembler<Launch>
     new Uint8Array(this.buffer.all.buffer).set(slots, 4 * at);
   }
 
-  *release(): Generator<Assembled<Launch>> {
+  *release(): Generator<Sorted<Launch>> {
     const { pending, streams, zones } = this;
     if (!pending) return;
     this.pending = undefined;

@@ -10,7 +10,7 @@ import { sourceFileAt } from "../../../languages/shared/source-file.js";
 import type { Source } from "../../../planner/source.js";
 
 /** How Khronos's translator passes on a file's checksum, in the place of its text. DPC++ gives none. */
-const checksumMark = "//__CSK_MD5:";
+const checksumPrefix = "//__CSK_MD5:";
 
 /** A SYCL program holds its kernels, so they are no newer than its files. Other programs may load theirs from anywhere. */
 export function latestBuildMs(libraries: readonly string[]): number {
@@ -22,13 +22,13 @@ export function latestBuildMs(libraries: readonly string[]): number {
 /** The text of each file that has a site. One that has changed since the build is left out, as its lines would mislead. */
 export function sourcesOf(kernel: InstrumentedKernel, module: OpenclSource, builtMs: number): Source[] {
   const code = Buffer.from(module.code);
-  const embedded = kernel.sources.filter(({ text }) => !text.startsWith(checksumMark));
+  const embedded = kernel.sources.filter(({ text }) => !text.startsWith(checksumPrefix));
   const files = new Set(kernel.sites.flatMap(({ file }) => file ?? []));
   return [...files].flatMap((file) => {
     const own = embedded.find((source) => source.file === file);
     const found = own ? undefined : sourceFileAt(resolve(module.directory, file));
     if (!found) return own ?? [];
-    const isUnchanged = code.includes(checksumMark)
+    const isUnchanged = code.includes(checksumPrefix)
       ? code.includes(createHash("md5").update(found.bytes).digest("hex"))
       : found.stats.mtimeMs <= builtMs;
     return isUnchanged ? { file, text: found.bytes.toString() } : [];

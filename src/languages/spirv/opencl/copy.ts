@@ -69,7 +69,7 @@ export class Copier {
   }
 
   /** Ids cannot be told from literals in an instruction whose grammar is unknown. */
-  obstacleIn({ instructions }: SpirvFunction): string | undefined {
+  refusalIn({ instructions }: SpirvFunction): string | undefined {
     for (const instruction of instructions) {
       if (instruction.signature === undefined) return `kclock does not know the SPIR-V ${instruction.name}`;
       const set = instruction.opcode === Op.ExtInst ? instruction.word(3) : undefined;

@@ -3,7 +3,7 @@
  * `KC_SESSION` launches. Probes in them would count a launch twice.
  */
 
-import { headerMark, recorderMark } from "../../../records/header-buffer.js";
+import { headerPrefix, recorderPrefix } from "../../../records/header-buffer.js";
 import { Op } from "../core/grammar.generated.js";
 import type { Id, SpirvModule } from "../core/module.js";
 import { callTree, kernelsOf, symbolsOf } from "./kernels.js";
@@ -19,7 +19,7 @@ const aliases = new Map<number, number>([
 export function headerKernelsOf(module: SpirvModule): Set<string> {
   const recorders = recordersOf(module);
   const found = kernelsOf(module).filter(({ name, body }) => {
-    let isHeaders = name.includes(headerMark);
+    let isHeaders = name.includes(headerPrefix);
     for (const { instructions } of recorders.size > 0 ? callTree(module, body).functions : []) {
       for (const instruction of instructions)
         instruction.forEachUse((id) => {
@@ -39,7 +39,10 @@ function recordersOf(module: SpirvModule): Set<Id> {
     const firstOperand = aliases.get(global.opcode);
     if (firstOperand === undefined) continue;
     const id = global.word(2);
-    if (symbols.get(id)?.includes(recorderMark) || global.words(firstOperand).some((at) => recorders.has(at)))
+    if (
+      symbols.get(id)?.includes(recorderPrefix) ||
+      global.words(firstOperand).some((at) => recorders.has(at))
+    )
       recorders.add(id);
   }
   return recorders;

@@ -60,7 +60,7 @@ export function instrumentKernelModel(
     all.map((kernel) => {
       const refusal = ofHeader.has(kernel.name)
         ? "the header records it"
-        : (refusalOf(module, kernel) ?? copier.obstacleIn(kernel.body));
+        : (refusalOf(module, kernel) ?? copier.refusalIn(kernel.body));
       return [kernel.name, refusal ? { refusal } : instrument(kernel)];
     }),
   );

@@ -83,7 +83,7 @@ export class ProbedKernel {
     );
     // Intel's CPU runtime adds up the private memory of all functions that share one with a barrier, and that
     // would lower the largest size of a work-group.
-    const canCopyAll = ![...reached].some((source) => this.copier.obstacleIn(source));
+    const canCopyAll = ![...reached].some((source) => this.copier.refusalIn(source));
     const leading = withCallers(
       [...probed, ...(canCopyAll ? [...reached].filter(waitsForGroup) : [])],
       calls,

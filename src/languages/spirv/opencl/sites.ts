@@ -55,19 +55,19 @@ export class SiteFinder {
     const barred = new Map<Flow, string>();
     for (const flow of reachableFunctions([root])) {
       const source = this.sources.get(flow);
-      const reason = source && !barred.has(flow) && this.copier.obstacleIn(source);
+      const reason = source && !barred.has(flow) && this.copier.refusalIn(source);
       if (reason) for (const inner of reachableFunctions([flow])) barred.set(inner, reason);
     }
     const onPocl = isPocl(this.settings) ? [...callTree(this.module, body).functions] : [];
     const oddity = onPocl.map((source) => this.oddityIn(source)).find(Boolean);
     let uniformity: Uniformity | undefined;
-    const obstacleAt = (point: Point<Instruction>) => {
+    const refusalAt = (point: Point<Instruction>) => {
       if (this.settings.stream !== "work_group") return undefined;
       uniformity ??= new Uniformity(this.facts, body);
       return uniformity.isUniformAt(point) ? oddity && describeOddity(oddity) : mayDiverge;
     };
     const ends = oddity || onPocl.some(waitsForGroup) ? "calls" : this.endsOf(body, onPocl);
-    return { ...planProbes([root], this.choice, barred, obstacleAt), ends };
+    return { ...planProbes([root], this.choice, barred, refusalAt), ends };
   }
 
   private endsOf(body: SpirvFunction, onPocl: readonly SpirvFunction[]): Ends {

@@ -112,8 +112,8 @@ export class Uniformity {
       if (this.storageOf(parameter.word(2)) === StorageClass.Function) this.privates.add(parameter.word(2));
     const functions = new Set([kernel]);
     for (const source of functions) this.survey(source, functions);
-    for (let marks = -1; marks !== this.varying.size + this.divergent.size; ) {
-      marks = this.varying.size + this.divergent.size;
+    for (let found = -1; found !== this.varying.size + this.divergent.size; ) {
+      found = this.varying.size + this.divergent.size;
       for (const source of functions) this.visitFunction(source);
     }
   }

@@ -9,7 +9,7 @@ import { type Id, type Instruction, malformed, type SpirvModule, unsupported } f
 import { debugNames, scalarTypeOf } from "../core/specialisation.js";
 import { checkTypeSize } from "../core/type-size.js";
 
-export interface BufferSlot {
+export interface BufferParameter {
   readonly name: string;
   readonly set: number;
   readonly binding: number;
@@ -64,7 +64,7 @@ export class Layouts {
     return type;
   }
 
-  buffersOf(variable: Instruction): BufferSlot[] {
+  buffersOf(variable: Instruction): BufferParameter[] {
     const type = this.pointee(variable);
     const name = this.nameOf(variable);
     if (type.opcode === Op.TypeRuntimeArray) {
@@ -74,7 +74,7 @@ export class Layouts {
     const block = isArray ? this.part(type, 2) : type;
     const decoration = (kind: number) => this.module.decorated(kind).get(variable.word(2)) ?? 0;
     const isBufferBlock = this.module.decorated(Decoration.BufferBlock).has(block.word(1));
-    const slot = {
+    const parameter = {
       set: decoration(Decoration.DescriptorSet),
       binding: decoration(Decoration.Binding),
       isUniform: variable.word(3) === StorageClass.Uniform && !isBufferBlock,
@@ -82,8 +82,8 @@ export class Layouts {
       elementType: elementTypeOf(this.module, block.word(1)),
     };
     this.countBuffers(isArray ? this.indices(type).length : 1);
-    if (!isArray) return [{ ...slot, name, element: 0 }];
-    return this.indices(type).map((element) => ({ ...slot, name: `${name}[${element}]`, element }));
+    if (!isArray) return [{ ...parameter, name, element: 0 }];
+    return this.indices(type).map((element) => ({ ...parameter, name: `${name}[${element}]`, element }));
   }
 
   scalarsOf(type: Instruction, name: string, offset: number): PushScalar[] {

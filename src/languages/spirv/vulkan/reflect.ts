@@ -11,7 +11,7 @@ import {
   StorageClass,
 } from "../core/grammar.generated.js";
 import { type Id, type Instruction, malformed, type SpirvModule, unsupported } from "../core/module.js";
-import { type BufferSlot, Layouts, type PushScalar, useRecord } from "./layouts.js";
+import { type BufferParameter, Layouts, type PushScalar, useRecord } from "./layouts.js";
 
 /** One axis of the work-group size. With a `specId`, the size is only the default. */
 export interface GroupAxis {
@@ -21,7 +21,7 @@ export interface GroupAxis {
 
 export interface KernelInterface {
   /** In order of set and binding. */
-  readonly buffers: BufferSlot[];
+  readonly buffers: BufferParameter[];
   /** In order of declaration. */
   readonly scalars: PushScalar[];
   readonly groupSize: GroupAxis[];

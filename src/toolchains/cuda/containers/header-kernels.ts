@@ -2,7 +2,7 @@
 
 import { kernelsOf } from "../../../languages/ptx/kernels.js";
 import { readPtx } from "../../../languages/ptx/read.js";
-import { recorderMark } from "../../../records/header-buffer.js";
+import { recorderPrefix } from "../../../records/header-buffer.js";
 import { ifReadable } from "./bytes.js";
 import { architectureOf } from "./cubin.js";
 import type { Elf } from "./elf.js";
@@ -13,7 +13,7 @@ import { machineKernelsOf } from "./machine-kernels.js";
 /** Their symbols. */
 export function headerKernelsOf(image: Uint8Array, device?: number): Set<string> {
   const symbols = symbolsOf(image, device);
-  if (symbols.length > 0 && !symbols.some(({ name }) => name.includes(recorderMark))) return new Set();
+  if (symbols.length > 0 && !symbols.some(({ name }) => name.includes(recorderPrefix))) return new Set();
   return new Set(
     ifReadable(() => inPtx(ptxOfImage(image, device).ptx)) ??
       ifReadable(() => inMachineCode(cubinOfImage(image, device))),
@@ -21,7 +21,7 @@ export function headerKernelsOf(image: Uint8Array, device?: number): Set<string>
 }
 
 function inPtx(ptx: Uint8Array): string[] {
-  if (!Buffer.from(ptx).includes(recorderMark)) return [];
+  if (!Buffer.from(ptx).includes(recorderPrefix)) return [];
   return kernelsOf(readPtx(ptx)).flatMap(({ symbol, isHeaders }) => (isHeaders ? symbol : []));
 }
 

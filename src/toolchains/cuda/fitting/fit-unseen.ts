@@ -6,9 +6,9 @@
 import { type Diagnostic, KclockError } from "../../../base/diagnostic.js";
 import {
   instrumentPtx,
+  type KernelSettings,
   mapKernels,
   type PtxSettings,
-  type Restraint,
 } from "../../../languages/ptx/instrument.js";
 import { CallGraph, entriesOf } from "../../../languages/ptx/kernels.js";
 import type { PtxModule } from "../../../languages/ptx/module.js";
@@ -47,10 +47,16 @@ export function fitUnseen(given: PtxModule, settings: PtxSettings, build: Build)
     });
   }
   const apart = [...fusables].filter(([, fusable]) => fusable === "apart" && settings.choice?.kinds.size);
-  const restraints = new Map(apart.map(([symbol]): [string, Restraint] => [symbol, { budget: 0 }]));
-  const instrumented = mapKernels(instrumentPtx(module, settings, restraints), (probed, symbol) => {
+  const settingsByKernel = new Map(
+    apart.map(([symbol]): [string, KernelSettings] => [symbol, { budget: 0 }]),
+  );
+  const instrumented = mapKernels(instrumentPtx(module, settings, settingsByKernel), (probed, symbol) => {
     const cap = build.registerCaps?.get(symbol);
-    const more = [...(cap ? [cappedNote(cap)] : []), ...(restraints.has(symbol) ? [noSites] : []), noPtxas];
+    const more = [
+      ...(cap ? [cappedNote(cap)] : []),
+      ...(settingsByKernel.has(symbol) ? [noSites] : []),
+      noPtxas,
+    ];
     return { ...probed, notes: [...probed.notes, ...more] };
   });
   return { ...instrumented, options: build.ptxasOptions };

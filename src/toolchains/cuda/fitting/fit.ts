@@ -96,7 +96,7 @@ export async function fitProbes(
   const described = mapKernels(instrumented, (probed, symbol) => {
     const fitting = fittings.get(symbol);
     if (!fitting?.result) return probed;
-    const cap = fitting.restraint.maxRegisters ? undefined : caps.get(symbol);
+    const cap = fitting.kernelSettings.maxRegisters ? undefined : caps.get(symbol);
     const notes = [...fitting.notes, ...(cap ? [cappedNote(cap)] : [])];
     const isExact = assembler.isExact || linksAlike(calls, fitting.baseline.entry, fitting.result);
     const footprint =
@@ -139,9 +139,11 @@ async function settle(
       const [kernel, result] = [probed.get(symbol), results.get(symbol)];
       if (kernel && result) fitting.learn(kernel, result);
     }
-    const restraints = new Map([...fittings].map(([symbol, { restraint }]) => [symbol, restraint]));
-    const isChanged = open.some(([, { restraint }]) => Object.keys(restraint).length > 0);
-    if (isChanged) instrumented = instrumentPtx(module, settings, restraints);
+    const settingsByKernel = new Map(
+      [...fittings].map(([symbol, { kernelSettings }]) => [symbol, kernelSettings]),
+    );
+    const isChanged = open.some(([, { kernelSettings }]) => Object.keys(kernelSettings).length > 0);
+    if (isChanged) instrumented = instrumentPtx(module, settings, settingsByKernel);
   }
 }
 

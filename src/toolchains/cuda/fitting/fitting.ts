@@ -2,7 +2,7 @@
 
 import type { Diagnostic } from "../../../base/diagnostic.js";
 import { plural } from "../../../base/quantities.js";
-import type { ProbedKernel, Restraint } from "../../../languages/ptx/instrument.js";
+import type { KernelSettings, ProbedKernel } from "../../../languages/ptx/instrument.js";
 import type { PtxFunction } from "../../../languages/ptx/module.js";
 import { listSites } from "../../../planner/sites.js";
 import type { Assembled } from "../assembler.js";
@@ -25,7 +25,7 @@ export interface Baseline {
 }
 
 interface Attempt {
-  readonly restraint: Restraint;
+  readonly kernelSettings: KernelSettings;
   readonly probed: ProbedKernel;
   /** Or its fault. */
   readonly result: Assembled | string;
@@ -47,7 +47,7 @@ export function faultOf(
 
 export class Fitting {
   /** What to try next, and in the end what was chosen. */
-  restraint: Restraint = {};
+  kernelSettings: KernelSettings = {};
   private readonly attempts: Attempt[] = [];
   private chosen: Attempt | undefined;
 
@@ -58,7 +58,7 @@ export class Fitting {
   ) {}
 
   get isSettled(): boolean {
-    return this.chosen !== undefined || this.restraint.refusal !== undefined;
+    return this.chosen !== undefined || this.kernelSettings.refusal !== undefined;
   }
 
   /** What the chosen probes became. */
@@ -68,22 +68,23 @@ export class Fitting {
 
   /** `made` may be the assembler's error. */
   learn(probed: ProbedKernel, made: Assembled | string): void {
-    const { restraint, baseline } = this;
-    if (typeof made !== "string" && made.registers > baseline.registerCap && !restraint.maxRegisters) {
-      this.restraint = { ...restraint, maxRegisters: baseline.registerCap };
+    const { kernelSettings, baseline } = this;
+    if (typeof made !== "string" && made.registers > baseline.registerCap && !kernelSettings.maxRegisters) {
+      this.kernelSettings = { ...kernelSettings, maxRegisters: baseline.registerCap };
       return;
     }
     const result =
       typeof made === "string" ? `are refused by ptxas (${made})` : (faultOf(made, baseline) ?? made);
-    this.attempts.push({ restraint, probed, result });
+    this.attempts.push({ kernelSettings, probed, result });
     const isLast =
-      probed.nodes.length === 0 || (this.hasPicked && restraint.countsInMemory && typeof result !== "string");
+      probed.nodes.length === 0 ||
+      (this.hasPicked && kernelSettings.countsInMemory && typeof result !== "string");
     if (typeof made === "string" && isLast)
-      this.restraint = { refusal: `ptxas refuses it with probes: ${made}` };
+      this.kernelSettings = { refusal: `ptxas refuses it with probes: ${made}` };
     else if (isLast || harmOf(result, baseline.plain) === undefined) this.settle(result);
     // Lighter probes begin without the cap, under which ptxas may spill where it else would not.
-    else if (!restraint.countsInMemory) this.restraint = { countsInMemory: true };
-    else this.restraint = { countsInMemory: true, budget: probed.nodes.length >> 1 };
+    else if (!kernelSettings.countsInMemory) this.kernelSettings = { countsInMemory: true };
+    else this.kernelSettings = { countsInMemory: true, budget: probed.nodes.length >> 1 };
   }
 
   /** What was given up. */
@@ -91,7 +92,7 @@ export class Fitting {
     const { chosen } = this;
     if (!chosen) return [];
     const [first] = this.attempts;
-    const { maxRegisters } = chosen.restraint;
+    const { maxRegisters } = chosen.kernelSettings;
     const notes: Diagnostic[] = [...first.probed.notes];
     if (maxRegisters !== undefined) notes.push(cappedNote(maxRegisters));
     if (chosen !== first) notes.push(this.lighterNote(first, chosen));
@@ -104,13 +105,13 @@ export class Fitting {
   /** Where the lightest probes do harm too, richer ones that do no more are as good. */
   private settle(lightest: Assembled | string): void {
     if (typeof lightest === "string") {
-      this.restraint = { refusal: `even the lightest probes ${lightest}` };
+      this.kernelSettings = { refusal: `even the lightest probes ${lightest}` };
       return;
     }
     const { plain } = this.baseline;
     const floor = harmOf(lightest, plain) ? lightest : plain;
     this.chosen = this.attempts.find(({ result }) => harmOf(result, floor) === undefined);
-    this.restraint = this.chosen?.restraint ?? this.restraint;
+    this.kernelSettings = this.chosen?.kernelSettings ?? this.kernelSettings;
   }
 
   private harmIn({ result }: Attempt): string | undefined {
@@ -127,7 +128,7 @@ export class Fitting {
       lost.length > 0
         ? `lighter ones leave out ${listSites(lost)}`
         : "lighter ones count in memory, which costs more for each visit";
-    const { maxRegisters } = first.restraint;
+    const { maxRegisters } = first.kernelSettings;
     const within = maxRegisters ? `within the ${maxRegisters} registers that keep its blocks resident, ` : "";
     const isOnlySlow = typeof first.result !== "string";
     return {

@@ -2,66 +2,66 @@
 
 import { plural } from "../../base/quantities.js";
 import { maxKernels } from "../../records/layout.js";
-import { Obstacle } from "./protocol.js";
+import { Refusal } from "./protocol.js";
 
 const requireWidth = "give it a requiredSubgroupSize (VK_EXT_subgroup_size_control)";
 
 const explanations = new Map<number, string>([
-  [Obstacle.noCode, "the program loaded it as a driver's binary or by identifier; turn off its shader cache"],
-  [Obstacle.driverRefusedKernel, "the driver refused the instrumented kernel"],
-  [Obstacle.driverRefusedFeatures, "the driver refused to enable its clock and buffer addresses"],
-  [Obstacle.noMemory, "the device had no memory for kclock's buffer; try a smaller --buffer"],
-  [Obstacle.tooManyKernels, `the program made more than ${maxKernels} kernels on this device`],
-  [Obstacle.deviceGroup, "it runs on a group of several devices, whose clocks are unrelated"],
+  [Refusal.noCode, "the program loaded it as a driver's binary or by identifier; turn off its shader cache"],
+  [Refusal.driverRefusedKernel, "the driver refused the instrumented kernel"],
+  [Refusal.driverRefusedFeatures, "the driver refused to enable its clock and buffer addresses"],
+  [Refusal.noMemory, "the device had no memory for kclock's buffer; try a smaller --buffer"],
+  [Refusal.tooManyKernels, `the program made more than ${maxKernels} kernels on this device`],
+  [Refusal.deviceGroup, "it runs on a group of several devices, whose clocks are unrelated"],
   [
-    Obstacle.oldBufferAddress,
+    Refusal.oldBufferAddress,
     "the program enables VK_EXT_buffer_device_address, which excludes the KHR extension",
   ],
   [
-    Obstacle.noDeviceScope,
+    Refusal.noDeviceScope,
     "the program enables vulkanMemoryModel, and the device lacks vulkanMemoryModelDeviceScope",
   ],
   [
-    Obstacle.otherWidth,
+    Refusal.otherWidth,
     `it uses sub-groups, and with probes the driver gave those another width; ${requireWidth}`,
   ],
   [
-    Obstacle.unknownWidth,
+    Refusal.unknownWidth,
     `it uses sub-groups, and the driver does not tell whether probes change their width; ${requireWidth}`,
   ],
-  [Obstacle.protectedWork, "it runs in a protected command buffer, which cannot write records"],
-  [Obstacle.commandBuffer, "its launches from a command buffer (cl_khr_command_buffer) ran without probes"],
+  [Refusal.protectedWork, "it runs in a protected command buffer, which cannot write records"],
+  [Refusal.commandBuffer, "its launches from a command buffer (cl_khr_command_buffer) ran without probes"],
   [
-    Obstacle.openGroupSize,
+    Refusal.openGroupSize,
     "it reads its work-group's ids or size, and with probes the driver might choose another, so its launches with no local size ran without; give it one",
   ],
   [
-    Obstacle.forkedChild,
+    Refusal.forkedChild,
     "its launches in a forked child, on a device that the parent had opened, ran without probes; fork before the first queue is made",
   ],
   [
-    Obstacle.twinDiffers,
+    Refusal.twinDiffers,
     "with probes, the driver gave it other arguments, local memory or limits, or other sub-groups",
   ],
   [
-    Obstacle.unknownSetter,
+    Refusal.unknownSetter,
     "the program sets kernels' arguments through an extension that kclock does not know",
   ],
   [
-    Obstacle.unlikeDevices,
+    Refusal.unlikeDevices,
     "its library serves GPUs of several architectures; show the program one kind with CUDA_VISIBLE_DEVICES",
   ],
-  [Obstacle.greenContext, "it runs in a green context, which shares its modules with another context"],
+  [Refusal.greenContext, "it runs in a green context, which shares its modules with another context"],
   [
-    Obstacle.otherContext,
+    Refusal.otherContext,
     "it belongs to another context than the stream of its launch, as in a graph that spans several devices",
   ],
-  [Obstacle.hostExhausted, "the program's process had no memory or thread left for kclock"],
+  [Refusal.hostExhausted, "the program's process had no memory or thread left for kclock"],
 ]);
 
-/** Null for `Obstacle.none`. */
-export function explainObstacle(obstacle: number): string | null {
-  return explanations.get(obstacle) ?? null;
+/** Null for `Refusal.none`. */
+export function explainRefusal(refusal: number): string | null {
+  return explanations.get(refusal) ?? null;
 }
 
 /** What a shim says in its `closing` message. */
