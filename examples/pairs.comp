@@ -1,5 +1,5 @@
 // The energy of each particle against all particles before it. The last particles have most to do, so work-groups
-// differ, unless BALANCED is defined. docs/walk-through.md goes from one version to the other:
+// differ, unless BALANCED is defined. docs/guide.md goes from one version to the other:
 //
 //   kclock run examples/pairs.comp --groups 32 --arg 'f32[8192]=random' --arg 'f32[2048]=zeros' --repeat 9
 #version 450

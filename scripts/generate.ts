@@ -14,7 +14,7 @@ const outputs = {
   ),
   "native/channel/protocol.generated.hpp": nativeHeader(),
   "include/kclock/detail/zones/layout.generated.h": headerLayout(),
-  "docs/targets.md": targetsPage(),
+  "docs/reference/targets.md": targetsPage(),
 };
 
 for (const [name, content] of Object.entries(outputs)) {

@@ -1,4 +1,4 @@
-/** Remakes `docs/page.png` from a fresh recording of the example. */
+/** Remakes `docs/reference/page.png` from a fresh recording of the example. */
 
 import { execFileSync } from "node:child_process";
 import { copyFileSync } from "node:fs";
@@ -42,7 +42,7 @@ await withScratch(async (cwd) => {
       .locator("#kernel")
       .evaluate((end) => end.getBoundingClientRect().bottom + scrollY);
     const clip = { x: 0, y: 0, width: 1400, height: height + 16 };
-    await page.screenshot({ path: join(root, "docs/page.png"), fullPage: true, clip });
+    await page.screenshot({ path: join(root, "docs/reference/page.png"), fullPage: true, clip });
   } finally {
     await browser.close();
   }

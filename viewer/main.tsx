@@ -1,4 +1,4 @@
-/** The HTML report. `docs/page.md` is its manual, and `src/present/page/` writes the data that it shows. */
+/** The HTML report. `docs/reference/page.md` is its manual, and `src/present/page/` writes the data that it shows. */
 
 import { render } from "preact";
 import { useErrorBoundary } from "preact/hooks";

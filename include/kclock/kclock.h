@@ -4,8 +4,8 @@
 //   ...
 //   kc_u64 ticks = kc_elapsed_sub_group(begin, kc_clock_sub_group());
 //
-// Compile with the flag that `kclock flags` prints; there is nothing to link. docs/header.md is the manual.
-// Names with `detail` in them, and the files in detail/, may change in any release.
+// Compile with the flag that `kclock flags` prints; there is nothing to link. docs/reference/clock-header.md
+// is the manual. Names with `detail` in them, and the files in detail/, may change in any release.
 
 #ifndef KCLOCK_H
 #define KCLOCK_H

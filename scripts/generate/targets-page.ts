@@ -1,4 +1,4 @@
-/** `docs/targets.md`, from the table of targets. */
+/** `docs/reference/targets.md`, from the table of targets. */
 
 import { clockScopes, counters, rateSources, targetFamilies } from "../../src/clocks/targets.js";
 

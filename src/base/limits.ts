@@ -1,6 +1,6 @@
 /**
  * The largest input that kclock takes. Each limit is far above what users bring, and is checked before the memory
- * or the time is spent. `docs/limits.md` has the same table, and a test compares the two.
+ * or the time is spent. `docs/reference/limits.md` has the same table, and a test compares the two.
  */
 
 import { KclockError, type Place } from "./diagnostic.js";

@@ -1,4 +1,4 @@
-/** The framing of a `.kct` file. `docs/trace-format.md` is its specification. */
+/** The framing of a `.kct` file. `docs/reference/trace-format.md` is its specification. */
 
 /** As in PNG, the bytes around the name show up a transfer that took the file for text. */
 export const magic = Buffer.from("\x89KCT\r\n\x1a\n", "latin1");

@@ -1,4 +1,4 @@
-/** The JSON inside a trace's chunks. `docs/trace-format.md` explains each field. */
+/** The JSON inside a trace's chunks. `docs/reference/trace-format.md` explains each field. */
 
 import * as v from "valibot";
 import { limits, pastLimit } from "../base/limits.js";

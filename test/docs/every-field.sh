@@ -1,4 +1,4 @@
-# Prints reports that between them have every field of the JSON in docs/report.md.
+# Prints reports that between them have every field of the JSON in docs/reference/report.md.
 set -eu
 
 kclock report --json pipeline.kct --by payload # roles, payloads, zones that overlap

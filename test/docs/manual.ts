@@ -57,7 +57,7 @@ export function parsePage(file: string, text: string): Page {
   return { file, blocks, prose: text.replace(markedBlock, "").replace(/<!--.*-->/g, "") };
 }
 
-const files = readdirSync(join(root, "docs"))
+const files = readdirSync(join(root, "docs"), { recursive: true })
   .filter((name) => name.endsWith(".md"))
   .map((name) => `docs/${name}`);
 

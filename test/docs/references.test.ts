@@ -47,14 +47,14 @@ test("the README leads to every page", () => {
 
 test("the pages that the code names exist", () => {
   const named = new Set(
-    textIn("src", "include", "native", "device", "examples", "scripts", "viewer").match(/docs\/[\w-]+\.md/g),
+    textIn("src", "include", "native", "device", "examples", "scripts", "viewer").match(/docs\/[\w/-]+\.md/g),
   );
   expect([...named].filter((file) => !pageAt(file))).toEqual([]);
 });
 
 test("the files that the manual names exist", () => {
   const paths = matching(
-    /(?<![\w./-])(src|include\/kclock|native|examples|test|bench|scripts|viewer)\/[\w./-]*\w(?![\w.-]*[*…])/g,
+    /(?<![\w./-])(src|include\/kclock|native|device|examples|test|bench|scripts|viewer)\/[\w./-]*\w(?![\w.-]*[*…])/g,
   );
   expect(failing(paths, (path) => existsSync(join(root, path)))).toEqual([]);
 });

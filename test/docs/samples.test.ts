@@ -12,7 +12,7 @@ import { type Block, isShell, kclockCommandsIn, markNames, type Page, pages, scr
 
 // The library's samples are tried where the package is installed.
 const [readme, ...others] = pages.filter(
-  ({ file, blocks }) => blocks.length > 0 && file !== "docs/library.md",
+  ({ file, blocks }) => blocks.length > 0 && file !== "docs/reference/library.md",
 );
 const blocks = [readme, ...others].flatMap((page) => page.blocks);
 

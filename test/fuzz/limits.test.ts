@@ -74,7 +74,7 @@ test("under record, a program past a limit runs as it was, and the report says w
 });
 
 test("the manual has every limit", () => {
-  const page = readFileSync(join(root, "docs/limits.md"), "utf8");
+  const page = readFileSync(join(root, "docs/reference/limits.md"), "utf8");
   const rows = [...page.matchAll(/^\| +([\d,]+) \| (.+?) +\|/gm)].map(([, most, of]) => [
     Number(most.replaceAll(",", "")),
     of,

@@ -33,7 +33,7 @@ test("the library exports these values and types, and no others", () => {
 });
 
 test("its manual names every value", () => {
-  const manual = readFileSync(join(root, "docs/library.md"), "utf8");
+  const manual = readFileSync(join(root, "docs/reference/library.md"), "utf8");
   expect(values.filter((name) => !new RegExp(`\`${name}[\`(]`).test(manual))).toEqual([]);
 });
 

@@ -137,7 +137,7 @@ describe("installed in a project", () => {
 
   test("the library's samples pass a user's type checker, and run", (context) => {
     need(context, systemDriver.missing);
-    const page = fs.readFileSync(join(root, "docs/library.md"), "utf8");
+    const page = fs.readFileSync(join(root, "docs/reference/library.md"), "utf8");
     const samples = [...page.matchAll(/^```ts\n(.*?)^```/gms)].map(([, code]) => code);
     const misuse = `import { analyse } from "kclock";
       // @ts-expect-error

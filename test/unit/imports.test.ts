@@ -1,4 +1,4 @@
-/** Imports run one way, as `docs/architecture.md` says. Those of types count too. */
+/** Imports run one way, as `docs/internals/architecture.md` says. Those of types count too. */
 
 import { readdirSync, readFileSync } from "node:fs";
 import { join, normalize } from "node:path";

@@ -27,7 +27,7 @@ import {
 const fixture = join(root, "test/fixtures/v1.kct");
 
 test("the manual has every command and option", () => {
-  const manual = readFileSync(join(root, "docs/commands.md"), "utf8");
+  const manual = readFileSync(join(root, "docs/reference/commands.md"), "utf8");
   const commands = [...kclock(["--help"]).stdout.matchAll(/^ {2}(?!help)([a-z]+) /gm)].map(
     (match) => match[1],
   );

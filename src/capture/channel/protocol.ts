@@ -3,7 +3,7 @@
  *
  * A shim opens one connection per device. A frame is a kind, a length in bytes, and that many bytes of
  * fields: 32-bit words, 64-bit words, and blobs with a length in front, all little-endian. kclock speaks
- * only to answer a question, in a frame of the same kind. `docs/architecture.md` lists the fields.
+ * only to answer a question, in a frame of the same kind. `docs/internals/architecture.md` lists the fields.
  */
 
 /** Names the socket in the program's environment. */

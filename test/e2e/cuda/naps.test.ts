@@ -109,7 +109,7 @@ describe("with one hardware queue, in which a stream waits for the program,", ()
   });
 
   test("a load returns whose first replacement is turned down", () => {
-    expect(play(["held-load"], [], { ...oneQueue, heavyName: "__kclock_link" }).naps).toEqual([1]);
+    expect(play(["held-load"], [], { ...oneQueue, heavyName: "__kclock_switchboard" }).naps).toEqual([1]);
   });
 
   test("the program can exit, and each launch is recorded or counted", () => {

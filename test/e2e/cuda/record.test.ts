@@ -203,7 +203,7 @@ test("--measure-overhead pairs each launch with one of the program's own kernel"
 });
 
 test.skipIf(onGpu)("a kernel to which the driver gives too many registers is held to fewer", () => {
-  const standIn = { heavyName: "__kclock_link" };
+  const standIn = { heavyName: "__kclock_switchboard" };
   const { grids, kernel } = recorded(scene("each", fatbin(), 2), [], { standIn });
   expect(grids).toEqual([2]);
   expect(kernel.findings.map(({ message }) => message).join()).toMatch(/held to 64 registers/);
@@ -256,13 +256,13 @@ describe("a module that can take no probes runs as it is, and the report says wh
   });
 
   test.skipIf(onGpu)("probes that leave too few registers for the largest block", () => {
-    expect(reasonFor(fatbin(), { heavyName: "__kclock_link", ignoresCaps: true })).toMatch(
+    expect(reasonFor(fatbin(), { heavyName: "__kclock_switchboard", ignoresCaps: true })).toMatch(
       /too few registers/,
     );
   });
 
   test.skipIf(onGpu)("a driver that refuses the probes", () => {
-    expect(reasonFor(fatbin(), { refusedText: "__kclock_link" })).toMatch(
+    expect(reasonFor(fatbin(), { refusedText: "__kclock_switchboard" })).toMatch(
       /refused its PTX with probes: CUDA_ERROR/,
     );
   });

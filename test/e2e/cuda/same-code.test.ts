@@ -136,7 +136,7 @@ test("`run` gives each launch the module's variables as they began", () => {
 });
 
 test("without ptxas, as many warps stay resident as the driver says there were", () => {
-  const { grids, kernel } = load(fatbin(), { env: noPtxas, heavyName: "__kclock_link" });
+  const { grids, kernel } = load(fatbin(), { env: noPtxas, heavyName: "__kclock_switchboard" });
   expect(grids).toEqual([2]);
   expect(kernel.findings.map(({ message }) => message).join()).toMatch(/held to 32 registers/);
 });
