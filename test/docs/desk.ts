@@ -4,11 +4,11 @@ import { cpSync, existsSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { expect } from "vitest";
 import { conda, llvm22, root } from "../../scripts/tools.js";
-import { cudaTool, icpx } from "../support/compilers.ts";
-import { cudaStandIn, missingStandIn, standInRuntimeFlags } from "../support/cuda.ts";
-import { systemDriver } from "../support/drivers.ts";
-import { intelCpu, pocl3 } from "../support/opencl.ts";
+import { cudaStandIn, missingStandIn, standInRuntimeFlags } from "../support/cuda/stand-in.ts";
+import { cudaTool, icpx } from "../support/header/compilers.ts";
+import { intelCpu, pocl3 } from "../support/opencl/runtimes.ts";
 import { bin, execute, missingCommand, need, scratch } from "../support/tools.ts";
+import { systemDriver } from "../support/vulkan/drivers.ts";
 
 const quoted = (words) => words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
 

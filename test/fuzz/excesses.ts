@@ -7,7 +7,7 @@ import { encodeInstruction, encodeString, magicNumber } from "../../src/language
 import { checksum } from "../../src/trace/checksum.ts";
 import { ChunkHeader } from "../../src/trace/format.ts";
 import { encodeChunk } from "../../src/trace/writer.ts";
-import { moduleOf } from "../support/ptx.ts";
+import { moduleOf } from "../support/cuda/ptx.ts";
 import { glsl, scratchFile } from "../support/tools.ts";
 import { traceOf, traces } from "./seeds/traces.ts";
 

@@ -7,8 +7,8 @@ import { root } from "../../scripts/tools.js";
 import { check, lower } from "../../src/lowering/clock-file.ts";
 import { parseArgument } from "../../src/run/arguments.ts";
 import { instrumentFile } from "../../src/toolchains/kernel-files/kernel-file.ts";
-import { missingCuda } from "../support/compilers.ts";
-import { missingLlvm } from "../support/lowering.ts";
+import { missingCuda } from "../support/header/compilers.ts";
+import { missingLlvm } from "../support/header/lowering.ts";
 import { execute, glsl, need, scratch, scratchFile } from "../support/tools.ts";
 import { testFile } from "./parser.ts";
 

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
 import { limits, pastLimit } from "../../src/base/limits.ts";
-import { pocl3 } from "../support/opencl.ts";
+import { pocl3 } from "../support/opencl/runtimes.ts";
 import {
   bin,
   built,

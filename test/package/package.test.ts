@@ -7,8 +7,8 @@ import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
-import { systemDriver } from "../support/drivers.ts";
 import { execute, missingCommand, need, scratch, scratchFile, succeed, system } from "../support/tools.ts";
+import { systemDriver } from "../support/vulkan/drivers.ts";
 import { missingUnprivileged, noDrivers, onlyNode, unprivileged } from "./support.ts";
 
 const fixture = join(root, "test/fixtures/v1.kct");

@@ -7,6 +7,8 @@ import { describe, expect } from "vitest";
 import { root } from "../../scripts/tools.js";
 import { RecordKind } from "../../src/records/layout.ts";
 import { encodeChunk, TraceWriter } from "../../src/trace/writer.ts";
+import { scratchFile } from "../support/tools.ts";
+import { writeTrace } from "../support/traces.ts";
 import {
   button,
   expectText,
@@ -18,10 +20,8 @@ import {
   test,
   textOf,
   zoneNames,
-} from "../support/browser.ts";
-import { contentOf, pageOf, retold, scheduledTrace } from "../support/page.ts";
-import { scratchFile } from "../support/tools.ts";
-import { writeTrace } from "../support/traces.ts";
+} from "../support/viewers/browser.ts";
+import { contentOf, pageOf, retold, scheduledTrace } from "../support/viewers/page.ts";
 
 const [work, load, store] = [
   [0x56, 0xb4, 0xe9],

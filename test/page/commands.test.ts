@@ -4,9 +4,9 @@ import { chmodSync, copyFileSync, existsSync, readdirSync, readFileSync } from "
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
-import { onDriver, systemDriver } from "../support/drivers.ts";
-import { contentOf } from "../support/page.ts";
 import { bin, execute, kclock, refusal, scratch, scratchFile } from "../support/tools.ts";
+import { contentOf } from "../support/viewers/page.ts";
+import { onDriver, systemDriver } from "../support/vulkan/drivers.ts";
 
 const fixture = join(root, "test/fixtures/v1.kct");
 const noDisplay = { DISPLAY: "", WAYLAND_DISPLAY: "" };

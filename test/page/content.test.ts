@@ -12,9 +12,9 @@ import { Launch } from "../../viewer/launch.ts";
 import { shortNames } from "../../viewer/names.ts";
 import { Kind, Tracks } from "../../viewer/timeline/tracks.ts";
 import { GridCells } from "../../viewer/views/grid-cells.ts";
-import { contentOf, pageOf, scheduledTrace } from "../support/page.ts";
 import { scratchFile } from "../support/tools.ts";
 import { writeTrace } from "../support/traces.ts";
+import { contentOf, pageOf, scheduledTrace } from "../support/viewers/page.ts";
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const rowsIn = ({ groups, streams, zones, totals }) =>

@@ -1,9 +1,9 @@
 /** What the page shows is true, or absent, and can be read. */
 
 import { describe, expect } from "vitest";
-import { expectText, pixelsOf, pointIn, press, tailTrace, test, textOf } from "../support/browser.ts";
-import { pageOf, scheduledTrace } from "../support/page.ts";
 import { writeTrace } from "../support/traces.ts";
+import { expectText, pixelsOf, pointIn, press, tailTrace, test, textOf } from "../support/viewers/browser.ts";
+import { pageOf, scheduledTrace } from "../support/viewers/page.ts";
 
 const windows = [900, 1280].map((width) => ({ width, height: 720 }));
 

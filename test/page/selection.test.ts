@@ -2,6 +2,7 @@
 
 import { describe, expect } from "vitest";
 import { nextFrame } from "../../scripts/browser.ts";
+import { writeTrace } from "../support/traces.ts";
 import {
   button,
   expectText,
@@ -13,9 +14,8 @@ import {
   test,
   textOf,
   zoneNames,
-} from "../support/browser.ts";
-import { contentOf, pageOf, retold, scheduledTrace } from "../support/page.ts";
-import { writeTrace } from "../support/traces.ts";
+} from "../support/viewers/browser.ts";
+import { contentOf, pageOf, retold, scheduledTrace } from "../support/viewers/page.ts";
 
 describe("a finding of 219 work-groups", () => {
   const times = Array.from({ length: 1024 }, (_, group) => (group >= 1024 - 219 ? 20_000 : 1000));

@@ -17,7 +17,7 @@ import { conda, hasCommand, root } from "../../scripts/tools.js";
 import { analyse } from "../../src/analysis/analyse.ts";
 import { digest } from "../../src/base/files.ts";
 import { formatJson } from "../../src/present/terminal/text.ts";
-import { madeOnce } from "./locks.ts";
+import { madeOnce } from "./run/made-once.ts";
 
 export const bin = join(root, JSON.parse(readFileSync(join(root, "package.json"), "utf8")).bin.kclock);
 export const shader = (name) => join(root, "test/inputs/shaders", name);

@@ -5,10 +5,10 @@ import { describe, expect, test } from "vitest";
 import { analyse } from "../../src/analysis/analyse.ts";
 import { diff } from "../../src/analysis/diff/diff.ts";
 import { exportTraces } from "../../src/present/export/export.ts";
-import { csvOf } from "../support/exports.ts";
-import { contentOf, pageOf } from "../support/page.ts";
 import { scratchFile } from "../support/tools.ts";
 import { writeTrace } from "../support/traces.ts";
+import { csvOf } from "../support/viewers/exports.ts";
+import { contentOf, pageOf } from "../support/viewers/page.ts";
 
 const codesOf = ({ warnings }) => warnings.map(({ code }) => code);
 const siteOf = (name, kind, line) => ({ name, kind, file: "k.c", line });

@@ -8,10 +8,10 @@ import { exportTraces } from "../../src/present/export/export.ts";
 import { RecordKind } from "../../src/records/layout.ts";
 import { fileHeaderBytes } from "../../src/trace/format.ts";
 import { encodeChunk } from "../../src/trace/writer.ts";
-import { csvOf, expectReportInPerfetto, inPerfetto, viewerFormats } from "../support/exports.ts";
-import { missingPerfetto } from "../support/perfetto.ts";
 import { bin, execute, kclock, need, refusal, scratch, scratchFile, succeed } from "../support/tools.ts";
 import { writeTrace } from "../support/traces.ts";
+import { csvOf, expectReportInPerfetto, inPerfetto, viewerFormats } from "../support/viewers/exports.ts";
+import { missingPerfetto } from "../support/viewers/perfetto.ts";
 
 const fixture = join(root, "test/fixtures/v1.kct");
 const codesOf = ({ warnings }) => warnings.map(({ code }) => code);

@@ -2,8 +2,8 @@
 
 import { describe, expect, test } from "vitest";
 import { analyse, formatReport, openTrace } from "../../src/index.ts";
-import { csvOf, inPerfetto, viewerFormats } from "../support/exports.ts";
 import { kernelOf, writeTrace } from "../support/traces.ts";
+import { csvOf, inPerfetto, viewerFormats } from "../support/viewers/exports.ts";
 
 const grid = [2, 1, 1];
 const half = (group, subGroup, exit) => ({ group, subGroup, of: 2, exit });

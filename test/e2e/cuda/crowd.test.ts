@@ -3,7 +3,6 @@
 import { copyFileSync, cpSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
-import { driverFlags } from "../../support/cuda.ts";
 import {
   builtOnce,
   environment,
@@ -11,10 +10,10 @@ import {
   fatbin,
   needToolkit,
   onGpu,
-} from "../../support/cuda-device.ts";
-import { programFile } from "../../support/cuda-toolkit.ts";
-import { launchesIn } from "../../support/drivers.ts";
-import { sanitizers } from "../../support/sanitizers.ts";
+} from "../../support/cuda/device.ts";
+import { driverFlags } from "../../support/cuda/stand-in.ts";
+import { programFile } from "../../support/cuda/toolkit.ts";
+import { sanitizers } from "../../support/shims/sanitizers.ts";
 import {
   bin,
   execute,
@@ -24,6 +23,7 @@ import {
   scratchFile,
   uncalibratedCache,
 } from "../../support/tools.ts";
+import { launchesIn } from "../../support/vulkan/drivers.ts";
 
 needToolkit();
 beforeEach((context) => context.skip(onGpu, "these are built against the stand-in"));

@@ -5,8 +5,8 @@ import { jitConstants } from "../../../src/capture/backends/cuda/driver-compiler
 import { readsPerSample } from "../../../src/clocks/measure.ts";
 import { constants, prototypes } from "../../../src/launchers/cuda/api.ts";
 import { calibrationPtx } from "../../../src/launchers/cuda/jobs.ts";
-import { compiled, cudaTool, missingCuda, nvidia } from "../../support/compilers.ts";
-import { cudaHeaders, programFile, toolkitVersion } from "../../support/cuda-toolkit.ts";
+import { cudaHeaders, programFile, toolkitVersion } from "../../support/cuda/toolkit.ts";
+import { compiled, cudaTool, missingCuda, nvidia } from "../../support/header/compilers.ts";
 import { need, scratchFile, succeed } from "../../support/tools.ts";
 
 /** Older headers lack the newest of the functions. */

@@ -2,7 +2,6 @@
 
 import { beforeEach, expect, test } from "vitest";
 import { buildShim } from "../../../src/capture/shims/build.ts";
-import { cudaProgram } from "../../support/cuda.ts";
 import {
   builtOnce,
   expectWhole,
@@ -11,10 +10,11 @@ import {
   onGpu,
   recorded,
   scene,
-} from "../../support/cuda-device.ts";
-import { cudaHeaders, programFile } from "../../support/cuda-toolkit.ts";
+} from "../../support/cuda/device.ts";
+import { cudaProgram } from "../../support/cuda/stand-in.ts";
+import { cudaHeaders, programFile } from "../../support/cuda/toolkit.ts";
+import { zonesFile } from "../../support/header/zones.ts";
 import { scratchFile, succeed, uncalibratedCache } from "../../support/tools.ts";
-import { zonesFile } from "../../support/zones.ts";
 
 needToolkit();
 beforeEach((context) => context.skip(onGpu, "these change the stand-in"));

@@ -2,13 +2,13 @@
 
 import { readFileSync } from "node:fs";
 import { beforeEach, describe, expect, test } from "vitest";
-import { cudaTool } from "../../support/compilers.ts";
-import { cudaProgram, cudaStandIn, driverFlags } from "../../support/cuda.ts";
-import { builtOnce, environment, fatbin, needToolkit, nvcc, onGpu } from "../../support/cuda-device.ts";
-import { programFile } from "../../support/cuda-toolkit.ts";
-import { launchesIn } from "../../support/drivers.ts";
+import { builtOnce, environment, fatbin, needToolkit, nvcc, onGpu } from "../../support/cuda/device.ts";
+import { cudaProgram, cudaStandIn, driverFlags } from "../../support/cuda/stand-in.ts";
+import { programFile } from "../../support/cuda/toolkit.ts";
+import { cudaTool } from "../../support/header/compilers.ts";
+import { recorded, zonesFile } from "../../support/header/zones.ts";
 import { kclock, reportOf, scratchFile } from "../../support/tools.ts";
-import { recorded, zonesFile } from "../../support/zones.ts";
+import { launchesIn } from "../../support/vulkan/drivers.ts";
 
 needToolkit();
 beforeEach((context) => context.skip(onGpu, "these read the stand-in's log of calls"));

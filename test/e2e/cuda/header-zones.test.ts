@@ -1,13 +1,13 @@
 /** The header's zones in CUDA, from nvcc to the report: in the interpreter, and on a GPU under `check:gpu`. */
 
 import { describe, expect, test } from "vitest";
-import { compiled, includeFlag } from "../../support/compilers.ts";
-import { cudaProgram, cudaStandIn, ptxOf } from "../../support/cuda.ts";
-import { needToolkit, nvcc, onGpu, showFigure } from "../../support/cuda-device.ts";
-import { ptxFile } from "../../support/ptx.ts";
+import { needToolkit, nvcc, onGpu, showFigure } from "../../support/cuda/device.ts";
+import { ptxFile } from "../../support/cuda/ptx.ts";
+import { cudaProgram, cudaStandIn, ptxOf } from "../../support/cuda/stand-in.ts";
+import { expectWaits } from "../../support/expected/waits.ts";
+import { compiled, includeFlag } from "../../support/header/compilers.ts";
+import { codesOf, countsOf, recorded, treeOf, zonesExample, zonesFile } from "../../support/header/zones.ts";
 import { scratchFile, succeed } from "../../support/tools.ts";
-import { expectWaits } from "../../support/waits.ts";
-import { codesOf, countsOf, recorded, treeOf, zonesExample, zonesFile } from "../../support/zones.ts";
 
 const build = (...words) =>
   onGpu ? compiled(nvcc("-O3", includeFlag, ...words)) : cudaProgram("-O3", ...words);

@@ -3,8 +3,15 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { compiled, cudaTool, includeFlag, kernelFile, missingCuda, nvidia } from "../../support/compilers.ts";
-import { expectAgreement, expectIds, expectIncreasing, wordsFrom } from "../../support/readings.ts";
+import { expectAgreement, expectIds, expectIncreasing, wordsFrom } from "../../support/expected/readings.ts";
+import {
+  compiled,
+  cudaTool,
+  includeFlag,
+  kernelFile,
+  missingCuda,
+  nvidia,
+} from "../../support/header/compilers.ts";
 import { execute, need } from "../../support/tools.ts";
 
 /** Where `check:gpu` wants the figures. Without the compiler it must fail, not skip. */

@@ -4,8 +4,6 @@ import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { Stream } from "../../../src/records/layout.ts";
 import { readTrace } from "../../../src/trace/reader.ts";
-import { cudaTool } from "../../support/compilers.ts";
-import { cudaStandIn, driverFlags } from "../../support/cuda.ts";
 import {
   builtOnce,
   environment,
@@ -13,11 +11,13 @@ import {
   needToolkit,
   onGpu,
   recorded,
-} from "../../support/cuda-device.ts";
-import { programFile } from "../../support/cuda-toolkit.ts";
-import { launchesIn } from "../../support/drivers.ts";
-import { stopping } from "../../support/hardships.ts";
+} from "../../support/cuda/device.ts";
+import { cudaStandIn, driverFlags } from "../../support/cuda/stand-in.ts";
+import { programFile } from "../../support/cuda/toolkit.ts";
+import { cudaTool } from "../../support/header/compilers.ts";
+import { stopping } from "../../support/shims/hardships.ts";
 import { kclock, reportOf, scratchFile } from "../../support/tools.ts";
+import { launchesIn } from "../../support/vulkan/drivers.ts";
 
 needToolkit();
 beforeEach((context) => context.skip(onGpu, "these need the stand-in's exact clock"));

@@ -1,8 +1,8 @@
 /** Kernels that Python compiles as it runs. Both libraries need a real GPU. */
 
 import { expect, test } from "vitest";
-import { onGpu, recorded } from "../../support/cuda-device.ts";
-import { programFile } from "../../support/cuda-toolkit.ts";
+import { onGpu, recorded } from "../../support/cuda/device.ts";
+import { programFile } from "../../support/cuda/toolkit.ts";
 import { execute, scratch } from "../../support/tools.ts";
 
 test.runIf(onGpu).for([

@@ -3,8 +3,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { readTrace } from "../../../src/trace/reader.ts";
-import { cudaTool, includeFlag } from "../../support/compilers.ts";
-import { cudaProgram } from "../../support/cuda.ts";
 import {
   builtOnce,
   device,
@@ -16,8 +14,10 @@ import {
   play,
   recorded,
   scene,
-} from "../../support/cuda-device.ts";
-import { cudaHeaders, programFile } from "../../support/cuda-toolkit.ts";
+} from "../../support/cuda/device.ts";
+import { cudaProgram } from "../../support/cuda/stand-in.ts";
+import { cudaHeaders, programFile } from "../../support/cuda/toolkit.ts";
+import { cudaTool, includeFlag } from "../../support/header/compilers.ts";
 import { kclock, reportOf, scratchFile } from "../../support/tools.ts";
 
 needToolkit();

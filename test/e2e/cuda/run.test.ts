@@ -16,11 +16,11 @@ import {
   results,
   run,
   showFigure,
-} from "../../support/cuda-device.ts";
-import { programFile } from "../../support/cuda-toolkit.ts";
-import { median } from "../../support/drivers.ts";
-import { moduleOf } from "../../support/ptx.ts";
+} from "../../support/cuda/device.ts";
+import { moduleOf } from "../../support/cuda/ptx.ts";
+import { programFile } from "../../support/cuda/toolkit.ts";
 import { kclock, refusal, scratchFile } from "../../support/tools.ts";
+import { median } from "../../support/vulkan/drivers.ts";
 
 needToolkit();
 

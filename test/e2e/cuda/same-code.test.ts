@@ -5,8 +5,6 @@ import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { conda } from "../../../scripts/tools.js";
 import { isPtx } from "../../../src/languages/ptx/read.ts";
-import { cudaTool } from "../../support/compilers.ts";
-import { cudaStandIn, standInRuntimeFlags } from "../../support/cuda.ts";
 import {
   args,
   builtOnce,
@@ -19,9 +17,18 @@ import {
   recorded,
   run,
   scene,
-} from "../../support/cuda-device.ts";
-import { programFile } from "../../support/cuda-toolkit.ts";
-import { assemble, listed, missingOlderPtxas, moduleOf, ptxFile, unnotedCubin } from "../../support/ptx.ts";
+} from "../../support/cuda/device.ts";
+import {
+  assemble,
+  listed,
+  missingOlderPtxas,
+  moduleOf,
+  ptxFile,
+  unnotedCubin,
+} from "../../support/cuda/ptx.ts";
+import { cudaStandIn, standInRuntimeFlags } from "../../support/cuda/stand-in.ts";
+import { programFile } from "../../support/cuda/toolkit.ts";
+import { cudaTool } from "../../support/header/compilers.ts";
 import { kclock, missingEnvironment, need, reportOf, scratchFile } from "../../support/tools.ts";
 
 needToolkit();

@@ -4,6 +4,13 @@ import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { conda, root } from "../../../scripts/tools.js";
 import {
+  expectAgreement,
+  expectIds,
+  expectIncreasing,
+  idCount,
+  wordsFrom,
+} from "../../support/expected/readings.ts";
+import {
   compiled,
   gccFor,
   icpx,
@@ -11,9 +18,8 @@ import {
   kernelFile,
   openmpDevice,
   program,
-} from "../../support/compilers.ts";
-import { intelCpu, openclRuntimes, pocl7, runKernel, tryKernel } from "../../support/opencl.ts";
-import { expectAgreement, expectIds, expectIncreasing, idCount, wordsFrom } from "../../support/readings.ts";
+} from "../../support/header/compilers.ts";
+import { intelCpu, openclRuntimes, pocl7, runKernel, tryKernel } from "../../support/opencl/runtimes.ts";
 import { missingCommand, need, scratchFile, succeed } from "../../support/tools.ts";
 
 const one = [1, 1, 1];

@@ -1,10 +1,10 @@
 /** How the header's marks, payloads, and overlapping and long zones are shown. A virtual clock makes times exact. */
 
 import { beforeAll, expect, test } from "vitest";
-import { compiled, includeFlag, program } from "../../support/compilers.ts";
-import { contentOf, pageOf } from "../../support/page.ts";
+import { compiled, includeFlag, program } from "../../support/header/compilers.ts";
+import { recorded, zonesFile } from "../../support/header/zones.ts";
 import { kclock } from "../../support/tools.ts";
-import { recorded, zonesFile } from "../../support/zones.ts";
+import { contentOf, pageOf } from "../../support/viewers/page.ts";
 
 let scenes: string;
 

@@ -1,11 +1,11 @@
 /** The session library in long runs, crowds and forks, on a full disk, and under the sanitizers. */
 
 import { beforeAll, expect, test } from "vitest";
-import { includeFlag, openmpDevice, program } from "../../support/compilers.ts";
-import { stopping } from "../../support/hardships.ts";
-import { sanitizers } from "../../support/sanitizers.ts";
+import { includeFlag, openmpDevice, program } from "../../support/header/compilers.ts";
+import { codesOf, countsOf, recorded, treeOf, zonesFile } from "../../support/header/zones.ts";
+import { stopping } from "../../support/shims/hardships.ts";
+import { sanitizers } from "../../support/shims/sanitizers.ts";
 import { bin, execute, missingCommand, need, reportOf, scratchFile } from "../../support/tools.ts";
-import { codesOf, countsOf, recorded, treeOf, zonesFile } from "../../support/zones.ts";
 
 const source = zonesFile("hardships.cpp");
 let hardships: string;

@@ -4,9 +4,9 @@ import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { root } from "../../../scripts/tools.js";
-import { compiled, includeFlag, program } from "../../support/compilers.ts";
+import { compiled, includeFlag, program } from "../../support/header/compilers.ts";
+import { codesOf, countsOf, recorded, treeOf, zonesExample, zonesFile } from "../../support/header/zones.ts";
 import { execute, kclock, scratch, scratchFile } from "../../support/tools.ts";
-import { codesOf, countsOf, recorded, treeOf, zonesExample, zonesFile } from "../../support/zones.ts";
 
 let scenes: string;
 

@@ -3,10 +3,10 @@
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { conda, root } from "../../../scripts/tools.js";
-import { icpx, leanSycl, openmpDevice, program } from "../../support/compilers.ts";
-import { intelCpu } from "../../support/opencl.ts";
+import { icpx, leanSycl, openmpDevice, program } from "../../support/header/compilers.ts";
+import { codesOf, countsOf, recorded, zonesExample, zonesFile } from "../../support/header/zones.ts";
+import { intelCpu } from "../../support/opencl/runtimes.ts";
 import { execute, kclock, missingCommand, need, scratch, scratchFile, succeed } from "../../support/tools.ts";
-import { codesOf, countsOf, recorded, zonesExample, zonesFile } from "../../support/zones.ts";
 
 const timed = { retry: 3 };
 

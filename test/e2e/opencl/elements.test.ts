@@ -8,10 +8,10 @@ import { checkCudaElements } from "../../../src/run/cuda-elements.ts";
 import { checkElements, pointeeOf } from "../../../src/run/elements.ts";
 import { writeNpy } from "../../../src/run/npy.ts";
 import { loadKernel } from "../../../src/toolchains/kernel-files/kernel-file.ts";
-import { compiled, missingCuda } from "../../support/compilers.ts";
-import { missingStandIn } from "../../support/cuda.ts";
-import { environment } from "../../support/cuda-device.ts";
-import { intelCpu, openclRuntimes } from "../../support/opencl.ts";
+import { environment } from "../../support/cuda/device.ts";
+import { missingStandIn } from "../../support/cuda/stand-in.ts";
+import { compiled, missingCuda } from "../../support/header/compilers.ts";
+import { intelCpu, openclRuntimes } from "../../support/opencl/runtimes.ts";
 import { kclock, missingCommand, need, refusal, scratchFile } from "../../support/tools.ts";
 
 function npy(dtype, byte = 1) {

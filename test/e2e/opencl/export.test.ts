@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { root } from "../../../scripts/tools.js";
-import { csvOf, expectReportInPerfetto } from "../../support/exports.ts";
-import { openclRuntimes } from "../../support/opencl.ts";
-import { missingPerfetto } from "../../support/perfetto.ts";
+import { openclRuntimes } from "../../support/opencl/runtimes.ts";
 import { kclock, need, scratchFile } from "../../support/tools.ts";
+import { csvOf, expectReportInPerfetto } from "../../support/viewers/exports.ts";
+import { missingPerfetto } from "../../support/viewers/perfetto.ts";
 
 const args = ["f32[65536]=random", "f32[32]=zeros", "u32=64"].flatMap((arg) => ["--arg", arg]);
 

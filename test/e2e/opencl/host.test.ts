@@ -1,7 +1,7 @@
 /** The OpenCL host that other tests rest on. */
 
 import { describe, expect, test } from "vitest";
-import { openclRuntimes, runKernel, tryKernel } from "../../support/opencl.ts";
+import { openclRuntimes, runKernel, tryKernel } from "../../support/opencl/runtimes.ts";
 import { need, scratchFile } from "../../support/tools.ts";
 
 describe.for(openclRuntimes)("the host on $name", (runtime) => {

@@ -5,8 +5,7 @@ import { dirname, join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { Stream, streamWords } from "../../../src/records/layout.ts";
 import { readTrace } from "../../../src/trace/reader.ts";
-import { launchesIn } from "../../support/drivers.ts";
-import { gpu, intelCpu, oddly, openclRuntimes, pocl3, pocl7 } from "../../support/opencl.ts";
+import { gpu, intelCpu, oddly, openclRuntimes, pocl3, pocl7 } from "../../support/opencl/runtimes.ts";
 import {
   built,
   execute,
@@ -18,6 +17,7 @@ import {
   scratch,
   scratchFile,
 } from "../../support/tools.ts";
+import { launchesIn } from "../../support/vulkan/drivers.ts";
 
 const scene = (...words) => [built("opencl-scenes", "-lOpenCL"), ...words];
 const summaryOf = ({ kernels }) =>

@@ -3,9 +3,9 @@
 import { expect, test } from "vitest";
 import { highTotalAt, shiftUnit } from "../../../src/records/launch-buffer.ts";
 import { Stream, slotWords, Zone } from "../../../src/records/layout.ts";
-import { clangIr, missingLlvm, spirvWithImports } from "../../support/lowering.ts";
-import { intelCpu, pocl3, pocl7 } from "../../support/opencl.ts";
-import { edit, preludeOf, runEdited } from "../../support/opencl-c.ts";
+import { clangIr, missingLlvm, spirvWithImports } from "../../support/header/lowering.ts";
+import { intelCpu, pocl3, pocl7 } from "../../support/opencl/runtimes.ts";
+import { edit, preludeOf, runEdited } from "../../support/opencl/sources.ts";
 import { built, kclock, need, reportOf, scratchFile } from "../../support/tools.ts";
 
 /** One call of 1.1 × 2^32 cycles, and five that pass 2^32 only together. That takes about four seconds. */

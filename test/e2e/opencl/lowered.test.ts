@@ -14,8 +14,8 @@ import {
   spirvFromLlc,
   spirvWithImports,
   testModule,
-} from "../../support/lowering.ts";
-import { intelCpu, pocl7, runKernel, tryKernel } from "../../support/opencl.ts";
+} from "../../support/header/lowering.ts";
+import { intelCpu, pocl7, runKernel, tryKernel } from "../../support/opencl/runtimes.ts";
 import { missingCommand, missingEnvironment, need, succeed } from "../../support/tools.ts";
 
 beforeEach((context) => need(context, missingLlvm || spirv.missing));

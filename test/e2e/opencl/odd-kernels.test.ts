@@ -4,12 +4,12 @@
  */
 
 import { describe, expect, test } from "vitest";
-import { missingLlvm } from "../../support/lowering.ts";
-import { oddKernel, oddPrelude } from "../../support/odd-kernel.ts";
-import { intelCpu, openclRuntimes, pocl7 } from "../../support/opencl.ts";
-import { includeFlag } from "../../support/opencl-c.ts";
+import { missingLlvm } from "../../support/header/lowering.ts";
+import { intelCpu, openclRuntimes, pocl7 } from "../../support/opencl/runtimes.ts";
+import { includeFlag } from "../../support/opencl/sources.ts";
+import { translated } from "../../support/opencl/twins.ts";
+import { oddKernel, oddPrelude } from "../../support/random/odd-kernel.ts";
 import { built, execute, kclock, need, reportOf, scratch, scratchFile } from "../../support/tools.ts";
-import { translated } from "../../support/twins.ts";
 
 const fullSwitch = `kernel void full_switch(global uint* out, uint n) {
   uint picked = 0;

@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { root } from "../../../scripts/tools.js";
 import { Stream, Zone } from "../../../src/records/layout.ts";
-import { checkMarks } from "../../support/marks.ts";
-import { gpu, openclRuntimes } from "../../support/opencl.ts";
-import { edit, macrosOn, runEdited } from "../../support/opencl-c.ts";
+import { checkMarks } from "../../support/expected/marks.ts";
+import { expectWaits } from "../../support/expected/waits.ts";
+import { gpu, openclRuntimes } from "../../support/opencl/runtimes.ts";
+import { edit, macrosOn, runEdited } from "../../support/opencl/sources.ts";
 import { built, kclock, need, reportOf, scratchFile } from "../../support/tools.ts";
-import { expectWaits } from "../../support/waits.ts";
 
 /** A value is live across the zone's end, while the memory from which it came has changed. */
 const swap = `#include <kclock/kclock.h>

@@ -1,13 +1,13 @@
 /** Random kernels as SPIR-V with every probe in, against a simulation. `KCLOCK_TEST_SEEDS=100` tries more. */
 
 import { beforeEach, describe, expect, test } from "vitest";
-import { missingLlvm, spirv } from "../../support/lowering.ts";
-import { intelCpu, pocl7 } from "../../support/opencl.ts";
-import { randomKernel } from "../../support/random-kernel.ts";
-import { writeModule } from "../../support/random-module.ts";
-import { simulate } from "../../support/simulate.ts";
+import { missingLlvm, spirv } from "../../support/header/lowering.ts";
+import { intelCpu, pocl7 } from "../../support/opencl/runtimes.ts";
+import { probed, runTwin, translated } from "../../support/opencl/twins.ts";
+import { randomKernel } from "../../support/random/kernel.ts";
+import { writeModule } from "../../support/random/module.ts";
+import { simulate } from "../../support/random/simulate.ts";
 import { need } from "../../support/tools.ts";
-import { probed, runTwin, translated } from "../../support/twins.ts";
 
 /** PoCL 7.1 miscompiles the probes of the first three, unless they steer it away from its usual compiler. */
 const seeds = [

@@ -1,7 +1,7 @@
 /** Random OpenCL C with every probe in, against a simulation. `KCLOCK_TEST_SEEDS=100` tries more of it. */
 
 import { describe, expect, test } from "vitest";
-import { intelCpu, openclRuntimes, pocl7, runKernel } from "../../support/opencl.ts";
+import { intelCpu, openclRuntimes, pocl7, runKernel } from "../../support/opencl/runtimes.ts";
 import {
   allSites,
   edit,
@@ -10,10 +10,10 @@ import {
   labelOfSite,
   macrosOn,
   runEdited,
-} from "../../support/opencl-c.ts";
-import { randomKernel, type Statement } from "../../support/random-kernel.ts";
-import { writeOpenclC } from "../../support/random-opencl.ts";
-import { simulate } from "../../support/simulate.ts";
+} from "../../support/opencl/sources.ts";
+import { randomKernel, type Statement } from "../../support/random/kernel.ts";
+import { writeOpenclC } from "../../support/random/opencl.ts";
+import { simulate } from "../../support/random/simulate.ts";
 import { hasCpuFlag, need, scratchFile } from "../../support/tools.ts";
 
 // PoCL 3.1 takes minutes to compile some of the others. Without the way round its fault, 7.1 miscompiles the first.

@@ -8,9 +8,10 @@ import { probeText } from "../../../src/languages/opencl-c/clock-text.ts";
 import { candidatesFor } from "../../../src/launchers/opencl/clock-source.ts";
 import { Stream } from "../../../src/records/layout.ts";
 import { readTrace } from "../../../src/trace/reader.ts";
-import { clangFlags, compiled, machineCodeOf, missingCuda } from "../../support/compilers.ts";
-import { intelCpu, openclRuntimes, pocl3, pocl7 } from "../../support/opencl.ts";
-import { edit, includeFlag } from "../../support/opencl-c.ts";
+import { expectHeldByMemory } from "../../support/expected/waits.ts";
+import { clangFlags, compiled, machineCodeOf, missingCuda } from "../../support/header/compilers.ts";
+import { intelCpu, openclRuntimes, pocl3, pocl7 } from "../../support/opencl/runtimes.ts";
+import { edit, includeFlag } from "../../support/opencl/sources.ts";
 import {
   kclock,
   missingCommand,
@@ -20,7 +21,6 @@ import {
   scratchFile,
   succeed,
 } from "../../support/tools.ts";
-import { expectHeldByMemory } from "../../support/waits.ts";
 
 const args = (...texts) => texts.flatMap((text) => ["--arg", text]);
 const scaleSource = `

@@ -3,7 +3,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
-import { intelCpu, openclRuntimes, pocl3, pocl7 } from "../../support/opencl.ts";
+import { intelCpu, openclRuntimes, pocl3, pocl7 } from "../../support/opencl/runtimes.ts";
 import { built, execute, kclock, need, reportOf, scratch, scratchFile } from "../../support/tools.ts";
 
 /** `k` writes up to 16 results. */

@@ -2,7 +2,7 @@
 
 import { expect, test } from "vitest";
 import { openclDevice, openclLauncher, runOpenclJob } from "../../../src/launchers/opencl/client.ts";
-import { intelCpu, oddly, pocl3, pocl7 } from "../../support/opencl.ts";
+import { intelCpu, oddly, pocl3, pocl7 } from "../../support/opencl/runtimes.ts";
 import { built, kclock, need, reportOf, scratchFile } from "../../support/tools.ts";
 
 function record(context, runtime, oddity, scene, ...options) {

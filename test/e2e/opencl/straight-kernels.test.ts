@@ -1,10 +1,10 @@
 /** Kernels without loops, whose entry and exit get barriers on PoCL, compute the same and have every work-group timed. */
 
 import { expect, test } from "vitest";
-import { missingLlvm } from "../../support/lowering.ts";
-import { pocl3, pocl7 } from "../../support/opencl.ts";
+import { missingLlvm } from "../../support/header/lowering.ts";
+import { pocl3, pocl7 } from "../../support/opencl/runtimes.ts";
+import { translated } from "../../support/opencl/twins.ts";
 import { built, execute, kclock, need, reportOf, scratchFile } from "../../support/tools.ts";
-import { translated } from "../../support/twins.ts";
 
 const source = `kernel void k(global ulong* out, uint n) {
   const uint id = get_global_id(0) + get_global_size(0) * get_global_id(1);

@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
 import { conda, root } from "../../../scripts/tools.js";
 import { readTrace } from "../../../src/trace/reader.ts";
-import { compiled, icpx, strict } from "../../support/compilers.ts";
-import { testModule } from "../../support/lowering.ts";
-import { intelCpu, oddly } from "../../support/opencl.ts";
+import { compiled, icpx, strict } from "../../support/header/compilers.ts";
+import { testModule } from "../../support/header/lowering.ts";
+import { intelCpu, oddly } from "../../support/opencl/runtimes.ts";
 import { kclock, need, reportOf, scratchFile, succeed } from "../../support/tools.ts";
 
 const env = { ...intelCpu.env, LD_LIBRARY_PATH: join(conda.intel.prefix, "lib") };

@@ -2,10 +2,10 @@
 
 import { beforeEach, describe, expect, test } from "vitest";
 import { slotWords, streamWords, unknownUnit } from "../../../src/records/layout.ts";
-import { missingLlvm, spirv, testModule } from "../../support/lowering.ts";
-import { intelCpu, pocl7, runKernel } from "../../support/opencl.ts";
+import { missingLlvm, spirv, testModule } from "../../support/header/lowering.ts";
+import { intelCpu, pocl7, runKernel } from "../../support/opencl/runtimes.ts";
+import { fromLlc, probed, runTwin, translated } from "../../support/opencl/twins.ts";
 import { hasCpuFlag, need, scratchFile } from "../../support/tools.ts";
-import { fromLlc, probed, runTwin, translated } from "../../support/twins.ts";
 
 const source = testModule("twins.cl");
 const all = { probes: ["all"] };

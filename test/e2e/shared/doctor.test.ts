@@ -2,11 +2,11 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Remedies } from "../../../src/doctor/remedies.ts";
 import { noDrivers } from "../../package/support.ts";
-import { cudaTool } from "../../support/compilers.ts";
-import { cudaStandIn, missingStandIn } from "../../support/cuda.ts";
-import { systemDriver } from "../../support/drivers.ts";
-import { pocl3 } from "../../support/opencl.ts";
+import { cudaStandIn, missingStandIn } from "../../support/cuda/stand-in.ts";
+import { cudaTool } from "../../support/header/compilers.ts";
+import { pocl3 } from "../../support/opencl/runtimes.ts";
 import { kclock, need, scratch, scratchFile } from "../../support/tools.ts";
+import { systemDriver } from "../../support/vulkan/drivers.ts";
 
 test("with drivers and compilers, everything can be profiled, and on which devices", (context) => {
   need(context, missingStandIn || pocl3.missing);

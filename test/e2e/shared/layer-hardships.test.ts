@@ -1,10 +1,10 @@
 /** Programs that fork, take signals or run short of things: each gets its result, and the trace its launches. */
 
 import { beforeEach, describe, expect, test } from "vitest";
-import { host, launchesIn, onDriver, systemDriver } from "../../support/drivers.ts";
-import { deprived, layers, openclLayer, record, wholeLaunchesIn } from "../../support/hardships.ts";
-import { intelCpu, oddly, pocl3, pocl7 } from "../../support/opencl.ts";
+import { intelCpu, oddly, pocl3, pocl7 } from "../../support/opencl/runtimes.ts";
+import { deprived, layers, openclLayer, record, wholeLaunchesIn } from "../../support/shims/hardships.ts";
 import { built, execute, need, reportOf } from "../../support/tools.ts";
+import { host, launchesIn, onDriver, systemDriver } from "../../support/vulkan/drivers.ts";
 
 const isLong = Boolean(process.env.KCLOCK_LONG_TESTS);
 

@@ -4,10 +4,10 @@ import { copyFileSync, cpSync, mkdirSync, readdirSync, symlinkSync } from "node:
 import { join, relative } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { root } from "../../../scripts/tools.js";
-import { launchesIn } from "../../support/drivers.ts";
-import { layers, record, wholeLaunchesIn } from "../../support/hardships.ts";
-import { openclRuntimes } from "../../support/opencl.ts";
+import { openclRuntimes } from "../../support/opencl/runtimes.ts";
+import { layers, record, wholeLaunchesIn } from "../../support/shims/hardships.ts";
 import { bin, built, execute, need, scratch, scratchFile } from "../../support/tools.ts";
+import { launchesIn } from "../../support/vulkan/drivers.ts";
 
 const awkward = 'Zoë\'s "日本" a:b, $c';
 /** Loaders take lists of libraries, so a cache with a colon is refused. */

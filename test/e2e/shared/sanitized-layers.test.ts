@@ -1,8 +1,8 @@
 /** Both layers under AddressSanitizer, UndefinedBehaviorSanitizer and ThreadSanitizer, on real drivers. */
 
 import { beforeEach, describe, expect, test } from "vitest";
-import { layers, wholeLaunchesIn } from "../../support/hardships.ts";
-import { sanitizers } from "../../support/sanitizers.ts";
+import { layers, wholeLaunchesIn } from "../../support/shims/hardships.ts";
+import { sanitizers } from "../../support/shims/sanitizers.ts";
 import { need } from "../../support/tools.ts";
 
 const rounds = process.env.KCLOCK_LONG_TESTS ? 100 : 6;

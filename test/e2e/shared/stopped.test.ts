@@ -1,9 +1,9 @@
 /** A program never waits for a kclock that is stopped, and loses nothing to one that is only busy. */
 
 import { beforeEach, describe, expect, test } from "vitest";
-import { launchesIn } from "../../support/drivers.ts";
-import { layers, record, stopping, wholeLaunchesIn } from "../../support/hardships.ts";
+import { layers, record, stopping, wholeLaunchesIn } from "../../support/shims/hardships.ts";
 import { bin, execute, kclock, need, reportOf, scratchFile, succeed } from "../../support/tools.ts";
+import { launchesIn } from "../../support/vulkan/drivers.ts";
 
 describe.for(layers)("the $api layer", (layer) => {
   beforeEach((context) => need(context, layer.missing));

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { findingCodes, onEachDriver } from "../../support/drivers.ts";
 import { scratch, shader, uncalibratedCache } from "../../support/tools.ts";
+import { findingCodes, onEachDriver } from "../../support/vulkan/drivers.ts";
 
 onEachDriver((driver) => {
   const chosen = driver.isLavapipe ? [] : ["--device", driver.name];

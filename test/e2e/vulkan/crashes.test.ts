@@ -13,7 +13,6 @@ import {
   writeFileSync,
 } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { host, launchesIn, onDriver, systemDriver } from "../../support/drivers.ts";
 import {
   bin,
   execute,
@@ -25,6 +24,7 @@ import {
   system,
   uncalibratedCache,
 } from "../../support/tools.ts";
+import { host, launchesIn, onDriver, systemDriver } from "../../support/vulkan/drivers.ts";
 
 const groupsOf = (trace) => launchesIn(trace).map((launch) => launch.groups);
 const warningCodes = (report) => report.warnings.map((warning) => warning.code);

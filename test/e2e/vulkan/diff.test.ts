@@ -2,7 +2,7 @@
 
 import { expect, test } from "vitest";
 import { diff } from "../../../src/analysis/diff/diff.ts";
-import { host, onDriver, systemDriver } from "../../support/drivers.ts";
+import { host, onDriver, systemDriver } from "../../support/vulkan/drivers.ts";
 
 onDriver(systemDriver, (driver) => {
   const recorded = (amounts) => driver.record(host("steps", ...amounts)).trace;

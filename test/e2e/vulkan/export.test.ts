@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { root } from "../../../scripts/tools.js";
-import { launchesIn, onEachDriver } from "../../support/drivers.ts";
-import { csvOf, expectReportInPerfetto, viewerFormats } from "../../support/exports.ts";
-import { missingPerfetto } from "../../support/perfetto.ts";
 import { need } from "../../support/tools.ts";
+import { csvOf, expectReportInPerfetto, viewerFormats } from "../../support/viewers/exports.ts";
+import { missingPerfetto } from "../../support/viewers/perfetto.ts";
+import { launchesIn, onEachDriver } from "../../support/vulkan/drivers.ts";
 
 const args = ["u32[1024]=zeros", "u32=32", "u32=40"].flatMap((arg) => ["--arg", arg]);
 

@@ -2,7 +2,6 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { conda } from "../../../scripts/tools.js";
 import { diff } from "../../../src/analysis/diff/diff.ts";
-import { host, newLavapipe, onDriver, systemDriver, validation } from "../../support/drivers.ts";
 import {
   execute,
   missingCommand,
@@ -12,6 +11,7 @@ import {
   succeed,
   system,
 } from "../../support/tools.ts";
+import { host, newLavapipe, onDriver, systemDriver, validation } from "../../support/vulkan/drivers.ts";
 
 // ffmpeg takes a part of the name, and would read what follows a comma as options.
 const device = process.env.KCLOCK_TEST_DEVICE?.split(",")[0] ?? 0;

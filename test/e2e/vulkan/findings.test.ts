@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { root } from "../../../scripts/tools.js";
 import { analyse } from "../../../src/analysis/analyse.ts";
-import { onDriver, systemDriver } from "../../support/drivers.ts";
 import { scratchFile } from "../../support/tools.ts";
+import { onDriver, systemDriver } from "../../support/vulkan/drivers.ts";
 
 onDriver(systemDriver, (driver) => {
   test("a rank with nine times the work is named", { retry: 2 }, () => {

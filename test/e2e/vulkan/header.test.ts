@@ -2,10 +2,10 @@
 
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { kernelFile } from "../../support/compilers.ts";
-import { onEachDriver } from "../../support/drivers.ts";
-import { expectIds, expectIncreasing, idCount } from "../../support/readings.ts";
+import { expectIds, expectIncreasing, idCount } from "../../support/expected/readings.ts";
+import { kernelFile } from "../../support/header/compilers.ts";
 import { scratchFile } from "../../support/tools.ts";
+import { onEachDriver } from "../../support/vulkan/drivers.ts";
 
 onEachDriver((driver) => {
   function wordsOf(...flags) {

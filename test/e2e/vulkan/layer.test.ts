@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { execute, glsl, need, reportOf, scratch, shader, system } from "../../support/tools.ts";
 import {
   caveatsOf,
   findingCodes,
@@ -8,8 +9,7 @@ import {
   newLavapipe,
   onEachDriver,
   validation,
-} from "../../support/drivers.ts";
-import { execute, glsl, need, reportOf, scratch, shader, system } from "../../support/tools.ts";
+} from "../../support/vulkan/drivers.ts";
 
 const groupsOf = (trace) => launchesIn(trace).map((launch) => launch.groups);
 

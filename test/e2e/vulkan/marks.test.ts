@@ -1,9 +1,9 @@
 /** `KC_MARK` and `KC_KEEP` in shaders. */
 
 import { expect, test } from "vitest";
-import { onEachDriver, systemDriver } from "../../support/drivers.ts";
-import { checkMarks } from "../../support/marks.ts";
+import { checkMarks } from "../../support/expected/marks.ts";
 import { shader, system } from "../../support/tools.ts";
+import { onEachDriver, systemDriver } from "../../support/vulkan/drivers.ts";
 
 onEachDriver((driver) => {
   test.for([

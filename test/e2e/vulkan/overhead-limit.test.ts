@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { expect, test } from "vitest";
-import { onDriver, systemDriver } from "../../support/drivers.ts";
+import { onDriver, systemDriver } from "../../support/vulkan/drivers.ts";
 
 onDriver(systemDriver, (driver) => {
   const measured = (context, ...options) =>

@@ -1,6 +1,7 @@
 import { openSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { readTrace } from "../../../src/trace/reader.ts";
+import { glsl, need, reportOf, scratchFile, shader, system } from "../../support/tools.ts";
 import {
   findingCodes,
   host,
@@ -8,8 +9,7 @@ import {
   onEachDriver,
   systemDriver,
   validation,
-} from "../../support/drivers.ts";
-import { glsl, need, reportOf, scratchFile, shader, system } from "../../support/tools.ts";
+} from "../../support/vulkan/drivers.ts";
 
 const flag = "--measure-overhead";
 

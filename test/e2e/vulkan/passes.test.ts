@@ -3,8 +3,15 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { conda } from "../../../scripts/tools.js";
-import { host, launchesIn, newLavapipe, onDriver, systemDriver, validation } from "../../support/drivers.ts";
 import { built, need } from "../../support/tools.ts";
+import {
+  host,
+  launchesIn,
+  newLavapipe,
+  onDriver,
+  systemDriver,
+  validation,
+} from "../../support/vulkan/drivers.ts";
 
 const passes = (scenario) => [built("vulkan-passes", "-l:libvulkan.so.1"), scenario, host(scenario)[2]];
 

@@ -1,9 +1,9 @@
 import { readFileSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
-import { findingCodes, median, onEachDriver, totalsIn, validation } from "../../support/drivers.ts";
-import { toSsa } from "../../support/passes.ts";
+import { expectWaits } from "../../support/expected/waits.ts";
 import { glsl, kclock, scratchFile, shader, system, uncalibratedCache } from "../../support/tools.ts";
-import { expectWaits } from "../../support/waits.ts";
+import { findingCodes, median, onEachDriver, totalsIn, validation } from "../../support/vulkan/drivers.ts";
+import { toSsa } from "../../support/vulkan/passes.ts";
 
 const treeOf = ({ zoneTree, streams }) =>
   zoneTree.map(({ depth, name, count }) => `${"  ".repeat(depth)}${name} ${count / streams}`);

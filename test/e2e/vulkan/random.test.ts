@@ -3,12 +3,12 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { instrument } from "../../../src/index.ts";
-import { launchesIn, onEachDriver } from "../../support/drivers.ts";
-import { reconverging } from "../../support/passes.ts";
-import { randomKernel } from "../../support/random-kernel.ts";
-import { writeShader } from "../../support/random-shader.ts";
-import { simulate } from "../../support/simulate.ts";
+import { randomKernel } from "../../support/random/kernel.ts";
+import { writeShader } from "../../support/random/shader.ts";
+import { simulate } from "../../support/random/simulate.ts";
 import { scratchFile, system } from "../../support/tools.ts";
+import { launchesIn, onEachDriver } from "../../support/vulkan/drivers.ts";
+import { reconverging } from "../../support/vulkan/passes.ts";
 
 const seeds = Array.from({ length: Number(process.env.KCLOCK_TEST_SEEDS ?? 4) }, (_, seed) => seed);
 const [groups, groupSize, rounds] = [12, 16, 3];

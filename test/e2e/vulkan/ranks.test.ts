@@ -5,9 +5,9 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
 import { readTrace } from "../../../src/trace/reader.ts";
-import { host, onDriver, systemDriver } from "../../support/drivers.ts";
-import { csvOf } from "../../support/exports.ts";
 import { bin, built, missingCommand, need, reportOf, scratch, succeed } from "../../support/tools.ts";
+import { csvOf } from "../../support/viewers/exports.ts";
+import { host, onDriver, systemDriver } from "../../support/vulkan/drivers.ts";
 
 const eventsIn = (trace, wanted) => [...readTrace(trace)].filter(({ type }) => type === wanted);
 

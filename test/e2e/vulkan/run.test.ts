@@ -3,8 +3,8 @@ import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { root } from "../../../scripts/tools.js";
 import { readNpy, writeNpy } from "../../../src/run/npy.ts";
-import { onDriver, onEachDriver, systemDriver, validation } from "../../support/drivers.ts";
 import { glsl, kclock, refusal, scratchFile, shader, succeed, system } from "../../support/tools.ts";
+import { onDriver, onEachDriver, systemDriver, validation } from "../../support/vulkan/drivers.ts";
 
 const args = (...texts) => texts.flatMap((text) => ["--arg", text]);
 const read = (Type, file) => [...new Type(new Uint8Array(readFileSync(file)).buffer)];

@@ -1,8 +1,15 @@
 /** What Vulkan allows, and few programs or drivers do. */
 
 import { expect, test } from "vitest";
-import { host, launchesIn, newLavapipe, onDriver, systemDriver, validation } from "../../support/drivers.ts";
 import { built, glsl, need, system } from "../../support/tools.ts";
+import {
+  host,
+  launchesIn,
+  newLavapipe,
+  onDriver,
+  systemDriver,
+  validation,
+} from "../../support/vulkan/drivers.ts";
 
 /** The program's result must be 32 for each of the `groups`. */
 function play(driver, scenario, groups, module = host(scenario)[2]) {

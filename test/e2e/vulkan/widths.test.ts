@@ -2,8 +2,8 @@
 
 import { statSync } from "node:fs";
 import { expect, test } from "vitest";
-import { host, newLavapipe, onDriver, systemDriver } from "../../support/drivers.ts";
 import { glsl, system } from "../../support/tools.ts";
+import { host, newLavapipe, onDriver, systemDriver } from "../../support/vulkan/drivers.ts";
 
 /** Its result is the width that it ran with, which the driver passes as its constant. */
 const shaderWith = (condition) =>

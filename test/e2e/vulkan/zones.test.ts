@@ -1,5 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { randomShader } from "../../support/random/shader.ts";
+import { glsl, scratchFile, shader, system } from "../../support/tools.ts";
 import {
   caveatsOf,
   findingCodes,
@@ -9,9 +11,7 @@ import {
   onEachDriver,
   totalsIn,
   validation,
-} from "../../support/drivers.ts";
-import { randomShader } from "../../support/random-shader.ts";
-import { glsl, scratchFile, shader, system } from "../../support/tools.ts";
+} from "../../support/vulkan/drivers.ts";
 
 const zonesByName = (kernel) => Object.fromEntries(kernel.zones.map((zone) => [zone.name, zone]));
 const sum = (values) => values.reduce((total, value) => total + value, 0);

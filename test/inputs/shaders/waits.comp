@@ -1,4 +1,4 @@
-// For test/support/waits.ts.
+// For test/support/expected/waits.ts.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "kclock/kclock.glsl"

@@ -1,4 +1,4 @@
-// For test/support/waits.ts.
+// For test/support/expected/waits.ts.
 
 #include <kclock/kclock.h>
 

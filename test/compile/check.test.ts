@@ -1,0 +1,389 @@
+/** `check`, and what both it and `lower` say of bad input. */
+
+import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { beforeEach, describe, expect, test } from "vitest";
+import { root } from "../../scripts/tools.js";
+import { targetFamilies } from "../../src/clocks/targets.ts";
+import { check, lower } from "../../src/lowering/clock-file.ts";
+import {
+  clockModule,
+  clockShader,
+  missingLlvm,
+  produce,
+  spirv,
+  testModule,
+} from "../support/header/lowering.ts";
+import { kclock, need, refusal, scratchFile } from "../support/tools.ts";
+
+const messages = (diagnostics) => diagnostics.map(({ message }) => message);
+const errorsOf = (code, target) => messages(check(code, { target }).errors);
+const warningsOf = (code, target) => messages(check(code, { target }).warnings);
+
+/** One call, on line 2. */
+function calling(symbol, { type = "i64", args = "", rest = "" } = {}) {
+  return `define void @kernel(i32 %scope) {
+  %reading = call ${type} @${symbol}(${args})
+  ret void
+}
+declare ${type} @${symbol}(${args.replace(/ \S+$/, "")})
+${rest}`;
+}
+
+const withScope = (scope) => calling("_Z20__spirv_ReadClockKHRi", { args: `i32 ${scope}` });
+
+describe("SPIR-V", () => {
+  beforeEach((context) => need(context, spirv.missing));
+
+  /** The errors in a module. The Khronos validator must reach the same verdict. */
+  function judged(options, target = options.isShader ? "vulkan" : "opencl") {
+    const file = clockModule(options);
+    const errors = errorsOf(readFileSync(file), target);
+    const validate = () => spirv.validate(file, target === "vulkan" ? "vulkan1.0" : "opencl2.0");
+    if (errors.length > 0) expect(validate).toThrow();
+    else validate();
+    return errors;
+  }
+
+  test.for(["%ulong", "%v2uint"])("%s is a legal result", (type) => {
+    expect([judged({ type }), judged({ type, isShader: true })]).toEqual([[], []]);
+  });
+
+  test.for([
+    ["%uint", "an unsigned 32-bit integer"],
+    ["%slong", "a signed 64-bit integer"],
+    ["%v2sint", "a vector of 2 signed 32-bit integers"],
+    ["%v2ulong", "a vector of 2 unsigned 64-bit integers"],
+    ["%v3uint", "a vector of 3 unsigned 32-bit integers"],
+    ["%float", "an OpTypeFloat"],
+    ["%v2float", "a vector of OpTypeFloat"],
+  ])("%s is not", ([type, words]) => {
+    expect(judged({ type, isShader: true })).toEqual([`OpReadClockKHR cannot return ${words}`]);
+    expect(() => lower(readFileSync(clockModule({ type })), { target: "opencl-cpu" })).toThrow(words);
+  });
+
+  test("the capability and the extension must both be declared", () => {
+    const [capability, extension] = [/capability ShaderClockKHR/, /extension SPV_KHR_shader_clock/].map(
+      (pattern) => expect.stringMatching(pattern),
+    );
+    expect(judged({ capabilities: [] })).toEqual([capability]);
+    expect(judged({ extension: false })).toEqual([extension]);
+    expect(judged({ capabilities: [], extension: false })).toEqual([capability, extension]);
+    expect(judged({ extension: false, read: "OpUndef %ulong" })).toEqual([extension]);
+  });
+
+  test("Workgroup scope is accepted for OpenCL, and refused for Vulkan by its VUID", () => {
+    const scope = "OpConstant %uint 2";
+    const vuid = [expect.stringContaining("VUID-StandaloneSpirv-OpReadClockKHR-04652")];
+    expect(judged({ scope })).toEqual([]);
+    expect(judged({ scope, isShader: true })).toEqual(vuid);
+    const [kernel, shader] = [false, true].map((isShader) => readFileSync(clockModule({ scope, isShader })));
+    expect([errorsOf(kernel, "vulkan"), errorsOf(shader, "gfx90a"), errorsOf(kernel, "gfx90a")]).toEqual([
+      vuid,
+      vuid,
+      [],
+    ]);
+    expect(() => lower(shader, { target: "vulkan" })).toThrow("04652");
+  });
+
+  test.for([
+    ["OpConstantNull %uint", "CrossDevice scope"],
+    ["OpConstant %uint 4", "Invocation scope"],
+    ["OpConstant %uint 99", "99 scope"],
+    ["OpConstant %ulong 3", "the scope, as a 32-bit integer"],
+    ["OpUndef %uint", "an undefined scope"],
+  ])("%s is no scope", ([scope, words]) => {
+    expect(errorsOf(readFileSync(clockModule({ scope })), "opencl")).toEqual([
+      expect.stringContaining(words),
+    ]);
+  });
+
+  test("a specialisation constant is a scope in OpenCL, and not in Vulkan", () => {
+    const scope = "OpSpecConstant %uint 3";
+    expect(judged({ scope })).toEqual([]);
+    expect(judged({ scope, isShader: true })).toEqual([
+      expect.stringContaining("not a constant, as Vulkan requires"),
+    ]);
+  });
+
+  test("opencl-cpu runs neither the instruction nor a module that declares it", () => {
+    const errorsFor = (options) => errorsOf(readFileSync(clockModule(options)), "opencl-cpu");
+    expect(errorsFor({})).toEqual(["opencl-cpu does not run OpReadClockKHR"]);
+    expect(errorsFor({ read: "OpUndef %ulong" })).toEqual([
+      expect.stringContaining("which the module declares"),
+    ]);
+  });
+
+  test("a module for the other API is named as such", () => {
+    const [kernel, shader] = [false, true].map((isShader) => readFileSync(clockModule({ isShader })));
+    expect(warningsOf(kernel, "vulkan")).toContain(
+      "the module is an OpenCL kernel, which vulkan does not run",
+    );
+    expect(() => lower(shader, { target: "opencl-cpu" })).toThrow("the module is a shader");
+    // To advise lowering would send the user round in a circle.
+    expect(errorsOf(shader, "opencl-cpu")).toEqual([expect.stringContaining("the module is a shader")]);
+    expect(() => lower(kernel, { target: "sm_90" })).toThrow("SPIR-V cannot hold the instructions of sm_90");
+  });
+
+  test("an error is placed by its source line, or else by its offset", () => {
+    const source = clockShader();
+    const { stderr } = kclock(["check", spirv.compile(source, "-g"), "--target", "gfx700"]);
+    expect(stderr).toContain(`${source}:4\n  4 | void main()`);
+    const file = clockModule({ type: "%uint" });
+    const [, offset] = /byte (\d+), instruction \d+/.exec(
+      kclock(["check", file, "--target", "opencl"]).stderr,
+    );
+    expect(readFileSync(file).readUInt32LE(Number(offset))).toBe(0x000413c0);
+  });
+});
+
+describe("LLVM IR", () => {
+  test.for(["i32", "i128", "<2 x i64>", "<4 x i32>", "double", "i64*", "{ i32, i32 }"])(
+    "%s is no result",
+    (type) => {
+      const words = `clock_read_hilo_device cannot return ${type.replace("i64*", "ptr")}`;
+      expect(errorsOf(calling("clock_read_hilo_device", { type }), "opencl")).toEqual([words]);
+    },
+  );
+
+  test.for([
+    "_Z26__spirv_ReadClockKHR_Rlongi",
+    "_Z20__spirv_ReadClockKHRIlET_j",
+    "_Z20__spirv_ReadClockKHRIDv2_iET_j",
+  ])("%s asks for a signed result", (symbol) => {
+    expect(errorsOf(calling(symbol, { args: "i32 1" }), "opencl")).toEqual([
+      "__spirv_ReadClockKHR cannot return a signed type",
+    ]);
+  });
+
+  test.for([
+    [withScope(2), "vulkan", "04652"],
+    [withScope(1), "gfx700", "reads the device clock, which gfx700 does not have"],
+    [withScope(0), "x86_64", "there is no such clock"],
+    [withScope("poison"), "sm_90", "undefined scope"],
+    [withScope("%scope"), "gfx700", "not a constant, and gfx700 has no device clock"],
+    [withScope("%scope"), "vulkan", "not a constant, as Vulkan requires"],
+    [calling("__spirv_ReadClockKHR"), "sm_90", "takes one argument"],
+    [calling("clock_read_device", { args: "i32 1" }), "sm_90", "takes no arguments"],
+    [calling("llvm.ptx.read.tid.x", { type: "i32" }), "x86_64", "has no meaning on x86_64"],
+    [calling("llvm.ptx.read.tid.x"), "sm_90", "wrong types"],
+    [calling("llvm.ptx.read.tid.q"), "sm_90", "no definition of llvm.ptx.read.tid.q"],
+    [calling("llvm.readsteadycounter"), "x86_64", "is always 0"],
+    [calling("llvm.readcyclecounter"), "opencl", "has no SPIR-V instruction"],
+  ])("both commands refuse the call on line 2 (%#)", ([text, target, words]) => {
+    const error = { message: expect.stringContaining(words), place: { line: 2 }, help: expect.any(String) };
+    expect(check(text, { target }).errors).toMatchObject([error]);
+    expect(() => lower(text, { target })).toThrow(words);
+  });
+
+  test("a narrow counter gets a warning that says how soon it wraps", () => {
+    expect(warningsOf(withScope(3), "gfx1100")).toEqual([
+      "HW_REG_SHADER_CYCLES has 20 bits, and wraps every 1,048,576 ticks: 1.05 ms at 1 GHz, 419 µs at 2.5 GHz",
+    ]);
+    expect(warningsOf(withScope("%scope"), "gfx1100").join()).toContain("20 bits");
+    expect(warningsOf(withScope(3), "vulkan").join()).toMatch(/the driver decides.*32 bits.*4.29 s at 1 GHz/);
+    expect(warningsOf(calling("llvm.ptx.read.clock", { type: "i32" }), "sm_90").join()).toContain(
+      "%clock has 32 bits",
+    );
+    expect(["gfx1030", "gfx1201", "sm_90"].flatMap((target) => warningsOf(withScope(3), target))).toEqual([]);
+    expect(warningsOf(withScope(2), "gfx1100")).toEqual([]);
+  });
+
+  test("the low word of a clock has 32 bits on any driver, and the advice keeps its scope", () => {
+    const text = calling("llvm.ptx.read.clock", { type: "i32" });
+    const [onDriver, onNvidia] = ["opencl", "sm_90"].map((target) => check(text, { target }).warnings[0]);
+    expect(onDriver.message).toContain("the low word of OpReadClockKHR has 32 bits");
+    expect(onDriver.help).toMatch(/what is shorter$/);
+    expect(onNvidia.help).toContain("the 64-bit work_group clock");
+    const { stdout } = kclock(["check", scratchFile("low.ll", text), "--target", "opencl"]);
+    expect(stdout).toMatch(/OpReadClockKHR +32\n/);
+  });
+
+  test.for([
+    ["gfx1030", "has 20 bits under LLVM 15"],
+    ["aarch64", "is 0 under LLVM 15"],
+    ["riscv64", "is rdcycle"],
+  ])("on %s, LLVM's cycle counter is a read with a warning", ([target, words]) => {
+    const text = calling("llvm.readcyclecounter");
+    expect(check(text, { target }).reads).toMatchObject([
+      { counter: { instruction: "llvm.readcyclecounter" } },
+    ]);
+    expect(messages(lower(text, { target }).warnings)).toEqual([expect.stringContaining(words)]);
+  });
+
+  test("reads that an optimiser may have merged get a warning", () => {
+    const text = `${calling("clock_read_device").trimEnd()} #0\nattributes #0 = { nounwind memory(none) }`;
+    expect(warningsOf(text, "sm_90")).toEqual([expect.stringContaining("is marked memory(none)")]);
+  });
+
+  test("SPIR-V cannot take a clock's address", () => {
+    const text = calling("clock_read_device", { rest: "@pointer = global ptr @clock_read_device" });
+    expect(() => lower(text, { target: "opencl" })).toThrow("can only be used in a plain call (line 6)");
+  });
+
+  test("lower minds what the module was compiled for", () => {
+    const compiledFor = (triple) => calling("clock_read_device", { rest: `target triple = "${triple}"` });
+    expect(lower(compiledFor("nvptx64"), { target: "sm_90" }).warnings).toEqual([]);
+    expect(messages(lower(compiledFor("spir64"), { target: "sm_90" }).warnings)).toEqual([
+      'the module is for "spir64", and not for sm_90',
+    ]);
+    expect(() => lower(compiledFor("aarch64"), { target: "opencl-cpu" })).toThrow('is for "aarch64"');
+    expect(() => lower(withScope(3), { target: "vulkan" })).toThrow("compile the module to SPIR-V as it is");
+
+    const forGfx906 = withScope(3).replace(" {", ' "target-cpu"="gfx906" {');
+    expect(lower(forGfx906, { target: "gfx906:xnack-" }).rewritten).toBe(1);
+    expect(() => lower(forGfx906, { target: "gfx1100" })).toThrow("compiled for gfx906, and not for gfx1100");
+  });
+
+  test("so does check, or it would show a counter that the module does not read", () => {
+    const cyclesOn = (cpu) => calling("llvm.readcyclecounter").replace(" {", ` "target-cpu"="${cpu}" {`);
+    for (const cpu of ["gfx1100", "gfx600"]) {
+      const words = `compiled for ${cpu}, and not for gfx906`;
+      expect(errorsOf(cyclesOn(cpu), "gfx906")).toEqual([expect.stringContaining(words)]);
+      expect(() => lower(cyclesOn(cpu), { target: "gfx906" })).toThrow(words);
+    }
+    expect(errorsOf(cyclesOn("gfx9-generic"), "gfx906")).toEqual([]);
+    const forArm = calling("llvm.readcyclecounter", { rest: 'target triple = "aarch64"' });
+    expect(errorsOf(forArm, "opencl-cpu")).toEqual(['the module is for "aarch64", and not for opencl-cpu']);
+    expect(warningsOf(forArm, "sm_90")).toEqual(['the module is for "aarch64", and not for sm_90']);
+  });
+});
+
+describe("the commands", () => {
+  const inDirectoryOf = (file, args) => kclock(args, { cwd: dirname(file) });
+
+  test("a check that passes shows the counters, and exits with 0", () => {
+    const file = scratchFile("tick.ll", withScope(3));
+    const { status, stdout, stderr } = inDirectoryOf(file, ["check", "tick.ll", "--target", "gfx1100"]);
+    expect([status, stdout]).toEqual([
+      0,
+      `tick.ll: 1 clock read, valid for gfx1100
+  Reads  Scope      Counter               Bits
+      1  sub_group  HW_REG_SHADER_CYCLES  20
+`,
+    ]);
+    expect(stderr).toMatch(/^warning.*20 bits.*tick\.ll:2/s);
+  });
+
+  test("a check that fails exits with 1, and lower with 2", () => {
+    const file = scratchFile("tick.ll", withScope(1));
+    const error = `error[clock-missing]: __spirv_ReadClockKHR reads the device clock, which gfx700 does not have
+  tick.ll:2
+  2 |   %reading = call i64 @_Z20__spirv_ReadClockKHRi(i32 1)
+    |   ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+  help: it has sub_group and work_group
+`;
+    const args = ["tick.ll", "--target", "gfx700"];
+    expect(inDirectoryOf(file, ["check", ...args])).toMatchObject({
+      status: 1,
+      stdout: "tick.ll: 1 error for gfx700\n",
+      stderr: error,
+    });
+    const json = inDirectoryOf(file, ["check", ...args, "--json"]);
+    expect([json.status, JSON.parse(json.stdout).errors[0].place]).toEqual([1, { file: "tick.ll", line: 2 }]);
+    expect(refusal(["lower", ...args, "-o", "out.ll"], { cwd: dirname(file) })).toBe(error);
+    expect(readdirSync(dirname(file))).toEqual(["tick.ll"]);
+  });
+
+  test("of a flood of errors, the first are shown and all are counted", () => {
+    const text = calling("clock_read_device").replace(
+      "ret void",
+      `${"call i64 @clock_read_device()\n".repeat(99)}$&`,
+    );
+    const args = ["check", scratchFile("many.ll", text), "--target", "gfx700"];
+    const { status, stdout, stderr } = kclock(args);
+    expect([status, stderr.match(/^error/gm).length]).toEqual([1, 20]);
+    expect(stdout).toContain("100 errors for gfx700; 20 are shown, and --json lists them all");
+    expect(JSON.parse(kclock([...args, "--json"]).stdout).errors).toHaveLength(100);
+  });
+
+  test("lower writes its file, and says nothing", () => {
+    const [file, output] = [scratchFile("tick.ll", withScope(1)), scratchFile("out.ll")];
+    expect(kclock(["lower", file, "--target", "sm_90a", "-o", output])).toMatchObject({
+      status: 0,
+      stdout: "",
+      stderr: "",
+    });
+    expect(readFileSync(output, "utf8")).toContain("%globaltimer");
+  });
+
+  test("lower says so if there was nothing to lower", () => {
+    const { warnings } = lower(calling("clock_read_nothing"), { target: "sm_90" });
+    expect(messages(warnings)).toEqual(["the module has no clock reads to lower"]);
+  });
+
+  test("a failure harms neither the input nor an earlier output", () => {
+    const [file, earlier] = [scratchFile("tick.ll", withScope(1)), scratchFile("out.ll", "earlier")];
+    const link = scratchFile("link.ll");
+    symlinkSync(file, link);
+    const attempt = (output, ...flags) =>
+      refusal(["lower", file, "--target", "opencl", "-o", output, ...flags]);
+    expect(attempt(link)).toContain("would overwrite the input");
+    expect(attempt(earlier, "--spirv-ext=-SPV_KHR_shader_clock")).toContain(
+      "SPV_KHR_shader_clock, which --spirv-ext forbids",
+    );
+    expect(attempt(earlier, "--spirv-ext", "SPV_KHR_shader_clock")).toContain("give + or -");
+    expect(attempt(scratchFile("out.spv"))).toContain("the output is LLVM IR as text");
+    expect(attempt(join(earlier, "below.ll"))).toContain("cannot write the file");
+    expect([file, earlier].map((each) => readFileSync(each, "utf8"))).toEqual([withScope(1), "earlier"]);
+  });
+
+  /** What both commands say of a file. */
+  function refusalOf(file, target = "opencl") {
+    const output = scratchFile("output");
+    const said = refusal(["check", file, "--target", target]);
+    expect(refusal(["lower", file, "--target", target, "-o", output])).toBe(said);
+    expect(existsSync(output)).toBe(false);
+    return said;
+  }
+
+  test("an unknown target lists the known ones", () => {
+    const said = refusalOf(testModule("spellings.ll"), "gfx9000");
+    for (const name of targetFamilies.flatMap(({ names }) => names)) expect(said).toContain(name);
+  });
+
+  test("bitcode is named, with the way to its text", (context) => {
+    need(context, missingLlvm);
+    const bitcode = produce("misnamed.ll", ["llvm-as-22", testModule("spellings.ll")]);
+    expect(refusalOf(bitcode)).toMatch(/the file is LLVM bitcode.*misnamed\.ll.*llvm-dis/s);
+  });
+
+  test.for([
+    [() => testModule("readings.cl"), "is source code"],
+    [() => join(root, "examples/mandelbrot.comp"), "is GLSL"],
+    [() => join(root, "test/inputs/shaders/escapes.spvasm"), "is SPIR-V assembly"],
+    [() => join(root, "test/fixtures/v1.kct"), "is a kclock trace"],
+    [() => "/bin/sh", "is an ELF binary"],
+    [() => join(root, "package.json"), "neither SPIR-V nor LLVM IR"],
+    [() => root, "cannot read the file"],
+    [() => scratchFile("a.spv", ""), "is empty"],
+    [() => scratchFile("a.ll", "// kernel\n.version 8.0\n.target sm_90\n"), "is PTX"],
+    [() => scratchFile("a.ll", Buffer.from(`\ufeff${withScope(1)}`, "utf16le")), "is UTF-16 text"],
+    [
+      () => scratchFile("a.ll", `\n; __CLANG_OFFLOAD_BUNDLE____START__ hip\n${withScope(1)}`),
+      "offload bundle",
+    ],
+    [
+      () => scratchFile("a.spv", Buffer.from([3, 2, 0x23, 7, 0, 0, 1, 0])),
+      "malformed SPIR-V: the module is cut off",
+    ],
+    [() => scratchFile("a.ll", withScope(1).split("}")[0]), "malformed LLVM IR: the module is cut off"],
+    [() => scratchFile("a.ll", withScope(1).split("declare")[0]), "is never declared"],
+    [() => scratchFile("a.ll", withScope(1).replace("%reading", "")), "a call's result has no name"],
+    [
+      () => scratchFile("a.ll", "attributes #0 = { nounwind } (a)\nattributes #1\n"),
+      "an attribute group needs",
+    ],
+    [() => scratchFile("a.ll", 'source_filename = "a.c\n'), "a string has no end"],
+  ])("a file that cannot be read is named for what it is (%#)", ([file, words]) => {
+    expect(refusalOf(file())).toContain(words);
+  });
+
+  test("names from a module cannot act on a terminal", () => {
+    const hostile = scratchFile("\x1b[2J.ll", calling('"llvm.ptx.\\1B[31m\x1b[0m"'));
+    const { status, stdout, stderr } = kclock(["check", hostile, "--target", "sm_90"]);
+    expect(status).toBe(1);
+    expect(stdout + stderr).toContain("llvm.ptx.\\u001b[31m");
+    expect(stdout + stderr).not.toContain("\x1b");
+  });
+});

@@ -1,0 +1,418 @@
+/** What the OpenCL C editor decides. Clang judges whether its output is a program. */
+
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
+import { macroCacheKey } from "../../src/launchers/opencl/macros.ts";
+import { pocl3 } from "../support/opencl/runtimes.ts";
+import {
+  allSites,
+  type EditOptions,
+  edit,
+  kernelIn,
+  labelOfSite,
+  macrosOn,
+} from "../support/opencl/sources.ts";
+import { execute, missingCommand, need, scratch, scratchFile, succeed } from "../support/tools.ts";
+
+beforeEach((context) => need(context, missingCommand("clang-15")));
+afterEach(() => vi.unstubAllEnvs());
+
+const header = "#include <kclock/kclock.h>\n";
+const clang = (code: Uint8Array, flags: string[]) => [
+  ...["clang-15", "--target=spir64", "-cl-std=CL2.0", "-Werror", "-S", "-emit-llvm", "-o", "-", ...flags],
+  scratchFile("edited.cl", code),
+];
+
+/** Edits a program, which must then compile. Its kernel is `k`. */
+async function compiled(code: string | Uint8Array, options: EditOptions = {}) {
+  const program = await edit(code, { choice: allSites, ...options });
+  const { stdout: ir } = succeed(clang(program.code, options.options?.match(/-\S+/g) ?? []));
+  const kernel = kernelIn(program, "k");
+  const reasons = [...kernel.problems, ...kernel.notes].map(({ message }) => message).join("\n");
+  return { ...kernel, program, ir, reasons, labels: kernel.sites.map(labelOfSite) };
+}
+
+describe("on a CPU, a zone under a condition", () => {
+  const declarations = `${header}
+    typedef struct { int x, y; } Pair; typedef union { int whole; char parts[4]; } Word; typedef int* Pointer;
+    constant int table[2] = {1, 2};
+    int same(int a) { return a; }
+    int sign_of(int a) { if (a < 0) return -1; return 1; }
+    void set(int* a) { *a = get_local_id(0); }
+    kernel void k(global int* out, const global int* restrict in, const global int* alias, int n, Pair pair) {
+      const int id = get_local_id(0); int v = 0; local int shared;`;
+  const isTimed = async (before: string, condition: string) => {
+    const code = `${declarations} ${before} if (${condition}) { KC_BEGIN("z"); KC_END("z"); } }`;
+    const { labels, reasons } = await compiled(code, { choice: undefined });
+    expect(reasons).toMatch(
+      labels.includes("z") ? /^$/ : /^"z" cannot be timed: .* may part at program.cl:9$/,
+    );
+    return labels.includes("z");
+  };
+
+  test.for([
+    ["", "n > 3 && get_group_id(0) < get_num_groups(1)"],
+    ["v = (n) * 2 + (int)(1.5f);", "min(v, pair.x)"],
+    ["", "in[get_group_id(0)] + table[n]"],
+    ["out[0] = same(id);", "same(n)"],
+    ["for (int i = 0; i < id; i++) out[i] = 0; for (int i = 0; i < n; i++) v++;", "v"],
+    ["{ int n = id; out[n] = 0; }", "n"],
+    ["if (n < 0) return;", "n"],
+  ])("is timed after `%s` if `%s`", async ([before, condition]) => {
+    expect(await isTimed(before, condition)).toBe(true);
+  });
+
+  test.for([
+    ["", "id == 0"],
+    ["", "(id) - 1"],
+    ["", "(id) * n"],
+    ["", "sign_of(id - 1)"],
+    ["", "atomic_inc(out)"],
+    ["", "alias[0]"],
+    ["", "in[id]"],
+    ["", "shared"],
+    ["if (id) v = 1;", "v"],
+    ["id && v++;", "v"],
+    ["for (; v < n; v++) if (out[id]) break;", "v"],
+    ["set(&v);", "v"],
+    ["set((Pointer)&v);", "v"],
+    ["pair.y = id;", "pair.y"],
+    ["int own[2] = {0, 0}; own[id & 1] = 1;", "own[0]"],
+    ["Word word = {0}; set((int*)word.parts);", "word.whole"],
+    ["int2 both = 0; both[n] = id;", "both.x"],
+    ["({ if (id) v = 1; });", "v"],
+    ["if (id > n) return;", "n"],
+    ["if (id) goto skip; v = 1; skip:", "v"],
+  ])("is not timed after `%s` if `%s`", async ([before, condition]) => {
+    expect(await isTimed(before, condition)).toBe(false);
+  });
+});
+
+test("a helper that one call reaches apart is not timed for any, unless sub-groups time themselves", async () => {
+  const code = `${header}void f(void) { KC_BEGIN("z"); KC_END("z"); }
+    kernel void k(void) { f();
+      get_local_id(0) ? f() : (void)0; }`;
+  expect((await compiled(code)).labels).toEqual(["call:3"]);
+  const { labels, ir } = await compiled(code, { stream: "sub_group" });
+  expect(labels).toEqual(["call:3", "z", "call:4"]);
+  expect(ir).not.toContain("barrier");
+});
+
+test("on a CPU, a kernel is refused if some work-items may return before its own barrier", async () => {
+  const code = (condition: string) => `void wait(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+    kernel void k(global int* sizes, int n) { if (${condition}) return; wait(); }`;
+  const apart = await edit(code("get_global_id(0) >= n"));
+  expect(apart.kernels.get("k")).toEqual({ refusal: expect.stringContaining("may return at program.cl:2") });
+  expect(succeed(clang(apart.code, [])).stdout).toMatch(/spir_kernel void @k\(/);
+  await compiled(code("get_global_id(0) >= n"), { stream: "sub_group" });
+  await compiled(code("sizes[get_group_id(0)] == 0"));
+});
+
+test("an old PoCL gets probes under few branches, and only plain ones", async () => {
+  const zone = (name: string) => `{ KC_BEGIN("${name}"); KC_END("${name}"); }`;
+  const code = `${header}kernel void k(global int* out, int n) {
+    for (int i = 0; i < n; i++) { ${zone("turn")} if (i & 1) ${zone("odd")} }
+    if (n > 9) { ${zone("parted")} if (get_local_id(0)) out[0]++; }
+    ${[1, 2, 3, 4].map((value) => `if (n > ${value}) ${zone(`if${value}`)}`).join("")} ${zone("always")} }`;
+  const { labels, reasons } = await compiled(code, { choice: undefined, macros: macrosOn(pocl3) });
+  expect(labels).toEqual(["turn", "if1", "if2", "if3", "always"]);
+  expect(reasons).toMatch(/"if4" cannot be timed: .* doubles/);
+  expect(reasons).toMatch(/"parted", "odd" cannot be timed: this PoCL may miscompile/);
+});
+
+test("each kernel has its own sites, and what others may call keeps its signature", async () => {
+  const { program, ir, labels, reasons } = await compiled(
+    `${header}int elsewhere(int); int helper(int x) { KC_BEGIN("z"); x++; KC_END("z"); return x; }
+    kernel void k(global int* out) { *out = helper(elsewhere(1)); }
+    __attribute__((reqd_work_group_size(8, 2, 1))) kernel void other(global int* out);
+    kernel void other(global int* out) { KC_BEGIN("y"); *out = helper(2); KC_END("y"); }`,
+    { isUnit: true },
+  );
+  expect([labels, kernelIn(program, "other").sites.map(labelOfSite)]).toEqual([
+    ["call:3", "z"],
+    ["y", "call:5", "z"],
+  ]);
+  expect(reasons).toBe("nothing is timed inside what another unit defines: elsewhere()");
+  expect(ir).toMatch(/define dso_local spir_func i32 @helper\(i32[^,]*\)/);
+  expect(ir.match(/(?<=define .*spir_kernel void @)\w+/g)).toEqual([
+    "kclock_plain_k",
+    "kclock_0_k",
+    "kclock_plain_other",
+    "kclock_1_other",
+  ]);
+  expect(ir).toMatch(/@kclock_1_other\(.*!reqd_work_group_size/);
+});
+
+test.for([
+  ["static int calls; calls++;", "", "f() has a static variable"],
+  ["local int t[2]; t[0] = 1;", "kernel", "f() is a kernel with local or constant variables"],
+  ['printf("%s", __PRETTY_FUNCTION__);', "", "probes would change the function's name"],
+  ["", "__attribute__((overloadable))", "f() is overloaded"],
+  [
+    "int (^block)(void) = ^{ return 1; }; block();",
+    "",
+    "f() cannot be edited: kclock cannot parse the code at program.cl:2",
+  ],
+])("a function with `%s` `%s` costs only its own zones", async ([body, qualifier, reason]) => {
+  const { labels, reasons } = await compiled(
+    `${header}${qualifier} void f(void) { ${body} KC_BEGIN("inner"); KC_END("inner"); }
+    kernel void k(void) { KC_BEGIN("outer"); f(); KC_END("outer"); }`,
+    { choice: undefined },
+  );
+  expect(labels).toEqual(["outer"]);
+  expect(reasons).toContain(reason);
+});
+
+test.for([
+  ["#define QUOTE(x) #x\n#define SPELL(x) QUOTE(x)", "sizeof SPELL(DIGITS)", '"6"'],
+  ["#define QUOTE(x) #x", "sizeof QUOTE(DIGITS)", '"DIGITS"'],
+  [
+    "#define JOIN(a, b) a##b\n#define GLUE(a, b) JOIN(a, b)",
+    "GLUE(1, DIGITS) + GLUE(DIGITS, .5f)",
+    "16 + 6.5f",
+  ],
+  [
+    "#define JOIN(a, b) a##b\n#define GLUE(a, b) JOIN(a, b)\n#define CAT(a, b) a##b\n#define TWO(b) CAT(2, b)\n#define WITH_6 TWO(RADIX)",
+    "GLUE(WITH_, DIGITS) + OTHER",
+    "22 + OTHER",
+  ],
+  [
+    "#define QUOTE(x) #x\n#define SPELL(x) QUOTE(x)\n#define JOIN(a, b) a##b",
+    "sizeof SPELL(JOIN(DIG, ITS))",
+    '"6"',
+  ],
+  ["#define JOIN(a, b) a##b\n#define GLUE(a, b) JOIN(a, b)", "GLUE(1e-, DIGITS)", "1e-6"],
+])(
+  "a device's macro that only # or ## meets expands as in the driver: %#",
+  async ([macros, value, expanded]) => {
+    const { code } = await edit(`${macros}\nkernel void k(global float* out) { *out = ${value}; }`, {
+      macros: { DIGITS: "6", RADIX: "2", OTHER: "9" },
+    });
+    expect(Buffer.from(code).toString()).toContain(`${expanded};`);
+  },
+);
+
+test.for([
+  ["global int total; kernel void k(void) { total++; }", false, true],
+  ["global int total; kernel void k(void) { total++; }", true, false],
+  ["kernel void k(void) { static global int total; total++; }", false, true],
+  ["kernel void k(void) {}", false, false],
+] as const)("`%s`, as a unit: %s, keeps its kernel to fall back on: %s", async ([source, isUnit, isKept]) => {
+  const { code } = await edit(source, { isUnit });
+  expect(Buffer.from(code).includes("kernel void k(")).toBe(isKept);
+});
+
+test("faulty markers are reported with their lines, and the other zones stay", async () => {
+  const { labels, problems } =
+    await compiled(`${header}kernel void k(constant char* name) { KC_BEGIN("größe" "\\x21");
+    KC_END("größe!"); KC_END("laod");
+    KC_BEGIN(name);
+    KC_BEGIN("a"), KC_END("a"); }`);
+  expect(labels).toEqual(["größe!"]);
+  expect(problems.map(({ code, place }) => `${code} ${place.line}`)).toEqual([
+    "bad-marker 4",
+    "bad-marker 5",
+    "bad-marker 5",
+    "zone-never-begun 3",
+  ]);
+});
+
+test.for([
+  ["constant int table[1] = {1}; const sampler_t sampler = 0; int f(void); typedef int T;", false],
+  ["global int counter;", true],
+  ["constant int* global cursor;", true],
+  ["void f(void) { static int calls; calls++; }", true],
+] as const)("a program with `%s` has state: %s", async ([declarations, hasState]) => {
+  expect((await compiled(`${declarations} kernel void k(void) {}`)).program.hasState).toBe(hasState);
+});
+
+test.for([
+  ["*out = 1;", false],
+  ['KC_BEGIN("zone"); *out = 1; KC_END("zone");', false],
+  ["*out = kc_lane_id();", true],
+  ["*out = sum(1);", true],
+] as const)("a kernel that does `%s` uses sub-groups: %s", async ([statements, usesSubGroups]) => {
+  const { program } = await compiled(`#define cl_intel_subgroups 1
+    uint sub_group_reduce_add(uint), get_sub_group_id(void), get_sub_group_local_id(void), get_max_sub_group_size(void);
+    #include <kclock/kclock.h>
+    static inline uint sum(uint part) { return sub_group_reduce_add(part); }
+    kernel void other(global uint* out) { *out = sum(2); }
+    kernel void k(global uint* out) { ${statements} }`);
+  expect([kernelIn(program, "k").usesSubGroups, program.usesSubGroups]).toEqual([usesSubGroups, true]);
+});
+
+describe("preprocessing", () => {
+  const clean = `${header}#define TWICE(x) \\\n  (2 * (x))\n// cafe\nkernel void k(global int* out) {\n  KC_BEGIN("z");\n  *out = TWICE(__LINE__);\n  KC_END("z");\n}\n`;
+
+  test.for([
+    ["a byte-order mark", Buffer.from(`\ufeff${clean}`)],
+    ["CRLF", Buffer.from(clean.replaceAll("\n", "\r\n"))],
+    ["a Latin-1 comment", Buffer.from(clean.replace("cafe", "café"), "latin1")],
+    ["a final NUL", Buffer.from(`${clean}\0`)],
+    ["no final newline", Buffer.from(clean.trimEnd())],
+  ] as const)("of a source with %s gives what a clean one does", async ([, code]) => {
+    const [expected, actual] = [await compiled(clean), await compiled(code)];
+    expect(Buffer.from(actual.program.code).toString("latin1")).toBe(
+      Buffer.from(expected.program.code).toString("latin1"),
+    );
+    expect(actual.sites).toEqual([{ name: "z", kind: "zone", file: "program.cl", line: 6 }]);
+    expect(actual.sources[0].text.replace("é", "e").trimEnd()).toBe(clean.trimEnd());
+  });
+
+  test("follows the device's macros, the options, included files and embedded headers", async () => {
+    const directory = scratch();
+    writeFileSync(
+      join(directory, "disk.h"),
+      "#define WIDE cl_wide\n#if WIDE > 2\nvoid f(int n) {\nwhile (n--) {} }\n#endif\n",
+    );
+    const headers = [{ name: "in/memory.h", code: Buffer.from("\nvoid g(void) { barrier(0); }") }];
+    const { sites, sources } = await compiled(
+      '#include "disk.h"\n#include <in/memory.h>\n#if defined cl_khr_fp64 || !GIVEN\n#error\n#endif\nkernel void k(int n) { f(n); g(); }',
+      { directory, headers, options: "-I. -DGIVEN", macros: { cl_wide: "3" } },
+    );
+    expect(sites.map(({ file, line }) => `${file}:${line}`)).toEqual([
+      "program.cl:6",
+      "./disk.h:4",
+      "program.cl:6",
+      "in/memory.h:2",
+    ]);
+    expect(sources.map(({ file }) => file).sort()).toEqual(["./disk.h", "in/memory.h", "program.cl"]);
+  });
+
+  test.for(["FAST", "true && !false", "0xFFFFFFFFFFFFFFFF + 1 > 0"])(
+    "holds `#if %s` true, as OpenCL C does",
+    async (condition) => {
+      await compiled(`#define FAST true\n#if ${condition}\nkernel void k(void) {}\n#endif`);
+    },
+  );
+
+  test("leaves OpenCL's predefined macros to the driver", async () => {
+    const { program } = await compiled(
+      "kernel void k(global int* out) { *out = __ENDIAN_LITTLE__ + CL_VERSION_3_0; }",
+    );
+    expect(Buffer.from(program.code).toString()).toContain("__ENDIAN_LITTLE__ + CL_VERSION_3_0");
+  });
+
+  describe("of a name that several headers have", () => {
+    const [one, two] = ["#define V 1\n", "#define V 2\n"];
+    const nested = '#include "v.h"\n';
+    const including = (name: string, files: Record<string, string>, embedded?: string) => {
+      const directory = scratch();
+      for (const [file, text] of Object.entries(files)) {
+        mkdirSync(dirname(join(directory, file)), { recursive: true });
+        writeFileSync(join(directory, file), text);
+      }
+      const headers = embedded ? [{ name: "cfg.h", code: Buffer.from(embedded) }] : [];
+      const code = `#define NAME ${name}\n#include NAME\nkernel void k(global int* out) { *out = V; }`;
+      return compiled(code, { directory, headers, options: "-Ia -Ib" });
+    };
+
+    test.for([
+      ['"cfg.h"', { "cfg.h": two }, one],
+      ['"cfg.h"', { "cfg.h": two, "a/cfg.h": one }, undefined],
+      ["<cfg.h>", { "cfg.h": two, "b/cfg.h": one }, undefined],
+      ["<cfg.h>", { "cfg.h": nested, "a/cfg.h": nested, "v.h": two, "a/v.h": one }, undefined],
+    ] as const)("refuses it if drivers may choose differently (%#)", async ([name, files, embedded]) => {
+      await expect(including(name, files, embedded)).rejects.toThrow(/\.h could be .* or .*, which differ/);
+    });
+
+    test.for([
+      [{ "cfg.h": one }, one],
+      [{ "cfg.h": one, "a/cfg.h": one }, undefined],
+      [{ "a/cfg.h": one, "b/cfg.h": two }, undefined],
+      [{ "a/cfg.h": nested, "a/v.h": one, "v.h": two }, undefined],
+    ] as const)("takes what every driver would (%#)", async ([files, embedded]) => {
+      expect((await including('"cfg.h"', files, embedded)).ir).toContain("store i32 1,");
+    });
+  });
+
+  test("makes a driver refuse the result if its macros are not those that it once told", async () => {
+    const { code } = await edit("#if defined EXTRA || LEVEL > 1 || GIVEN\n#endif\nkernel void k(void) {}", {
+      options: '-DGIVEN="1"',
+      macros: { LEVEL: "1", GIVEN: "1", __OPENCL_C_VERSION__: "200", __clang_major__: "15" },
+      checksMacros: true,
+    });
+    const differences = (...flags: string[]) =>
+      execute(clang(code, ["-D__OPENCL_VERSION__=300", "-DGIVEN", ...flags])).stderr.match(/(?<=error: ).*/g);
+    expect(differences("-DLEVEL=1")).toBeNull();
+    expect(differences("-DLEVEL=1", "-DEXTRA")).toEqual([expect.stringContaining("EXTRA")]);
+    expect(differences("-DLEVEL=2")).toEqual([expect.stringContaining("LEVEL")]);
+    expect(differences()).toEqual([expect.stringContaining("LEVEL")]);
+  });
+
+  test("asks a device again under variables that can change its macros", () => {
+    const keyUnder = (env: NodeJS.ProcessEnv) =>
+      macroCacheKey({ key: "device", env, options: "", prelude: "" });
+    for (const name of [
+      "POCL_EXTRA_BUILD_FLAGS",
+      "CL_CONFIG_CPU_TARGET_ARCH",
+      "AMD_OCL_BUILD_OPTIONS_APPEND",
+    ])
+      expect(keyUnder({ [name]: "1" })).not.toBe(keyUnder({ [name]: "2" }));
+    expect(keyUnder({ POCL_CACHE_DIR: "a", POCL_DEBUG: "1", HOME: "b" })).toBe(keyUnder({}));
+    expect(keyUnder({ POCL_A: "1", POCL_B: "2" })).toBe(keyUnder({ POCL_B: "2", POCL_A: "1" }));
+  });
+
+  test("expands once, keeps the macros of pragmas, and keeps options away from the probes", async () => {
+    const { ir } = await compiled(
+      `#define HALF 3
+      #define WIDTH (2 * HALF)
+      #undef M_PI_F
+      kernel void k(global int* out, int n, int M_PI_F) {
+        #pragma OPENCL FP_CONTRACT OFF
+        #pragma unroll WIDTH
+        for (int i = 0; i < n; i++) if (((out[i]) == 0)) out[i] = base;
+        printf("%s", __func__);
+      }`.replace("kernel", "#undef base\nconstant int base = 1000;\n#define base (base + 234)\nkernel"),
+      { options: "-O0 -Dbase=1 -Dstream=1 -Dbuffer=[ -Dnode=7" },
+    );
+    expect(ir).toContain('!{!"llvm.loop.unroll.count", i32 6}');
+    expect(ir.match(/ add nsw i32 \S+, 234$/gm)).toHaveLength(1);
+    expect(ir).toContain('c"k\\00"');
+  });
+
+  test("keeps the user's lines in the driver's errors", async () => {
+    const { code } = await edit(
+      "kernel void k(int n) {\n  while (n--)\n    oops = 1;\n}\nint f(void) { return oops; }",
+      { choice: allSites, file: "blur.cl" },
+    );
+    expect(execute(clang(code, [])).stderr.match(/^\S+:\d+(?=:\d+: error)/gm)).toEqual([
+      "blur.cl:3",
+      "blur.cl:5",
+    ]);
+  });
+
+  test("makes a driver refuse the result if it would have chosen other code", async () => {
+    const code = (builtin: string) => `#if __has_builtin(${builtin})\n#endif\nkernel void k(void) {}`;
+    await compiled(code("__builtin_expect"));
+    const { stderr } = execute(clang((await edit(code("__builtin_ia32_pause"))).code, []));
+    expect(stderr).toContain("the driver and Clang differ on __has_builtin(__builtin_ia32_pause)");
+  });
+
+  test("makes a driver refuse the result if it has a header that the source looked for in vain", async () => {
+    const code = (name: string) => `#if __has_include(<${name}>)\n#endif\nkernel void k(void) {}`;
+    await compiled(code("absent.h"));
+    await compiled(code("given.h"), { headers: [{ name: "given.h", code: Buffer.alloc(0) }] });
+    const { stderr } = execute(clang((await edit(code("stddef.h"))).code, []));
+    expect(stderr).toContain("the driver and Clang differ on __has_include(<stddef.h>)");
+  });
+
+  test.for([
+    ['\n#include "absent.h"', {}, "'absent.h' file not found (program.cl:2)"],
+    [Buffer.from("kernel", "utf16le"), {}, "text in UTF-16"],
+    ["", { options: "-cl-std=CLC++" }, "C++ for OpenCL"],
+    ["", { options: "-D 1x" }, "-D 1x names no macro"],
+    ["", { headers: [{ name: "../out.h", code: Buffer.alloc(0) }] }, "outside the include path"],
+  ] as const)("refuses bad input (%#)", async ([code, options, message]) => {
+    await expect(edit(code, options)).rejects.toThrow(message);
+  });
+
+  test("without Clang says how to get it", async () => {
+    vi.stubEnv("KCLOCK_CLANG", "");
+    vi.stubEnv("PATH", scratch());
+    await expect(edit("")).rejects.toThrow("it is not on PATH; install Clang (Debian: clang)");
+    vi.stubEnv("KCLOCK_CLANG", "/absent/clang");
+    await expect(edit("")).rejects.toThrow("/absent/clang cannot be run");
+  });
+});

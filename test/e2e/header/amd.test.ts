@@ -1,0 +1,185 @@
+/** AMD's rate, from the runtime's answer to seconds. No AMD code runs without a GPU, so the runtimes are stand-ins. */
+
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { beforeEach, describe, expect, test } from "vitest";
+import { conda, root } from "../../../scripts/tools.js";
+import { numbersFrom } from "../../support/expected/readings.ts";
+import {
+  clangFlags,
+  compiled,
+  includeFlag,
+  kernelFile,
+  program,
+  strict,
+} from "../../support/header/compilers.ts";
+import { recorded, treeOf, zonesFile } from "../../support/header/zones.ts";
+import {
+  kclock,
+  missingCommand,
+  missingEnvironment,
+  need,
+  scratch,
+  scratchFile,
+  succeed,
+} from "../../support/tools.ts";
+
+const hipHeaders = ["-D__HIP_PLATFORM_AMD__", "-Wno-unused-parameter"];
+let standIns: string;
+
+beforeEach((context) => {
+  need(context, missingEnvironment(conda.rocm) || missingCommand("clang-22"));
+  if (standIns) return;
+  standIns = scratch();
+  const library = (source, name, ...flags) =>
+    succeed([
+      "c++",
+      "-std=c++17",
+      ...strict,
+      "-shared",
+      "-fPIC",
+      ...flags,
+      join(root, "test/simulators", source),
+      "-o",
+      join(standIns, name),
+    ]);
+  library("hsa.cpp", "libhsa-runtime64.so.1", "-isystem", join(conda.rocm.prefix, "include"));
+  library("hip.cpp", "libamdhip64.so", ...hipHeaders);
+});
+
+const runtimes = (HSA_GPUS, HIP_KILOHERTZ = "fail", HIP_TRUE_HERTZ = "0") => ({
+  env: { LD_LIBRARY_PATH: standIns, HSA_GPUS, HIP_KILOHERTZ, HIP_TRUE_HERTZ },
+});
+const realRuntimes = { env: { LD_LIBRARY_PATH: join(conda.rocm.prefix, "lib"), ROCR_VISIBLE_DEVICES: "" } };
+
+describe("kc_ticks_per_second, in plain C with nothing linked", () => {
+  let rates: string;
+  beforeEach(() => {
+    rates ??= program(["gcc", "-std=c99", "-pedantic", kernelFile("amd-rates.c")]);
+  });
+
+  test.for([
+    [
+      "each GPU's own, in hertz from HSA and kilohertz from HIP",
+      ["gfx90a:25000000,gfx942:100000000", "25000"],
+      [25e6, 100e6, NaN],
+      25e6,
+    ],
+    ["HSA's where HIP answers 0", ["gfx942:100000000,gfx942:100000000", "0"], [100e6, 100e6, NaN], 100e6],
+    ["HSA's where HIP does not know the question", ["gfx900:27000000", "fail"], [27e6, NaN, NaN], 27e6],
+    [
+      "none where it could be either of two",
+      ["gfx90a:25000000,gfx942:100000000", "0"],
+      [25e6, 100e6, NaN],
+      NaN,
+    ],
+    ["none where both answer 0 or fail", ["gfx90a:0,gfx90a:fail", "0"], [NaN, NaN, NaN], NaN],
+  ])("gives %s", ([, answers, hsa, hip]) => {
+    expect(numbersFrom([rates], runtimes(...answers))).toEqual({ hsa, hip: [hip, NaN] });
+  });
+
+  test("gives none with the real runtimes and no GPU", () => {
+    expect(numbersFrom([rates], realRuntimes)).toEqual({ hsa: [NaN, NaN, NaN], hip: [NaN, NaN] });
+  });
+});
+
+/** AMD's intrinsics become the stand-in's functions, and the rest of the target goes. */
+function forTheCpu(ir) {
+  const own = /llvm\.amdgcn\.(s\.mem\w+|dispatch\.\w+|ballot|readfirstlane)[\w.]*/g;
+  const declared = new Set();
+  return ir
+    .replace(own, (_, name) => `stand_in_${name.replace(".", "_")}`)
+    .replaceAll("externally_initialized constant", "global")
+    .replace(/llvm\.amdgcn\.[\w.]+/g, "stand_in_zero")
+    .replace(/^declare .*@(stand_in_\w+).*/gm, (line, name) =>
+      declared.has(name) ? "" : declared.add(name) && line,
+    )
+    .replace(
+      /^target .*|amdgpu_kernel|"target-(cpu|features)"="[^"]*"|^!llvm.module.flags.*|^@llvm.*used.*/gm,
+      "",
+    );
+}
+
+describe("kc_wtime in a HIP program of three files", () => {
+  /** Clang's device code for gfx90a, with its clock and calling convention swapped for ones that a CPU runs. */
+  function objectFor(part, file = kernelFile("seconds.hip")) {
+    const hip = [
+      "clang-22",
+      ...clangFlags(22, "HIP", "gfx90a"),
+      ...hipHeaders,
+      ...strict,
+      "-O3",
+      includeFlag,
+    ];
+    const source = [`-DPART=${part}`, `-cuid=${part}`, file];
+    const ir = forTheCpu(readFileSync(compiled([...hip, "-S", "-emit-llvm", ...source]), "utf8"));
+    const device = compiled(["clang-22", "-w", "-shared", "-fPIC", scratchFile("device.ll", ir)]);
+    const binary = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang", scratchFile("binary", `${device}\0`)];
+    return compiled([...hip, "--offload-host-only", "-fPIC", "-c", ...binary, ...source], "host.o");
+  }
+
+  let seconds: string;
+  beforeEach(() => {
+    seconds ??= compiled(["c++", ...[0, 1, 2].map((part) => objectFor(part)), `-L${standIns}`, "-lamdhip64"]);
+  });
+
+  test.for([25e6, 27e6, 99.81e6, 100e6])("makes a second of %d ticks, from either runtime", (hertz) => {
+    for (const answers of [
+      runtimes("", `${hertz / 1000}`),
+      runtimes(`gfx90a:${hertz}`, "0"),
+      runtimes(`gfx90a:${hertz}`, "fail"),
+    ])
+      expect(numbersFrom([seconds, hertz], answers)).toEqual({ error: [0], seconds: [1, 1] });
+  });
+
+  test("measures the rate where both runtimes answer 0", { retry: 2 }, () => {
+    for (const second of numbersFrom([seconds, 25e6], runtimes("gfx90a:0", "0", "25e6")).seconds)
+      expect(second).toBeCloseTo(1, 2);
+  });
+
+  test("records zones at that rate under `kclock record`", () => {
+    const built = compiled(["c++", objectFor(0, zonesFile("one-lane.hip")), `-L${standIns}`, "-lamdhip64"]);
+    const { stdout, report, kernels } = recorded([built], runtimes("", "25000", "25e6"));
+    expect([stdout, report.warnings]).toEqual(["error 0\n", []]);
+    expect(report.devices).toMatchObject([{ name: "Stand-in", api: "hip" }]);
+    expect([kernels.stages.launches, treeOf(kernels.stages)]).toEqual([
+      2,
+      ["turn 6 72000", " loose 6 48000"],
+    ]);
+  });
+
+  test("is NaN where they answer 0 and the clock stands still", () => {
+    expect(numbersFrom([seconds, 25e6], runtimes("gfx90a:0", "0", "0")).seconds).toEqual([NaN, NaN]);
+  });
+});
+
+describe("kclock devices", () => {
+  const amdGpus = (options) =>
+    JSON.parse(kclock(["devices", "--json"], options).stdout).devices.filter(({ api }) => api === "hip");
+
+  test("lists AMD GPUs with the table's widths and HSA's rate", () => {
+    const gpus = amdGpus(runtimes("gfx90a:25000000,gfx1100:100000000,gfx942:0,gfx700:fail,gfx9999:1"));
+    const summary = ({ name, clocks }) =>
+      `${name}: ${clocks.map(({ scope, widthBits, hertz }) => `${scope} ${widthBits} ${hertz}`).join(", ")}`;
+    expect(gpus.map(summary)).toEqual([
+      "Board with gfx90a: sub_group 64 null, work_group 64 null, device 64 25000000",
+      "Board with gfx1100: sub_group 20 null, work_group 64 100000000, device 64 100000000",
+      "Board with gfx942: sub_group 64 null, work_group 64 null, device 64 null",
+      "Board with gfx700: sub_group 64 null, work_group 64 null",
+      "Board with gfx9999: ",
+    ]);
+    expect(gpus[0].clocks[2].hertzFrom).toBe("queried");
+    expect(kclock(["devices"], runtimes("gfx90a:25000000")).stdout).toMatch(
+      /gfx90a.*device +64 bits +25(\.0+)? MHz/s,
+    );
+  });
+
+  test("lists none with the real runtime and no GPU", () => {
+    expect(amdGpus(realRuntimes)).toEqual([]);
+  });
+
+  test("survives a runtime that crashes, and says so", () => {
+    const { status, stderr } = kclock(["devices"], runtimes("gfx90a:crash"));
+    expect([status, stderr]).toEqual([0, expect.stringMatching(/AMD GPUs could not be listed.*SIGABRT/s)]);
+  });
+});
