@@ -82,15 +82,8 @@ export function writeOutput(file: string, content: string | Uint8Array): void {
   streamOutput(file, (write) => write(content));
 }
 
-/**
- * As `writeOutput`, for content that `produce` gives part by part. It is also lent a regular file's descriptor.
- * `guard` runs the work during which the unfinished file `draft` exists.
- */
-export function streamOutput(
-  file: string,
-  produce: (write: Write, descriptor?: number) => void,
-  guard = (_draft: string, work: () => void) => work(),
-): void {
+/** As `writeOutput`, for content that `produce` gives part by part. It is also lent a regular file's descriptor. */
+export function streamOutput(file: string, produce: (write: Write, descriptor?: number) => void): void {
   const fill = (path: string, isRegular: boolean) => {
     const descriptor = fs.openSync(path, "w");
     try {
@@ -105,14 +98,12 @@ export function streamOutput(
     if (existing && !existing.isFile()) return untilReaderLeaves(() => fill(file, false));
     const target = existing ? fs.realpathSync(file) : file;
     const draft = draftOf(target);
-    guard(draft, () => {
-      try {
-        fill(draft, true);
-        fs.renameSync(draft, target);
-      } finally {
-        fs.rmSync(draft, { force: true });
-      }
-    });
+    try {
+      fill(draft, true);
+      fs.renameSync(draft, target);
+    } finally {
+      fs.rmSync(draft, { force: true });
+    }
   });
 }
 

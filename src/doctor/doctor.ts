@@ -8,7 +8,7 @@ import { runPreprocessor } from "../languages/opencl-c/clang.js";
 import { type DeviceOptions, type ListedDevice, listDevices } from "../launchers/devices.js";
 import { findTool } from "../toolchains/cuda/toolkit.js";
 import { glslang } from "../toolchains/glsl/compile.js";
-import { type Installable, Remedies } from "./remedies.js";
+import { type Installable, installCommand } from "./packages.js";
 
 export interface Lack {
   readonly problem: string;
@@ -77,8 +77,6 @@ export async function doctor({ onProgress, onWarning }: DoctorOptions = {}): Pro
 }
 
 class Examiner {
-  private readonly remedies = new Remedies();
-
   constructor(
     private readonly listed: readonly ListedDevice[],
     private readonly onProgress: DoctorOptions["onProgress"],
@@ -121,13 +119,13 @@ class Examiner {
   }
 
   toolkit(tool: "nvcc" | "ptxas"): Lack[] {
-    const problem = `${tool} is neither on PATH nor in CUDA_HOME`;
-    return findTool(tool) ? [] : [{ problem, command: this.remedies.nvidia("toolkit") }];
+    const problem = `${tool} is neither on PATH nor in CUDA_HOME; it comes with NVIDIA's CUDA toolkit`;
+    return findTool(tool) ? [] : [{ problem, command: null }];
   }
 
   /** No package helps while a variable names another program. */
   private install(wanted: Installable[], overriding?: string): string | null {
-    const command = this.remedies.install(...wanted);
+    const command = installCommand(wanted);
     if (!overriding || !process.env[overriding]) return command;
     return command ? `unset ${overriding} && ${command}` : `unset ${overriding}`;
   }
@@ -140,9 +138,9 @@ class Examiner {
     );
     if (unset && (await listDevices({ env })).some(({ api }) => api === name))
       return { problem: `the environment hides the ${title} devices`, command: unset };
-    if (!packages && !this.remedies.hasNvidiaGpu())
-      return { problem: "there is no NVIDIA GPU", command: null };
-    const install = packages ? this.remedies.install(packages.driver) : this.remedies.nvidia("driver");
+    if (!packages)
+      return { problem: "there is no NVIDIA GPU, or its driver is not installed", command: null };
+    const install = installCommand([packages.driver]);
     return {
       problem: `there is no ${title} device`,
       command: install && unset ? `${unset} && ${install}` : install,

@@ -74,7 +74,9 @@ const withoutCompiler = () => ({ PATH: onlyNode(), CXX: "", KCLOCK_CACHE_DIR: sc
 test("the tarball has the headers, shims and page, and nothing of the workshop", () => {
   const paths = packed.files.map(({ path }) => path);
   expect([...new Set(paths.map((path) => path.split("/")[0]))].sort()).toEqual(
-    "CHANGELOG.md LICENSE README.md cmake dist docs examples include native package.json prebuilt".split(" "),
+    "CHANGELOG.md LICENSE README.md cmake device dist docs examples include native package.json prebuilt".split(
+      " ",
+    ),
   );
   expect(paths.flatMap((path) => /^prebuilt\/([a-z]+)-/.exec(path)?.[1] ?? []).sort()).toEqual(
     "cuda opencl session vulkan".split(" "),
@@ -217,7 +219,6 @@ describe("installed globally", () => {
 
   test("where it needs a newer glibc, and the package is read-only, three ranks build it once", async (context) => {
     need(context, missingUnprivileged);
-    const name = fs.readdirSync(join(folder, "prebuilt")).find((file) => file.startsWith("session"));
     const compiler = scratchFile(
       "compile",
       'echo "$@" | grep -o "libkclock_[a-z]*" >> "$0.log"\nexec c++ "$@" -O0\n',
@@ -237,7 +238,7 @@ describe("installed globally", () => {
         succeed(["chmod", "-R", "u+w", prefix]);
       }
     };
-    await whileEdited(join(folder, "prebuilt", name), (bytes) => bytes.replace("GLIBC_2.", "GLIBC_9."), job);
+    await whileEdited(join(folder, "prebuilt/libc.txt"), () => "glibc 2.100", job);
 
     expect(fs.readFileSync(`${compiler}.log`, "utf8")).toBe("libkclock_session\n");
     const traces = ranks.map((rank) => `trace-${rank}.kct`);

@@ -61,18 +61,25 @@ describe("on a full disk", () => {
   });
 });
 
-test.for(["SIGTERM", "SIGKILL"])("an export that %s ends leaves only the old file", (signal) => {
-  const cwd = folderWith("-old é.csv");
-  const [node, ...args] = running(`
+test.for(["SIGTERM", "SIGKILL"])(
+  "an export that %s ends leaves the old file as it was, beside its draft",
+  (signal) => {
+    const cwd = folderWith("-old é.csv");
+    const [node, ...args] = running(`
     import { exportTraces } from ${moduleOf("present/export/export.js")};
     const onProgress = () => {
       process.kill(process.pid, "${signal}");
       for (;;);
     };
     exportTraces(${JSON.stringify(fixture)}, "-old é.csv", { onProgress });`);
-  const ended = spawnSync(node, args, { cwd, timeout: 60_000, killSignal: "SIGABRT" });
-  expect([ended.signal, contentOf(cwd)]).toEqual([signal, { "-old é.csv": "kept" }]);
-});
+    const ended = spawnSync(node, args, { cwd, timeout: 60_000, killSignal: "SIGABRT" });
+    expect(ended.signal).toBe(signal);
+    expect(Object.entries(contentOf(cwd))).toEqual([
+      ["-old é.csv", "kept"],
+      [expect.stringMatching(/^-old é\.csv\.\w+\.tmp$/), expect.any(String)],
+    ]);
+  },
+);
 
 test("an export refuses damage in any launch's records, though its first pass does not look", () => {
   const bytes = readFileSync(fixture);

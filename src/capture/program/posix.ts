@@ -1,4 +1,4 @@
-/** The calls of the C library with which a program is started. Numbers and layouts are those of 64-bit Linux. */
+/** The calls of the C library that Node lacks. Numbers and layouts are those of 64-bit Linux. */
 
 import { createRequire } from "node:module";
 import type Koffi from "koffi";
@@ -17,6 +17,7 @@ function declare(prototype: string): (...args: unknown[]) => number {
 }
 
 export const posix = {
+  confstr: declare("size_t confstr(int, void*, size_t)"),
   fcntl: declare("int fcntl(int, int, ...)"),
   dup3: declare("int dup3(int, int, int)"),
   getrlimit: declare("int getrlimit(int, void*)"),
@@ -59,6 +60,14 @@ export function actionOf(signal: number): BigUint64Array {
   const action = structure();
   posix.sigaction(signal, null, action);
   return action;
+}
+
+const CS_GNU_LIBC_VERSION = 2;
+
+/** Such as "glibc 2.36". It is empty under another C library. */
+export function libcVersion(): string {
+  const text = Buffer.alloc(64);
+  return text.toString("latin1", 0, posix.confstr(CS_GNU_LIBC_VERSION, text, text.length) - 1);
 }
 
 export const addressOf = (bytes: Buffer): bigint => koffi().address(bytes);

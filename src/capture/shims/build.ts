@@ -17,7 +17,7 @@ import {
 import { withHostLock } from "../../base/host-lock.js";
 import { runTool } from "../../base/tool.js";
 import type { OnProgress } from "../backends/backend.js";
-import { fitsLibc, libcVersions } from "./libc.js";
+import { libcVersion } from "../program/posix.js";
 import { recipes, type ShimName } from "./recipes.js";
 
 /**
@@ -60,10 +60,13 @@ export function shippedPathOf(name: ShimName): string {
   return join(packageRoot, "prebuilt", `${name}-${process.arch}-${versionOf(name)}.so`);
 }
 
+/** It has the `libcVersion` of the machine that built the shipped shims. */
+export const shippedLibcPath = join(packageRoot, "prebuilt/libc.txt");
+
 /** Gives the path of the shared library, alone in its directory. */
 export async function buildShim(name: ShimName, onProgress: OnProgress): Promise<string> {
   // Hosts that share a cache may differ in their C libraries.
-  const version = digest(versionOf(name), ...libcVersions());
+  const version = digest(versionOf(name), libcVersion());
   const library = join(cacheDirectory(`${name}-${version}`), `libkclock_${name}.so`);
   if (fs.existsSync(library)) return library;
   await withHostLock(library, async () => {
@@ -73,10 +76,13 @@ export async function buildShim(name: ShimName, onProgress: OnProgress): Promise
   return library;
 }
 
+/** A shim brings its own C++ library, so it loads under any glibc that is no older than its builder's. */
 function shipped(name: ShimName): Buffer | undefined {
   const file = shippedPathOf(name);
-  const library = fs.existsSync(file) ? readInput(file) : undefined;
-  return library && fitsLibc(library) ? library : undefined;
+  if (!fs.existsSync(file)) return undefined;
+  const needed = readInput(shippedLibcPath).toString();
+  const fits = needed && libcVersion().localeCompare(needed, "en", { numeric: true }) >= 0;
+  return fits ? readInput(file) : undefined;
 }
 
 async function built(name: ShimName, onProgress: OnProgress): Promise<Buffer> {

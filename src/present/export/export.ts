@@ -7,7 +7,6 @@ import { KclockError } from "../../base/diagnostic.js";
 import { isSameFile, standardOutput, streamOutput, type Write } from "../../base/files.js";
 import { plural } from "../../base/quantities.js";
 import type { Note } from "../../trace/schema.js";
-import { swept } from "../sweeper.js";
 import { Axis, describeBase, titleOf } from "./bases.js";
 import { ByteStream } from "./bytes.js";
 import { ChromeWriter } from "./chrome.js";
@@ -83,7 +82,7 @@ export function exportTraces(
       stream.close();
     }
   };
-  streamOutput(output, produce, swept);
+  streamOutput(output, produce);
   const bases = sources.map((source) => ({
     ...source.finder.base,
     title: title(source),

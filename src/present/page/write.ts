@@ -9,11 +9,10 @@ import { Timebase } from "../../analysis/launch/timebase.js";
 import type { KernelReport, Report } from "../../analysis/report.js";
 import { durationOf, type Outline, TimelineBuilder } from "../../analysis/timeline/timeline.js";
 import { KclockError } from "../../base/diagnostic.js";
-import { isSameFile, packageVersion, streamOutput } from "../../base/files.js";
+import { isSameFile, packageVersion, writeOutput } from "../../base/files.js";
 import { type LaunchEvent, readTrace } from "../../trace/reader.js";
 import { checkRereadable, isTrace } from "../../trace/recognise.js";
 import type { Kernel, Program } from "../../trace/schema.js";
-import { swept } from "../sweeper.js";
 import { formatGrid } from "../terminal/kernel.js";
 import { titlesOf } from "../terminal/report.js";
 import { formatRank } from "../terminal/text.js";
@@ -54,7 +53,7 @@ export function writePage(
   );
   const data = { version: packageVersion(), traces: pageTraces, report, kernels: gatherer.kernels() };
   const html = htmlOf(data, gatherer.blocks);
-  streamOutput(file, (write) => write(html), swept);
+  writeOutput(file, html);
   return report;
 }
 

@@ -1,6 +1,6 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Remedies } from "../../../src/doctor/remedies.ts";
 import { noDrivers } from "../../package/support.ts";
 import { cudaStandIn, missingStandIn } from "../../support/cuda/stand-in.ts";
 import { cudaTool } from "../../support/header/compilers.ts";
@@ -25,20 +25,24 @@ const lacksUnder = (env) =>
   );
 
 test("with no tools and hidden drivers, each lack has its command, once", (context) => {
-  need(context, systemDriver.missing || pocl3.missing);
+  need(
+    context,
+    systemDriver.missing || pocl3.missing || (!existsSync("/usr/bin/apt") && "this is no Debian"),
+  );
   const nothing = "/no/such/place";
   const env = { ...noDrivers, PATH: nothing, CUDA_HOME: nothing, CXX: "", KCLOCK_CACHE_DIR: scratch() };
   const { status, stdout } = kclock(["doctor"], { env });
   expect([status, stdout.match(/^(yes|no)/gm)]).toEqual([0, Array(8).fill("no")]);
-  const remedies = new Remedies();
+  const sudo = process.geteuid() === 0 ? "" : "sudo ";
+  const install = (names) => `${sudo}apt-get update && ${sudo}apt-get install ${names}`;
   for (const [problem, command] of [
-    ["session layer: there is no compiler named c++", remedies.install("compiler")],
-    ["vulkan layer: there is no compiler named c++", remedies.install("compiler", "vulkanHeaders")],
+    ["session layer: there is no compiler named c++", install("g++")],
+    ["vulkan layer: there is no compiler named c++", install("g++ libvulkan-dev")],
     ["the environment hides the Vulkan devices", "unset VK_DRIVER_FILES VK_ICD_FILENAMES"],
     ["the environment hides the OpenCL devices", "unset OCL_ICD_VENDORS"],
-    ["GLSL needs glslang, and it is not on PATH", remedies.install("glslang")],
-    ["Clang's preprocessor, and it is not on PATH", remedies.install("clang")],
-    ["nvcc is neither on PATH nor in CUDA_HOME", remedies.nvidia("toolkit")],
+    ["GLSL needs glslang, and it is not on PATH", install("glslang-tools")],
+    ["Clang's preprocessor, and it is not on PATH", install("clang")],
+    ["nvcc is neither on PATH nor in CUDA_HOME", null],
   ]) {
     expect(stdout.split(command ? `${problem}\n         ${command}\n` : problem).length, problem).toBe(2);
   }
