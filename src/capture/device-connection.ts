@@ -16,7 +16,7 @@ import { type Probed, Prober, withoutProbes } from "./prober.js";
 import type { CaptureState } from "./state.js";
 
 interface LiveKernel extends Pick<ShimKernel, "id" | "specialisation">, Pick<Probed, "probes"> {
-  readonly isHeaders: boolean;
+  readonly recordsItself: boolean;
   readonly ownName: string;
   name: string;
   treatment: Treatment;
@@ -116,15 +116,15 @@ export class DeviceConnection implements Connection {
   private async addKernel(fields: FieldReader): Promise<Uint8Array> {
     this.state.seen.kernel = true;
     const { number, shimRefusal, source } = readKernel(fields, this.device);
-    const { id, name, specialisation, isHeaders = false } = source;
-    const refusal = isHeaders ? "the header records it" : (this.device.refusal ?? shimRefusal);
+    const { id, name, specialisation, recordsItself = false } = source;
+    const refusal = recordsItself ? "the header records it" : (this.device.refusal ?? shimRefusal);
     const { code, probes } = refusal ? withoutProbes(refusal) : await this.prober.instrument(source, number);
     const counts = { submitted: 0, finished: 0, queues: new Set<bigint>(), droppedSoFar: 0n };
     this.kernels.set(number, {
       id,
       name,
       ownName: name,
-      isHeaders,
+      recordsItself,
       specialisation,
       treatment: Treatment.leave,
       probes,
@@ -138,8 +138,8 @@ export class DeviceConnection implements Connection {
     seen.dispatch = true;
     const { number, shimRefusal, givenName } = readUse(fields);
     const kernel = this.kernels.named(number);
-    if (kernel.isHeaders && !kernel.ownName.includes(headerPrefix)) seen.headerDevices.add(this);
-    if (kernel.isHeaders) return Treatment.leave;
+    if (kernel.recordsItself && !kernel.ownName.includes(headerPrefix)) seen.headerDevices.add(this);
+    if (kernel.recordsItself) return Treatment.leave;
     const { name, treatment } = selection.treat(givenName || kernel.ownName, kernel.id);
     const reason = "refusal" in kernel.probes ? kernel.probes.refusal : shimRefusal;
     kernel.name = name;

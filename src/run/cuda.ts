@@ -44,10 +44,10 @@ export async function prepareCuda(request: Request): Promise<Prepared> {
   // A line of compiled PTX is no line of the file.
   const module = extname(file) === ".ptx" ? inFile(file, () => readPtx(ptx)) : readPtx(ptx);
   const kernels = kernelsOf(module).filter(({ symbol }) => !symbol.includes(headerPrefix));
-  const { symbol, name, isHeaders } = inFile(file, () =>
+  const { symbol, name, recordsItself } = inFile(file, () =>
     chooseKernel(kernels, options.entry, (kernel) => [kernel.name, kernel.symbol], "__global__"),
   );
-  if (isHeaders) {
+  if (recordsItself) {
     throw usage(
       `${name} has KC_KERNEL, which records through a host program's KC_SESSION`,
       "run that program under kclock record, or give -D KC_DISABLE and --probes",

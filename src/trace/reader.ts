@@ -13,6 +13,7 @@ import type {
   ChunkType,
   Comparison,
   Kernel,
+  KernelChunk,
   Launch,
   Note,
   Program,
@@ -20,6 +21,7 @@ import type {
   Skipped,
 } from "./schema.js";
 import { isLaterStage, lastOfEachSeries, widened } from "./series.js";
+import { upgraded } from "./upgrade.js";
 
 export type { ReadOptions };
 
@@ -70,7 +72,9 @@ class Interpreter {
   private readonly devices: Device[] = [];
   /** As its launches are given out, and how many nodes their records were written with. */
   private readonly kernels: { kernel: Kernel; nodeCount: number }[] = [];
-  private lastOfSeries: Map<number, Kernel> | undefined;
+  private lastOfSeries: Map<number, KernelChunk> | undefined;
+  /** All stages of a series are given out as one object, by which others know them for one kernel. */
+  private readonly kernelOfChunk = new Map<KernelChunk, Kernel>();
 
   constructor(
     private readonly file: string,
@@ -86,13 +90,9 @@ class Interpreter {
         this.devices.push(device);
         return { type: "device", device };
       }
-      case "KERN": {
-        const kernel = this.parse("KERN", chunk);
-        if (kernel.device >= this.devices.length)
-          throw damaged(this.file, chunk.offset, "a kernel names no device");
-        this.kernels.push({ kernel: this.grown(kernel, chunk), nodeCount: kernel.nodes.length });
+      case "KERN":
+        this.addKernel(chunk);
         return undefined;
-      }
       case "LNCH":
         return this.launchOf(chunk);
       case "PAIR": {
@@ -114,7 +114,17 @@ class Interpreter {
     }
   }
 
-  private grown(kernel: Kernel, { offset }: Chunk): Kernel {
+  private addKernel(chunk: Chunk): void {
+    const stage = this.parse("KERN", chunk);
+    const device = this.devices.at(stage.device);
+    if (!device) throw damaged(this.file, chunk.offset, "a kernel names no device");
+    const last = this.grown(stage, chunk);
+    const kernel = this.kernelOfChunk.get(last) ?? upgraded(last, device);
+    this.kernelOfChunk.set(last, kernel);
+    this.kernels.push({ kernel, nodeCount: stage.nodes.length });
+  }
+
+  private grown(kernel: KernelChunk, { offset }: Chunk): KernelChunk {
     if (kernel.series === undefined) return kernel;
     this.lastOfSeries ??= lastOfEachSeries(this.descriptor, offset);
     const last = this.lastOfSeries.get(kernel.series);

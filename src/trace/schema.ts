@@ -44,6 +44,30 @@ const FootprintSchema = v.object({
   mostBlocks: v.optional(count),
 });
 
+/** What a kernel can do as it was recorded. `capture/recorders.ts` has the values for each platform. */
+const AbilitiesSchema = v.object({
+  /** Whether a stream's record names the SM, CU or core that ran it. `sometimes`: the device or the compiler decides. */
+  units: v.picklist(["always", "sometimes", "never"]),
+  /** A visit can carry a payload. */
+  hasPayloads: v.boolean(),
+  /** Its probes are those that its device's `probeCost` was measured on. */
+  hasProbeCost: v.boolean(),
+  /** A shim saw the calls that launched it. Otherwise they are inferred from its records, and some may be unknown. */
+  seesLaunches: v.boolean(),
+  /** Its zones were known before it ran. Otherwise each trace has only those that its run came to. */
+  plansZones: v.boolean(),
+  /** The device adds up the zones' totals. Otherwise they are sums of the visits that found room in the buffer. */
+  keepsTotals: v.boolean(),
+  /** The program numbers its work-groups, and may pass over some numbers. Otherwise they are those of a whole grid. */
+  numbersOwnGroups: v.boolean(),
+  /** What became of the work-groups that a launch lacks though nothing was dropped. */
+  absentGroups: v.picklist(["skipped", "cancelled", "unfinished"]),
+  /** The part of the buffer that the records of streams can fill. */
+  streamShare: v.pipe(v.number(), v.minValue(2 ** -10), v.maxValue(1)),
+  /** The options of `record` that have no effect on it. */
+  ignores: v.array(v.string()),
+});
+
 const KernelSchema = v.pipe(
   v.object({
     device: count,
@@ -76,7 +100,9 @@ const KernelSchema = v.pipe(
     ),
     sources: v.optional(v.array(v.object({ file: v.string(), text: v.string() }))),
     notes: v.array(NoteSchema),
-    /** Its zones are found as it runs. A later chunk with this number is the same kernel, with more of them. */
+    /** Absent from early traces of version 1. */
+    abilities: v.optional(AbilitiesSchema),
+    /** A later chunk with this number is the same kernel, with more zones. */
     series: v.optional(count),
     /** What the assembler made of the kernel without probes and with them. */
     footprint: v.optional(FootprintSchema),
@@ -136,7 +162,10 @@ export type ChunkType = keyof typeof chunkSchemas;
 export type ChunkContent<Type extends ChunkType> = v.InferOutput<(typeof chunkSchemas)[Type]>;
 
 export type Program = ChunkContent<"PROG">;
-export type Kernel = ChunkContent<"KERN">;
+export type KernelChunk = ChunkContent<"KERN">;
+export type KernelAbilities = v.InferOutput<typeof AbilitiesSchema>;
+/** As the reader gives it out: with the whole tree of its series, and always with abilities. */
+export type Kernel = Omit<KernelChunk, "series" | "abilities"> & { abilities: KernelAbilities };
 export type Launch = ChunkContent<"LNCH">;
 export type Comparison = ChunkContent<"PAIR">;
 export type Skipped = ChunkContent<"SKIP">;

@@ -8,11 +8,11 @@ import { RecordKind, Stream, slotWords, streamWords, tagOf } from "../records/la
 import { checksum } from "./checksum.js";
 import { ChunkHeader } from "./format.js";
 import { contentOf } from "./json.js";
-import type { Kernel } from "./schema.js";
+import type { KernelChunk } from "./schema.js";
 
 /** The last kernel of each series from `offset` on. It stops at any damage, which the reader will come to itself. */
-export function lastOfEachSeries(descriptor: number, offset: number): Map<number, Kernel> {
-  const kernels = new Map<number, Kernel>();
+export function lastOfEachSeries(descriptor: number, offset: number): Map<number, KernelChunk> {
+  const kernels = new Map<number, KernelChunk>();
   const stats = fstatSync(descriptor);
   const read = (at: number, length: number) => {
     const bytes = Buffer.alloc(length);
@@ -32,7 +32,7 @@ export function lastOfEachSeries(descriptor: number, offset: number): Map<number
   return kernels;
 }
 
-function parsed(json: Buffer, expectedChecksum: number): Kernel | undefined {
+function parsed(json: Buffer, expectedChecksum: number): KernelChunk | undefined {
   try {
     return checksum(json) === expectedChecksum ? contentOf("KERN", json.toString()) : undefined;
   } catch {
@@ -40,7 +40,7 @@ function parsed(json: Buffer, expectedChecksum: number): Kernel | undefined {
   }
 }
 
-export function isLaterStage(later: Kernel, earlier: Kernel): boolean {
+export function isLaterStage(later: KernelChunk, earlier: KernelChunk): boolean {
   const start = JSON.stringify(later.nodes.slice(0, earlier.nodes.length));
   return later.device === earlier.device && start === JSON.stringify(earlier.nodes);
 }

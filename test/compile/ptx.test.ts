@@ -200,7 +200,7 @@ describe("the editor", () => {
     const ptx = moduleOf(`.global .u64 kc_detail_recorder;
       .func f() { .reg .b64 %a; ld.global.u64 %a, [kc_detail_recorder]; ret; }
       .entry marked() { call f; ret; } .entry kc_detail_copy() { ret; } .entry k() { ret; }`);
-    expect(kernelsOf(read(ptx)).map(({ isHeaders }) => isHeaders)).toEqual([true, true, false]);
+    expect(kernelsOf(read(ptx)).map(({ recordsItself }) => recordsItself)).toEqual([true, true, false]);
     const { kernels, code } = withProbes(ptx);
     expect([...kernels.keys()]).toEqual(["k"]);
     expect(Buffer.from(code).toString()).toContain(".entry marked() { call f; ret; }");

@@ -115,8 +115,7 @@ function sampleOf(
   else if (times.streams === 0) return undefined;
   else if (isCutShort(kernel, launch, groups, leastStreams(launch, records, times, groups))) return undefined;
   const wrapped = wrappedZonesOf(kernel, times);
-  // Probes keep totals of their own, but the header's are added up from the visits that found room.
-  const lacksVisits = launch.dropped > 0 && kernel.series !== undefined;
+  const lacksVisits = launch.dropped > 0 && !kernel.abilities.keepsTotals;
   if (wrapped.size > 0) gaps.add("zone-wraps");
   if (lacksVisits) gaps.add("dropped");
   const span =

@@ -3,7 +3,7 @@
 import { formatCount, formatSize, plural } from "../../base/quantities.js";
 import type { Device } from "../../clocks/clock.js";
 import { listSites } from "../../planner/sites.js";
-import type { Kernel } from "../../trace/schema.js";
+import type { Kernel, KernelAbilities } from "../../trace/schema.js";
 import type { UntimedLaunches } from "../kernel/untimed-launches.js";
 import type { Timebase } from "../launch/timebase.js";
 import { type Finding, timeOf, type ZoneReport } from "../report.js";
@@ -40,6 +40,12 @@ export interface Caveats {
 
 const groups = (count: number | null) => (count === null ? "work-groups" : plural(count, "work-group"));
 
+const absenceWords: Record<KernelAbilities["absentGroups"], string> = {
+  skipped: "conditional rendering skipped them, or the kernel ran on another queue at the same time",
+  cancelled: "running blocks cancelled them, or another stream switched the probes meanwhile",
+  unfinished: "they were still running at a KC_LAUNCH()",
+};
+
 export function caveatsOf(
   kernel: Kernel,
   device: Device,
@@ -52,9 +58,7 @@ export function caveatsOf(
   const time = (value: number) => formatIn(unit, value);
   const some = (count: number) => `${formatCount(count)} of ${plural(launches, "launch", "launches")}`;
   const wrapped = zones.filter((zone) => zone.count > 0 && timeOf(zone, "total") === null);
-  const isHeaders = kernel.series !== undefined;
-  // There a program numbers its work-groups itself, and may pass over some numbers.
-  const hasOwnNumbers = ["host", "openmp"].includes(device.api);
+  const { numbersOwnGroups, absentGroups, seesLaunches } = kernel.abilities;
   const more = caveats.serialised > caveats.firstSerialised.length ? ", …" : "";
   const ranking =
     caveats.untimed.count === 0
@@ -70,13 +74,9 @@ export function caveatsOf(
         `${ranking}, and its other figures cover the earlier work-groups`,
     incomplete:
       caveats.incomplete > 0 &&
-      !hasOwnNumbers &&
+      !numbersOwnGroups &&
       `${some(caveats.incomplete)} lack ${groups(caveats.absentGroups)}, though nothing was dropped: ` +
-        (isHeaders
-          ? "they were still running at a KC_LAUNCH()"
-          : device.api === "cuda"
-            ? "running blocks cancelled them, or another stream switched the probes meanwhile"
-            : "conditional rendering skipped them, or the kernel ran on another queue at the same time"),
+        absenceWords[absentGroups],
     "clock-backwards":
       caveats.backwards > 0 &&
       `${plural(caveats.backwards, "stream")} ended before they began by the device's clock, and are left out with their work-groups`,
@@ -96,9 +96,9 @@ export function caveatsOf(
     "launches-inferred":
       caveats.inferred > 0 &&
       `${some(caveats.inferred)} had to be inferred from the records` +
-        (isHeaders
-          ? "; KC_LAUNCH() after each makes them exact"
-          : ", as when a graph or the device launches them"),
+        (seesLaunches
+          ? ", as when a graph or the device launches them"
+          : "; KC_LAUNCH() after each makes them exact"),
     serialised:
       caveats.serialised > 0 &&
       `${some(caveats.serialised)} (${caveats.firstSerialised.join(", ")}${more}) had no barrier after the dispatch before; ` +
@@ -131,20 +131,21 @@ export function caveatsOf(
 }
 
 function describeDrops(
-  { bufferBytes, timeline, series, given = [] }: Kernel,
+  { bufferBytes, timeline, abilities, given = [] }: Kernel,
   { dropped, neededBytes, droppedGroups }: Caveats,
 ): string {
-  // The header's recorder records every visit, and gives each kind of record a fixed part of the buffer.
-  const isHeaders = series !== undefined;
-  const enough = 2 ** Math.ceil(Math.log2(Math.max((isHeaders ? 4 : 1) * neededBytes, 2 * bufferBytes)));
+  const { streamShare, seesLaunches, keepsTotals } = abilities;
+  const enough = 2 ** Math.ceil(Math.log2(Math.max(neededBytes / streamShare, 2 * bufferBytes)));
   const [last, ...others] = ["-c", "-k", "--every-group"].filter((flag) => !given.includes(flag));
   const flags = others.length > 0 ? `${others.reverse().join(", ")} or ${last}` : last;
   const recordLess = flags ? `record less with ${flags}` : "record fewer work-groups or launches";
-  const less = isHeaders
-    ? `empty it with KC_LAUNCH() after each launch, or ${recordLess}`
-    : `${recordLess}${timeline ? ", or without --timeline" : ""}`;
+  const less =
+    (seesLaunches ? "" : "empty it with KC_LAUNCH() after each launch, or ") +
+    recordLess +
+    // A device that keeps no totals records every visit in either mode.
+    (timeline && keepsTotals ? ", or without --timeline" : "");
   const raise = bufferBytes < 2 ** 30 ? "raise --buffer (up to 1G), and " : "";
-  const lacking = isHeaders ? ", and the zones' totals lack those visits" : "";
+  const lacking = keepsTotals ? "" : ", and the zones' totals lack those visits";
   const partial =
     droppedGroups === 0
       ? ""

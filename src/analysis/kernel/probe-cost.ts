@@ -6,14 +6,14 @@ import type { Kernel } from "../../trace/schema.js";
 
 /**
  * The probes' cycles in the self time of each node, and of `kernelNode`: a part of each visit falls inside its zone,
- * and the rest into the one around it. Undefined if the cost was not measured on the clock that timed the zones.
+ * and the rest into the one around it. Undefined unless the cost was measured for such probes, and on their clock.
  */
 export function probeCyclesOf(
   { probeCost }: Device,
-  { sites, nodes, clocks, timeline }: Kernel,
+  { sites, nodes, clocks, timeline, abilities }: Kernel,
   visits: readonly number[],
 ): Map<number, number> | undefined {
-  if (probeCost?.scope !== clocks.cycle) return undefined;
+  if (!abilities.hasProbeCost || probeCost?.scope !== clocks.cycle) return undefined;
   const costs = timeline ? probeCost.timeline : probeCost.summary;
   // A mark is one reading and a record in a timeline, and otherwise only an addition.
   const { insideTicks: readTicks, wholeTicks: summaryTicks } = probeCost.summary.together;

@@ -108,12 +108,12 @@ export function wantedGroups(
 
 /**
  * How many work-groups a launch should have had beyond the `whole` ones. Null where only its records tell its
- * size: an API may leave the grid to the driver, and the header does not see the launches that found no room.
+ * size: an API may leave the grid to the driver, and where nobody sees launches, whole ones may have found no room.
  */
 export function missingGroups(kernel: Kernel, launch: Launch, whole: number): number | null {
   const [width, height, depth] = launch.grid;
   const all = width * height * depth;
-  if (kernel.series !== undefined || (all === 0 && launch.dropped > 0)) return null;
+  if (!kernel.abilities.seesLaunches || (all === 0 && launch.dropped > 0)) return null;
   return whole >= wantedGroups(kernel, launch) ? 0 : Math.ceil(all / kernel.everyGroup) - whole;
 }
 

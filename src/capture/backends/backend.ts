@@ -53,8 +53,8 @@ export interface ShimKernel {
   /** The best name that the code itself offers. */
   readonly name: string;
   readonly specialisation: Record<string, string>;
-  /** It has the header's `KC_KERNEL`, or is one of `KC_SESSION`'s own, so a shim must not count it too. */
-  readonly isHeaders?: boolean;
+  /** It has `KC_KERNEL`, so a shim must not record it too. The kernels that `KC_SESSION` launches count as such. */
+  readonly recordsItself?: boolean;
   /** What its shim needs to know the true size of a launch, also without probes. It is then the answer to `kernel`. */
   readonly shape?: Uint8Array;
   /** Throws a `KclockError` that says why, if the kernel cannot take probes. */
@@ -65,7 +65,7 @@ export interface ShimKernel {
   ): Twin;
 }
 
-interface Twin extends PlannedSites, Pick<Kernel, "footprint"> {
+interface Twin extends PlannedSites, Pick<Kernel, "footprint" | "abilities"> {
   /** The answer to `kernel`. */
   readonly code: Uint8Array;
   readonly sources: Source[];

@@ -2,7 +2,7 @@
 
 import { KclockError } from "../../base/diagnostic.js";
 import type { Device } from "../../clocks/clock.js";
-import type { Comparison, Kernel, Launch, Note, Records, Skipped } from "../../trace/schema.js";
+import type { Comparison, Kernel, KernelChunk, Launch, Note, Records, Skipped } from "../../trace/schema.js";
 import { type EncodedChunk, encodeChunk, sizeOf, type TraceWriter } from "../../trace/writer.js";
 import { hostInterval, hostNow } from "../launches/host-time.js";
 import { type CaptureOptions, flagsGiven } from "../options.js";
@@ -54,7 +54,7 @@ export class Recording {
     return index;
   }
 
-  addKernel(kernel: Kernel): number {
+  addKernel(kernel: Kernel & Pick<KernelChunk, "series">): number {
     const { given } = this;
     const encode = () => encodeChunk("KERN", given.length > 0 ? { ...kernel, given } : kernel);
     const index = this.intern(this.kernels, kernel, encode);

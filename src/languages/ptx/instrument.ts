@@ -76,7 +76,7 @@ export function instrumentPtx(
   const spend = tally(limits.moduleBytes);
 
   for (const entry of entriesOf(module)) {
-    if (settings.only?.has(entry.symbol) === false || flow.calls.isHeaders(entry)) continue;
+    if (settings.only?.has(entry.symbol) === false || flow.calls.recordsItself(entry)) continue;
     const kernelSettings = settingsByKernel.get(entry.symbol) ?? {};
     try {
       if (kernelSettings.refusal)

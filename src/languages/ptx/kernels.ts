@@ -14,8 +14,8 @@ export interface PtxKernel {
   readonly name: string;
   /** Differs between modules and between their kernels. */
   readonly id: string;
-  /** It records by itself through kclock's header, or is one of the header's own. */
-  readonly isHeaders: boolean;
+  /** It has `KC_KERNEL`. The kernels that `KC_SESSION` launches count as such. */
+  readonly recordsItself: boolean;
 }
 
 export interface Calls {
@@ -35,7 +35,7 @@ export function kernelsOf(module: PtxModule): PtxKernel[] {
     symbol: entry.symbol,
     name: functionName(entry),
     id: digest(whole, entry.symbol),
-    isHeaders: graph.isHeaders(entry),
+    recordsItself: graph.recordsItself(entry),
   }));
 }
 
@@ -100,7 +100,7 @@ export class CallGraph {
     return this.exiting.has(callee);
   }
 
-  isHeaders(entry: PtxFunction): boolean {
+  recordsItself(entry: PtxFunction): boolean {
     this.recording ??= this.leadingTo(({ text }) => text.includes(recorderPrefix));
     return entry.symbol.includes(headerPrefix) || this.recording.has(entry);
   }

@@ -5,6 +5,7 @@ import { digest } from "../../../base/files.js";
 import { headerPrefix } from "../../../records/header-buffer.js";
 import type { Field, FieldReader } from "../../channel/protocol.js";
 import { explainRefusal } from "../../channel/refusals.js";
+import { editors } from "../../recorders.js";
 import { reasonOf, type ShimKernel } from "../backend.js";
 import type { RefusedOffer, Replacement, Wish } from "./replacement.js";
 
@@ -16,8 +17,8 @@ interface Image {
   readonly kernels: Replacement["kernels"];
   /** For the kernels that are not among those. */
   readonly refusal: string;
-  /** Those of them that record themselves. */
-  readonly ofHeader?: ReadonlySet<string>;
+  /** The symbols of those among them that record themselves. */
+  readonly selfRecording?: ReadonlySet<string>;
 }
 
 const unseen: Image = {
@@ -56,7 +57,7 @@ export class CudaImages {
         digest: known,
         kernels: new Map(),
         refusal,
-        ofHeader: headerKernelsOf(bytes, device),
+        selfRecording: headerKernelsOf(bytes, device),
       }),
     ];
     if (shimRefusal || !wish) return refuse(shimRefusal ?? "no probes were wanted");
@@ -82,7 +83,7 @@ export class CudaImages {
     const [image, symbol] = [this.images[fields.word()], fields.text()];
     const {
       probed,
-      isHeaders = image.ofHeader?.has(symbol) || symbol.includes(headerPrefix),
+      recordsItself = image.selfRecording?.has(symbol) || symbol.includes(headerPrefix),
       refusal = image.refusal,
     } = image.kernels.get(symbol) ?? {};
     const id = idOf(image.digest, symbol);
@@ -92,10 +93,10 @@ export class CudaImages {
       shape,
       name: this.nameOf(symbol) || "unnamed",
       specialisation: {},
-      isHeaders,
+      recordsItself,
       instrument() {
         if (!probed) throw new KclockError({ code: "no-probes", message: refusal });
-        return { ...probed, code: shape };
+        return { ...probed, code: shape, abilities: editors.ptx.abilities };
       },
     };
   }

@@ -69,7 +69,7 @@ export interface Replacement {
   /** The threads that an SM holds, if the shim is to check that as many as before fit. Otherwise 0. */
   readonly smThreads: number;
   /** All of them, by symbol. */
-  readonly kernels: ReadonlyMap<string, { isHeaders: boolean; probed?: ProbedKernel; refusal?: string }>;
+  readonly kernels: ReadonlyMap<string, { recordsItself: boolean; probed?: ProbedKernel; refusal?: string }>;
   /** By symbol, as `ownShapeOf` gives them. */
   readonly shapes: ReadonlyMap<string, number[] | undefined>;
 }
@@ -117,11 +117,11 @@ export async function replacementFor(
   const { route, made } = await follow(routes, request, errors);
 
   const kernels = new Map(made.kernels);
-  const outcomes = all.map(({ symbol, isHeaders }) => {
+  const outcomes = all.map(({ symbol, recordsItself }) => {
     const kernel = kernels.get(symbol) ?? {
       refusal: narrowed.has(symbol) ? tooManyRegisters : "it was not chosen",
     };
-    return [symbol, { isHeaders, ...("refusal" in kernel ? kernel : { probed: kernel }) }] as const;
+    return [symbol, { recordsItself, ...("refusal" in kernel ? kernel : { probed: kernel }) }] as const;
   });
   return {
     code: Buffer.from(made.code, "base64"),

@@ -7,10 +7,11 @@ import { listSites } from "../../../planner/sites.js";
 import type { Source } from "../../../planner/source.js";
 import { Cell, HeaderMessage, Request, SessionLoss } from "../../../records/header-buffer.js";
 import { slotWords, streamWords } from "../../../records/layout.js";
-import type { Note } from "../../../trace/schema.js";
+import type { KernelAbilities, Note } from "../../../trace/schema.js";
 import { type Field, type FieldReader, Treatment } from "../../channel/protocol.js";
 import type { Connection } from "../../channel/server.js";
 import { defaultBufferBytes } from "../../options.js";
+import { headerAbilitiesOn } from "../../recorders.js";
 import type { CaptureState } from "../../state.js";
 import type { SurveyedDevice } from "./device.js";
 import { fold } from "./fold.js";
@@ -34,6 +35,7 @@ interface HeaderKernel {
 const unnamedKernel: SiteText = { macro: "kernel", name: "(unloaded)", file: null, line: null };
 
 export class SessionConnection implements Connection {
+  private readonly abilities: KernelAbilities;
   private readonly bufferBytes: number;
   private readonly everyGroup: number;
   private readonly collector: StreamCollector;
@@ -54,6 +56,7 @@ export class SessionConnection implements Connection {
     private readonly directory: string,
     private readonly newSeries: () => number,
   ) {
+    this.abilities = headerAbilitiesOn(surveyed.device.api);
     this.bufferBytes = state.options.bufferBytes ?? defaultBufferBytes;
     this.everyGroup = state.options.everyGroup ?? 1;
     this.collector = new StreamCollector(surveyed);
@@ -61,7 +64,10 @@ export class SessionConnection implements Connection {
 
   handle(kind: number, fields: FieldReader): Field[] | undefined {
     if (kind === HeaderMessage.session)
-      return [...divide(this.bufferBytes, 4 * this.surveyed.slotWords), this.everyGroup];
+      return [
+        ...divide(this.bufferBytes, this.abilities.streamShare, 4 * this.surveyed.slotWords),
+        this.everyGroup,
+      ];
     const words = () => new Uint32Array(new Uint8Array(fields.blob()).buffer);
     if (kind === HeaderMessage.cells) this.parts.push([words(), words()]);
     else if (kind === HeaderMessage.drained) this.drain(fields);
@@ -200,6 +206,7 @@ export class SessionConnection implements Connection {
       nodes: tree.nodes,
       sources: [...sources.values()].filter((source) => source !== undefined),
       notes: tree.notes,
+      abilities: this.abilities,
       series,
     });
     kernel.written = { index, size };
@@ -262,9 +269,9 @@ export class SessionConnection implements Connection {
   }
 }
 
-/** A quarter of a buffer is cells, and the rest slots. */
-function divide(bytes: number, slotBytes: number): [cells: number, slots: number] {
+/** `streamShare` of a buffer is cells, which hold streams, and the rest is slots. */
+function divide(bytes: number, streamShare: number, slotBytes: number): [cells: number, slots: number] {
   const cellBytes = 4 * Cell.words;
-  const cells = Math.max(Math.floor(bytes / 4 / cellBytes), 1);
+  const cells = Math.max(Math.floor((bytes * streamShare) / cellBytes), 1);
   return [cells, Math.max(Math.floor((bytes - cells * cellBytes) / slotBytes), 0)];
 }

@@ -16,6 +16,7 @@ import { headerPrefix } from "../../../records/header-buffer.js";
 import { wideStreamSlots } from "../../../records/launch-buffer.js";
 import { type Field, type FieldReader, includeVariable, Origin } from "../../channel/protocol.js";
 import { environmentFrom } from "../../program/environment.js";
+import { editors, type Recorder } from "../../recorders.js";
 import { type Environment, reasonOf, type ShimKernel } from "../backend.js";
 import { hasSuppliedClock, loweredFor, readSource } from "./clock-supply.js";
 import { latestBuildMs, sourcesOf } from "./source-texts.js";
@@ -24,9 +25,10 @@ interface Program {
   /** Differs between codes, options and specialisations. */
   readonly id: string;
   readonly specialisation: Record<string, string>;
+  readonly editor: Recorder;
   readonly kernels: InstrumentedProgram["kernels"];
   /** Those of its kernels that `<kclock/kclock.h>` records or launches. */
-  readonly ofHeader: ReadonlySet<string>;
+  readonly selfRecording: ReadonlySet<string>;
   /** True also if its code is unknown. */
   readonly usesSubGroups: boolean;
   /** Why none of its kernels has probes. */
@@ -78,9 +80,10 @@ export class OpenclPrograms {
       ...source.headers.map(({ code }) => code),
       ...constants.flat(),
     );
-    const ofHeader = origin === Origin.il ? headerKernelsIn(source.code) : new Set<string>();
+    const selfRecording = origin === Origin.il ? headerKernelsIn(source.code) : new Set<string>();
     const specialisation = Object.fromEntries(constants);
-    const noted = { id, specialisation, kernels: new Map(), ofHeader, usesSubGroups: true };
+    const editor = editors[origin === Origin.source ? "opencl-c" : "spirv/opencl"];
+    const noted = { id, specialisation, editor, kernels: new Map(), selfRecording, usesSubGroups: true };
     this.programs.set(number, noted);
     // Only these can be C++.
     if (origin !== Origin.source)
@@ -120,11 +123,12 @@ export class OpenclPrograms {
     return {
       id: digest(name, ...units.map(({ id }) => id)),
       name: isSessions ? name : this.shorten(name),
-      isHeaders: isSessions || units.some(({ ofHeader }) => ofHeader.has(name)),
+      recordsItself: isSessions || units.some(({ selfRecording }) => selfRecording.has(name)),
       specialisation: Object.assign({}, ...units.map(({ specialisation }) => specialisation)),
       instrument: ({ timeline }) => {
-        const kernel = units.find(({ kernels }) => kernels.has(name))?.kernels.get(name);
-        if (!kernel)
+        const own = units.find(({ kernels }) => kernels.has(name));
+        const kernel = own?.kernels.get(name);
+        if (!own || !kernel)
           throw refused(units.find(({ refusal }) => refusal)?.refusal ?? "its definition was not found");
         if ("refusal" in kernel) throw refused(kernel.refusal);
         const linked = units.filter(({ kernels }) => !kernels.has(name));
@@ -134,7 +138,8 @@ export class OpenclPrograms {
         const slots = timeline && kernel.nodes.length > 0 ? 0 : wideStreamSlots(kernel.nodes.length);
         const items = this.facts.isCpu ? 2 ** 32 - 1 : leastSubGroup(this.facts);
         const ignoresGroups = Number(linked.length === 0 && kernel.ignoresGroups === true);
-        return { ...kernel, code: new Uint8Array(Uint32Array.of(slots, items, ignoresGroups).buffer) };
+        const code = new Uint8Array(Uint32Array.of(slots, items, ignoresGroups).buffer);
+        return { ...kernel, code, abilities: own.editor.abilities };
       },
     };
   }

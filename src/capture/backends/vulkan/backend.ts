@@ -13,6 +13,7 @@ import { takesZones, type VulkanFacts } from "../../../launchers/vulkan/facts.js
 import { untakenNotes } from "../../../planner/untaken.js";
 import { encodeFields, type FieldReader } from "../../channel/protocol.js";
 import { environmentFrom } from "../../program/environment.js";
+import { editors } from "../../recorders.js";
 import { buildShim } from "../../shims/build.js";
 import type { Backend, Environment, ShimDevice, ShimKernel } from "../backend.js";
 import { offerLayer } from "./loader.js";
@@ -90,6 +91,7 @@ function readKernel(fields: FieldReader, facts: VulkanFacts): ShimKernel {
         return {
           ...rest,
           code: answer,
+          abilities: editors["spirv/vulkan"].abilities,
           notes: [...notes, ...untakenNotes(inBranches, calibrated, settings.timeline)],
         };
       },

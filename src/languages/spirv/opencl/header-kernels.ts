@@ -19,14 +19,14 @@ const aliases = new Map<number, number>([
 export function headerKernelsOf(module: SpirvModule): Set<string> {
   const recorders = recordersOf(module);
   const found = kernelsOf(module).filter(({ name, body }) => {
-    let isHeaders = name.includes(headerPrefix);
+    let recordsItself = name.includes(headerPrefix);
     for (const { instructions } of recorders.size > 0 ? callTree(module, body).functions : []) {
       for (const instruction of instructions)
         instruction.forEachUse((id) => {
-          isHeaders ||= recorders.has(id);
+          recordsItself ||= recorders.has(id);
         });
     }
-    return isHeaders;
+    return recordsItself;
   });
   return new Set(found.map(({ name }) => name));
 }

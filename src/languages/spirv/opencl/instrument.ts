@@ -29,7 +29,7 @@ export function instrumentKernelModel(
   settings: KernelModelSettings,
 ): InstrumentedProgram {
   const all = kernelsOf(module);
-  const ofHeader = headerKernelsOf(module);
+  const selfRecording = headerKernelsOf(module);
   const declare = new Declarations(new ModuleEditor(module));
   const runtime = new Runtime(declare, settings);
   const groupLife = new GroupLife(declare, runtime);
@@ -58,7 +58,7 @@ export function instrumentKernelModel(
   };
   const kernels = new Map(
     all.map((kernel) => {
-      const refusal = ofHeader.has(kernel.name)
+      const refusal = selfRecording.has(kernel.name)
         ? "the header records it"
         : (refusalOf(module, kernel) ?? copier.refusalIn(kernel.body));
       return [kernel.name, refusal ? { refusal } : instrument(kernel)];

@@ -22,7 +22,7 @@ export function headerKernelsOf(image: Uint8Array, device?: number): Set<string>
 
 function inPtx(ptx: Uint8Array): string[] {
   if (!Buffer.from(ptx).includes(recorderPrefix)) return [];
-  return kernelsOf(readPtx(ptx)).flatMap(({ symbol, isHeaders }) => (isHeaders ? symbol : []));
+  return kernelsOf(readPtx(ptx)).flatMap(({ symbol, recordsItself }) => (recordsItself ? symbol : []));
 }
 
 /** Machine code does not name the variables that it uses. But `KC_KERNEL` reads both clocks and the SM's number. */

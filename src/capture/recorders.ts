@@ -1,0 +1,129 @@
+/**
+ * The one table of recorders, and of what a kernel can do under each. A recorder is what makes a kernel write records:
+ * an editor, or the header on one platform.
+ *
+ * A trace states each kernel's `abilities` from here, so the analysis never asks for an API's name.
+ * `docs/features.md` is generated from here too.
+ */
+
+import type { KernelAbilities } from "../trace/schema.js";
+
+export interface Recorder {
+  /** What the manual calls it, and its page in `docs/platforms`. */
+  readonly title: string;
+  readonly page: string;
+  readonly languages: readonly string[];
+  /** The markers that it times. */
+  readonly markers: readonly ("KC_BEGIN" | "KC_MARK" | "KC_ZONE")[];
+  /** Whether two zones may cross, and not only nest. */
+  readonly hasOverlaps: boolean;
+  readonly hasFootprint: boolean;
+  /** The kinds of file that `kclock run` gives it. */
+  readonly runs: readonly string[];
+  readonly abilities: KernelAbilities;
+}
+
+/** Only CUDA has calls that start and stop a profiler. */
+const profilerCalls = "--profile-from-start";
+
+/** An editor plans its probes before the kernel runs, and its shim sees each launch. */
+const edited = {
+  units: "sometimes",
+  hasPayloads: false,
+  hasProbeCost: false,
+  seesLaunches: true,
+  plansZones: true,
+  keepsTotals: true,
+  numbersOwnGroups: false,
+  absentGroups: "skipped",
+  streamShare: 1,
+  ignores: [profilerCalls],
+} satisfies KernelAbilities;
+
+/** By the folder of each in `languages/`. */
+export const editors = {
+  ptx: {
+    title: "CUDA",
+    page: "cuda",
+    languages: ["CUDA C++", "Triton", "other PTX"],
+    markers: [],
+    hasOverlaps: false,
+    hasFootprint: true,
+    runs: [".cu", ".ptx", ".fatbin", ".cubin"],
+    abilities: { ...edited, units: "always", absentGroups: "cancelled", ignores: [] },
+  },
+  "spirv/vulkan": {
+    title: "Vulkan",
+    page: "vulkan",
+    languages: ["GLSL", "HLSL", "other SPIR-V"],
+    markers: ["KC_BEGIN", "KC_MARK"],
+    hasOverlaps: false,
+    hasFootprint: false,
+    runs: [".comp", ".glsl", ".spv"],
+    abilities: { ...edited, units: "never", hasProbeCost: true },
+  },
+  "opencl-c": {
+    title: "OpenCL",
+    page: "opencl",
+    languages: ["OpenCL C"],
+    markers: ["KC_BEGIN", "KC_MARK"],
+    hasOverlaps: false,
+    hasFootprint: false,
+    runs: [".cl"],
+    abilities: edited,
+  },
+  "spirv/opencl": {
+    title: "SYCL on OpenCL",
+    page: "sycl",
+    languages: ["SYCL", "other SPIR-V for OpenCL"],
+    markers: [],
+    hasOverlaps: false,
+    hasFootprint: false,
+    runs: [".spv"],
+    abilities: edited,
+  },
+} satisfies Record<string, Recorder>;
+
+/** Such a kernel was compiled with all that it records, so there is no copy without, and no site to add. */
+const editorsOptions = ["--probes", "--max-sites", "--measure-overhead"];
+
+/** A kernel with `KC_KERNEL` writes a record for every visit. The host finds its launches, its tree and its totals. */
+const selfRecorded = {
+  units: "sometimes",
+  hasPayloads: true,
+  hasProbeCost: false,
+  seesLaunches: false,
+  plansZones: false,
+  keepsTotals: false,
+  numbersOwnGroups: false,
+  absentGroups: "unfinished",
+  streamShare: 1 / 4,
+  ignores: [...editorsOptions, profilerCalls],
+} satisfies KernelAbilities;
+
+function header(title: string, page: string, languages: string[], own: Partial<KernelAbilities>): Recorder {
+  return {
+    title,
+    page,
+    languages,
+    markers: ["KC_BEGIN", "KC_MARK", "KC_ZONE"],
+    hasOverlaps: true,
+    hasFootprint: false,
+    runs: [],
+    abilities: { ...selfRecorded, ...own },
+  };
+}
+
+/** By the API that its session names. */
+export const headers = {
+  cuda: header("CUDA", "cuda", ["CUDA C++"], { units: "always", ignores: editorsOptions }),
+  hip: header("HIP", "hip", ["HIP"], { units: "always" }),
+  sycl: header("SYCL", "sycl", ["SYCL"], {}),
+  openmp: header("OpenMP target", "openmp", ["C", "C++"], { numbersOwnGroups: true }),
+  host: header("Host threads", "openmp", ["C", "C++"], { units: "always", numbersOwnGroups: true }),
+};
+
+/** A program may have been built with a later header, which knows more platforms. */
+export function headerAbilitiesOn(api: string): KernelAbilities {
+  return new Map(Object.entries(headers)).get(api)?.abilities ?? selfRecorded;
+}

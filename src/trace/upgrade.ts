@@ -1,0 +1,31 @@
+/**
+ * Brings a kernel's chunk up to date. Early traces of version 1 state no abilities, and the reports that they give
+ * must not change. So this file describes the recorders that wrote them, and does not follow those of today.
+ */
+
+import type { Device } from "../clocks/clock.js";
+import type { Kernel, KernelAbilities, KernelChunk } from "./schema.js";
+
+export function upgraded({ series, abilities, ...kernel }: KernelChunk, { api }: Device): Kernel {
+  // Only the header's recorder wrote a series.
+  return { ...kernel, abilities: abilities ?? earlyAbilities(api, series !== undefined) };
+}
+
+/** In the order of the schema, so that as JSON it equals a statement that was read. */
+function earlyAbilities(api: string, recordsItself: boolean): KernelAbilities {
+  return {
+    units: api === "vulkan" ? "never" : ["cuda", "hip", "host"].includes(api) ? "always" : "sometimes",
+    hasPayloads: recordsItself,
+    hasProbeCost: api === "vulkan",
+    seesLaunches: !recordsItself,
+    plansZones: !recordsItself,
+    keepsTotals: !recordsItself,
+    numbersOwnGroups: api === "host" || api === "openmp",
+    absentGroups: recordsItself ? "unfinished" : api === "cuda" ? "cancelled" : "skipped",
+    streamShare: recordsItself ? 1 / 4 : 1,
+    ignores: [
+      ...(recordsItself ? ["--probes", "--max-sites", "--measure-overhead"] : []),
+      ...(api === "cuda" ? [] : ["--profile-from-start"]),
+    ],
+  };
+}
