@@ -1,4 +1,7 @@
-/** Remakes `docs/reference/page.png` from a fresh recording of the example. */
+/**
+ * Remakes `docs/reference/page.png` from a fresh recording of the example. Install the fonts Inter and JetBrains Mono
+ * first, or the picture has the system's own.
+ */
 
 import { execFileSync } from "node:child_process";
 import { copyFileSync } from "node:fs";

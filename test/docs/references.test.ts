@@ -93,6 +93,6 @@ test("so do the codes of findings, warnings and errors", () => {
     [...prose.matchAll(/^\| (?:Code|Error) .*\n((?:\|.*\n)+)/gm)].flatMap(([, rows]) =>
       rows.split("\n").flatMap((row) => row.split("|")[1]?.match(/(?<=`)[a-z][a-z-]*(?=`)/g) ?? []),
     );
-  expect(codesIn(pageAt("docs/findings.md"))).toContain("imbalance");
+  expect(codesIn(pageAt("docs/reference/report.md"))).toContain("imbalance");
   expect(failing(codesIn, (code) => new RegExp(`"${code}"|^ +${code}:`, "m").test(source))).toEqual([]);
 });

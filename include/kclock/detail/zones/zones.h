@@ -1,4 +1,4 @@
-// Named zones in C and C++. docs/header-zones.md is the manual.
+// Named zones in C and C++. docs/reference/zones.md is the manual.
 
 #ifndef KCLOCK_DETAIL_ZONES_H
 #define KCLOCK_DETAIL_ZONES_H
