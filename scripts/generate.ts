@@ -3,10 +3,13 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { headerLayout } from "./generate/header-layout.js";
+import { withParts } from "./generate/markdown.js";
 import { nativeHeader } from "./generate/native-header.js";
 import { spirvGrammar } from "./generate/spirv-grammar.js";
-import { targetsPage } from "./generate/targets-page.js";
+import { targetTables } from "./generate/target-tables.js";
 import { conda, root } from "./tools.js";
+
+const clockPage = "docs/reference/clock-header.md";
 
 const outputs = {
   "src/languages/spirv/core/grammar.generated.ts": spirvGrammar(
@@ -14,7 +17,7 @@ const outputs = {
   ),
   "native/channel/protocol.generated.hpp": nativeHeader(),
   "include/kclock/detail/zones/layout.generated.h": headerLayout(),
-  "docs/reference/targets.md": targetsPage(),
+  [clockPage]: withParts(readFileSync(join(root, clockPage), "utf8"), targetTables),
 };
 
 for (const [name, content] of Object.entries(outputs)) {

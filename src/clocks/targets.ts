@@ -1,6 +1,6 @@
 /**
- * The one table of clocks: which counter serves each scope on each target. `check` and `lower` read it,
- * `docs/reference/targets.md` is generated from it, and the headers are tested against it.
+ * The one table of clocks: which counter serves each scope on each target. `check` and `lower` read it, the tables
+ * in `docs/reference/clock-header.md` are generated from it, and the headers are tested against it.
  *
  * It holds no frequency. A rate is a property of the board, so the table says only how to get it.
  */
