@@ -1,6 +1,6 @@
 /** A parser with one fault of each kind, to show that the harness finds them. */
 
-import { KclockError } from "../../dist/diagnostic.js";
+import { KclockError } from "../../dist/base/diagnostic.js";
 import type { Parser } from "./parser.ts";
 
 const hoard: unknown[] = [];

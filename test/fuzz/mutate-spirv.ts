@@ -1,7 +1,7 @@
 /** Changes whole instructions and their ids, so that most modules still have their framing. */
 
-import { Op } from "../../dist/languages/spirv/grammar.generated.js";
-import { headerWords } from "../../dist/languages/spirv/module.js";
+import { Op } from "../../dist/languages/spirv/core/grammar.generated.js";
+import { headerWords } from "../../dist/languages/spirv/core/module.js";
 import { mutateBytes, mutateField, mutateList, otherWord } from "./mutate.ts";
 import type { Random } from "./random.ts";
 

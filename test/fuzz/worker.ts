@@ -2,7 +2,7 @@
 
 import { writeFileSync } from "node:fs";
 import { parentPort, workerData } from "node:worker_threads";
-import { KclockError } from "../../dist/diagnostic.js";
+import { KclockError } from "../../dist/base/diagnostic.js";
 import { mostBytes, Progress } from "./campaign.ts";
 import type { Parser } from "./parser.ts";
 import { Random } from "./random.ts";

@@ -23,7 +23,7 @@ function directory(mode, path = scratchFile("made")) {
 function cacheUnder(env, { umask = "022", before = "" } = {}) {
   const module = (name) => JSON.stringify(pathToFileURL(join(root, "dist", name)));
   const script = `${before}
-    const { cacheDirectory, writeOutput } = await import(${module("files.js")});
+    const { cacheDirectory, writeOutput } = await import(${module("base/files.js")});
     try {
       writeOutput(cacheDirectory("things") + "/entry", "");
       process.stdout.write(cacheDirectory("things"));

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { defaultTracesIn } from "../../src/cli/traces.ts";
 import { encodeChunk, TraceWriter } from "../../src/trace/writer.ts";
-import { kclock, scratch } from "../support/tools.ts";
+import { scratch } from "../support/tools.ts";
 
 function writeTrace(file, job = {}) {
   const writer = new TraceWriter(file);
@@ -59,14 +59,4 @@ test("trace.kct comes first, with a warning if the ranks' are newer", () => {
 
 test("a directory that cannot be listed is for the reader to explain", () => {
   expect(defaultTracesIn(join(scratch(), "gone")).traces).toEqual(["trace.kct"]);
-});
-
-test("a recording says how large its job is, and `report` goes by that", () => {
-  const cwd = afterJobs(3);
-  expect(kclock(["record", "true"], { cwd, env: { PMI_RANK: "0", PMI_SIZE: "1" } }).status).toBe(0);
-  writeTrace(join(cwd, "trace-1.kct"), { rank: 1 });
-  expect(kclock(["report", "--json"], { cwd })).toMatchObject({
-    status: 0,
-    stderr: expect.stringContaining("left out for N = 1–2"),
-  });
 });

@@ -3,16 +3,11 @@
 import { describe, expect, test } from "vitest";
 import { analyse, formatReport, openTrace } from "../../src/index.ts";
 import { kernelOf, writeTrace } from "../support/traces.ts";
-import { csvOf, inPerfetto, viewerFormats } from "../support/viewers/exports.ts";
-
-const grid = [2, 1, 1];
-const half = (group, subGroup, exit) => ({ group, subGroup, of: 2, exit });
-const whole = { grid, streams: [0, 1].flatMap((group) => [half(group, 0, 100), half(group, 1, 100)]) };
-/** The second work-group lost one of its two sub-groups. */
-const cut = { grid, streams: [half(0, 0, 30), half(0, 1, 30), half(1, 0, 10)], dropped: 1 };
+import { csvOf } from "../support/viewers/exports.ts";
+import { cut, grid, half, threeLaunches, whole, wrappedVisit } from "../support/viewers/odd-traces.ts";
 
 describe("of a whole launch, one that lost a sub-group, and one that lost only visits", () => {
-  const trace = writeTrace({ launches: [whole, cut, { ...whole, dropped: 5 }] });
+  const trace = threeLaunches();
 
   test("the report times and judges two", () => {
     let spans: unknown;
@@ -35,14 +30,6 @@ describe("of a whole launch, one that lost a sub-group, and one that lost only v
     const { rows, warnings } = csvOf(trace);
     expect(rows.filter(({ launch }) => launch === "1").map((row) => row.duration_ns)).toEqual(["", "30"]);
     expect(warnings.at(-1).message).toContain("1 launch lost work-groups");
-  });
-
-  test.for(viewerFormats)("%s has an instant for it", async (format) => {
-    const { query } = await inPerfetto(trace, format);
-    const lengthsOf = (category) =>
-      query(`select dur from slice where category = '${category}' order by dur`);
-    expect(lengthsOf("launch").flat()).toEqual([0, 100, 100]);
-    expect(lengthsOf("group").flat()).toEqual([0, 30, 100, 100, 100, 100]);
   });
 });
 
@@ -79,6 +66,10 @@ test("a wait is not priced at nothing where the kernel's time is unknown", () =>
   expect(findings[0]).toMatchObject({ code: "barrier-wait", lostNs: null, share: 0.4 });
 });
 
+test("a visit whose counter may have wrapped has no length in CSV", () => {
+  expect(csvOf(wrappedVisit()).rows.at(-1)).toMatchObject({ type: "zone", duration_ns: "" });
+});
+
 test("launches of more sizes than are compared are counted as not judged", () => {
   const launches = Array.from({ length: 20 }, (_, size) =>
     Array.from({ length: size + 1 }, (_, group) => ({ group, exit: 100 })),
@@ -86,13 +77,4 @@ test("launches of more sizes than are compared are counted as not judged", () =>
   const trace = writeTrace({ launches });
   expect(analyse(trace).kernels).toMatchObject([{ unjudgedLaunches: 4, findings: [{ code: "many-sizes" }] }]);
   expect(analyse(trace, { by: "grid" }).kernels.filter((part) => part.unjudgedLaunches > 0)).toEqual([]);
-});
-
-test("a visit whose counter may have wrapped is exported without a length", async () => {
-  const streams = [{ exit: 5e6, cycles: 5e6 % 2 ** 20, zones: [[1, 1000]] }];
-  const launches = [{ streams, visits: [{ begin: 5, end: 1005 }] }];
-  const trace = writeTrace({ cycle: { bits: 20 }, zones: ["z"], about: { timeline: true }, launches });
-  expect(csvOf(trace).rows.at(-1)).toMatchObject({ type: "zone", duration_ns: "" });
-  const { query } = await inPerfetto(trace, "perfetto");
-  expect(query("select dur from slice where category = 'zone'")).toEqual([[0]]);
 });

@@ -1,6 +1,5 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import koffi from "koffi";
@@ -9,7 +8,6 @@ import { root } from "../../scripts/tools.js";
 import { withHostLock } from "../../src/base/host-lock.ts";
 import { hostInterval, hostNow } from "../../src/capture/launches/host-time.ts";
 import { fileOfRank, rankOf } from "../../src/capture/output/ranks.ts";
-import { kclock, scratch } from "../support/tools.ts";
 
 const slurm = { SLURM_JOB_ID: "9", SLURM_STEP_ID: "0", SLURM_PROCID: "1", SLURM_STEP_NUM_TASKS: "2" };
 
@@ -45,13 +43,6 @@ describe("a rank's file", () => {
   ])("is named from %s under %j", ([pattern, env, file]) => {
     expect(fileOfRank(pattern, rankOf(env))).toBe(file);
   });
-});
-
-test("a rank other than 0 says nothing but its errors", () => {
-  const options = { cwd: scratch(), env: slurm };
-  expect(kclock(["record", "sh", "-c", "exit 3"], options)).toMatchObject({ status: 3, stderr: "" });
-  expect(readdirSync(options.cwd)).toEqual(["trace-1.kct"]);
-  expect(kclock(["record", "./missing"], options).stderr).toContain("cannot start");
 });
 
 test("a turn waits for another process, and comes when that is killed", async () => {

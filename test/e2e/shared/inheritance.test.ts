@@ -116,7 +116,7 @@ describe("signals", () => {
       setTimeout(async () => (await import(${built("launchers/serve.js")})).serveJob({ job: () => "went on" }), 300);`,
     );
     const folder = relative(join(root, "dist/launchers"), dirname(launcher));
-    const script = `(await import(${built("signals.js")})).disregard("SIGHUP");
+    const script = `(await import(${built("base/signals.js")})).disregard("SIGHUP");
       const { launcherAt } = await import(${built("launchers/process.js")});
       console.log(await launcherAt(${JSON.stringify(folder)})("job", null, { env: process.env }));`;
     const { stdout } = succeed(["setsid", "-w", process.execPath, scratchFile("job.mjs", script)]);

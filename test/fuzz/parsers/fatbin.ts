@@ -3,9 +3,14 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { imagesOf, ptxOfImage, readCubin, symbolsOf } from "../../../dist/languages/cuda/image.js";
-import { machineKernelsOf } from "../../../dist/languages/cuda/machine-kernels.js";
 import { readPtx } from "../../../dist/languages/ptx/read.js";
+import {
+  imagesOf,
+  ptxOfImage,
+  readCubin,
+  symbolsOf,
+} from "../../../dist/toolchains/cuda/containers/image.js";
+import { machineKernelsOf } from "../../../dist/toolchains/cuda/containers/machine-kernels.js";
 import { conda } from "../../../scripts/tools.js";
 import { mutateBytes, mutateField } from "../mutate.ts";
 import { type Parser, produce, testFile } from "../parser.ts";

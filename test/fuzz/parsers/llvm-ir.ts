@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import { check, lower } from "../../../dist/languages/clock-file.js";
-import { readLlvmIr } from "../../../dist/languages/llvm-ir/read.js";
+import { check, lower } from "../../../dist/lowering/clock-file.js";
+import { readLlvmIr } from "../../../dist/lowering/llvm-ir/read.js";
 import { mutateText } from "../mutate.ts";
 import { type Parser, testFile } from "../parser.ts";
 

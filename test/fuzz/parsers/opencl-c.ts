@@ -1,10 +1,10 @@
 /** The text is changed after it was preprocessed. Clang takes a hundred times as long, so few inputs go through it. */
 
 import { readFileSync } from "node:fs";
-import { offlineSettings } from "../../../dist/languages/offline.js";
 import { instrumentOpenclC, instrumentProgram } from "../../../dist/languages/opencl-c/instrument.js";
 import { preprocess } from "../../../dist/languages/opencl-c/preprocess.js";
 import { readProgram } from "../../../dist/languages/opencl-c/read.js";
+import { offlineSettings } from "../../../dist/toolchains/kernel-files/offline.js";
 import { mutateText } from "../mutate.ts";
 import { type Parser, probeOptions, testFile } from "../parser.ts";
 

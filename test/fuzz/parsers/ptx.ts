@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
-import { offlineSettings } from "../../../dist/languages/offline.js";
 import { instrumentPtx } from "../../../dist/languages/ptx/instrument.js";
 import { kernelsOf } from "../../../dist/languages/ptx/kernels.js";
 import { readPtx } from "../../../dist/languages/ptx/read.js";
+import { offlineSettings } from "../../../dist/toolchains/kernel-files/offline.js";
 import { mutateText } from "../mutate.ts";
 import { type Parser, probeOptions, testFile } from "../parser.ts";
 

@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { check, lower } from "../../../dist/languages/clock-file.js";
-import { offlineSettings } from "../../../dist/languages/offline.js";
-import { instrumentKernelModel } from "../../../dist/languages/spirv/kernel-model/instrument.js";
-import { readSpirv } from "../../../dist/languages/spirv/read.js";
+import { readSpirv } from "../../../dist/languages/spirv/core/read.js";
+import { instrumentKernelModel } from "../../../dist/languages/spirv/opencl/instrument.js";
+import { check, lower } from "../../../dist/lowering/clock-file.js";
+import { offlineSettings } from "../../../dist/toolchains/kernel-files/offline.js";
 import { mutateSpirv } from "../mutate-spirv.ts";
 import { type Parser, probeOptions, produce, testFile } from "../parser.ts";
 

@@ -1,12 +1,12 @@
 import { join } from "node:path";
-import { includeDirectory } from "../../../dist/files.js";
-import { check, lower } from "../../../dist/languages/clock-file.js";
-import { instrumentOffline } from "../../../dist/languages/kernel-file.js";
-import { computeEntryPoints, entryPoints } from "../../../dist/languages/spirv/entry-points.js";
-import { kernelName } from "../../../dist/languages/spirv/kernel-name.js";
-import { readSpirv } from "../../../dist/languages/spirv/read.js";
-import { reflect, sharedBytes } from "../../../dist/languages/spirv/reflect.js";
-import { describeSpecialisation } from "../../../dist/languages/spirv/specialisation.js";
+import { includeDirectory } from "../../../dist/base/files.js";
+import { computeEntryPoints, entryPoints } from "../../../dist/languages/spirv/core/entry-points.js";
+import { readSpirv } from "../../../dist/languages/spirv/core/read.js";
+import { describeSpecialisation } from "../../../dist/languages/spirv/core/specialisation.js";
+import { kernelName } from "../../../dist/languages/spirv/vulkan/kernel-name.js";
+import { reflect, sharedBytes } from "../../../dist/languages/spirv/vulkan/reflect.js";
+import { check, lower } from "../../../dist/lowering/clock-file.js";
+import { instrumentOffline } from "../../../dist/toolchains/kernel-files/kernel-file.js";
 import { mutateSpirv } from "../mutate-spirv.ts";
 import { type Parser, probeOptions, produce, testFile } from "../parser.ts";
 

@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { devNull } from "node:os";
 import { join } from "node:path";
 import { analyse, diff, exportTraces, formatDiff, formatReport, writePage } from "../../../dist/index.js";
-import { streamWords } from "../../../dist/probes/layout.js";
+import { streamWords } from "../../../dist/records/layout.js";
 import { readTrace } from "../../../dist/trace/reader.js";
 import { mutateBytes, mutateJson, mutateList, otherWord } from "../mutate.ts";
 import type { Parser } from "../parser.ts";

@@ -1,6 +1,6 @@
 /** Small traces that between them have every chunk, field and kind of record. */
 
-import { payloadTag, RecordKind, Stream, streamWords, tagOf } from "../../../dist/probes/layout.js";
+import { payloadTag, RecordKind, Stream, streamWords, tagOf } from "../../../dist/records/layout.js";
 import { ChunkHeader, fileHeaderBytes, formatVersion, magic } from "../../../dist/trace/format.js";
 import { encodeChunk } from "../../../dist/trace/writer.js";
 

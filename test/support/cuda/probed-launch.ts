@@ -150,3 +150,18 @@ export function countersFromZones({ kernel, streams, zones }) {
     }),
   );
 }
+
+export const lives = ({ streams }) => streams.map(({ cycles }) => cycles);
+
+/** Launches with counters in registers, in memory, and with a timeline. All must agree. */
+export function inEveryMode(ptx, name, shape) {
+  const summary = probedLaunch(ptx, name, shape);
+  const light = probedLaunch(ptx, name, { ...shape, kernelSettings: { countsInMemory: true } });
+  const timeline = probedLaunch(ptx, name, { ...shape, options: { timeline: true } });
+  const bare = probedLaunch(ptx, name, { ...shape, options: { probes: [] } });
+  for (const other of [light, timeline]) expect(other.totals).toEqual(summary.totals);
+  for (const other of [light, timeline, bare]) expect(lives(other)).toEqual(lives(summary));
+  expect(countersFromZones(timeline)).toEqual(timeline.streams.map(({ counters }) => counters));
+  expect([summary.zones.length, timeline.dropped]).toEqual([0, 0]);
+  return summary;
+}

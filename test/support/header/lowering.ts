@@ -121,3 +121,15 @@ export function expectIncreasing(readings: readonly bigint[]) {
     expect(reading - readings[index]).toBeLessThan(2n ** 36n);
   }
 }
+
+/** LLVM IR with one call, on line 2. */
+export function calling(symbol, { type = "i64", args = "", rest = "" } = {}) {
+  return `define void @kernel(i32 %scope) {
+  %reading = call ${type} @${symbol}(${args})
+  ret void
+}
+declare ${type} @${symbol}(${args.replace(/ \S+$/, "")})
+${rest}`;
+}
+
+export const withScope = (scope) => calling("_Z20__spirv_ReadClockKHRi", { args: `i32 ${scope}` });
