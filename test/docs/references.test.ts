@@ -1,6 +1,9 @@
-/** Whatever the manual names must exist: pages, headings, files, commands, options, scripts, macros and codes. */
+/**
+ * Whatever the manual names must exist: pages, headings, files, commands, options, scripts, macros and codes. So must
+ * the files that the source's comments name.
+ */
 
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
@@ -9,13 +12,22 @@ import { anchorsOf, codeSpansOf, linksOf, pages } from "./manual.ts";
 
 const pageAt = (file: string) => pages.find((page) => page.file === file);
 
-/** The text of the files in some folders. */
-const textIn = (...folders: string[]) =>
+/** The files in some folders, as paths from the root. */
+const filesIn = (...folders: string[]) =>
   folders
-    .flatMap((folder) => readdirSync(join(root, folder), { recursive: true, withFileTypes: true }))
-    .filter((entry) => entry.isFile())
-    .map((entry) => readFileSync(join(entry.parentPath, entry.name), "utf8"))
+    .flatMap((folder) =>
+      readdirSync(join(root, folder), { recursive: true }).map((name) => join(folder, name)),
+    )
+    .filter((file) => statSync(join(root, file)).isFile());
+
+const textOf = (file: string) => readFileSync(join(root, file), "utf8");
+const textIn = (...folders: string[]) =>
+  filesIn(...folders)
+    .map(textOf)
     .join("\n");
+
+const pathsFromRoot =
+  /(?<![\w./-])(src|include\/kclock|native|device|examples|test|bench|scripts|viewer|docs)\/[\w./-]*\w(?![\w./-]*[*…])/g;
 
 /** `PAGE: NAME` for each name that a page has and that fails. */
 const failing = (namesIn, exists) =>
@@ -52,11 +64,36 @@ test("the pages that the code names exist", () => {
   expect([...named].filter((file) => !pageAt(file))).toEqual([]);
 });
 
+test("the files that comments name exist, and a reader can tell which is meant", () => {
+  const commented = filesIn("src", "native", "device", "include");
+  const known = [...commented, ...filesIn("scripts", "viewer", "bench", "test", "examples")];
+  // The first is built, and the others are not ours.
+  const elsewhere = ["main.js", "linux/time.h", "amd_device_functions.h", "cuda_occupancy.h"];
+  const comments = /(?<=^|\s)(\/\/.*|\/\*[\s\S]*?\*\/)/g;
+  const fileNames =
+    /(?<![\w./*-])[\w/-]+(\.generated)?\.(tsx?|js|sh|[ch](pp)?|cl|cu|ptx|[gh]lsl|map)(?!\.?[\w*])/g;
+
+  /** A comment may give only the end of a path, if that fits a file in its own folder, or no more than one. */
+  const isClear = (path: string, from: string) => {
+    const fitting = known.filter((file) => file.endsWith(`/${path}`));
+    const isNear = fitting.some((file) => file.startsWith(`${dirname(from)}/`));
+    return existsSync(join(root, path)) || isNear || fitting.length === 1 || elsewhere.includes(path);
+  };
+  const mentions = commented.flatMap((from) => {
+    const text = textOf(from).match(comments)?.join("\n") ?? "";
+    return [...new Set([fileNames, pathsFromRoot].flatMap((it) => text.match(it) ?? []))].map((path) => ({
+      path,
+      from,
+    }));
+  });
+  expect(mentions).toContainEqual({ path: "plan.ts", from: "src/planner/graph.ts" });
+  expect(mentions.filter(({ path, from }) => !isClear(path, from))).toEqual([]);
+});
+
 test("the files that the manual names exist", () => {
-  const paths = matching(
-    /(?<![\w./-])(src|include\/kclock|native|device|examples|test|bench|scripts|viewer)\/[\w./-]*\w(?![\w.-]*[*…])/g,
-  );
-  expect(failing(paths, (path) => existsSync(join(root, path)))).toEqual([]);
+  // A file that the reader is to add has a placeholder in its path. The folder before that must exist.
+  const exists = (path: string) => existsSync(join(root, path.replace(/\b(NAME|LANGUAGE)\b.*/, "")));
+  expect(failing(matching(pathsFromRoot), exists)).toEqual([]);
 });
 
 test("so do the scripts of npm", () => {
