@@ -127,7 +127,7 @@ test("so do the header's names, and the variables of the environment", () => {
 test("so do the codes of findings, warnings and errors", () => {
   const source = textIn("src");
   const codesIn = ({ prose }) =>
-    [...prose.matchAll(/^\| (?:Code|Error) .*\n((?:\|.*\n)+)/gm)].flatMap(([, rows]) =>
+    [...prose.matchAll(/^\| (?:Code|Error|Finding) .*\n((?:\|.*\n)+)/gm)].flatMap(([, rows]) =>
       rows.split("\n").flatMap((row) => row.split("|")[1]?.match(/(?<=`)[a-z][a-z-]*(?=`)/g) ?? []),
     );
   expect(codesIn(pageAt("docs/reference/report.md"))).toContain("imbalance");
