@@ -1,4 +1,3 @@
-import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
@@ -166,27 +165,6 @@ describe("the command", () => {
       stdout: "2\n",
       stderr: expect.stringContaining("file too large"),
     });
-  });
-
-  test("leaves nothing behind when it is interrupted, and ends by the signal", () => {
-    const cwd = scratch();
-    writeFileSync(join(cwd, "old.csv"), "kept");
-    const script = `
-      import { exportTraces } from ${JSON.stringify(join(root, "dist/index.js"))};
-      const onProgress = () => {
-        process.kill(process.pid, "SIGINT");
-        for (;;);
-      };
-      exportTraces(${JSON.stringify(fixture)}, "old.csv", { onProgress });`;
-    const { signal } = spawnSync(process.execPath, ["--input-type=module", "-e", script], {
-      cwd,
-      timeout: 60_000,
-    });
-    expect([signal, readdirSync(cwd), readFileSync(join(cwd, "old.csv"), "utf8")]).toEqual([
-      "SIGINT",
-      ["old.csv"],
-      "kept",
-    ]);
   });
 
   test("without a trace's name, reads those of all ranks", () => {

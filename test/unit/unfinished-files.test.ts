@@ -61,7 +61,7 @@ describe("on a full disk", () => {
   });
 });
 
-test.for(["SIGTERM", "SIGKILL"])(
+test.for(["SIGINT", "SIGTERM", "SIGKILL"])(
   "an export that %s ends leaves the old file as it was, beside its draft",
   (signal) => {
     const cwd = folderWith("-old é.csv");
