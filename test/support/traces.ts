@@ -1,6 +1,7 @@
 /** Traces written by hand, as a device with any clocks would have produced them. */
 
 import { analyse } from "../../src/analysis/analyse.ts";
+import { editors } from "../../src/capture/recorders.ts";
 import { claimedClock } from "../../src/clocks/clock.ts";
 import { payloadTag, RecordKind, Stream, streamWords, tagOf, Zone } from "../../src/records/layout.ts";
 import { encodeChunk, TraceWriter } from "../../src/trace/writer.ts";
@@ -103,6 +104,7 @@ export function writeTrace({
           parent: zones.indexOf(path.split("/").slice(0, -1).join("/")),
           endsApart: path.endsWith("!"),
         })),
+        abilities: editors["spirv/vulkan"].abilities,
         ...fields,
       }),
     );

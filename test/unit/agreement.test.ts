@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { analyse } from "../../src/analysis/analyse.ts";
 import { diff } from "../../src/analysis/diff/diff.ts";
+import { headers } from "../../src/capture/recorders.ts";
 import { exportTraces } from "../../src/present/export/export.ts";
 import { scratchFile } from "../support/tools.ts";
 import { writeTrace } from "../support/traces.ts";
@@ -65,7 +66,11 @@ describe("a zone whose counter may have wrapped", () => {
 test("a diff does not take the header's dropped visits for a gain", () => {
   const traceOf = (visits, dropped) => {
     const launch = { dropped, streams: [{ exit: 1000, zones: [[visits, 100 * visits]] }] };
-    return writeTrace({ zones: ["z"], launches: [launch, launch], about: { series: 0, timeline: true } });
+    return writeTrace({
+      zones: ["z"],
+      launches: [launch, launch],
+      about: { abilities: headers.cuda.abilities, timeline: true },
+    });
   };
   const result = diff(traceOf(8, 0), traceOf(2, 6));
   expect(result.kernels).toMatchObject([

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { analyse } from "../../src/analysis/analyse.ts";
+import { headers } from "../../src/capture/recorders.ts";
 import { formatReport } from "../../src/present/terminal/report.ts";
 import { kernelOf, writeTrace } from "../support/traces.ts";
 
@@ -289,7 +290,11 @@ describe("a number is doubted", () => {
 
 test("a kernel whose zones were found as it ran is one kernel", () => {
   const part = (zones) =>
-    writeTrace({ zones, about: { series: 0 }, launches: [[{ exit: 100, zones: zones.map(() => [1, 40]) }]] });
+    writeTrace({
+      zones,
+      about: { abilities: headers.cuda.abilities },
+      launches: [[{ exit: 100, zones: zones.map(() => [1, 40]) }]],
+    });
   expect(analyse([part(["a"]), part(["a", "b"]), part(["a"])]).kernels).toMatchObject([
     {
       launches: 3,

@@ -2,7 +2,7 @@
 
 import { readdirSync, readFileSync } from "node:fs";
 import { join, normalize } from "node:path";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
 
 /** A part imports only from itself and from those before it. */
@@ -32,6 +32,8 @@ function importsOf(file) {
 const graph = new Map([...texts.keys()].map((file) => [file, importsOf(file)]));
 const edges = [...graph].flatMap(([file, imports]) => imports.map((imported) => [file, imported]));
 const importsWhere = (isWrong) => edges.filter((edge) => isWrong(...edge)).map((edge) => edge.join(" → "));
+
+const withoutComments = (text) => text.replace(/^\s*(\/\/|\/?\*).*$/gm, "");
 
 const partOf = (file) => file.split("/")[0].replace(/\.ts$/, "");
 
@@ -75,6 +77,31 @@ test("the analysis knows no language and no API", () => {
   ).toEqual([]);
 });
 
+describe("what reads a trace goes by a kernel's abilities, and never asks what recorded it", () => {
+  const viewer = readdirSync(join(root, "viewer"), { recursive: true })
+    .filter((file) => /\.tsx?$/.test(file))
+    .map((file) => [`viewer/${file}`, readFileSync(join(root, "viewer", file), "utf8")]);
+  const readers = ["trace", "analysis", "present", "open-trace"];
+  const code = [...[...texts].filter(([file]) => readers.includes(partOf(file))), ...viewer];
+  const filesWith = (pattern) =>
+    code.filter(([, text]) => pattern.test(withoutComments(text))).map(([file]) => file);
+
+  test("only the upgrade of early traces names an API", () => {
+    // The page colours source text by its language, one of which is "opencl". "host" is also a kind of time base.
+    const names = /\b(cuda|vulkan|opencl|hip|sycl|openmp)\b/i;
+    expect(filesWith(names)).toEqual(["trace/upgrade.ts", "viewer/views/highlight.tsx"]);
+  });
+
+  test("or tests a device's", () => {
+    const tests = /\bapi\s*[!=]=|[!=]=\s*[\w.]*\bapi\b|\w\s*\([\w.]*\bapi\)|\w\[[\w.]*\bapi\]|\bapi\.\w/;
+    expect(filesWith(tests)).toEqual(["trace/upgrade.ts"]);
+  });
+
+  test("only the reader knows of a series", () => {
+    expect(new Set(filesWith(/\bseries\b/).map(partOf))).toEqual(new Set(["trace"]));
+  });
+});
+
 test.for(Object.entries(registries))("in %s, only the registry knows the APIs", ([folder, allowed]) => {
   const apiOf = (file) => file.match(`^${folder}/([^/]+)/`)?.[1];
   const crosses = (file, imported) =>
@@ -83,7 +110,6 @@ test.for(Object.entries(registries))("in %s, only the registry knows the APIs", 
 });
 
 test("only the command line prints or exits", () => {
-  const withoutComments = (text) => text.replace(/^\s*(\/\/|\/?\*).*$/gm, "");
   const prints =
     /\bprocess\.(stdout|stderr|exit|exitCode|abort|emitWarning)\b|\bconsole\.|"node:(process|console)"/;
   const printing = [...texts].filter(([, text]) => prints.test(withoutComments(text))).map(([file]) => file);

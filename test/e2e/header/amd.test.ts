@@ -4,6 +4,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { conda, root } from "../../../scripts/tools.js";
+import { headers } from "../../../src/capture/recorders.ts";
+import { expectFeatures, featuresFile } from "../../support/expected/features.ts";
 import { numbersFrom } from "../../support/expected/readings.ts";
 import {
   clangFlags,
@@ -135,6 +137,16 @@ describe("kc_wtime in a HIP program of three files", () => {
   test("measures the rate where both runtimes answer 0", { retry: 2 }, () => {
     for (const second of numbersFrom([seconds, 25e6], runtimes("gfx90a:0", "0", "25e6")).seconds)
       expect(second).toBeCloseTo(1, 2);
+  });
+
+  test("the header does what the table of recorders says, and no more", () => {
+    const built = compiled([
+      "c++",
+      objectFor(0, featuresFile("features.hip")),
+      `-L${standIns}`,
+      "-lamdhip64",
+    ]);
+    expectFeatures(headers.hip, [built], runtimes("", "25000", "25e6").env);
   });
 
   test("records zones at that rate under `kclock record`", () => {
