@@ -2,6 +2,7 @@
 
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { featuresPage } from "./generate/features-page.js";
 import { headerLayout } from "./generate/header-layout.js";
 import { withParts } from "./generate/markdown.js";
 import { nativeHeader } from "./generate/native-header.js";
@@ -17,6 +18,7 @@ const outputs = {
   ),
   "native/channel/protocol.generated.hpp": nativeHeader(),
   "include/kclock/detail/zones/layout.generated.h": headerLayout(),
+  "docs/features.md": featuresPage(),
   [clockPage]: withParts(readFileSync(join(root, clockPage), "utf8"), targetTables),
 };
 

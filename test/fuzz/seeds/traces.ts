@@ -3,6 +3,7 @@
 import { payloadTag, RecordKind, Stream, streamWords, tagOf } from "../../../dist/records/layout.js";
 import { ChunkHeader, fileHeaderBytes, formatVersion, magic } from "../../../dist/trace/format.js";
 import { encodeChunk } from "../../../dist/trace/writer.js";
+import { editors } from "../../../src/capture/recorders.ts";
 
 const chunk = (type: string, content, words: number[] = []) => ({ type, content, words });
 export type Chunk = ReturnType<typeof chunk>;
@@ -33,6 +34,8 @@ const clock = (scope: string) => ({
 });
 const visit = { insideTicks: 5, wholeTicks: 20 };
 const cost = { together: visit, apart: visit, untakenTicks: 2 };
+/** The other kernels state none, as in early traces. */
+const abilities = { ...editors["spirv/vulkan"].abilities, hasPayloads: true };
 const usage = { registers: 32, spillBytes: 0, instructions: 100 };
 
 const opening = [
@@ -116,7 +119,7 @@ const done = chunk("DONE", { unmatched: 0, dropped: 0 });
 
 export const traces: Chunk[][] = [
   [
-    ...[...opening, kernel(["zone", "loop", "barrier", "mark"], { timeline: true })],
+    ...[...opening, kernel(["zone", "loop", "barrier", "mark"], { timeline: true, abilities })],
     ...[launch(0, { nodes: 4, timeline: true }), done],
   ],
   [
