@@ -67,7 +67,7 @@ function saveSamples({ name }, directory) {
 /** `choice` is vitest's arguments. @type {(choice: string[], variables: object, directory: string) => string[][]} */
 function runTests(choice, variables, directory) {
   const results = join(directory, "tests.json");
-  const reporters = ["--reporter=default", "--reporter=json", `--outputFile.json=${results}`];
+  const reporters = ["--reporter=./test/support/run/reporter.ts", "--reporter=json", `--outputFile.json=${results}`];
   const env = { ...process.env, ...variables };
   const { isOk } = node(["node_modules/vitest/vitest.mjs", "run", ...choice, ...reporters], {
     env,
@@ -75,7 +75,9 @@ function runTests(choice, variables, directory) {
   });
   /** @type {TestFile[]} */
   const files = existsSync(results) ? JSON.parse(readFileSync(results, "utf8")).testResults : [];
-  const rows = files.map(({ name: file, assertionResults: tests }) => {
+  // A file appears once for each of vitest's projects.
+  const rows = [...new Set(files.map(({ name }) => name))].sort().map((file) => {
+    const tests = files.flatMap(({ name, assertionResults }) => (name === file ? assertionResults : []));
     const [passed, failed] = ["passed", "failed"].map(
       (state) => tests.filter(({ status }) => status === state).length,
     );
@@ -129,7 +131,7 @@ function devicesOf(api, variables = {}) {
   return listed.filter((device) => device.api === api);
 }
 
-/** The first device of each vendor's file, if it is a GPU. `npm test` has the CPU runtimes. */
+/** The first device of each vendor's file, if it is a GPU. The usual tests have the CPU runtimes. */
 function openclGpus() {
   const folder = process.env.OCL_ICD_VENDORS ?? "/etc/OpenCL/vendors";
   const files = statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(folder) : [];

@@ -68,12 +68,13 @@ const openclLoader = file(
   "/usr/lib/x86_64-linux-gnu/libOpenCL.so",
 );
 
+const clang15 = program("Clang 15", "clang-15", "clang-15");
+
 /**
  * Few releases have all of these, so tests must ask for them with `need`. Debian 12 has LLVM 22 in its security suite.
  * @type {Need[]}
  */
 const toCompileClocks = [
-  program("Clang 15", "clang-15", "clang-15"),
   program("LLVM 15", "llvm-15", "llc-15"),
   program("the SPIR-V translator for LLVM 15", "llvm-spirv-15", "llvm-spirv-15"),
   program("Clang 22", "clang-22", "clang-22"),
@@ -90,24 +91,33 @@ const toCompileClocks = [
   program("QEMU's user mode", "qemu-user", "qemu-aarch64"),
 ].map((need) => ({ ...need, isOptional: true }));
 
-/** @type {Need[]} */
+/**
+ * `test/support/run/tiers.ts` lists the commands that these bring.
+ * @type {Need[]}
+ */
 const toTest = [
   ...toProfile,
   { what: "Mesa's lavapipe", debian: "mesa-vulkan-drivers", isPresent: () => Boolean(systemLavapipe()) },
   spirvTools,
   openclLoader,
   file("PoCL", "pocl-opencl-icd", systemPocl),
-  program("Git", "git", "git"),
-  program("ffmpeg", "ffmpeg", "ffmpeg"),
+  { ...clang15, isOptional: true },
   {
     what: "the Vulkan validation layer",
     debian: "vulkan-validationlayers",
     isPresent: () => vulkanManifests("explicit_layer.d").some((file) => file.includes("khronos_validation")),
   },
+  chromium,
+];
+
+/** @type {Need[]} */
+const toTestAll = [
+  ...toTest,
+  program("Git", "git", "git"),
+  program("ffmpeg", "ffmpeg", "ffmpeg"),
   program("CLBlast's tests", "clblast-tests", "clblast_test_xdot"),
   program("CMake", "cmake", "cmake"),
   program("Make", "make", "make"),
-  chromium,
   program("MPICH", "mpich", "mpiexec.mpich"),
   ...toCompileClocks,
 ];
@@ -160,10 +170,12 @@ export const conda = {
 export const tasks = {
   host: { needs: toProfileHost, unpacked: [], environments: [] },
   start: { needs: toProfile, unpacked: [], environments: [] },
-  test: { needs: toTest, unpacked: [gccOffload], environments: Object.values(conda) },
+  "test:quick": { needs: [], unpacked: [], environments: [] },
+  test: { needs: toTest, unpacked: [], environments: [] },
+  "test:all": { needs: toTestAll, unpacked: [gccOffload], environments: Object.values(conda) },
   picture: { needs: [...toProfile, chromium], unpacked: [], environments: [] },
   bench: {
-    needs: [...toProfile, chromium, spirvTools, openclLoader, program("Clang 15", "clang-15", "clang-15")],
+    needs: [...toProfile, chromium, spirvTools, openclLoader, clang15],
     unpacked: [],
     environments: [conda.pocl, conda.intel, conda.cuda],
   },

@@ -22,7 +22,7 @@ const messages = (diagnostics) => diagnostics.map(({ message }) => message);
 const errorsOf = (code, target) => messages(check(code, { target }).errors);
 const warningsOf = (code, target) => messages(check(code, { target }).warnings);
 
-describe("SPIR-V", () => {
+describe("SPIR-V", { tags: "full" }, () => {
   beforeEach((context) => need(context, spirv.missing));
 
   /** The errors in a module. The Khronos validator must reach the same verdict. */
@@ -47,7 +47,7 @@ describe("SPIR-V", () => {
     ["%v3uint", "a vector of 3 unsigned 32-bit integers"],
     ["%float", "an OpTypeFloat"],
     ["%v2float", "a vector of OpTypeFloat"],
-  ])("%s is not", ([type, words]) => {
+  ])("%s is no legal result", ([type, words]) => {
     expect(judged({ type, isShader: true })).toEqual([`OpReadClockKHR cannot return ${words}`]);
     expect(() => lower(readFileSync(clockModule({ type })), { target: "opencl-cpu" })).toThrow(words);
   });
@@ -220,7 +220,7 @@ describe("the commands", () => {
     for (const name of targetFamilies.flatMap(({ names }) => names)) expect(said).toContain(name);
   });
 
-  test("bitcode is named, with the way to its text", (context) => {
+  test("bitcode is named, with the way to its text", { tags: "full" }, (context) => {
     need(context, missingLlvm);
     const bitcode = produce("misnamed.ll", ["llvm-as-22", testModule("spellings.ll")]);
     expect(refusalOf(bitcode)).toMatch(/the file is LLVM bitcode.*misnamed\.ll.*llvm-dis/s);

@@ -1,4 +1,5 @@
 /** PTX out of fatbins, cubins and programs; what ptxas says of the probes; and `kclock instrument` on all of those. */
+// @module-tag full
 
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";

@@ -1,4 +1,5 @@
 /** PTX with probes must compute as the shipped machine code does, and its footprint must be its own. */
+// @module-tag full
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";

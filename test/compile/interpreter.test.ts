@@ -1,4 +1,5 @@
 /** The interpreter on what compilers make. */
+// @module-tag full
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";

@@ -1,4 +1,5 @@
 /** The editor of kernel-model SPIR-V, judged by the validator and by what it decides to time. */
+// @module-tag full
 
 import { readFileSync } from "node:fs";
 import { beforeEach, describe, expect, test } from "vitest";

@@ -1,4 +1,5 @@
 /** `lower` on LLVM IR, judged by what LLVM 15 and 22, and `ptxas`, make of the result. */
+// @module-tag full
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";

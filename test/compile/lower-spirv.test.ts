@@ -1,4 +1,5 @@
 /** `lower` on SPIR-V, and the way there from LLVM IR and back. */
+// @module-tag full
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";

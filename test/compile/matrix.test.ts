@@ -1,4 +1,5 @@
 /** The header on every compiler, language and target, against the table of targets. */
+// @module-tag full
 
 import { readFileSync } from "node:fs";
 import { beforeEach, describe, expect, test } from "vitest";

@@ -1,4 +1,5 @@
 /** Probes in the PTX of real compilers, run in the interpreter. */
+// @module-tag full
 
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";

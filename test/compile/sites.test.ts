@@ -2,14 +2,24 @@
 
 import { readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { beforeEach, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { instrument } from "../../src/index.ts";
 import { Op } from "../../src/languages/spirv/core/grammar.generated.ts";
 import { readSpirv } from "../../src/languages/spirv/core/read.ts";
 import { numberedLines } from "../../src/planner/source.ts";
 import { instrumentOffline, loadKernel } from "../../src/toolchains/kernel-files/kernel-file.ts";
 import { randomShader } from "../support/random/shader.ts";
-import { glsl, kclock, need, refusal, scratchFile, shader, system, toolchains } from "../support/tools.ts";
+import {
+  describeEach,
+  glsl,
+  kclock,
+  need,
+  refusal,
+  scratchFile,
+  shader,
+  system,
+  toolchains,
+} from "../support/tools.ts";
 import { toSsa } from "../support/vulkan/passes.ts";
 
 const all = { probes: ["all"] };
@@ -20,9 +30,7 @@ const codes = ({ notes }) => notes.map(({ code }) => code);
 const assembled = (name, tools = system) =>
   tools.assemble(readFileSync(shader(name), "utf8"), "--target-env", "vulkan1.1");
 
-describe.for(toolchains)("with $name", (tools) => {
-  beforeEach((context) => need(context, tools.missing));
-
+describeEach("with %s", toolchains, (tools) => {
   function expectValid(file) {
     for (const timeline of [false, true]) {
       const { code, nodes } = probed(file, { timeline, maxSites: 256 });
@@ -43,11 +51,11 @@ describe.for(toolchains)("with $name", (tools) => {
     for (const file of [module, toSsa(module), tools.optimise(module)]) expectValid(file);
   });
 
-  test("so it is with non-semantic debug information", () => {
+  test("every way out of a loop is valid with non-semantic debug information", () => {
     expectValid(tools.compile(shader("exits.comp"), "-gVS"));
   });
 
-  test.for(["escapes.spvasm", "bare-loops.spvasm"])("%s is valid", (name) => {
+  test.for(["escapes.spvasm", "bare-loops.spvasm"])("%s is valid with every probe in", (name) => {
     expectValid(assembled(name, tools));
   });
 
@@ -108,7 +116,9 @@ describe.for(toolchains)("with $name", (tools) => {
   });
 });
 
-test("a zone ends before the last return, though spirv-opt has put debug information after that", (context) => {
+test("a zone ends before the last return, though spirv-opt has put debug information after that", {
+  tags: "full",
+}, (context) => {
   const [, tools] = toolchains;
   need(context, tools.missing);
   const source = glsl(`

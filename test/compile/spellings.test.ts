@@ -1,7 +1,7 @@
 /** Code written to the old PTX builtins, OpenMP, OpenCL and GLSL, in the compilers' output. */
 
 import { readFileSync } from "node:fs";
-import { beforeEach, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { clockScopes, counterFor, targetNamed } from "../../src/clocks/targets.ts";
 import {
   compiled,
@@ -14,7 +14,7 @@ import {
   missingCuda,
   strict,
 } from "../support/header/compilers.ts";
-import { glsl, missingCommand, need, scratchFile, toolchains } from "../support/tools.ts";
+import { describeEach, glsl, missingCommand, need, scratchFile, toolchains } from "../support/tools.ts";
 
 const source = (header, ...lines) =>
   scratchFile(
@@ -24,7 +24,7 @@ const source = (header, ...lines) =>
 const named = (pattern) => compilers.filter(({ name }) => pattern.test(name));
 const newTools = toolchains[1];
 
-describe("<kclock/ptx.h>", () => {
+describe("<kclock/ptx.h>", { tags: "full" }, () => {
   const changing = ["warpid", "smid", "clock", "clock64", "pm0", "pm1", "pm2", "pm3"];
   const registers = [
     ...["tid", "ntid", "ctaid", "nctaid"].flatMap((name) => [..."xyzw"].map((axis) => `${name}_${axis}`)),
@@ -86,7 +86,7 @@ describe("<kclock/ptx.h>", () => {
   });
 });
 
-describe.for(named(/OpenMP/))("<kclock/omp.h> on $name", (compiler) => {
+describe.for(named(/OpenMP/))("<kclock/omp.h> on $name", { tags: "full" }, (compiler) => {
   test.for(compiler.targets)("reads the steady clock of %s, and calls no runtime", (target, context) => {
     need(context, compiler.missing);
     const file = source(
@@ -105,7 +105,7 @@ describe.for(named(/OpenMP/))("<kclock/omp.h> on $name", (compiler) => {
   });
 });
 
-describe("<kclock/opencl.h>", () => {
+describe("<kclock/opencl.h>", { tags: "full" }, () => {
   const standard = () =>
     source(
       "opencl.h",
@@ -156,8 +156,7 @@ describe("<kclock/opencl.h>", () => {
   });
 });
 
-describe.for(toolchains)("kclock.glsl, with $name", (tools) => {
-  beforeEach((context) => need(context, tools.missing));
+describeEach("kclock.glsl, with %s", toolchains, (tools) => {
   const using = (expression) =>
     glsl(`layout(binding = 0) buffer B { uint word; };\nvoid main() { word = uint(${expression}); }`);
   const capabilitiesOf = (expression) => {

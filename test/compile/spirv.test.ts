@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { beforeEach, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
 import { instrument, KclockError } from "../../src/index.ts";
 import { computeEntryPoints, entryPoints } from "../../src/languages/spirv/core/entry-points.ts";
@@ -12,7 +12,16 @@ import { instrumentSpirv } from "../../src/languages/spirv/vulkan/instrument.ts"
 import { reflect } from "../../src/languages/spirv/vulkan/reflect.ts";
 import { siteChoiceOf } from "../../src/planner/choice.ts";
 import { randomShader } from "../support/random/shader.ts";
-import { glsl, kclock, need, refusal, scratchFile, shader, system, toolchains } from "../support/tools.ts";
+import {
+  describeEach,
+  glsl,
+  kclock,
+  refusal,
+  scratchFile,
+  shader,
+  system,
+  toolchains,
+} from "../support/tools.ts";
 
 const shaders = [
   ...readdirSync(shader(""))
@@ -31,9 +40,7 @@ const settings = [
   { clocks: { cycle: "sub_group", steady: null }, cycleBits: 20, timeline: true, everyGroup: 3 },
 ];
 
-describe.for(toolchains)("with $name", (tools) => {
-  beforeEach((context) => need(context, tools.missing));
-
+describeEach("with %s", toolchains, (tools) => {
   /** The module comes back bit for bit, and is valid with probes in. */
   function expectLaws(file, environment?) {
     const bytes = readFileSync(file);

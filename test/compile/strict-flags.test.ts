@@ -32,20 +32,22 @@ function expectQuiet(context, command) {
   expect(outputOf([...command, ...strict, ...common])).toMatchObject({ status: 0, stderr: "" });
 }
 
-test.for(Object.entries(compilers))("%s, also with OpenMP or KC_DISABLE", ([name, command], context) => {
-  // Debian has OpenMP's header for one Clang at a time.
-  const modes = [[], ["-DKC_DISABLE"], ...(name.includes("15") ? [] : [["-fopenmp"]])];
-  for (const mode of modes) expectQuiet(context, [...command, ...mode]);
-});
+for (const [name, command] of Object.entries(compilers)) {
+  test(`${name}, also with OpenMP or KC_DISABLE`, { tags: name.includes("22") ? "full" : [] }, (context) => {
+    // Debian has OpenMP's header for one Clang at a time.
+    const modes = [[], ["-DKC_DISABLE"], ...(name.includes("15") ? [] : [["-fopenmp"]])];
+    for (const mode of modes) expectQuiet(context, [...command, ...mode]);
+  });
+}
 
 test.for([
   ["CUDA", "sm_90"],
   ["HIP", "gfx1201"],
-])("Clang 22, %s", ([language, target], context) => {
+])("Clang 22, %s", { tags: "full" }, ([language, target], context) => {
   expectQuiet(context, ["clang-22", ...clangFlags(22, language, target), ...ofClang, ...ofCpp]);
 });
 
-test("nvcc, apart from what its own headers cause", (context) => {
+test("nvcc, apart from what its own headers cause", { tags: "full" }, (context) => {
   need(context, missingCuda("nvcc"));
   const hosts = ["-Wall", "-Wextra", ...common, ...ofCpp].map((flag) => `-Xcompiler=${flag}`);
   const command = [cudaTool("nvcc"), "-x", "cu", "-c", ...hosts, includeFlag];

@@ -1,4 +1,5 @@
 /** What compilers make of the header's zones. */
+// @module-tag full
 
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
@@ -171,7 +172,7 @@ test.for([
   }
 });
 
-test("so is a kernel that would capture the context of the host's block", (context) => {
+test("a kernel that would capture the context of the host's block is an error", (context) => {
   need(context, missingCuda("nvcc"));
   const source = scratchFile(
     "captured.cu",
@@ -183,7 +184,7 @@ test("so is a kernel that would capture the context of the host's block", (conte
   expect(errors).toMatch(/error.*kc_a_kernel_needs_its_own_KC_KERNEL/);
 });
 
-test("and a jump past a zone, which GCC's C would close without its having begun", () => {
+test("a jump past a zone is an error, since GCC's C would close a zone that had not begun", () => {
   const body = 'void f(int bad) { KC_KERNEL("k"); if (bad) goto out; KC_ZONE("z"); out: return; }';
   const source = scratchFile("jump.c", `#include <kclock/kclock.h>\n${body}\n`);
   expect(errorsOf(["gcc", includeFlag, "-c", source])).toMatch(/jump into scope.*cannot_be_jumped_past/s);

@@ -96,12 +96,12 @@ test("the files that the manual names exist", () => {
   expect(failing(matching(pathsFromRoot), exists)).toEqual([]);
 });
 
-test("so do the scripts of npm", () => {
+test("the scripts of npm that the manual names exist", () => {
   const { scripts } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
   expect(failing(matching(/(?<=npm run (-s )?)\w[\w:-]*/g), (name) => name in scripts)).toEqual([]);
 });
 
-test("so do the commands in the text, with their options", () => {
+test("the commands in the manual's text exist, with their options", () => {
   const helps = new Map();
   const exists = (line: string) => {
     const [, command, ...words] = line.split(" -- ")[0].split(/[ [\]]+/);
@@ -116,7 +116,7 @@ test("so do the commands in the text, with their options", () => {
   );
 });
 
-test("so do the header's names, and the variables of the environment", () => {
+test("the header's names and the environment variables in the manual exist", () => {
   const words = new Set(
     textIn("include", "src", "native", "device", "scripts", "test", "bench").match(/\w+/g),
   );
@@ -124,7 +124,7 @@ test("so do the header's names, and the variables of the environment", () => {
   expect(failing(names, (name) => words.has(name) || words.has(`D${name}`))).toEqual([]);
 });
 
-test("so do the codes of findings, warnings and errors", () => {
+test("the manual's codes of findings, warnings and errors exist", () => {
   const source = textIn("src");
   const codesIn = ({ prose }) =>
     [...prose.matchAll(/^\| (?:Code|Error|Finding) .*\n((?:\|.*\n)+)/gm)].flatMap(([, rows]) =>

@@ -1,4 +1,5 @@
 /** The manual's fenced blocks, each tried as its marks say. `manual.ts` lists those. */
+// @module-tag full
 
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";

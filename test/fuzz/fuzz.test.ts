@@ -18,7 +18,9 @@ const fuzz = (...args) =>
     env: { TMPDIR: scratch() },
   });
 
-test("no parser has a fault, and each accepts a fair share of its mutants", (context) => {
+test("200 mutants find no fault in any parser, and each accepts a fair share", {
+  tags: "full",
+}, (context) => {
   need(context, missingLlvm || missingCuda("ptxas", "fatbinary"));
   const count = 200;
   const { status, stdout, stderr } = fuzz("all", count);

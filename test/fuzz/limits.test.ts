@@ -20,12 +20,11 @@ import {
 } from "../support/tools.ts";
 import { accepted, refused, refusedLate } from "./excesses.ts";
 
-/** The seconds are the processor's, so a busy machine changes nothing. No toolkit is found, so PTX need not assemble. */
+/** The seconds are the processor's, so a busy machine changes nothing. This tier has no CUDA toolkit, so PTX need not assemble. */
 function capped(args, { megabytes = 256, seconds = 8, before = "" } = {}) {
   const script = `ulimit -t ${seconds} && ulimit -d ${(2 * megabytes + 256) << 10} && ${before} exec "$@"`;
   const node = [process.execPath, `--max-old-space-size=${megabytes}`, bin];
-  const env = { PATH: "/usr/bin:/bin", CUDA_HOME: "/none" };
-  return execute(["sh", "-c", script, "sh", ...node, ...args], { cwd: scratch(), env });
+  return execute(["sh", "-c", script, "sh", ...node, ...args], { cwd: scratch() });
 }
 
 function expectRefusal({ status, stderr }, why) {

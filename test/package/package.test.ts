@@ -1,4 +1,5 @@
 /** The package as users get it: packed from a copy of the checkout, and installed by npm outside it. */
+// @module-tag full
 
 import { execFile } from "node:child_process";
 import * as fs from "node:fs";

@@ -8,7 +8,7 @@ import { execute, missingCommand, need, scratch } from "../support/tools.ts";
 
 describe("the set-up script", () => {
   /** A copy of the scripts in a checkout that has nothing installed, with only `commands` on the PATH. */
-  function setUp(commands, { terminalInput, env, answers = {} } = {}) {
+  function setUp(commands, { task = "test:all", terminalInput, env, answers = {} } = {}) {
     const directory = scratch();
     cpSync(join(root, "scripts"), join(directory, "scripts"), { recursive: true });
     for (const name of readdirSync(root).filter((name) => name.endsWith(".json")))
@@ -26,11 +26,12 @@ describe("the set-up script", () => {
       NODE: process.execPath,
       ONLY: path,
       LOG: log,
+      TASK: task,
       CI: "",
       XDG_CACHE_HOME: directory,
       ...env,
     };
-    const line = 'PATH="$ONLY" "$NODE" scripts/setup.js test';
+    const line = 'PATH="$ONLY" "$NODE" scripts/setup.js "$TASK"';
     const command = terminalInput ? ["script", "-qec", line, "/dev/null"] : ["sh", "-c", line];
     const { status, stdout, stderr } = execute(command, {
       cwd: directory,
@@ -47,6 +48,18 @@ describe("the set-up script", () => {
       /tests that need them are skipped.*To be installed:.*npm packages.*Debian packages.*g\+\+ glslang-tools/s,
     );
     expect(ran).toMatch(/npm ci.*apt-get -qq update.*apt-get -qq install.*ffmpeg.*npm run --silent build/s);
+  });
+
+  test("for the quick tests it installs only npm's packages", () => {
+    const { status, ran } = setUp(["npm"], { task: "test:quick", env: { CI: "true" } });
+    expect([status, ran.match(/^\S+ \S+/gm)]).toEqual([0, ["npm ci", "npm run"]]);
+  });
+
+  test("for `npm test` it installs only Debian's, and none of the compiler matrix", () => {
+    const commands = ["npm", "apt-get", "sudo", "micromamba", "dpkg-deb"];
+    const { status, ran } = setUp(commands, { task: "test", env: { CI: "true" } });
+    expect([status, ran]).toEqual([0, expect.stringMatching(/apt-get -qq install .*clang-15 chromium/)]);
+    expect(ran).not.toMatch(/micromamba|download|-22|qemu|ffmpeg/);
   });
 
   test("asks on a terminal, and takes no for an answer", (context) => {

@@ -12,12 +12,13 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { expect } from "vitest";
+import {beforeEach, describe, TestRunner,  expect } from "vitest";
 import { conda, hasCommand, root } from "../../scripts/tools.js";
 import { analyse } from "../../src/analysis/analyse.ts";
 import { digest } from "../../src/base/files.ts";
 import { formatJson } from "../../src/present/terminal/text.ts";
 import { madeOnce } from "./run/made-once.ts";
+import { commandsOf, measuredTime } from "./run/tiers.ts";
 
 export const bin = join(root, JSON.parse(readFileSync(join(root, "package.json"), "utf8")).bin.kclock);
 export const shader = (name) => join(root, "test/inputs/shaders", name);
@@ -30,19 +31,35 @@ export function scratchFile(name, content?) {
   return file;
 }
 
-/** Skips the test with the reason; in CI, where everything is installed, fails it. */
+const tier = process.env.KCLOCK_TEST_TIER;
+const wrongTier = `is hidden from the ${tier} tier: see docs/internals/testing.md`;
+
+/** Skips the test with the reason. Fails it if it is in the wrong tier, and in CI, where everything is installed. */
 export function need(context, missing) {
   if (!missing) return;
-  if (process.env.CI === "true") throw new Error(missing);
+  if (process.env.CI === "true" || missing.endsWith(wrongTier)) throw new Error(missing);
   context.skip(missing);
+}
+
+/** `expect` for a measured time. Only a failure of this is tried again, so a test's exact checks never are. */
+export function expectTime(value, detail = "") {
+  expect(TestRunner.getCurrentTest().tags, "the tags of a test that judges a measured time").toContain("timed");
+  return expect(value, `${measuredTime} ${detail}`.trimEnd());
 }
 
 export const hasCpuFlag = (flag) => readFileSync("/proc/cpuinfo", "utf8").split(/\s/).includes(flag);
 
-export const missingCommand = (name) => !hasCommand(name) && `${name} is not installed`;
-export const missingEnvironment = ({ stamp, packages }) =>
-  !existsSync(stamp) &&
-  `${packages[0]} is not installed; \`npm test\` does that where it has micromamba and apt-get`;
+export function missingCommand(name) {
+  if (hasCommand(name)) return false;
+  return `${name} ${commandsOf[tier]?.includes(name) === false ? wrongTier : "is not installed"}`;
+}
+
+export function missingEnvironment({ stamp, packages }) {
+  if (existsSync(stamp)) return false;
+  const remedy = "is not installed; `npm run test:all` does that where it has micromamba and apt-get";
+  return `${packages[0]} ${tier === "full" ? remedy : wrongTier}`;
+}
+
 export const missingConda = missingEnvironment(conda.vulkan);
 
 export function execute([file, ...args], { env = {}, ...options } = {}) {
@@ -103,12 +120,13 @@ export function compiled(command, name = "output") {
   return output;
 }
 
-function toolchain(name, directory, missing) {
+function toolchain(name, directory, missing, tags = []) {
   const tool = (program) => (directory ? join(directory, program) : program);
   const produce = (program, args) => compiled([tool(program), ...args], "module.spv");
   return {
     name,
     missing,
+    tags,
     tool,
     compile: (file, ...flags) =>
       produce("glslangValidator", ["-V", `-I${join(root, "include")}`, ...flags, file]),
@@ -123,8 +141,18 @@ function toolchain(name, directory, missing) {
 export const system = toolchain("the system's tools", "", missingCommand("spirv-val"));
 export const toolchains = [
   system,
-  toolchain("conda-forge's tools", join(conda.vulkan.prefix, "bin"), missingConda),
+  toolchain("conda-forge's tools", join(conda.vulkan.prefix, "bin"), missingConda, ["full"]),
 ];
+
+/** A suite for each of some drivers or toolchains, in the tier that has it. `%s` in the title is its name. */
+export function describeEach(title, tools, tests) {
+  for (const tool of tools) {
+    describe(title.replace("%s", tool.name), { tags: tool.tags }, () => {
+      beforeEach((context) => need(context, tool.missing));
+      tests(tool);
+    });
+  }
+}
 
 /** A compute shader with kclock's header. Its `body` starts on line 5. */
 export function glsl(body, name = "kernel.comp") {

@@ -105,7 +105,7 @@ describe("LLVM IR", () => {
     expect(() => lower(forGfx906, { target: "gfx1100" })).toThrow("compiled for gfx906, and not for gfx1100");
   });
 
-  test("so does check, or it would show a counter that the module does not read", () => {
+  test("check minds what the module was compiled for, or it would show a counter that the module does not read", () => {
     const cyclesOn = (cpu) => calling("llvm.readcyclecounter").replace(" {", ` "target-cpu"="${cpu}" {`);
     for (const cpu of ["gfx1100", "gfx600"]) {
       const words = `compiled for ${cpu}, and not for gfx906`;

@@ -45,7 +45,7 @@ describe("a rank's file", () => {
   });
 });
 
-test("a turn waits for another process, and comes when that is killed", async () => {
+test("the host lock waits for another process, and is free when that is killed", async () => {
   const holding = `const { withHostLock } = await import(process.argv[1]);
                    await withHostLock("test", () => new Promise(() => process.stdout.write("held")));`;
   const holder = spawn(process.execPath, [

@@ -1,4 +1,5 @@
 /** The CUDA shim with many threads, under the sanitizers; in a long run; on a full disk; and in awkward paths. */
+// @module-tag full
 
 import { copyFileSync, cpSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";

@@ -1,4 +1,5 @@
 /** The shim and the launcher declare the driver's API themselves. NVIDIA's header is the judge. */
+// @module-tag full
 
 import { expect, test } from "vitest";
 import { jitConstants } from "../../../src/capture/backends/cuda/driver-compiler.ts";

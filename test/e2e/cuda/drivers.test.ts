@@ -1,4 +1,5 @@
 /** The shim on drivers of other versions, and on a GPU that serves one process at a time. */
+// @module-tag full
 
 import { beforeEach, expect, test } from "vitest";
 import { buildShim } from "../../../src/capture/shims/build.ts";
@@ -14,7 +15,7 @@ import {
 import { cudaProgram } from "../../support/cuda/stand-in.ts";
 import { cudaHeaders, programFile } from "../../support/cuda/toolkit.ts";
 import { zonesFile } from "../../support/header/zones.ts";
-import { scratchFile, succeed, uncalibratedCache } from "../../support/tools.ts";
+import { expectTime, scratchFile, succeed, uncalibratedCache } from "../../support/tools.ts";
 
 needToolkit();
 beforeEach((context) => context.skip(onGpu, "these change the stand-in"));
@@ -50,11 +51,12 @@ test("a program is recorded on the oldest driver, and can link to the shim", () 
   expectWhole(outcome);
 });
 
-test("a GPU in exclusive-process mode is calibrated before the program takes it", { retry: 2 }, () => {
+test("a GPU in exclusive-process mode is calibrated before the program takes it", { tags: "timed" }, () => {
   const standIn = { exclusive: scratchFile("holder"), followsHostClock: true };
   const outcome = recorded(scene("each", fatbin(), 2), [], { env: uncalibratedCache(), standIn });
   expectWhole(outcome);
-  expect(outcome.kernel.spanNs).toBeGreaterThan(0);
+  // It is null if calibration found no rate.
+  expectTime(outcome.kernel.spanNs ?? 0).toBeGreaterThan(0);
 });
 
 test.for([

@@ -1,4 +1,5 @@
 /** The CUDA shim at the edges of the driver's specification, and in a process that is short of something. */
+// @module-tag full
 
 import { readFileSync } from "node:fs";
 import { beforeEach, describe, expect, test } from "vitest";

@@ -1,4 +1,5 @@
 /** The header's zones in CUDA, from nvcc to the report: in the interpreter, and on a GPU under `check:gpu`. */
+// @module-tag full
 
 import { describe, expect, test } from "vitest";
 import { needToolkit, nvcc, onGpu, showFigure } from "../../support/cuda/device.ts";
@@ -7,7 +8,7 @@ import { cudaProgram, cudaStandIn, ptxOf } from "../../support/cuda/stand-in.ts"
 import { expectWaits } from "../../support/expected/waits.ts";
 import { compiled, includeFlag } from "../../support/header/compilers.ts";
 import { codesOf, countsOf, recorded, treeOf, zonesExample, zonesFile } from "../../support/header/zones.ts";
-import { scratchFile, succeed } from "../../support/tools.ts";
+import { expectTime, scratchFile, succeed } from "../../support/tools.ts";
 
 const build = (...words) =>
   onGpu ? compiled(nvcc("-O3", includeFlag, ...words)) : cudaProgram("-O3", ...words);
@@ -66,7 +67,7 @@ test.skipIf(onGpu)("in a module without PTX, the kernels without zones are liste
   });
 });
 
-test.runIf(onGpu)("a barrier's time is the wait for the slowest warp", { retry: 2 }, () => {
+test.runIf(onGpu)("a barrier's time is the wait for the slowest warp", { tags: "timed" }, () => {
   expectWaits(record([build(zonesFile("waits.cu"))]).kernels.waits);
 });
 
@@ -158,14 +159,14 @@ describe("zones", () => {
     expect([kernels.visits.launches, report.defects.dropped]).toEqual([51, 0]);
   });
 
-  test.skipIf(onGpu)("on a Jetson Nano, whose timer is slow, the rate is measured", { retry: 2 }, () => {
+  test.skipIf(onGpu)("on a Jetson Nano, whose timer is slow, the rate is measured", { tags: "timed" }, () => {
     const timerHertz = 614_400_000;
     const settings = { timerHertz, costs: { default: 1 } };
     const { env } = cudaStandIn({ capability: 53, followsHostClock: true, settings });
     const { report } = recorded([scenes(), "visits", 1], { flags: ["--buffer", "1M"], env });
     const timer = report.devices[0].clocks.find(({ scope }) => scope === "device");
     expect(timer.hertzFrom).toBe("measured");
-    expect(Math.abs(timer.hertz / timerHertz - 1)).toBeLessThan(0.01);
+    expectTime(Math.abs(timer.hertz / timerHertz - 1)).toBeLessThan(0.01);
   });
 
   test("warps whose lanes leave at different times hand their room on too", () => {
@@ -218,7 +219,7 @@ describe("zones", () => {
 });
 
 /** In the interpreter an instruction is a cycle and the matrices are tiny, which only tries the measurement. */
-test("the cycles of a zone, and the slowdown of a matmul", () => {
+test("an empty zone costs cycles, and a matrix product with zones drops no record", () => {
   const size = onGpu ? 2048 : 64;
   const settings = { costs: { default: 1 } };
   const figuresOf = ({ stdout }) => stdout.split(" ").map(Number);

@@ -1,4 +1,5 @@
 /** NVIDIA's clocks and registers. Without such a GPU the program is only built; `check:gpu` runs it. */
+// @module-tag full
 
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -12,18 +13,15 @@ import {
   missingCuda,
   nvidia,
 } from "../../support/header/compilers.ts";
-import { execute, need } from "../../support/tools.ts";
+import { execute, expectTime, need } from "../../support/tools.ts";
 
 /** Where `check:gpu` wants the figures. Without the compiler it must fail, not skip. */
 const results = process.env.KCLOCK_TEST_CUDA;
 const noGpu = 77;
-let program: string;
-
-test("a CUDA program with a session builds and links", (context) => {
-  if (!results) need(context, missingCuda("nvcc"));
+function program() {
   // PTX for the oldest target serves every later GPU.
   const target = `-arch=${nvidia[0]}`;
-  program = compiled([
+  return compiled([
     cudaTool("nvcc"),
     target,
     "-O2",
@@ -31,11 +29,15 @@ test("a CUDA program with a session builds and links", (context) => {
     includeFlag,
     kernelFile("run-cuda.cu"),
   ]);
-  expect([0, noGpu]).toContain(execute([program]).status);
+}
+
+test("a CUDA program with a session builds and links", (context) => {
+  if (!results) need(context, missingCuda("nvcc"));
+  expect([0, noGpu]).toContain(execute([program()]).status);
 });
 
-test.runIf(results)("its clocks, ids and registers are right on the GPU", { retry: 2 }, () => {
-  const printed = wordsFrom([program]);
+test.runIf(results)("the header's clocks, ids and registers are right on the GPU", { tags: "timed" }, () => {
+  const printed = wordsFrom([program()]);
   const { readings, tick, agreement } = printed;
   writeFileSync(join(results, "clocks.txt"), `readings ${readings}\ntick ${tick}\nagreement ${agreement}\n`);
   expectIncreasing(printed.readings, { coarse: 2 });
@@ -43,6 +45,6 @@ test.runIf(results)("its clocks, ids and registers are right on the GPU", { retr
   expect(printed.registers).toEqual(Array(12).fill(0n));
   expect(BigInt(new Set(printed.units).size)).toBe(printed.unit_count[0]);
   expect(printed.second_grid[0]).toBeGreaterThan(printed.first_grid[0]);
-  expect(printed.tick[0] >= 1e-9 && printed.tick[0] < 2e-6, `${printed.tick}`).toBe(true);
+  expectTime(printed.tick[0] >= 1e-9 && printed.tick[0] < 2e-6, `${printed.tick}`).toBe(true);
   expectAgreement(printed.agreement);
 });

@@ -1,4 +1,5 @@
 /** Each launch gets its own records, and the shim never waits for a device that waits for the program. */
+// @module-tag full
 
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";

@@ -1,4 +1,5 @@
 /** Kernels that Python compiles as it runs. Both libraries need a real GPU. */
+// @module-tag full
 
 import { expect, test } from "vitest";
 import { onGpu, recorded } from "../../support/cuda/device.ts";

@@ -1,4 +1,5 @@
 /** `kclock record` on programs of the driver API. */
+// @module-tag full
 
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";

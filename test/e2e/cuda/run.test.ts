@@ -1,4 +1,5 @@
 /** `kclock run`, `devices` and `calibrate` on a CUDA device, and the times that are known beforehand. */
+// @module-tag full
 
 import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -19,15 +20,20 @@ import {
 } from "../../support/cuda/device.ts";
 import { moduleOf } from "../../support/cuda/ptx.ts";
 import { programFile } from "../../support/cuda/toolkit.ts";
-import { kclock, refusal, scratchFile } from "../../support/tools.ts";
+import { expectTime, kclock, refusal, scratchFile } from "../../support/tools.ts";
 import { median } from "../../support/vulkan/drivers.ts";
 
 needToolkit();
 
 const timed = () => builtOnce("timed.ptx", () => nvcc("-ptx", "-lineinfo", programFile("timed.cu")));
+// The stand-in's clock counts instructions, so only a GPU's times are measured.
+const timedOnGpu = { tags: onGpu ? "timed" : [] };
+const expectClocked = onGpu ? expectTime : expect;
 const saved = (Type, file) => [...new Type(new Uint8Array(readFileSync(file)).buffer)];
 
-test("calibration gives the step of %globaltimer, and `devices` shows it from then on", () => {
+test("calibration gives the step of %globaltimer, and `devices` shows it from then on", {
+  tags: "timed",
+}, () => {
   const env = environment(
     {},
     { followsHostClock: true, settings: { costs: { default: 1 }, timerStepNs: 32 } },
@@ -47,7 +53,7 @@ test("calibration gives the step of %globaltimer, and `devices` shows it from th
     "device",
     null,
   ]);
-  expect(steady.hertz / 1e9).toBeCloseTo(1, 2);
+  expectTime(steady.hertz / 1e9).toBeCloseTo(1, 2);
   expect(steady.stepNs).toBeGreaterThanOrEqual(0.99);
   expect(steady.stepNs).toBeLessThan(2000);
   if (!onGpu) expect(steady.stepTicks).toBe(32);
@@ -55,7 +61,7 @@ test("calibration gives the step of %globaltimer, and `devices` shows it from th
   expect(shown.find(({ api }) => api === "cuda").clocks).toEqual(clocks);
 });
 
-test("the example runs from its source, with its results right and its long blocks found", () => {
+test("the example runs from its source, with its results right and its long blocks found", timedOnGpu, () => {
   const [sums, blocks, longest] = [scratchFile("sums"), onGpu ? 256 : 12, onGpu ? 1 << 16 : 1 << 13];
   const outcome = run(
     join(root, "examples/segments.cu"),
@@ -73,12 +79,12 @@ test("the example runs from its source, with its results right and its long bloc
     launches: 2,
     slowdown: expect.any(Number),
   });
-  expect(outcome.kernel.slowestGroups[0].id[0]).toBeGreaterThanOrEqual(blocks - 4);
   expectWhole(outcome, 4);
+  expectClocked(outcome.kernel.slowestGroups[0].id[0]).toBeGreaterThanOrEqual(blocks - 4);
 });
 
 // A clock read can be issued before its barrier has released, and the wait would then seem to be nothing.
-test("a barrier wait of known length", { retry: 2 }, () => {
+test("a barrier wait of known length is shown within 3%", timedOnGpu, () => {
   const [waited, ns] = [scratchFile("waited"), onGpu ? 200_000 : 20_000];
   const { kernel } = run(
     timed(),
@@ -89,10 +95,10 @@ test("a barrier wait of known length", { retry: 2 }, () => {
   const [truth, shown] = [median(saved(Uint32Array, waited)), totalNs / 4];
   showFigure(`a barrier wait of ${truth} ns is shown as ${Math.round(shown)} ns`);
   expect([count, truth >= ns]).toEqual([6, true]);
-  expect(Math.abs(shown / truth - 1)).toBeLessThan(0.03);
+  expectClocked(Math.abs(shown / truth - 1)).toBeLessThan(0.03);
 });
 
-test("the cost of each clock read", () => {
+test("a read of each clock takes from 1 to 2,000 cycles", timedOnGpu, () => {
   const cycles = scratchFile("cycles");
   run(
     timed(),
@@ -110,12 +116,13 @@ test("the cost of each clock read", () => {
   for (const [index, name] of ["%clock", "%clock64", "%globaltimer_lo", "%globaltimer"].entries()) {
     showFigure(`a read of ${name} takes ${costs[index].toFixed(1)} cycles`);
     expect(costs[index]).toBeGreaterThanOrEqual(1);
-    expect(costs[index]).toBeLessThan(2000);
+    expectClocked(costs[index]).toBeLessThan(2000);
   }
 });
 
-// The stand-in counts instructions, so there this is the share of those that are the probes'.
-test("entry and exit probes slow a matrix product by under 1%", { retry: 2 }, () => {
+const cost = onGpu ? "time" : "interpreted instructions";
+
+test(`entry and exit probes add under 1% to a matrix product's ${cost}`, timedOnGpu, () => {
   const [size, tiles] = onGpu ? [4096, 256] : [2048, 1];
   const matrix = `f32[${16 * tiles * size + size * size * Number(!onGpu)}]=1`;
   const { kernel, report } = run(
@@ -125,7 +132,7 @@ test("entry and exit probes slow a matrix product by under 1%", { retry: 2 }, ()
   );
   showFigure(`entry and exit probes: slowdown ${kernel.slowdown.toFixed(4)}, against a goal of 1.01`);
   expect(report.defects.dropped).toBe(0);
-  expect(kernel.slowdown).toBeLessThan(1.01);
+  expectClocked(kernel.slowdown).toBeLessThan(1.01);
 });
 
 test.for([

@@ -1,4 +1,5 @@
 /** What the driver is given in a module's place must compute and launch as the module does. */
+// @module-tag full
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";

@@ -1,4 +1,5 @@
 /** AMD's rate, from the runtime's answer to seconds. No AMD code runs without a GPU, so the runtimes are stand-ins. */
+// @module-tag full
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -17,6 +18,7 @@ import {
 } from "../../support/header/compilers.ts";
 import { recorded, treeOf, zonesFile } from "../../support/header/zones.ts";
 import {
+  expectTime,
   kclock,
   missingCommand,
   missingEnvironment,
@@ -134,9 +136,9 @@ describe("kc_wtime in a HIP program of three files", () => {
       expect(numbersFrom([seconds, hertz], answers)).toEqual({ error: [0], seconds: [1, 1] });
   });
 
-  test("measures the rate where both runtimes answer 0", { retry: 2 }, () => {
+  test("measures the rate where both runtimes answer 0", { tags: "timed" }, () => {
     for (const second of numbersFrom([seconds, 25e6], runtimes("gfx90a:0", "0", "25e6")).seconds)
-      expect(second).toBeCloseTo(1, 2);
+      expectTime(second).toBeCloseTo(1, 2);
   });
 
   test("the header does what the table of recorders says, and no more", () => {

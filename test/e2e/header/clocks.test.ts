@@ -1,7 +1,7 @@
 /** The header in programs that really run: on the host, and on every CPU runtime. */
 
 import { join } from "node:path";
-import { beforeEach, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { conda, root } from "../../../scripts/tools.js";
 import {
   expectAgreement,
@@ -20,14 +20,13 @@ import {
   program,
 } from "../../support/header/compilers.ts";
 import { intelCpu, openclRuntimes, pocl7, runKernel, tryKernel } from "../../support/opencl/runtimes.ts";
-import { missingCommand, need, scratchFile, succeed } from "../../support/tools.ts";
+import { describeEach, expectTime, missingCommand, need, scratchFile, succeed } from "../../support/tools.ts";
 
 const one = [1, 1, 1];
-const timed = { retry: 3 };
 
 function expectSeconds({ tick, agreement }) {
   expect(tick[0]).toBeGreaterThan(0);
-  expect(tick[0]).toBeLessThan(2e-6);
+  expectTime(tick[0]).toBeLessThan(2e-6);
   expectAgreement(agreement);
 }
 
@@ -36,37 +35,45 @@ function expectHost({ readings, ids, again, units, ...rest }) {
   expectIds(ids, one, one);
   expectSeconds(rest);
   // A second session leaves the rate, so time does not jump.
-  expect(again[0] >= 0 && again[0] < 0.1).toBe(true);
+  expectTime(again[0] >= 0 && again[0] < 0.1).toBe(true);
   const [cores, told] = [0, 1].map((half) => units.filter((_, index) => index % 2 === half));
   expect(told).toEqual(cores);
 }
 
-test.for([
+for (const [compiler, flag, ...tags] of [
   ["gcc", "-std=c99"],
   // That rate is for a device with no host, and must not become the host's.
   ["gcc", "-DKC_TICKS_PER_SECOND=25000000"],
   ["g++", "-xc++"],
   ["clang-15", "-O0"],
-  ["clang++-22", "-xc++"],
-])("on the host, from %s %s", timed, ([compiler, flag], context) => {
-  need(context, missingCommand(compiler));
-  const library = compiled(
-    ["gcc", includeFlag, "-shared", "-fPIC", "-fvisibility=default", kernelFile("elsewhere.c")],
-    "libelsewhere.so",
-  );
-  const printed = wordsFrom([program([compiler, flag, kernelFile("run-host.c"), "-xnone", library])]);
-  expectHost(printed);
-  expect(printed.early).toEqual([NaN]);
-});
+  ["clang++-22", "-xc++", "full"],
+]) {
+  test(`readings, ids and seconds are right on the host, from ${compiler} ${flag}`, {
+    tags: ["timed", ...tags],
+  }, (context) => {
+    need(context, missingCommand(compiler));
+    const library = compiled(
+      ["gcc", includeFlag, "-shared", "-fPIC", "-fvisibility=default", kernelFile("elsewhere.c")],
+      "libelsewhere.so",
+    );
+    const printed = wordsFrom([program([compiler, flag, kernelFile("run-host.c"), "-xnone", library])]);
+    expectHost(printed);
+    expect(printed.early).toEqual([NaN]);
+  });
+}
 
-test.for(["aarch64", "riscv64"])("on %s, emulated", timed, (target, context) => {
-  need(context, missingCommand(gccFor(target)) || missingCommand(`qemu-${target}`));
-  const built = program([gccFor(target), kernelFile("run-host.c"), kernelFile("elsewhere.c")]);
-  const printed = wordsFrom([`qemu-${target}`, "-L", `/usr/${target}-linux-gnu`, built]);
-  expectHost(printed);
-  // CNTFRQ_EL0 needs no session.
-  expect(Number.isNaN(printed.early[0])).toBe(target !== "aarch64");
-});
+test.for(["aarch64", "riscv64"])(
+  "readings, ids and seconds are right on %s, emulated",
+  { tags: ["full", "timed"] },
+  (target, context) => {
+    need(context, missingCommand(gccFor(target)) || missingCommand(`qemu-${target}`));
+    const built = program([gccFor(target), kernelFile("run-host.c"), kernelFile("elsewhere.c")]);
+    const printed = wordsFrom([`qemu-${target}`, "-L", `/usr/${target}-linux-gnu`, built]);
+    expectHost(printed);
+    // CNTFRQ_EL0 needs no session.
+    expect(Number.isNaN(printed.early[0])).toBe(target !== "aarch64");
+  },
+);
 
 describe("OpenMP", () => {
   const sources = ["run-openmp.c", "elsewhere.c"].map(kernelFile);
@@ -78,10 +85,12 @@ describe("OpenMP", () => {
     expectSeconds(printed);
     expect(printed).toMatchObject({ early: [NaN], hertz: [expect.toSatisfy((hertz) => hertz > 1e6), NaN] });
     // The runtime's own omp_get_wtime is right on a CPU, and is left in place.
-    expect(Math.abs(printed.own[0])).toBeLessThan(1);
+    expectTime(Math.abs(printed.own[0])).toBeLessThan(1);
   }
 
-  test("on LLVM's x86-64 offload device, kc_wtime agrees with the host within 1%", timed, (context) => {
+  test("on LLVM's x86-64 offload device, kc_wtime agrees with the host within 1%", {
+    tags: ["full", "timed"],
+  }, (context) => {
     need(context, missingCommand("clang-22"));
     const printed = wordsFrom([program([...openmpDevice, ...sources])], {
       env: { ...env, OMP_TARGET_OFFLOAD: "mandatory" },
@@ -90,11 +99,13 @@ describe("OpenMP", () => {
     expectOpenmp(printed);
   });
 
-  test("under GCC, where target regions fall back to the host", timed, () => {
+  test("readings, ids and seconds are right under GCC, where target regions fall back to the host", {
+    tags: "timed",
+  }, () => {
     expectOpenmp(wordsFrom([program(["gcc", "-fopenmp", "-foffload=disable", ...sources])], { env }));
   });
 
-  test("`requires` may follow the header", timed, (context) => {
+  test("`requires` may follow the header", { tags: ["full", "timed"] }, (context) => {
     need(context, missingCommand("clang-22"));
     const built = program([
       ...openmpDevice,
@@ -106,17 +117,19 @@ describe("OpenMP", () => {
     expectOpenmp(wordsFrom([built], { env }));
   });
 
-  test("the example evens out its load", timed, (context) => {
+  test("the example evens out its load", { tags: ["full", "timed"] }, (context) => {
     need(context, missingCommand("clang-22"));
     const { stdout } = succeed([program([...openmpDevice, join(root, "examples/balance.c")])], {
       env: { OMP_NUM_TEAMS: "1" },
     });
     const [before, after] = [...stdout.matchAll(/([\d.]+) times the mean/g)].map((match) => Number(match[1]));
-    expect([before > 1.5, after < 1.2], stdout).toEqual([true, true]);
+    expectTime([before > 1.5, after < 1.2], stdout).toEqual([true, true]);
   });
 });
 
-test("SYCL, through DPC++ on Intel's CPU runtime", timed, (context) => {
+test("readings, ids and seconds are right in SYCL, through DPC++ on Intel's CPU runtime", {
+  tags: ["full", "timed"],
+}, (context) => {
   need(context, intelCpu.missing);
   const sycl = [icpx, "-fsycl", "-fp-model=precise"];
   const elsewhere = program([...sycl, "-DELSEWHERE", "-c", kernelFile("run-sycl.cpp")]);
@@ -130,10 +143,10 @@ test("SYCL, through DPC++ on Intel's CPU runtime", timed, (context) => {
   expectIds(printed.ids, [2, 3, 2], [24, 2, 2]);
   expectSeconds(printed);
   // That runtime's clock counts nanoseconds.
-  expect(printed.hertz[0] / 1e9).toBeCloseTo(1, 2);
+  expectTime(printed.hertz[0] / 1e9).toBeCloseTo(1, 2);
 });
 
-test("a SYCL session does no harm on a device without a clock", (context) => {
+test("a SYCL session does no harm on a device without a clock", { tags: "full" }, (context) => {
   need(context, intelCpu.missing || pocl7.missing);
   const source = scratchFile(
     "harmless.cpp",
@@ -164,8 +177,7 @@ test("a SYCL session does no harm on a device without a clock", (context) => {
   ]);
 });
 
-describe.for(openclRuntimes)("OpenCL C on $name", (runtime) => {
-  beforeEach((context) => need(context, runtime.missing));
+describeEach("OpenCL C on %s", openclRuntimes, (runtime) => {
   const file = kernelFile("run-opencl.cl");
   const paths = `${includeFlag} -I${kernelFile("")}`;
 

@@ -61,7 +61,9 @@ test("an exit from within KC_LAUNCH, as by a signal handler, ends the program, a
   expect(recorded([hardships, "interrupted", 0], { status: 5 }).warnings).toContain("launches-lost");
 });
 
-test("a target region that borrows the KC_KERNEL of the host is named as a mistake", (context) => {
+test("a target region that borrows the KC_KERNEL of the host is named as a mistake", {
+  tags: "full",
+}, (context) => {
   need(context, missingCommand("clang-22"));
   const { kernels, report } = recorded([program([...openmpDevice, zonesFile("borrowed.c")])], {
     flags: ["--buffer", "64K"],
@@ -73,14 +75,18 @@ test("a target region that borrows the KC_KERNEL of the host is named as a mista
   ]);
 });
 
-test.for(sanitizers)("eight threads that record, drain and open sessions satisfy $name", (sanitizer) => {
-  const { status, stderr, reports, trace } = sanitizer.record(
-    "session",
-    [sanitizer.build(source, includeFlag), "crowd", 1000],
-    { options: ["--buffer", "64K"], env: { ASAN_OPTIONS: "detect_leaks=1" } },
-  );
-  expect([reports, status], stderr).toEqual(["", 0]);
-  const { kernels, defects } = reportOf(trace);
-  expect(recordsOf(kernels[0]) + defects.dropped).toBe(8 * 1000 * 4);
-  expect(codesOf(kernels[0])).not.toContain("zone-diverged");
-});
+test.for(sanitizers)(
+  "eight threads that record, drain and open sessions satisfy $name",
+  { tags: "full" },
+  (sanitizer) => {
+    const { status, stderr, reports, trace } = sanitizer.record(
+      "session",
+      [sanitizer.build(source, includeFlag), "crowd", 1000],
+      { options: ["--buffer", "64K"], env: { ASAN_OPTIONS: "detect_leaks=1" } },
+    );
+    expect([reports, status], stderr).toEqual(["", 0]);
+    const { kernels, defects } = reportOf(trace);
+    expect(recordsOf(kernels[0]) + defects.dropped).toBe(8 * 1000 * 4);
+    expect(codesOf(kernels[0])).not.toContain("zone-diverged");
+  },
+);

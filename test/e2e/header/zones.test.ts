@@ -6,9 +6,16 @@ import { conda, root } from "../../../scripts/tools.js";
 import { icpx, leanSycl, openmpDevice, program } from "../../support/header/compilers.ts";
 import { codesOf, countsOf, recorded, zonesExample, zonesFile } from "../../support/header/zones.ts";
 import { intelCpu } from "../../support/opencl/runtimes.ts";
-import { execute, kclock, missingCommand, need, scratch, scratchFile, succeed } from "../../support/tools.ts";
-
-const timed = { retry: 3 };
+import {
+  execute,
+  expectTime,
+  kclock,
+  missingCommand,
+  need,
+  scratch,
+  scratchFile,
+  succeed,
+} from "../../support/tools.ts";
 
 /** Also checks that the program prints what it does alone. */
 function profile(built, env = {}) {
@@ -25,52 +32,52 @@ function expectRatio({ zoneTree }) {
   expect(zoneTree.map(({ name }) => name)).toEqual(["one", "two", "four"]);
   const [one, two, four] = zoneTree.map(({ visitNs }) => visitNs.median);
   for (const ratio of [two / one / 2, four / one / 4])
-    expect(Math.abs(ratio - 1), `${[one, two, four]}`).toBeLessThan(0.05);
+    expectTime(Math.abs(ratio - 1), `${[one, two, four]}`).toBeLessThan(0.05);
 }
 
-test.for([
+for (const compiler of [
   ["gcc", "-std=c99", "-pedantic"],
   ["g++", "-xc++", "-std=c++11"],
   ["clang-15", "-std=c11", "-O0"],
   ["clang++-22", "-xc++", "-O3"],
-])("1 : 2 : 4 on host threads, from %s %s %s", timed, (compiler, context) => {
-  need(context, missingCommand(compiler[0]));
-  const { ratio } = profile(program([...compiler, "-Wshadow", "-pthread", zonesFile("threads.c")])).kernels;
-  expect(ratio).toMatchObject({ api: "host", groups: 100 });
-  expectRatio(ratio);
-});
+]) {
+  const tags = compiler[0].endsWith("22") ? ["full", "timed"] : "timed";
+  test(`zones of 1 : 2 : 4 measure so on host threads, from ${compiler.join(" ")}`, { tags }, (context) => {
+    need(context, missingCommand(compiler[0]));
+    const { ratio } = profile(program([...compiler, "-Wshadow", "-pthread", zonesFile("threads.c")])).kernels;
+    expect(ratio).toMatchObject({ api: "host", groups: 100 });
+    expectRatio(ratio);
+  });
+}
 
-test("launches that KC_LAUNCH ends are exported on the host's time base", timed, () => {
+test("launches that KC_LAUNCH ends are exported on the host's time base", { tags: "timed" }, () => {
   const { trace } = recorded([program(["gcc", "-pthread", zonesExample("primes.c")])]);
   const { stdout } = kclock(["export", trace, "--format", "csv", "-o", "-"]);
   const [head, first] = stdout.split("\n").map((line) => line.split(","));
-  expect(first[head.indexOf("time_base")]).toBe("host");
+  expectTime(first[head.indexOf("time_base")]).toBe("host");
 });
 
 describe("OpenMP", () => {
   const env = { KMP_TEAMS_THREAD_LIMIT: "6", OMP_TARGET_OFFLOAD: "mandatory" };
 
-  test(
-    "1 : 2 : 4 on LLVM's x86-64 device, whose launches are inferred, beside the host's zones",
-    timed,
-    (context) => {
-      need(context, missingCommand("clang-22"));
-      const { ratio, teams, report } = profile(
-        program([...openmpDevice, zonesFile("openmp.c")]),
-        env,
-      ).kernels;
-      expect(ratio).toMatchObject({ api: "openmp", launches: 1, groups: 100 });
-      expectRatio(ratio);
-      expect([teams.launches, teams.groups, countsOf(teams)]).toEqual([3, 6, { loose: 6 }]);
-      expect([
-        codesOf(ratio).includes("launches-inferred"),
-        codesOf(teams).includes("launches-inferred"),
-      ]).toEqual([false, true]);
-      expect(report.api).toBe("host");
-    },
-  );
+  test("1 : 2 : 4 on LLVM's x86-64 device, whose launches are inferred, beside the host's zones", {
+    tags: ["full", "timed"],
+  }, (context) => {
+    need(context, missingCommand("clang-22"));
+    const { ratio, teams, report } = profile(program([...openmpDevice, zonesFile("openmp.c")]), env).kernels;
+    expect(ratio).toMatchObject({ api: "openmp", launches: 1, groups: 100 });
+    expectRatio(ratio);
+    expect([teams.launches, teams.groups, countsOf(teams)]).toEqual([3, 6, { loose: 6 }]);
+    expect([
+      codesOf(ratio).includes("launches-inferred"),
+      codesOf(teams).includes("launches-inferred"),
+    ]).toEqual([false, true]);
+    expect(report.api).toBe("host");
+  });
 
-  test("under GCC, where target regions fall back to the host", timed, () => {
+  test("zones of 1 : 2 : 4 measure so under GCC, where target regions fall back to the host", {
+    tags: "timed",
+  }, () => {
     const { ratio } = profile(
       program(["gcc", "-fopenmp", "-foffload=disable", zonesFile("openmp.c")]),
     ).kernels;
@@ -78,7 +85,7 @@ describe("OpenMP", () => {
     expectRatio(ratio);
   });
 
-  test("a device outlasts the plug-in that opened it", (context) => {
+  test("a device outlasts the plug-in that opened it", { tags: "full" }, (context) => {
     need(context, missingCommand("clang-22"));
     const source = zonesFile("plug-in.c");
     const plugIn = program([...openmpDevice, "-shared", "-fPIC", source]);
@@ -88,46 +95,46 @@ describe("OpenMP", () => {
     expect([kernels.after.launches, warnings]).toEqual([3, []]);
   });
 
-  test("the example's rows grow", timed, (context) => {
+  test("the example's median row takes over three times as long as its shortest", {
+    tags: ["full", "timed"],
+  }, (context) => {
     need(context, missingCommand("clang-22"));
     const { rows } = profile(program([...openmpDevice, zonesExample("rows.c")]), env).kernels;
     expect(rows).toMatchObject({ api: "openmp", launches: 3, grid: [1024, 1, 1] });
-    expect(rows.groupNs.median).toBeGreaterThan(3 * rows.groupNs.min);
+    expectTime(rows.groupNs.median).toBeGreaterThan(3 * rows.groupNs.min);
   });
 });
 
-describe("SYCL, through DPC++ on Intel's CPU runtime", () => {
+describe("SYCL, through DPC++ on Intel's CPU runtime", { tags: "full" }, () => {
   const env = { ...intelCpu.env, LD_LIBRARY_PATH: join(conda.intel.prefix, "lib") };
   const build = (...rest) => program([icpx, "-fsycl", "-fp-model=precise", ...leanSycl, ...rest]);
   let built: string;
   beforeEach((context) => need(context, intelCpu.missing));
 
-  test(
-    "1 : 2 : 4 without an nd_item; a 3-D grid whose first lanes return; and each kernel counted once",
-    timed,
-    () => {
-      built ??= build(zonesFile("sycl.cpp"));
-      const { report, kernels } = profile(built, env);
-      const { ratio, lanes, early } = kernels;
-      expectRatio(ratio);
-      const streams = 2 * 24 * 4;
-      expect(lanes).toMatchObject({ launches: 2, grid: [4, 3, 2], groups: 48, streams });
-      expect(countsOf(lanes)).toEqual({
-        barrier: streams,
-        fifth: streams,
-        rest: streams,
-        late: 20 * streams,
-      });
-      expect(early.launches).toBe(1);
-      expect(report.kernels.map(({ api, name }) => `${api} ${name}`).sort()).toEqual([
-        "opencl Unmarked",
-        "sycl early",
-        "sycl lanes",
-        "sycl ratio",
-      ]);
-      expect(report.skipped).toEqual([]);
-    },
-  );
+  test("1 : 2 : 4 without an nd_item; a 3-D grid whose first lanes return; and each kernel counted once", {
+    tags: "timed",
+  }, () => {
+    built ??= build(zonesFile("sycl.cpp"));
+    const { report, kernels } = profile(built, env);
+    const { ratio, lanes, early } = kernels;
+    expectRatio(ratio);
+    const streams = 2 * 24 * 4;
+    expect(lanes).toMatchObject({ launches: 2, grid: [4, 3, 2], groups: 48, streams });
+    expect(countsOf(lanes)).toEqual({
+      barrier: streams,
+      fifth: streams,
+      rest: streams,
+      late: 20 * streams,
+    });
+    expect(early.launches).toBe(1);
+    expect(report.kernels.map(({ api, name }) => `${api} ${name}`).sort()).toEqual([
+      "opencl Unmarked",
+      "sycl early",
+      "sycl lanes",
+      "sycl ratio",
+    ]);
+    expect(report.skipped).toEqual([]);
+  });
 
   test("without optimisation the program runs, and the report says that its zones are nothing", () => {
     const { stdout, report } = recorded([build("-O0", zonesExample("orbits.cpp"))], { env });
@@ -137,7 +144,7 @@ describe("SYCL, through DPC++ on Intel's CPU runtime", () => {
     ]);
   });
 
-  test("the example", () => {
+  test("the example has both its zones in every sub-group", () => {
     const { orbits } = profile(build(zonesExample("orbits.cpp")), env).kernels;
     expect([orbits.launches, countsOf(orbits)]).toEqual([4, { pull: orbits.streams, step: orbits.streams }]);
   });
@@ -154,7 +161,7 @@ test("`npm start` profiles the host where there is no driver", () => {
   expect(stderr).toMatch(/no Vulkan device.*sieve.*strike +128 .*0 records dropped/s);
 });
 
-describe("CMake", () => {
+describe("CMake", { tags: "full" }, () => {
   const configure = (source, build) => [
     "cmake",
     "-S",

@@ -10,7 +10,7 @@ import { loadKernel } from "../../../src/toolchains/kernel-files/kernel-file.ts"
 import { environment } from "../../support/cuda/device.ts";
 import { missingStandIn } from "../../support/cuda/stand-in.ts";
 import { compiled, missingCuda } from "../../support/header/compilers.ts";
-import { intelCpu, openclRuntimes } from "../../support/opencl/runtimes.ts";
+import { intelCpu, onEachRuntime } from "../../support/opencl/runtimes.ts";
 import { kclock, missingCommand, need, refusal, scratchFile } from "../../support/tools.ts";
 
 function npy(dtype, byte = 1) {
@@ -54,9 +54,7 @@ kernel void add(global const float* plain, global point* named, global entry* mi
 }`;
 const openclArgs = (plain, named) => ["--group-size", "1", ...args(npy(plain), npy(named), npy("i4", 0))];
 
-describe.for(openclRuntimes)("on $name", (runtime) => {
-  beforeEach((context) => need(context, runtime.missing));
-
+onEachRuntime((runtime) => {
   test("an array is refused for a pointer to another type, also through a typedef", () => {
     const file = scratchFile("add.cl", openclSource);
     expect(refusal(["run", file, ...openclArgs("f4", "i4")], runtime)).toContain("named holds float32");
@@ -64,7 +62,7 @@ describe.for(openclRuntimes)("on $name", (runtime) => {
   });
 });
 
-test("an OpenCL module's own types count, and a structure takes any array", (context) => {
+test("an OpenCL module's own types count, and a structure takes any array", { tags: "full" }, (context) => {
   need(context, intelCpu.missing || missingCommand("llvm-spirv-15"));
   const flags = ["-xcl", "--target=spir64", "-c", "-emit-llvm", "-Xclang", "-no-opaque-pointers"];
   const bitcode = compiled(["clang-15", ...flags, scratchFile("add.cl", openclSource)], "add.bc");
@@ -89,18 +87,22 @@ describe("in CUDA", () => {
     expect(() => check(npy("f2"), npy("f2"))).toThrow("float4* y holds float32");
   });
 
-  test.for(["mangled", "plain"])("the kernel %s refuses integers for floats", (entry, context) => {
-    need(context, missingStandIn || missingCuda("nvcc"));
-    const words = [
-      "run",
-      scratchFile("kernels.cu", source),
-      "--entry",
-      entry === "plain" ? entry : "mangled<float>",
-      "--block",
-      "1",
-    ];
-    expect(refusal([...words, ...args(npy("f4"), npy("i4"))], { env: environment() })).toMatch(
-      /argument 1\): it has elements of int32 .* holds float32/,
-    );
-  });
+  test.for(["mangled", "plain"])(
+    "the kernel %s refuses integers for floats",
+    { tags: "full" },
+    (entry, context) => {
+      need(context, missingStandIn || missingCuda("nvcc"));
+      const words = [
+        "run",
+        scratchFile("kernels.cu", source),
+        "--entry",
+        entry === "plain" ? entry : "mangled<float>",
+        "--block",
+        "1",
+      ];
+      expect(refusal([...words, ...args(npy("f4"), npy("i4"))], { env: environment() })).toMatch(
+        /argument 1\): it has elements of int32 .* holds float32/,
+      );
+    },
+  );
 });

@@ -1,10 +1,10 @@
 /** The OpenCL host that other tests rest on. */
 
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { openclRuntimes, runKernel, tryKernel } from "../../support/opencl/runtimes.ts";
-import { need, scratchFile } from "../../support/tools.ts";
+import { describeEach, scratchFile } from "../../support/tools.ts";
 
-describe.for(openclRuntimes)("the host on $name", (runtime) => {
+describeEach("the host on %s", openclRuntimes, (runtime) => {
   const source = () =>
     scratchFile(
       "fill.cl",
@@ -14,13 +14,11 @@ describe.for(openclRuntimes)("the host on $name", (runtime) => {
     );
   const launch = { kernel: "fill", count: 3, global: [1, 1, 2], local: [1, 1, 2], numbers: [7] };
 
-  test("passes on options, sizes and arguments", (context) => {
-    need(context, runtime.missing);
+  test("passes on options, sizes and arguments", () => {
     expect(runKernel(runtime, source(), { ...launch, options: "-DBASE=100" })).toEqual([172n, 173n, 0n]);
   });
 
-  test("shows the log of a refused program", (context) => {
-    need(context, runtime.missing);
+  test("shows the log of a refused program", () => {
     expect(tryKernel(runtime, source(), launch)).toMatchObject({
       status: 1,
       stderr: expect.stringContaining("undeclared identifier 'BASE'"),

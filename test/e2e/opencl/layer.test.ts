@@ -2,12 +2,13 @@
 
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { beforeEach, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { Stream, streamWords } from "../../../src/records/layout.ts";
 import { readTrace } from "../../../src/trace/reader.ts";
-import { gpu, intelCpu, oddly, openclRuntimes, pocl3, pocl7 } from "../../support/opencl/runtimes.ts";
+import { gpu, intelCpu, oddly, onEachRuntime, pocl3, pocl7 } from "../../support/opencl/runtimes.ts";
 import {
   built,
+  describeEach,
   execute,
   hasCpuFlag,
   kclock,
@@ -42,9 +43,7 @@ function play(context, runtime, command, ...options) {
 
 const playOddly = (context, oddity, command) => play(context, pocl3, oddly(oddity, command));
 
-describe.for(openclRuntimes)("on $name", (runtime) => {
-  beforeEach((context) => need(context, runtime.missing));
-
+onEachRuntime((runtime) => {
   test("the program cannot tell, and its binary has no probes", (context) => {
     const { report, stdout } = play(context, runtime, scene("looks"));
     expect(stdout).toContain("start: 110 111 110 101\n");
@@ -180,9 +179,7 @@ describe.for(openclRuntimes)("on $name", (runtime) => {
   });
 });
 
-describe.for([pocl3, pocl7])("cl_khr_kernel_clock on $name", (runtime) => {
-  beforeEach((context) => need(context, runtime.missing));
-
+describeEach("cl_khr_kernel_clock on %s", [pocl3, pocl7], (runtime) => {
   test("is not listed without kclock, nor under plain record", () => {
     const missing = { status: 1, stdout: "failed with -33\n" };
     expect(execute(scene("clock", 12), { env: runtime.env })).toMatchObject(missing);
@@ -276,13 +273,17 @@ test("with no local size, a kernel that could tell runs as it is if probes may c
   ]);
 });
 
-test("a linked program whose variables are in use survives a launch that is refused with probes", (context) => {
+test("a linked program whose variables are in use survives a launch that is refused with probes", {
+  tags: "full",
+}, (context) => {
   need(context, pocl7.missing);
   const { report } = play(context, pocl7, oddly("second-launch", scene("linked-state")));
   expect(summaryOf(report)).toEqual({ tally: [2, 2] });
 });
 
-test("so does a kernel with a static variable", (context) => {
+test("a kernel with a static variable survives a launch that is refused with probes", {
+  tags: "full",
+}, (context) => {
   need(context, pocl7.missing);
   const { report } = play(context, pocl7, oddly("second-launch", scene("static-variable")));
   expect([summaryOf(report), reasonsOf(report)[0]]).toEqual([
@@ -291,7 +292,7 @@ test("so does a kernel with a static variable", (context) => {
   ]);
 });
 
-test("the host's end of a pipe is that of the recorded kernel", (context) => {
+test("the host's end of a pipe is that of the recorded kernel", { tags: "full" }, (context) => {
   need(context, pocl7.missing);
   const { report, stdout } = play(context, pocl7, oddly("old", scene("host-pipes")));
   expect([stdout, summaryOf(report)]).toEqual([expect.stringContaining("packet 108"), { tally: [1, 1] }]);
@@ -320,7 +321,7 @@ test("a built-in kernel is named as missing", (context) => {
   ]);
 });
 
-test("so is what a forked child launches on its parent's device", (context) => {
+test("what a forked child launches on its parent's device is named as missing", (context) => {
   need(context, pocl3.missing);
   const unthreaded = { name: pocl3.name, env: { ...pocl3.env, POCL_DEVICES: "basic" } };
   const { report } = play(context, unthreaded, scene("forked-child"));
@@ -330,7 +331,7 @@ test("so is what a forked child launches on its parent's device", (context) => {
   ]);
 });
 
-test("a launch from an exit handler is recorded", (context) => {
+test("a launch from an exit handler is recorded", { tags: "full" }, (context) => {
   need(context, pocl7.missing);
   expect(summaryOf(play(context, pocl7, scene("last-words")).report)).toEqual({ tally: [2, 2] });
 });
@@ -350,7 +351,7 @@ test("SYCL on another back end is pointed to OpenCL or the header", () => {
   expect(adviceFor("opencl:*;!level_zero:*")).not.toContain("Level Zero");
 });
 
-describe("real programs", () => {
+describe("real programs", { tags: "full" }, () => {
   test.for([
     [pocl3, []],
     [intelCpu, ["--probes", "all"]],

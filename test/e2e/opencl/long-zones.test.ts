@@ -1,4 +1,5 @@
 /** OpenCL's zones are timed in all the bits of the clock. */
+// @module-tag full
 
 import { expect, test } from "vitest";
 import { highTotalAt, shiftUnit } from "../../../src/records/launch-buffer.ts";
@@ -6,7 +7,7 @@ import { Stream, slotWords, Zone } from "../../../src/records/layout.ts";
 import { clangIr, missingLlvm, spirvWithImports } from "../../support/header/lowering.ts";
 import { intelCpu, pocl3, pocl7 } from "../../support/opencl/runtimes.ts";
 import { edit, preludeOf, runEdited } from "../../support/opencl/sources.ts";
-import { built, kclock, need, reportOf, scratchFile } from "../../support/tools.ts";
+import { built, expectTime, kclock, need, reportOf, scratchFile } from "../../support/tools.ts";
 
 /** One call of 1.1 × 2^32 cycles, and five that pass 2^32 only together. That takes about four seconds. */
 const spinning = `
@@ -27,7 +28,7 @@ test.for([
   ],
 ] as const)(
   "a visit and a total of over 2^32 cycles keep their times in %s",
-  { retry: 1 },
+  { tags: "timed" },
   ([, runtime, compile], context) => {
     need(context, runtime.missing || missingLlvm);
     const trace = scratchFile("trace.kct");
@@ -51,7 +52,7 @@ test.for([
     expect(findings.map(({ code }) => code)).not.toContain("zone-wraps");
     expect([once.count, often.count]).toEqual([1, 5]);
     for (const share of [once.totalNs, often.totalNs, once.visitNs.max, 5 * often.visitNs.median])
-      expect(share / groupNs.max).toBeCloseTo(0.5, 1);
+      expectTime(share / groupNs.max).toBeCloseTo(0.5, 1);
   },
 );
 

@@ -1,4 +1,5 @@
 /** Lowered modules, really run: on the OpenCL runtimes, on this processor, and under QEMU. */
+// @module-tag full
 
 import { beforeEach, describe, expect, test } from "vitest";
 import { conda } from "../../../scripts/tools.js";

@@ -1,14 +1,14 @@
 /** Edited OpenCL C on the real runtimes: what its probes write, and what they measure. */
 
 import { join } from "node:path";
-import { beforeEach, describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { root } from "../../../scripts/tools.js";
 import { Stream, Zone } from "../../../src/records/layout.ts";
 import { checkMarks } from "../../support/expected/marks.ts";
 import { expectWaits } from "../../support/expected/waits.ts";
-import { gpu, openclRuntimes } from "../../support/opencl/runtimes.ts";
+import { gpu, onEachRuntime } from "../../support/opencl/runtimes.ts";
 import { edit, macrosOn, runEdited } from "../../support/opencl/sources.ts";
-import { built, kclock, need, reportOf, scratchFile } from "../../support/tools.ts";
+import { built, expectTime, kclock, reportOf, scratchFile } from "../../support/tools.ts";
 
 /** A value is live across the zone's end, while the memory from which it came has changed. */
 const swap = `#include <kclock/kclock.h>
@@ -28,9 +28,7 @@ const [groups, zonesPerGroup] = [12, 4];
 
 const oneThread = { POCL_MAX_PTHREAD_COUNT: "1", POCL_CPU_MAX_CU_COUNT: "1", DPCPP_CPU_NUM_CUS: "1" };
 
-describe.for(openclRuntimes)("on $name", (runtime) => {
-  beforeEach((context) => need(context, runtime.missing));
-
+onEachRuntime((runtime) => {
   test("every record is written or counted as dropped, whatever the room", async () => {
     const program = await edit(swap, { timeline: true, macros: macrosOn(runtime) });
     expect(runEdited(runtime, program, launch, null).output).toEqual(output);
@@ -59,29 +57,29 @@ describe.for(openclRuntimes)("on $name", (runtime) => {
     expect(visits).toEqual({ "/all": 3, "/turn": 9 });
   });
 
-  test.for([false, true])(
-    "marks are counted, and kept work stays in its zone; timeline: %s",
-    { retry: 2 },
-    (timeline) => {
-      checkMarks((...args) => {
-        const trace = scratchFile("trace.kct");
-        const command = [
-          "run",
-          join(root, "test/inputs/kernels/marks.cl"),
-          "--group-size",
-          4,
-          "-o",
-          trace,
-          ...args,
-        ];
-        const { status, stderr } = kclock(command, { env: runtime.env });
-        expect(status, stderr).toBe(0);
-        return trace;
-      }, timeline);
-    },
-  );
+  function runMarks(...args) {
+    const trace = scratchFile("trace.kct");
+    const command = [
+      "run",
+      join(root, "test/inputs/kernels/marks.cl"),
+      "--group-size",
+      4,
+      "-o",
+      trace,
+      ...args,
+    ];
+    const { status, stderr } = kclock(command, { env: runtime.env });
+    expect(status, stderr).toBe(0);
+    return trace;
+  }
 
-  test("zones of 1 : 2 : 4 measure so, and work-groups fill the launch", { retry: 2 }, () => {
+  test("marks are counted", () => void checkMarks(runMarks, false));
+
+  test("in a timeline marks are instants, and kept work stays in its zone", { tags: "timed" }, () => {
+    checkMarks(runMarks, true);
+  });
+
+  test("zones of 1 : 2 : 4 measure so, and work-groups fill the launch", { tags: "timed" }, () => {
     const trace = scratchFile("trace.kct");
     const program = [
       built("opencl-host", "-lOpenCL"),
@@ -102,20 +100,24 @@ describe.for(openclRuntimes)("on $name", (runtime) => {
       (name) => kernel.zoneTree.find((zone) => zone.name === name).visitNs.median,
     );
     for (const ratio of [two / one / 2, four / one / 4, (one + two + four) / kernel.groupNs.median])
-      expect(Math.abs(ratio - 1)).toBeLessThan(0.05);
+      expectTime(Math.abs(ratio - 1)).toBeLessThan(0.05);
     // One thread runs a CPU's work-groups one after another.
     const filled = (runtime === gpu ? kernel.spanNs : kernel.totalNs) / kernel.dispatchNs;
-    expect(filled).toBeGreaterThan(runtime === gpu ? 0.8 : 0.9);
-    expect(filled).toBeLessThan(1.01);
+    expectTime(filled).toBeGreaterThan(runtime === gpu ? 0.8 : 0.9);
+    expectTime(filled).toBeLessThan(1.01);
   });
 
-  test.runIf(runtime === gpu)("a barrier's time is the wait for the slowest sub-group", { retry: 2 }, () => {
-    const trace = scratchFile("trace.kct");
-    const command = ["run", join(root, "test/inputs/kernels/waits.cl"), "--group-size", 128];
-    const { status, stderr } = kclock([...command, "--arg", "f32[128]=iota", "-o", trace], {
-      env: runtime.env,
-    });
-    expect(status, stderr).toBe(0);
-    expectWaits(reportOf(trace).kernels[0]);
-  });
+  test.runIf(runtime === gpu)(
+    "a barrier's time is the wait for the slowest sub-group",
+    { tags: "timed" },
+    () => {
+      const trace = scratchFile("trace.kct");
+      const command = ["run", join(root, "test/inputs/kernels/waits.cl"), "--group-size", 128];
+      const { status, stderr } = kclock([...command, "--arg", "f32[128]=iota", "-o", trace], {
+        env: runtime.env,
+      });
+      expect(status, stderr).toBe(0);
+      expectWaits(reportOf(trace).kernels[0]);
+    },
+  );
 });

@@ -10,9 +10,10 @@ import { Stream } from "../../../src/records/layout.ts";
 import { readTrace } from "../../../src/trace/reader.ts";
 import { expectHeldByMemory } from "../../support/expected/waits.ts";
 import { clangFlags, compiled, machineCodeOf, missingCuda } from "../../support/header/compilers.ts";
-import { intelCpu, openclRuntimes, pocl3, pocl7 } from "../../support/opencl/runtimes.ts";
+import { intelCpu, onEachRuntime, pocl3, pocl7 } from "../../support/opencl/runtimes.ts";
 import { edit, includeFlag } from "../../support/opencl/sources.ts";
 import {
+  expectTime,
   kclock,
   missingCommand,
   need,
@@ -82,18 +83,18 @@ function expectScaled(runtime, file, ...options) {
   ]);
 }
 
-describe.for(openclRuntimes)("on $name", (runtime) => {
-  beforeEach((context) => need(context, runtime.missing));
-
+onEachRuntime((runtime) => {
   test("run takes OpenCL C", () => expectScaled(runtime, scale(), "-DOFFSET=1"));
 
-  test("run takes SPIR-V, where the driver does", (context) => {
+  test("run takes SPIR-V, where the driver does", { tags: "full" }, (context) => {
     need(context, missingCommand("llvm-spirv-15"));
     if (runtime !== pocl3) expectScaled(runtime, spirvOf(scale()));
     else expect(refusal(["run", spirvOf(scale()), ...scaleArgs], runtime)).toContain("takes no SPIR-V");
   });
 
-  test("devices lists the driver's claims, and calibration finds a clock by trial", () => {
+  test("devices lists the driver's claims, and calibration finds a clock by trial", {
+    tags: runtime === intelCpu ? "timed" : [],
+  }, () => {
     const env = { ...runtime.env, KCLOCK_CACHE_DIR: scratchFile("cache") };
     const ofOpencl = (...words) =>
       JSON.parse(kclock([...words, "--json"], { env }).stdout).devices.find(({ api }) => api === "opencl");
@@ -101,7 +102,7 @@ describe.for(openclRuntimes)("on $name", (runtime) => {
     expect(claimed.clocks).toHaveLength(runtime === intelCpu ? 3 : 0);
     const [clock] = ofOpencl("calibrate", "--device", claimed.driver).clocks;
     expect(clock).toMatchObject({ scope: "device", widthBits: 64, hertzFrom: "measured", refusal: null });
-    if (runtime === intelCpu) expect(clock.hertz / 1e9).toBeCloseTo(1, 2);
+    if (runtime === intelCpu) expectTime(clock.hertz / 1e9).toBeCloseTo(1, 2);
   });
 });
 
@@ -123,7 +124,7 @@ describe("run refuses", () => {
   });
 });
 
-test("a file that run is given can use the supplied clock", (context) => {
+test("a file that run is given can use the supplied clock", { tags: "full" }, (context) => {
   need(context, pocl7.missing);
   const [file, output] = [
     scratchFile("now.cl", "kernel void now(global ulong* out) { *out = clock_read_device(); }"),
@@ -134,7 +135,7 @@ test("a file that run is given can use the supplied clock", (context) => {
 });
 
 test("the example's zones are on their lines, and its slowest work-groups have the longest rows", {
-  retry: 2,
+  tags: "timed",
 }, (context) => {
   need(context, pocl3.missing);
   const example = join(root, "examples/rows.cl");
@@ -150,10 +151,10 @@ test("the example's zones are on their lines, and its slowest work-groups have t
   ]);
   const cycles = leastCyclesIn(trace);
   const slowest = [...cycles.keys()].sort((a, b) => cycles[b] - cycles[a]).slice(0, 16);
-  expect(slowest.map((group) => group % 16)).toEqual(Array(16).fill(0));
+  expectTime(slowest.map((group) => group % 16)).toEqual(Array(16).fill(0));
 });
 
-describe("instrument, with no device,", () => {
+describe("instrument, with no device,", { tags: "full" }, () => {
   beforeEach((context) => need(context, missingCommand("clang-22") || missingCommand("llvm-spirv-15")));
   const instrumented = (file, name, ...options) => {
     const output = scratchFile(name);
@@ -190,25 +191,33 @@ test.for([
   ["amd", "gfx942", "s_memtime", "s_memrealtime", "XCC_ID"],
   ["amd", "gfx1100", "SHADER_CYCLES", "MSG_RTN_GET_REALTIME", "HW_ID1"],
   ["amd", "gfx1201", "SHADER_CYCLES", "MSG_RTN_GET_REALTIME", "HW_ID1, 10, 7)", "MSG_RTN_GET_SE_AID_ID"],
-])("the %s clock that a GPU is tried with compiles for %s", ([from, target, ...instructions], context) => {
-  need(context, missingCommand("clang-22"));
-  const source = candidatesFor({ extensions: "", isCpu: false }).find((candidate) => candidate.from === from);
-  const use =
-    "void use(global ulong* out) { out[0] = kclock_cycles(); out[1] = kclock_steady(); out[2] = kclock_unit(); }";
-  const file = scratchFile("use.cl", probeText(source, { cycle: "sub_group", steady: "device" }, 32) + use);
-  const { stdout } = succeed([
-    "clang-22",
-    ...clangFlags(22, "OpenCL C", target),
-    "-O2",
-    "-S",
-    file,
-    "-o",
-    "-",
-  ]);
-  for (const instruction of instructions) expect(stdout).toContain(instruction);
-});
+])(
+  "the %s clock that a GPU is tried with compiles for %s",
+  { tags: "full" },
+  ([from, target, ...instructions], context) => {
+    need(context, missingCommand("clang-22"));
+    const source = candidatesFor({ extensions: "", isCpu: false }).find(
+      (candidate) => candidate.from === from,
+    );
+    const use =
+      "void use(global ulong* out) { out[0] = kclock_cycles(); out[1] = kclock_steady(); out[2] = kclock_unit(); }";
+    const file = scratchFile("use.cl", probeText(source, { cycle: "sub_group", steady: "device" }, 32) + use);
+    const { stdout } = succeed([
+      "clang-22",
+      ...clangFlags(22, "OpenCL C", target),
+      "-O2",
+      "-S",
+      file,
+      "-o",
+      "-",
+    ]);
+    for (const instruction of instructions) expect(stdout).toContain(instruction);
+  },
+);
 
-test("on NVIDIA, a probe after a barrier writes memory before it reads the clock", async (context) => {
+test("on NVIDIA, a probe after a barrier writes memory before it reads the clock", {
+  tags: "full",
+}, async (context) => {
   need(context, missingCommand("clang-22") || missingCuda("ptxas", "nvdisasm"));
   const source = candidatesFor({ extensions: "", isCpu: false }).find(({ from }) => from === "ptx");
   // Clang alone has no library.

@@ -2,9 +2,18 @@
 
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { beforeEach, describe, expect, test } from "vitest";
-import { intelCpu, openclRuntimes, pocl3, pocl7 } from "../../support/opencl/runtimes.ts";
-import { built, execute, kclock, need, reportOf, scratch, scratchFile } from "../../support/tools.ts";
+import { expect, test } from "vitest";
+import { intelCpu, onEachRuntime, openclRuntimes, pocl3, pocl7 } from "../../support/opencl/runtimes.ts";
+import {
+  built,
+  describeEach,
+  execute,
+  kclock,
+  need,
+  reportOf,
+  scratch,
+  scratchFile,
+} from "../../support/tools.ts";
 
 /** `k` writes up to 16 results. */
 const kernel = (body: string, before = "") => `${before}\nkernel void k(global ulong* out) {\n${body}\n}\n`;
@@ -149,9 +158,7 @@ const doubtful = {
   ],
 };
 
-describe.for(openclRuntimes)("on $name", (runtime) => {
-  beforeEach((context) => need(context, runtime.missing));
-
+onEachRuntime((runtime) => {
   test("the driver answers feature tests, also wrapped and joined ones", () => {
     const { results, outcome } = compared(runtime, { source: featureTests });
     expect([results[0], results[1], outcome]).toEqual([runtime === pocl3 ? 2 : 1, 1, "recorded"]);
@@ -190,10 +197,8 @@ test("a file that run is given may use its own name, and look for a header besid
   ]);
 });
 
-test.for([pocl3, pocl7])(
-  "$name adds options from the environment, which override the program's",
-  (runtime, context) => {
-    need(context, runtime.missing);
+describeEach("%s", [pocl3, pocl7], (runtime) => {
+  test("adds options from the environment, which override the program's", () => {
     const { results, outcome } = compared(runtime, {
       source: kernel(
         `*out++ = N; *out++ = sizeof SPELL(TWICE(N)); LEAVE; *out = 1;`,
@@ -204,8 +209,8 @@ test.for([pocl3, pocl7])(
       env: { POCL_EXTRA_BUILD_FLAGS: "-DN=22 -DTWICE(x)=x+x -DLEAVE=return -Iextra" },
     });
     expect([results.slice(0, 3), outcome]).toEqual([[22, 6, 0], "recorded"]);
-  },
-);
+  });
+});
 
 test.for([
   ["in quotes", whether('__has_include("opencl-c.h")')],
@@ -215,8 +220,12 @@ test.for([
     '#if __has_include("opencl-c.h")\n#pragma OPENCL FP_CONTRACT OFF\n#endif\n*out = 1;',
   ],
   ["for another header alone", '*out = 1\n#if __has_include("opencl-c.h")\n#include "more.h"\n#endif\n*1;'],
-])("a source that looks for a header of the driver's own runs as it is: %s", ([, body], context) => {
-  need(context, intelCpu.missing);
-  const { results, outcome } = compared(intelCpu, { source: kernel(body), files: { "more.h": "* 1" } });
-  expect([results[0], outcome]).toEqual([1, expect.stringContaining("driver's preprocessor makes")]);
-});
+])(
+  "a source that looks for a header of the driver's own runs as it is: %s",
+  { tags: "full" },
+  ([, body], context) => {
+    need(context, intelCpu.missing);
+    const { results, outcome } = compared(intelCpu, { source: kernel(body), files: { "more.h": "* 1" } });
+    expect([results[0], outcome]).toEqual([1, expect.stringContaining("driver's preprocessor makes")]);
+  },
+);

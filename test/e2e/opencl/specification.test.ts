@@ -19,11 +19,15 @@ test("records are read only after a synchronisation point", (context) => {
   expect(record(context, pocl3, "late", ["growing", 1]).launches).toEqual([1]);
 });
 
-test("a null local size for a kernel that requires one is the driver's to refuse", (context) => {
+test("a null local size for a kernel that requires one is the driver's to refuse", {
+  tags: "full",
+}, (context) => {
   expect(record(context, intelCpu, "none", ["required-size"]).stdout).toMatch(/^(-54 )+buffer/);
 });
 
-test("a twin with other sub-groups is used only if the program cannot know of its own", (context) => {
+test("a twin with other sub-groups is used only if the program cannot know of its own", {
+  tags: "full",
+}, (context) => {
   expect(record(context, pocl7, "sub-groups", ["sub-groups"])).toMatchObject({
     launches: [1],
     skipped: ["tally", "wide"].map((kernel) => ({ kernel, reason: expect.stringContaining("sub-groups") })),

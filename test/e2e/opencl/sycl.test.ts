@@ -1,4 +1,5 @@
 /** Unmodified SYCL programs under `kclock record`, through DPC++ on Intel's CPU runtime. */
+// @module-tag full
 
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";

@@ -1,11 +1,12 @@
 /** The probes of kernel-model SPIR-V on real runtimes, judged by the words that they write. */
+// @module-tag full
 
 import { beforeEach, describe, expect, test } from "vitest";
 import { slotWords, streamWords, unknownUnit } from "../../../src/records/layout.ts";
 import { missingLlvm, spirv, testModule } from "../../support/header/lowering.ts";
 import { intelCpu, pocl7, runKernel } from "../../support/opencl/runtimes.ts";
 import { fromLlc, probed, runTwin, translated } from "../../support/opencl/twins.ts";
-import { hasCpuFlag, need, scratchFile } from "../../support/tools.ts";
+import { expectTime, hasCpuFlag, need, scratchFile } from "../../support/tools.ts";
 
 const source = testModule("twins.cl");
 const all = { probes: ["all"] };
@@ -114,7 +115,7 @@ describe.for([pocl7, intelCpu])("on $name", (runtime) => {
     expect(cut.streams.length + cut.zones.length + cut.dropped).toBe(10 + whole.zones.length);
   });
 
-  test("calls of 1 : 2 : 4 measure so within 5%, and fill their work-groups", { retry: 3 }, () => {
+  test("calls of 1 : 2 : 4 measure so within 5%, and fill their work-groups", { tags: "timed" }, () => {
     const program = probed(translated(source, "-O2"), { probes: ["calls"] });
     const { streams } = runTwin(runtime, program, launchOf("ratio", 2000, [64 * 31], [64]));
     const median = (figure) => streams.map(figure).sort((a, b) => a - b)[15];
@@ -122,8 +123,8 @@ describe.for([pocl7, intelCpu])("on $name", (runtime) => {
       [1, 2],
       [2, 4],
     ])
-      expect(Math.abs(median(({ totals }) => totals[node] / totals[0]) / factor - 1)).toBeLessThan(0.05);
-    expect(median(({ totals: [a, b, c], cycles }) => (a + b + c) / cycles)).toBeGreaterThan(0.95);
+      expectTime(Math.abs(median(({ totals }) => totals[node] / totals[0]) / factor - 1)).toBeLessThan(0.05);
+    expectTime(median(({ totals: [a, b, c], cycles }) => (a + b + c) / cycles)).toBeGreaterThan(0.95);
   });
 });
 
@@ -131,7 +132,7 @@ describe("on Intel's CPU runtime, with its own clock", () => {
   beforeEach((context) => need(context, intelCpu.missing));
   const own = { clockForm: "import", clocks: { cycle: "sub_group", steady: "device" } };
 
-  test("two clocks agree, and the core is read where the processor can", () => {
+  test("two clocks agree, and the core is read where the processor can", { tags: "timed" }, () => {
     const readsCore = hasCpuFlag("rdpid");
     const { streams } = runTwin(
       intelCpu,
@@ -141,7 +142,7 @@ describe("on Intel's CPU runtime, with its own clock", () => {
     const ratios = streams
       .map(({ entry, exit, cycles }) => Number(exit - entry) / cycles)
       .sort((a, b) => a - b);
-    expect(ratios[4]).toBeCloseTo(1, 1);
+    expectTime(ratios[4]).toBeCloseTo(1, 1);
     for (const { unit } of streams) expect(unit < 4096).toBe(readsCore);
   });
 

@@ -8,7 +8,9 @@ import { pocl3 } from "../../support/opencl/runtimes.ts";
 import { kclock, need, scratch, scratchFile } from "../../support/tools.ts";
 import { systemDriver } from "../../support/vulkan/drivers.ts";
 
-test("with drivers and compilers, everything can be profiled, and on which devices", (context) => {
+test("with drivers and compilers, everything can be profiled, and on which devices", {
+  tags: "full",
+}, (context) => {
   need(context, missingStandIn || pocl3.missing);
   const env = { ...pocl3.env, ...cudaStandIn().env, CUDA_HOME: join(cudaTool("nvcc"), "../..") };
   const { abilities } = JSON.parse(kclock(["doctor", "--json"], { env }).stdout);

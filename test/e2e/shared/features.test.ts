@@ -29,7 +29,7 @@ function expectRuns({ runs }, api, module) {
 }
 
 describe("an editor does what the table says, and no more:", () => {
-  test("PTX", (context) => {
+  test("PTX", { tags: "full" }, (context) => {
     need(context, missingStandIn);
     const source = featuresFile("features.cu");
     expectFeatures(editors.ptx, [cudaProgram("-DKC_DISABLE", source)], cudaEnvironment());
@@ -51,7 +51,7 @@ describe("an editor does what the table says, and no more:", () => {
     expectRuns(editors["opencl-c"], "opencl", source);
   });
 
-  test("SPIR-V for OpenCL", (context) => {
+  test("SPIR-V for OpenCL", { tags: "full" }, (context) => {
     need(context, intelCpu.missing || missingCommand("llvm-spirv-15"));
     const module = translated(featuresFile("features.cl"), includeFlag);
     expectFeatures(editors["spirv/opencl"], openclHost(module), intelCpu.env);
@@ -60,12 +60,12 @@ describe("an editor does what the table says, and no more:", () => {
 });
 
 describe("the header does what the table says, and no more:", () => {
-  test("in CUDA", (context) => {
+  test("in CUDA", { tags: "full" }, (context) => {
     need(context, missingStandIn);
     expectFeatures(headers.cuda, [cudaProgram(featuresFile("features.cu"))], cudaEnvironment());
   });
 
-  test("in SYCL", (context) => {
+  test("in SYCL", { tags: "full" }, (context) => {
     need(context, intelCpu.missing);
     const command = [program([icpx, "-fsycl", ...leanSycl, featuresFile("features.cpp")])];
     expectFeatures(headers.sycl, command, {
@@ -74,7 +74,7 @@ describe("the header does what the table says, and no more:", () => {
     });
   });
 
-  test("in a target region", (context) => {
+  test("in a target region", { tags: "full" }, (context) => {
     need(context, missingCommand("clang-22"));
     const command = [program([...openmpDevice, featuresFile("features.c")])];
     expectFeatures(headers.openmp, command, { OMP_TARGET_OFFLOAD: "mandatory" });

@@ -108,7 +108,7 @@ describe("signals", () => {
     expect(stderr).toContain("went on");
   });
 
-  test("nor a launcher, such as the one that calibrates", () => {
+  test("under nohup, a hang-up does not end a launcher, such as the one that calibrates", () => {
     const built = (file) => JSON.stringify(join(root, "dist", file));
     const launcher = scratchFile(
       "main.js",

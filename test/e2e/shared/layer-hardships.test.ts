@@ -36,7 +36,9 @@ describe.for(layers)("the $api layer", (layer) => {
     expect([status, wholeLaunchesIn(trace)]).toEqual([0, { 1: 2, 2: 1 }]);
   });
 
-  test("keeps count of many launches, in memory that does not grow", { timeout: 1_800_000 }, () => {
+  const many = isLong ? "100,000 launches, in memory that does not grow" : "3,000 launches";
+
+  test(`keeps count of ${many}`, { timeout: 1_800_000 }, () => {
     const peakKibAfter = (launches) =>
       Number(/^peak (\d+)/m.exec(expectWhole(layer, layer.scene("many", launches), launches))[1]);
     // The first run may also compile the kernel, which takes more memory than all else.
@@ -78,7 +80,9 @@ describe("the OpenCL layer", () => {
     expect(wholeLaunchesIn(play(context, pocl3, scene("callbacks", 50)).trace)).toEqual({ 2: 50 });
   });
 
-  test("falls back on the program's own variables, if the twin's were never used", (context) => {
+  test("falls back on the program's own variables, if the twin's were never used", {
+    tags: "full",
+  }, (context) => {
     const { skipped } = reportOf(play(context, pocl7, oddly("launch", scene("static-variable"))).trace);
     expect(skipped.map(({ kernel }) => kernel)).toEqual(["count", "get"]);
   });
@@ -89,7 +93,7 @@ describe("the OpenCL layer", () => {
   });
 
   // A thread that waits for a queue there runs other queues' tasks, and can end up waiting for itself.
-  test("makes no queue of its own on Intel's CPU runtime", (context) => {
+  test("makes no queue of its own on Intel's CPU runtime", { tags: "full" }, (context) => {
     const { stderr, trace } = play(context, intelCpu, oddly("queues", scene("growing", 3)));
     expect(stderr).not.toContain("a queue is made");
     expect(wholeLaunchesIn(trace)).toEqual({ 1: 1, 2: 1, 3: 1 });

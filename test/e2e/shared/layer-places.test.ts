@@ -4,7 +4,7 @@ import { copyFileSync, cpSync, mkdirSync, readdirSync, symlinkSync } from "node:
 import { join, relative } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { root } from "../../../scripts/tools.js";
-import { openclRuntimes } from "../../support/opencl/runtimes.ts";
+import { onEachRuntime } from "../../support/opencl/runtimes.ts";
 import { layers, record, wholeLaunchesIn } from "../../support/shims/hardships.ts";
 import { bin, built, execute, need, scratch, scratchFile } from "../../support/tools.ts";
 import { launchesIn } from "../../support/vulkan/drivers.ts";
@@ -84,10 +84,8 @@ describe.for(layers)("the $api layer", (layer) => {
 });
 
 // kclock adds its own headers' directory to the options of every build.
-test.for(openclRuntimes)(
-  "a package in an awkward place does not upset builds on $name",
-  (runtime, context) => {
-    need(context, runtime.missing);
+onEachRuntime((runtime) => {
+  test("a package in an awkward place does not upset builds", () => {
     const trace = scratchFile("trace.kct");
     const command = [built("opencl-scenes", "-lOpenCL"), "marked"];
     const { status, stdout, stderr } = execute([...moved(), "record", "-o", trace, "--", ...command], {
@@ -95,5 +93,5 @@ test.for(openclRuntimes)(
     });
     expect(status, stdout + stderr).toBe(0);
     expect(wholeLaunchesIn(trace)).toEqual({ 2: 1 });
-  },
-);
+  });
+});

@@ -1,3 +1,5 @@
+// @module-tag full
+
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";

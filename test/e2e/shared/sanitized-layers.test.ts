@@ -1,4 +1,5 @@
 /** Both layers under AddressSanitizer, UndefinedBehaviorSanitizer and ThreadSanitizer, on real drivers. */
+// @module-tag full
 
 import { beforeEach, describe, expect, test } from "vitest";
 import { layers, wholeLaunchesIn } from "../../support/shims/hardships.ts";

@@ -1,4 +1,5 @@
 /** The stand-in CUDA runtime and driver, without kclock. */
+// @module-tag full
 
 import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";

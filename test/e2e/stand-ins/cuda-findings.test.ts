@@ -1,3 +1,5 @@
+// @module-tag full
+
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { root } from "../../../scripts/tools.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { scratch, shader, uncalibratedCache } from "../../support/tools.ts";
+import { expectTime, scratch, shader, uncalibratedCache } from "../../support/tools.ts";
 import { findingCodes, onEachDriver } from "../../support/vulkan/drivers.ts";
 
 onEachDriver((driver) => {
@@ -27,13 +27,13 @@ onEachDriver((driver) => {
 
   if (!driver.isLavapipe) return;
 
-  test("both clocks have 32 bits, and run at 1 GHz within 0.1%", { retry: 2 }, () => {
+  test("both clocks have 32 bits, and run at 1 GHz within 0.1%", { tags: "timed" }, () => {
     const { clocks } = json(driver.with({ KCLOCK_CACHE_DIR: scratch() }), "calibrate").devices[0];
     expect(clocks).toMatchObject([
       { scope: "device", widthBits: 32, widthFrom: "wrap" },
       { scope: "sub_group", widthBits: 32, widthFrom: "wrap" },
     ]);
-    for (const { hertz } of clocks) expect(Math.abs(hertz / 1e9 - 1)).toBeLessThan(0.001);
+    for (const { hertz } of clocks) expectTime(Math.abs(hertz / 1e9 - 1)).toBeLessThan(0.001);
   });
 
   test("before any calibration, `devices` lists the claims and nothing else", () => {
@@ -51,9 +51,9 @@ onEachDriver((driver) => {
     ]);
   });
 
-  test("with only a sub-group clock there are durations, and no timeline", { retry: 2 }, (context) => {
+  test("with only a sub-group clock there are durations, and no timeline", { tags: "timed" }, (context) => {
     const { report } = driver.odd("no-device-clock").with(uncalibratedCache()).play(context, ["each", 20]);
-    expect(Math.abs(report.devices[0].clocks[0].hertz / 1e9 - 1)).toBeLessThan(0.05);
+    expectTime(Math.abs(report.devices[0].clocks[0].hertz / 1e9 - 1)).toBeLessThan(0.05);
     expect(report.kernels).toMatchObject([
       { groups: 20, spanNs: null, concurrency: null, groupNs: { min: expect.any(Number) } },
     ]);

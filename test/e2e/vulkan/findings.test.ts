@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { root } from "../../../scripts/tools.js";
 import { analyse } from "../../../src/analysis/analyse.ts";
-import { scratchFile } from "../../support/tools.ts";
+import { expectTime, scratchFile } from "../../support/tools.ts";
 import { onDriver, systemDriver } from "../../support/vulkan/drivers.ts";
 
 onDriver(systemDriver, (driver) => {
-  test("a rank with nine times the work is named", { retry: 2 }, () => {
+  test("a rank with nine times the work is named", { tags: "timed" }, () => {
     const traces = [8, 24, 8].map((groups, rank) => {
       const trace = scratchFile("rank-%r.kct");
       const args = [
@@ -29,7 +29,7 @@ onDriver(systemDriver, (driver) => {
       return trace.replace("%r", String(rank));
     });
     const { findings } = analyse(traces).kernels[0];
-    expect(findings.find(({ code }) => code === "rank-imbalance")).toMatchObject({
+    expectTime(findings.find(({ code }) => code === "rank-imbalance") ?? {}).toMatchObject({
       confirmed: true,
       evidence: { rank: 1 },
     });

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { expectIds, expectIncreasing, idCount } from "../../support/expected/readings.ts";
 import { kernelFile } from "../../support/header/compilers.ts";
-import { scratchFile } from "../../support/tools.ts";
+import { expectTime, scratchFile } from "../../support/tools.ts";
 import { onEachDriver } from "../../support/vulkan/drivers.ts";
 
 onEachDriver((driver) => {
@@ -32,8 +32,8 @@ onEachDriver((driver) => {
     expectIds(words.slice(12), [2, 3, 2], [24, 2, 2]);
   });
 
-  test("kc_wtime is the reading over the rate that the build gives", { retry: 2 }, () => {
+  test("kc_wtime is the reading over the rate that the build gives", { tags: "timed" }, () => {
     const words = wordsOf("-DKC_TICKS_PER_SECOND=2e9");
-    expect(Math.abs(2 * Number(words[8]) - Number(words[7]))).toBeLessThan(1e7);
+    expectTime(Math.abs(2 * Number(words[8]) - Number(words[7]))).toBeLessThan(1e7);
   });
 });

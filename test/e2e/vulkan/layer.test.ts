@@ -132,7 +132,7 @@ onEachDriver((driver) => {
     expect(kernel.slowestGroups.map(({ id }) => id.join()).sort()).toEqual(["10,20,0", "11,20,0"]);
   });
 
-  test("and get them, where a shader that ignores its ids is not given the base", (context) => {
+  test("work-groups get those ids also where a shader that ignores its own is not given the base", (context) => {
     const [kernel] = (driver.isLavapipe ? driver.odd("no-base") : driver).play(context, ["base"]).report
       .kernels;
     expect(kernel.slowestGroups.map(({ id }) => id.join()).sort()).toEqual(["10,20,0", "11,20,0"]);

@@ -1,7 +1,7 @@
 import { openSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { readTrace } from "../../../src/trace/reader.ts";
-import { glsl, need, reportOf, scratchFile, shader, system } from "../../support/tools.ts";
+import { expectTime, glsl, need, reportOf, scratchFile, shader, system } from "../../support/tools.ts";
 import {
   findingCodes,
   host,
@@ -65,7 +65,9 @@ onEachDriver((driver) => {
     },
   );
 
-  test("the slowdown is large with a probe in the inner loop, and near 1 without", { retry: 2 }, () => {
+  test("the slowdown is over 3 with a probe in the inner loop, and from 0.6 to 1.6 without", {
+    tags: "timed",
+  }, () => {
     const source = glsl(`
       layout(local_size_x = 8) in;
       layout(binding = 0) buffer Cells { uint cells[]; };
@@ -78,8 +80,8 @@ onEachDriver((driver) => {
     const command = [host("each")[0], "each", system.compile(source), ...Array(15).fill(40)];
     const slowdownWith = (...options) =>
       driver.with({ LP_NUM_THREADS: "1" }).record(command, flag, ...options).report.kernels[0].slowdown;
-    expect(slowdownWith("--probes", "calls")).toBeGreaterThan(3);
-    expect(Math.abs(Math.log2(slowdownWith()))).toBeLessThan(0.7);
+    expectTime(slowdownWith("--probes", "calls")).toBeGreaterThan(3);
+    expectTime(Math.abs(Math.log2(slowdownWith()))).toBeLessThan(0.7);
   });
 
   test.runIf(driver.isLavapipe)(

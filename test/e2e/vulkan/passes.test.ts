@@ -44,7 +44,7 @@ onDriver(systemDriver.isLavapipe ? newLavapipe : systemDriver, (driver) => {
     },
   );
 
-  test("nor in the second run of --measure-overhead", (context) => {
+  test("nothing is put into a suspended pass in the second run of --measure-overhead", (context) => {
     need(context, validation.missing);
     const played = play(checked, passes("across-calls"), 8, "--measure-overhead");
     expect(played).toEqual({ groups: [3, 5], warnings: [], faults: [] });

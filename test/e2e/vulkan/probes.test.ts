@@ -1,7 +1,15 @@
 import { readFileSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { expectWaits } from "../../support/expected/waits.ts";
-import { glsl, kclock, scratchFile, shader, system, uncalibratedCache } from "../../support/tools.ts";
+import {
+  expectTime,
+  glsl,
+  kclock,
+  scratchFile,
+  shader,
+  system,
+  uncalibratedCache,
+} from "../../support/tools.ts";
 import { findingCodes, median, onEachDriver, totalsIn, validation } from "../../support/vulkan/drivers.ts";
 import { toSsa } from "../../support/vulkan/passes.ts";
 
@@ -32,23 +40,24 @@ onEachDriver((driver) => {
   const unmarked = (...options) => {
     const args = ["--groups", 64, "--repeat", 60, "--arg", "f32[512]=iota", "--arg", "u32=600"];
     const { kernel, trace } = quiet.run(shader("unmarked.comp"), "--probes", "loops", ...args, ...options);
-    expect(kernel.lines.map(({ line }) => line)).toEqual([13, 10]);
+    // The hottest comes first.
+    expectTime(kernel.lines.map(({ line }) => line)).toEqual([13, 10]);
     return { kernel, trace };
   };
 
   test("two unmarked loops that do 1 : 3 work measure so on their lines, within 5 percent", {
-    retry: 2,
+    tags: "timed",
   }, () => {
     const { kernel, trace } = unmarked();
     const streams = totalsIn(trace);
-    expect(Math.abs(median(streams.map(([short, long]) => long / short)) / 3 - 1)).toBeLessThan(0.05);
+    expectTime(Math.abs(median(streams.map(([short, long]) => long / short)) / 3 - 1)).toBeLessThan(0.05);
     // An interruption spoils a sum but not a median, so the lines are held to the sums of those same streams.
     const [short, long] = [0, 1].map((node) => streams.reduce((sum, totals) => sum + totals[node], 0));
     expect(kernel.lines[0].selfNs / kernel.lines[1].selfNs / (long / short)).toBeCloseTo(1, 2);
   });
 
-  test("a loop with a return in it pays for its probes once, and not on every turn", { retry: 2 }, () => {
-    expect(unmarked("-D", "SEARCH").kernel.slowdown).toBeLessThan(1.2);
+  test("probes slow a loop with a return in it by under 20 percent", { tags: "timed" }, () => {
+    expectTime(unmarked("-D", "SEARCH").kernel.slowdown).toBeLessThan(1.2);
   });
 
   test("the trace has the source, which the report shows as inert text", () => {
@@ -128,7 +137,7 @@ onEachDriver((driver) => {
 
   test.runIf(driver.isLavapipe)(
     "a barrier's time is its wait, which on a CPU is the other sub-groups' work",
-    { retry: 2 },
+    { tags: "timed" },
     () => {
       const file = glsl(`
       layout(local_size_x = 64) in;
@@ -143,14 +152,14 @@ onEachDriver((driver) => {
       const [loop, barrier] = kernel.zoneTree;
       // Each waits for those after it, so on average for half of the others.
       const others = kernel.streams / kernel.groups - 1;
-      expect(Math.abs(barrier.totalNs / loop.totalNs / (others / 2) - 1)).toBeLessThan(0.15);
+      expectTime(Math.abs(barrier.totalNs / loop.totalNs / (others / 2) - 1)).toBeLessThan(0.15);
       expect(findingCodes(kernel)).toEqual(["cpu-barriers"]);
     },
   );
 
   test.skipIf(driver.isLavapipe)(
     "a barrier's time is the wait for the slowest sub-group",
-    { retry: 2 },
+    { tags: "timed" },
     () => {
       expectWaits(driver.run(shader("waits.comp"), "--arg", "f32[128]=iota").kernel);
     },
@@ -166,7 +175,7 @@ onEachDriver((driver) => {
   test.for([
     ["summary", []],
     ["timeline", ["--timeline"]],
-  ])("in %s mode, correction takes out most of what probes add to a loop", { retry: 3 }, ([, mode]) => {
+  ])("in %s mode, correction takes out most of what probes add to a loop", { tags: "timed" }, ([, mode]) => {
     const file = glsl(`
       layout(local_size_x = 8) in;
       layout(binding = 0) buffer Values { uint values[]; };
@@ -198,9 +207,9 @@ onEachDriver((driver) => {
     };
     const [probed, plain] = [loopWith("all"), loopWith("loops")];
     const added = probed.loop.totalNs - plain.loop.totalNs;
-    expect(added).toBeGreaterThan(3 * plain.loop.totalNs);
-    expect(Math.abs(probed.loop.probeNs / added - 1)).toBeLessThan(0.35);
-    expect([probed.loop.mostlyProbe, plain.loop.mostlyProbe]).toEqual([true, false]);
-    expect(findingCodes(probed.kernel)).toContain("mostly-probe");
+    expectTime(added).toBeGreaterThan(3 * plain.loop.totalNs);
+    expectTime(Math.abs(probed.loop.probeNs / added - 1)).toBeLessThan(0.35);
+    expectTime([probed.loop.mostlyProbe, plain.loop.mostlyProbe]).toEqual([true, false]);
+    expectTime(findingCodes(probed.kernel)).toContain("mostly-probe");
   });
 });

@@ -1,11 +1,21 @@
 /** Jobs under MPICH's launcher, on this host's loopback interface. */
+// @module-tag full
 
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
 import { readTrace } from "../../../src/trace/reader.ts";
-import { bin, built, missingCommand, need, reportOf, scratch, succeed } from "../../support/tools.ts";
+import {
+  bin,
+  built,
+  expectTime,
+  missingCommand,
+  need,
+  reportOf,
+  scratch,
+  succeed,
+} from "../../support/tools.ts";
 import { csvOf } from "../../support/viewers/exports.ts";
 import { host, onDriver, systemDriver } from "../../support/vulkan/drivers.ts";
 
@@ -59,9 +69,9 @@ onDriver(systemDriver, (driver) => {
     expect([devices.length, kernels[0].launches, kernels[0].groups]).toEqual([1, 8, 40]);
   });
 
-  test("each rank's launches are exported on the host's time base", { retry: 3 }, () => {
+  test("each rank's launches are exported on the host's time base", { tags: "timed" }, () => {
     const { traces } = job(4, [], {}, Array(20).fill(4));
-    expect(csvOf(traces).bases.map(({ kind }) => kind)).toEqual(Array(4).fill("host"));
+    expectTime(csvOf(traces).bases.map(({ kind }) => kind)).toEqual(Array(4).fill("host"));
   });
 
   test("ranks that are given one name still get a file each, and none is run twice", () => {

@@ -3,7 +3,16 @@ import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { root } from "../../../scripts/tools.js";
 import { readNpy, writeNpy } from "../../../src/run/npy.ts";
-import { glsl, kclock, refusal, scratchFile, shader, succeed, system } from "../../support/tools.ts";
+import {
+  expectTime,
+  glsl,
+  kclock,
+  refusal,
+  scratchFile,
+  shader,
+  succeed,
+  system,
+} from "../../support/tools.ts";
 import { onDriver, onEachDriver, systemDriver, validation } from "../../support/vulkan/drivers.ts";
 
 const args = (...texts) => texts.flatMap((text) => ["--arg", text]);
@@ -161,17 +170,21 @@ onDriver(systemDriver, (driver) => {
   });
 
   // It would install lavapipe, and `check:gpu` installs nothing.
-  test.runIf(driver.isLavapipe)("`npm start` profiles the example, which has real imbalance", () => {
-    const trace = scratchFile("trace.kct");
-    const [, ...words] = JSON.parse(readFileSync(join(root, "package.json"), "utf8"))
-      .scripts.start.replaceAll("'", "")
-      .split(" ");
-    const { stdout } = succeed([process.execPath, ...words, "-o", trace], { cwd: root, env: driver.env });
-    for (const part of ["mandelbrot.comp", "slowest", "running", "iterate", "0 records dropped"])
-      expect(stdout).toContain(part);
-    const { groupNs } = JSON.parse(kclock(["report", "--json", trace]).stdout).kernels[0];
-    expect(groupNs.p99 / groupNs.median).toBeGreaterThan(3);
-  });
+  test.runIf(driver.isLavapipe)(
+    "`npm start` profiles the example, which has real imbalance",
+    { tags: "timed" },
+    () => {
+      const trace = scratchFile("trace.kct");
+      const [, ...words] = JSON.parse(readFileSync(join(root, "package.json"), "utf8"))
+        .scripts.start.replaceAll("'", "")
+        .split(" ");
+      const { stdout } = succeed([process.execPath, ...words, "-o", trace], { cwd: root, env: driver.env });
+      for (const part of ["mandelbrot.comp", "slowest", "running", "iterate", "0 records dropped"])
+        expect(stdout).toContain(part);
+      const { groupNs } = JSON.parse(kclock(["report", "--json", trace]).stdout).kernels[0];
+      expectTime(groupNs.p99 / groupNs.median).toBeGreaterThan(3);
+    },
+  );
 
   describe("refuses, with the place and the remedy,", () => {
     const tally = shader("tally.comp");

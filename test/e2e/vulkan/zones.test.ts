@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { randomShader } from "../../support/random/shader.ts";
-import { glsl, scratchFile, shader, system } from "../../support/tools.ts";
+import { expectTime, glsl, scratchFile, shader, system } from "../../support/tools.ts";
 import {
   caveatsOf,
   findingCodes,
@@ -34,31 +34,35 @@ onEachDriver((driver) => {
   test.for([
     ["summary", []],
     ["timeline", ["--timeline"]],
-  ])("zones that do 1 : 2 : 4 work measure so within 3 percent, in %s mode", { retry: 2 }, ([, mode]) => {
-    const { kernel, trace, report } = ratio(600, 0, 1, "--repeat", 20, ...mode);
-    const { hertz } = report.devices[0].clocks.find(({ scope }) => scope === "sub_group");
-    expect(kernel.zoneTree.map(({ name }) => name)).toEqual(["one", "two", "four"]);
-    const streams = totalsIn(trace);
-    for (const [node, { totalNs }] of kernel.zoneTree.entries()) {
-      const multiple = median(streams.map((totals) => totals[node] / totals[0]));
-      expect(Math.abs(multiple / 2 ** node - 1)).toBeLessThan(0.03);
-      // An interruption spoils a sum but not a median, so the report is held to the sum of those same streams.
-      const ticks = sum(streams.map((totals) => totals[node]));
-      expect(totalNs / ((ticks * 1e9) / hertz)).toBeCloseTo(1, 1.5);
-    }
-  });
+  ])(
+    "zones that do 1 : 2 : 4 work measure so within 3 percent, in %s mode",
+    { tags: "timed" },
+    ([, mode]) => {
+      const { kernel, trace, report } = ratio(600, 0, 1, "--repeat", 20, ...mode);
+      const { hertz } = report.devices[0].clocks.find(({ scope }) => scope === "sub_group");
+      expect(kernel.zoneTree.map(({ name }) => name)).toEqual(["one", "two", "four"]);
+      const streams = totalsIn(trace);
+      for (const [node, { totalNs }] of kernel.zoneTree.entries()) {
+        const multiple = median(streams.map((totals) => totals[node] / totals[0]));
+        expectTime(Math.abs(multiple / 2 ** node - 1)).toBeLessThan(0.03);
+        // An interruption spoils a sum but not a median, so the report is held to the sum of those same streams.
+        const ticks = sum(streams.map((totals) => totals[node]));
+        expectTime(totalNs / ((ticks * 1e9) / hertz)).toBeCloseTo(1, 1.5);
+      }
+    },
+  );
 
-  test("a planted slow work-group tops the list", { retry: 3 }, () => {
+  test("a planted slow work-group tops the list", { tags: "timed" }, () => {
     const { slowestGroups, groupNs } = ratio(200, 37, 40, "--repeat", 1).kernel;
-    expect(slowestGroups[0]).toMatchObject({ id: [37, 0, 0], launch: 0, ns: groupNs.max });
-    expect(groupNs.max / groupNs.median).toBeGreaterThan(20);
+    expectTime(slowestGroups[0]).toMatchObject({ id: [37, 0, 0], launch: 0, ns: groupNs.max });
+    expectTime(groupNs.max / groupNs.median).toBeGreaterThan(20);
   });
 
-  test("a launch's span agrees with the driver's own timestamps", { retry: 3 }, () => {
+  test("a launch's span agrees with the driver's own timestamps", { tags: "timed" }, () => {
     // Long beside the time for which lavapipe's threads may wait for a core, before and after.
     const { spanNs, dispatchNs } = ratio(3000, 0, 40, "--repeat", 2).kernel;
-    expect(spanNs / dispatchNs).toBeGreaterThan(0.8);
-    expect(spanNs / dispatchNs).toBeLessThan(1.002);
+    expectTime(spanNs / dispatchNs).toBeGreaterThan(0.8);
+    expectTime(spanNs / dispatchNs).toBeLessThan(1.002);
   });
 
   describe.for([
@@ -88,7 +92,7 @@ onEachDriver((driver) => {
       return { ...result, values: readFileSync(values) };
     };
 
-    test("keep their whole time when some lanes end them and return", { retry: 2 }, () => {
+    test("keep their whole time when some lanes end them and return", { tags: "timed" }, () => {
       const module = transform(system.compile(shader("returns.comp"), "-g"));
       const { kernel } = driver.run(module, "--arg", "u32[8]=iota", "--arg", "u32=3", "--repeat", 20);
       expect(kernel.zoneTree.map(({ name, depth, count }) => [name, depth, count])).toEqual([
@@ -96,7 +100,7 @@ onEachDriver((driver) => {
         ["scan", 1, 20],
       ]);
       for (const { totalNs } of kernel.zoneTree) {
-        expect(totalNs / kernel.totalNs).toBeGreaterThan(0.8);
+        expectTime(totalNs / kernel.totalNs).toBeGreaterThan(0.8);
         expect(totalNs / kernel.totalNs).toBeLessThanOrEqual(1);
       }
     });
@@ -174,7 +178,7 @@ onEachDriver((driver) => {
     expect(iterate.count).toBe(4 * sample.count);
   });
 
-  test("a zone lasts until its last lane has left it, and counts once", { retry: 2 }, () => {
+  test("a zone lasts until its last lane has left it, and counts once", { tags: "timed" }, () => {
     // Lane 0 returns at once, and the others from inside the loop, one after another.
     const file = glsl(`
       layout(local_size_x = 8) in;
@@ -191,9 +195,9 @@ onEachDriver((driver) => {
     const { kernel } = driver.run(file, "--groups", 8, "--arg", "f32[64]=iota", "--timeline");
     const [search] = kernel.zoneTree;
     expect(search.count).toBe(kernel.streams);
-    expect(search.totalNs / kernel.totalNs).toBeGreaterThan(0.9);
+    expectTime(search.totalNs / kernel.totalNs).toBeGreaterThan(0.9);
     expect(search.totalNs / kernel.totalNs).toBeLessThanOrEqual(1);
-    expect(search.visitNs.median / kernel.groupNs.median).toBeCloseTo(1, 0.7);
+    expectTime(search.visitNs.median / kernel.groupNs.median).toBeCloseTo(1, 0.7);
   });
 
   test.for(["1,1,1", "12,1,1", "3,3,2", "10,2,1", "64,2,1"])(

@@ -42,7 +42,7 @@ export interface Options {
   newestPtx?: number;
   /** A handle is given out again as soon as it is free, as a real driver's addresses are. */
   reusesHandles?: boolean;
-  /** The toolkit's headers. */
+  /** The toolkit's headers, or else those in `include/`. */
   include: string;
   /** A file for a line of JSON about each call and each kernel. */
   log?: string;

@@ -20,10 +20,13 @@ import { missingEnvironment, scratchFile, succeed } from "../tools.ts";
 export const ptxOf = (file, ...flags) =>
   readFileSync(compiled([cudaTool("nvcc"), "-arch=sm_90", "-ptx", includeFlag, ...flags, file]), "utf8");
 
+/** The stand-in runtime needs the toolkit, and so does the driver's linker. The rest of the driver does not. */
 export const missingStandIn = missingEnvironment(conda.cuda);
 
-const include = join(conda.cuda.prefix, "targets/x86_64-linux/include");
 const source = (name) => join(root, "test/simulators/cuda", name);
+export const ownHeaders = source("include");
+export const toolkitHeaders = join(conda.cuda.prefix, "targets/x86_64-linux/include");
+const include = missingStandIn ? ownHeaders : toolkitHeaders;
 const library = ["c++", "-std=c++17", ...strict, "-shared", "-fPIC", "-pthread", "-isystem", include];
 
 /** A directory that `build` fills once per run. */

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { expect } from "vitest";
 import { detailOf, kindOf, RecordKind, Zone } from "../../../src/records/layout.ts";
 import { readTrace } from "../../../src/trace/reader.ts";
-import { reportOf, scratchFile } from "../tools.ts";
+import { expectTime, reportOf, scratchFile } from "../tools.ts";
 
 const [groups, groupSize, turns, launches] = [8, 4, 4000, 5];
 
@@ -13,7 +13,7 @@ function churn(value: number): number {
   return value;
 }
 
-/** `run` is given the arguments of `kclock run` after the file, and gives the trace. */
+/** `run` is given the arguments of `kclock run` after the file, and gives the trace. With a timeline, times are judged. */
 export function checkMarks(run: (...args) => string, timeline: boolean) {
   const saved = scratchFile("values.bin");
   const trace = run(
@@ -51,8 +51,8 @@ export function checkMarks(run: (...args) => string, timeline: boolean) {
   for (const [node, { kind, count }] of zoneTree.entries())
     if (kind === "mark") expect(counts[node]).toBe(count);
   const [used, kept, lost] = [0, 2, 4].map((row) => zoneTree[row].visitNs.median);
-  expect(kept / used).toBeGreaterThan(0.6);
-  expect(lost / used).toBeLessThan(0.2);
+  expectTime(kept / used).toBeGreaterThan(0.6);
+  expectTime(lost / used).toBeLessThan(0.2);
   return kernel;
 }
 

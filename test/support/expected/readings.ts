@@ -1,7 +1,7 @@
 /** What must hold of the words that `test/inputs/kernels/watch.h` gives, on any device. */
 
 import { expect } from "vitest";
-import { succeed } from "../tools.ts";
+import { expectTime, succeed } from "../tools.ts";
 
 export const idCount = 23;
 
@@ -39,8 +39,8 @@ export function expectIncreasing(readings, { scopes = 3, bits = 64, coarse = -1 
 
 /** The device's seconds are within 1% of whatever the host's can have been. */
 export function expectAgreement([device, least, most]) {
-  expect(device).toBeLessThan(least * 1.01);
-  expect(device).toBeGreaterThan(most * 0.99);
+  expectTime(device).toBeLessThan(least * 1.01);
+  expectTime(device).toBeGreaterThan(most * 0.99);
 }
 
 /** Every thread has the ids of its place in the launch, and a lane of its own. */

@@ -1,13 +1,14 @@
 /** What the `waits` kernels must give on a GPU, where a clock can be read before a barrier has opened. */
 
 import { expect } from "vitest";
+import { expectTime } from "../tools.ts";
 
 /** The first sub-group does "work" twice. The others wait for it, once in the zone "wait" and once before "after". */
 export function expectWaits({ zones, streams, groups }) {
   const totalOf = (name) => zones.find((zone) => zone.name === name).totalNs;
   const waitNs = (totalOf("work") / 2) * (streams / groups - 1);
-  expect(Math.abs(totalOf("wait") / waitNs - 1)).toBeLessThan(0.03);
-  expect(totalOf("after") / waitNs).toBeLessThan(0.03);
+  expectTime(Math.abs(totalOf("wait") / waitNs - 1)).toBeLessThan(0.03);
+  expectTime(totalOf("after") / waitNs).toBeLessThan(0.03);
 }
 
 /** In NVIDIA's machine code, the first read of the clock after each barrier must wait behind a store. */

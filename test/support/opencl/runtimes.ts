@@ -4,13 +4,15 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { conda, systemPocl } from "../../../scripts/tools.js";
-import { built, execute, missingEnvironment } from "../tools.ts";
+import {describeEach,  built, execute, missingEnvironment } from "../tools.ts";
 import { lightPocl, type PoclInstallation } from "./light-pocl.ts";
 
 export interface OpenclRuntime {
   readonly name: string;
   /** Why it cannot be used here, for `need`. */
   readonly missing: string | false;
+  /** Those of the tests that use it. */
+  readonly tags?: string[];
   /** Makes it the only platform of a program. */
   readonly env: Readonly<Record<string, string>>;
 }
@@ -40,6 +42,7 @@ function fromConda(name: string, environment): OpenclRuntime {
   return {
     name,
     missing: missingLoader || missingEnvironment(environment),
+    tags: ["full"],
     env: {
       OCL_ICD_VENDORS: join(environment.prefix, "etc/OpenCL/vendors"),
       // The host would bring in the system's C++ library first, which is too old for these runtimes.
@@ -49,11 +52,12 @@ function fromConda(name: string, environment): OpenclRuntime {
 }
 
 /** The long tests take it as it is installed. Others get a light one, which is made when it is first wanted. */
-function pocl({ name, missing, env }: OpenclRuntime, installation: PoclInstallation): OpenclRuntime {
+function pocl({ name, missing, tags, env }: OpenclRuntime, installation: PoclInstallation): OpenclRuntime {
   const isLight = !missing && !process.env.KCLOCK_LONG_TESTS;
   return {
     name,
     missing,
+    tags,
     get env() {
       return { ...env, ...poclCache, ...(isLight && { OCL_ICD_VENDORS: lightPocl(installation, env) }) };
     },
@@ -76,6 +80,8 @@ export const intelCpu = fromConda("Intel's CPU runtime", conda.intel);
 const gpuVendor = process.env.KCLOCK_TEST_OPENCL;
 export const gpu: OpenclRuntime = { name: "the GPU", missing: false, env: { OCL_ICD_VENDORS: gpuVendor } };
 export const openclRuntimes = gpuVendor ? [gpu] : [pocl3, pocl7, intelCpu];
+
+export const onEachRuntime = (tests, runtimes = openclRuntimes) => describeEach("on %s", runtimes, tests);
 
 /** `file` is OpenCL C or SPIR-V. If the runtime refuses it, the status is 1 and `stderr` has the build log. */
 export function tryKernel({ env }: OpenclRuntime, file: string, launch: Launch) {

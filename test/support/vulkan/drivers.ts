@@ -6,7 +6,7 @@ import { beforeEach, describe, expect } from "vitest";
 import { conda, systemLavapipe, vulkanManifests } from "../../../scripts/tools.js";
 import { Stream } from "../../../src/records/layout.ts";
 import { readTrace } from "../../../src/trace/reader.ts";
-import {
+import {describeEach, 
   built,
   execute,
   kclock,
@@ -45,10 +45,11 @@ class Driver {
     readonly env,
     readonly missing,
     readonly isLavapipe = true,
+    readonly tags = [],
   ) {}
 
   with(env) {
-    return new Driver(this.name, { ...this.env, ...env }, this.missing, this.isLavapipe);
+    return new Driver(this.name, { ...this.env, ...env }, this.missing, this.isLavapipe, this.tags);
   }
 
   /** This lavapipe with one of the oddities of `odd-driver.cpp`. */
@@ -159,18 +160,14 @@ export const newLavapipe = new Driver(
     LD_LIBRARY_PATH: join(conda.vulkan.prefix, "lib"),
   },
   missingConda,
+  true,
+  ["full"],
 );
 
-export function onDriver(driver, tests) {
-  describe(`on ${driver.name}`, () => {
-    beforeEach((context) => need(context, driver.missing));
-    tests(driver);
-  });
-}
+export const onDriver = (driver, tests) => describeEach("on %s", [driver], tests);
 
-export function onEachDriver(tests) {
-  for (const driver of device ? [systemDriver] : [systemDriver, newLavapipe]) onDriver(driver, tests);
-}
+export const onEachDriver = (tests) =>
+  describeEach("on %s", device ? [systemDriver] : [systemDriver, newLavapipe], tests);
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 /** How the kernel was recorded. What it loses, and how much probes slow it, depend on the machine and its load. */
