@@ -33,7 +33,7 @@ function sort(lines: Uint8Array, isReplay: boolean): void {
   const launch = { kernel: 0, base: [0, 0, 0], grid: [blocks, 1, 1], begin: 0, end: 0, streamSlots };
   for (let sequence = 0; sequence < launches; sequence++) {
     const rest = fieldsOf(sequence, 0, 0, 0, 32 * warps, 1, Number(isReplay), 0);
-    sorter.announce({ ...launch, everyGroup: 1, isWanted: true }, rest);
+    sorter.announce({ ...launch, everyGroup: 1, isWanted: true, plain: false }, rest);
   }
   for (let at = 0; at < lines.length; at += messageBytes)
     sorter.receive(0, lines.subarray(at, at + messageBytes));

@@ -14,10 +14,12 @@ constexpr char cudaDriverAlias[] = "libkclock_cuda_driver.so";
 constexpr char cudaDriverName[] = "libcuda.so.1";
 constexpr char cudaGateFunction[] = "kclockGateZones";
 constexpr char switchboardSymbol[] = "__kclock_switchboard";
+constexpr char bareFunctionFormat[] = "_pocl_kernel_kclockBare_%u_%u_";
 constexpr uint32_t kernelNameInfo = 2147437379;
 constexpr uint32_t slotBytes = 16;
 constexpr uint32_t maxKernels = 65536;
 constexpr uint32_t tagPerKernel = 65536;
+constexpr uint32_t lifeTag = 13;
 constexpr uint32_t lineBytes = 64;
 constexpr uint32_t maxRings = 16;
 
@@ -106,6 +108,19 @@ struct LaunchBuffer {
   static constexpr uint32_t droppedHigh = 12;
   static constexpr uint32_t grid = 16;
   static constexpr uint32_t records = 32;
+};
+
+// Offsets in bytes.
+struct StreamRecord {
+  static constexpr uint32_t tag = 0;
+  static constexpr uint32_t group = 4;
+  static constexpr uint32_t subGroup = 16;
+  static constexpr uint32_t unit = 20;
+  static constexpr uint32_t steadyEntry = 24;
+  static constexpr uint32_t steadyExit = 32;
+  static constexpr uint32_t cycles = 40;
+  static constexpr uint32_t id = 48;
+  static constexpr uint32_t counters = 52;
 };
 
 // Offsets in bytes.

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "../channel/fork.hpp"
+#include "pocl.hpp"
 
 namespace kclock {
 namespace {
@@ -106,6 +107,7 @@ bool Device::isRecorded() {
     memoryBytes = valueOf<cl_ulong>(next.clGetDeviceInfo, handle, CL_DEVICE_GLOBAL_MEM_SIZE);
     mostSlots = answer.word();
     countsLaunches = answer.word();
+    if (isCpu) wrapGroupsOnPocl(handle);
     const ForkLock lock;
     lasting<Devices>().connected.push_back(this);
   });

@@ -23,8 +23,16 @@ import {
   Switchboard,
   switchboardSymbol,
 } from "../../src/records/cuda-buffer.js";
-import { LaunchBuffer } from "../../src/records/launch-buffer.js";
-import { Control, KernelControl, maxKernels, slotBytes, tagOf } from "../../src/records/layout.js";
+import { bareEntry, LaunchBuffer, wideStreamSlots } from "../../src/records/launch-buffer.js";
+import {
+  Control,
+  KernelControl,
+  maxKernels,
+  RecordKind,
+  Stream,
+  slotBytes,
+  tagOf,
+} from "../../src/records/layout.js";
 
 function enumeration(name: string, values: Record<string, number>): string {
   const rows = Object.entries(values).map(([key, value]) => `  ${key} = ${value},\n`);
@@ -55,10 +63,12 @@ constexpr char cudaDriverAlias[] = "${cudaDriverAlias}";
 constexpr char cudaDriverName[] = "${driverName}";
 constexpr char cudaGateFunction[] = "${cudaGateFunction}";
 constexpr char switchboardSymbol[] = "${switchboardSymbol}";
+constexpr char bareFunctionFormat[] = "_pocl_kernel_${bareEntry("%u", "%u", "")}";
 constexpr uint32_t kernelNameInfo = ${kernelNameInfo};
 constexpr uint32_t slotBytes = ${slotBytes};
 constexpr uint32_t maxKernels = ${maxKernels};
 constexpr uint32_t tagPerKernel = ${tagOf(0, 1, 0)};
+constexpr uint32_t lifeTag = ${tagOf(RecordKind.stream, 0, wideStreamSlots(0))};
 constexpr uint32_t lineBytes = ${lineBytes};
 constexpr uint32_t maxRings = ${maxRings};
 
@@ -70,6 +80,7 @@ ${enumeration("Origin", Origin)}
 ${enumeration("CudaRoute", Route)}
 ${enumeration("CudaCertainty", Certainty)}
 ${byteOffsets("LaunchBuffer", LaunchBuffer)}
+${byteOffsets("StreamRecord", Stream)}
 ${byteOffsets("Control", Control)}
 ${byteOffsets("KernelControl", KernelControl)}
 ${byteOffsets("CudaSwitchboard", Switchboard)}

@@ -196,7 +196,7 @@ export class DeviceConnection implements Connection {
     const streamSlots = streamWords(probes.nodes.length) / slotWords;
     const [{ everyGroup }, { usedAt }] = [probes, kernel];
     this.sorter.announce(
-      { ...extent, kernel: number, streamSlots, everyGroup, isWanted, usedAt, facts },
+      { ...extent, kernel: number, streamSlots, everyGroup, isWanted, plain, usedAt, facts },
       fields,
     );
   }

@@ -8,11 +8,15 @@
  * A probe that finds `cursor` below `limit` claims slots by an atomic add, and writes if they end by the limit.
  * Otherwise it adds to the dropped count. Looking first keeps the cursor from ever wrapping.
  *
- * On a CPU, a kernel without sites does otherwise. A barrier would send it another way through the runtime's
- * compiler, which may get it wrong. But the runtime starts a group's work-items in order and ends them in order, so
- * the first can read the clock at its entry, and the last at its exit. The two share no variable, so the record's
- * place follows from the group's index, and work-group 0 sets the cursor and the dropped count for all.
- * `Ends` in `languages/shared/pocl.ts` has the one exception.
+ * On a CPU, a kernel without sites does otherwise. Each record's place follows from its work-group's index, and
+ * work-group 0 sets the cursor and the dropped count for all. Such a kernel gets no barrier, which would send it
+ * another way through the runtime's compiler. The runtime starts a group's work-items in order and ends them in order,
+ * so the first can read the clock at its entry, and the last at its exit.
+ *
+ * On PoCL it gets no probes at all, and is called *bare*: it only gains the argument, and never uses it. The layer
+ * reads the clock around each work-group and writes the records (`native/opencl/pocl.hpp`). A probe would stand inside
+ * PoCL's loop over the work-items and keep it from being vectorised, so the kernel would take several times as long.
+ * Barriers would part the probes from that loop, but PoCL miscompiles some control flow around barriers.
  */
 
 import { slotWords, streamWords } from "./layout.js";
@@ -36,3 +40,7 @@ export const highTotalAt = (slots: number, node: number) => slots * slotWords - 
 
 /** The high half of a zone's tag says by how many bits its two times were shifted to fit their words. */
 export const shiftUnit = 1 << 16;
+
+/** A bare kernel's name. PoCL shows the layer nothing else of a kernel, so it holds what the layer must know. */
+export const bareEntry = (bufferIndex: number | string, everyGroup: number | string, entry: string) =>
+  `kclockBare_${bufferIndex}_${everyGroup}_${entry}`;

@@ -1,4 +1,4 @@
-/** Which kernels get barriers, branches and sites on PoCL. */
+/** Which kernels get sites on PoCL, and that the others get no probes. */
 
 import { beforeEach, describe, expect, test } from "vitest";
 import { missingLlvm, spirv } from "../support/header/lowering.ts";
@@ -65,54 +65,35 @@ test.for([
 const loop = "for (uint turn = 0; turn < n; turn++) out[id] *= 3;";
 
 describe.for([
-  [loop, 0, 2],
-  [`barrier(CLK_LOCAL_MEM_FENCE); ${loop}`, 1, 0],
-  [`if (id > n) __builtin_unreachable(); ${loop}`, 0, 0],
-  ["if (id > n || id < 2) return;", 2, 2],
-  ["if (id > n || id < 2) return; out[0] = id == 3 ? out[1] : out[2];", 0, 2],
-  ["switch (id & 3) { case 0: out[0]++; case 1: out[1]++; case 2: out[2]++; }", 0, 2],
-  ["pick(out, id);", 0, 2],
-] as const)("without sites, a kernel with `%s`", ([statements, barriers, addedBranches]) => {
+  loop,
+  `barrier(CLK_LOCAL_MEM_FENCE); ${loop}`,
+  `if (id > n) __builtin_unreachable(); ${loop}`,
+  "if (id > n || id < 2) return; out[0] = id == 3 ? out[1] : out[2];",
+  "pick(out, id);",
+])("without sites, a kernel with `%s`", (statements) => {
   const source = `void pick(global uint* out, uint id) { if (id) out[id]++; }
     kernel void k(global uint* out, uint n) { const uint id = get_global_id(0); ${statements} out[id] *= n; }`;
 
-  test(`has ${barriers} barriers and gains ${addedBranches} branches in OpenCL C`, async () => {
-    const { code } = await edit(source, { macros: macrosOn(pocl7) });
+  test("keeps its calls and branches in OpenCL C", async () => {
+    const { code } = await edit(source, { macros: macrosOn(pocl7), wrapsGroups: true });
     const [before, after] = [source, code].map((text) => {
-      const command = [
-        "clang-15",
-        "--target=spir64",
-        "-S",
-        "-emit-llvm",
-        "-O0",
-        "-o",
-        "-",
-        scratchFile("k.cl", text),
-      ];
-      return succeed(command).stdout.match(/define[^\n]* spir_kernel .*?\n}/s)[0];
+      const flags = ["--target=spir64", "-S", "-emit-llvm", "-O0", "-o", "-"];
+      const { stdout } = succeed(["clang-15", ...flags, scratchFile("k.cl", text)]);
+      return stdout.match(/define[^\n]* spir_kernel .*?\n}/s)[0].match(/^ .*\b(call|br|ret)\b/gm).length;
     });
-    const count = (ir, pattern) => ir.match(pattern)?.length ?? 0;
-    expect(count(after, /call .*barrier/g)).toBe(barriers);
-    expect(count(after, /br i1/g) - count(before, /br i1/g)).toBe(addedBranches);
+    expect(after).toBe(before);
   });
 
-  test(`has ${barriers} barriers and gains ${addedBranches} branches in SPIR-V`, () => {
-    const text = spirv.disassemble(probed(translated(scratchFile("k.cl", source), "-O0")).file);
-    const functions = text.split("OpFunctionEnd");
-    const [before, after] = [
-      functions.find((body) => body.includes("OpIMul")),
-      functions.find((body) => body.includes("%kclock_k = ")),
-    ];
-    const count = (body, name) => body.split(name).length - 1;
-    expect(count(after, "OpControlBarrier")).toBe(barriers);
-    expect(count(after, "OpBranchConditional") - count(before, "OpBranchConditional")).toBe(addedBranches);
+  test("keeps its calls, conditions and barriers in SPIR-V", () => {
+    const module = translated(scratchFile("k.cl", source), "-O0");
+    const functions = spirv.disassemble(probed(module, { wrapsGroups: true }).file).split("OpFunctionEnd");
+    const [before, after] = ["OpIMul", "%kclockBare_2_1_k = "].map((word) =>
+      functions
+        .find((body) => body.includes(word))
+        .match(/Op(FunctionCall|BranchConditional|ControlBarrier|Return)/g),
+    );
+    expect(after).toEqual(before);
   });
-});
-
-test("a sub-group function counts as a barrier, of which PoCL makes it", async () => {
-  const source = "kernel void k(global uint* out) { *out = sub_group_reduce_add(1u); }";
-  const { code } = await edit(source, { macros: macrosOn(pocl7) });
-  expect(code.toString()).toContain("kclock_group_begins(kclock_is_first_item(),");
 });
 
 test("in SPIR-V, PoCL gets no site beside a way that is never taken, and other runtimes do", () => {

@@ -1,7 +1,5 @@
 // The probes of a kernel that has no sites, on a CPU. src/records/launch-buffer.ts says why they need no
 // barrier, and how two work-items find one record.
-//
-// PoCL inlines a function that asks for an id, so the two that must stay calls are given theirs.
 
 #if KCLOCK_WHOLE_GROUP
 
@@ -33,8 +31,8 @@ KCLOCK_FUNCTION void kclock_claim_for_all_groups(global uint* buffer, uint4 grid
 }
 
 // Until the exit, the record's cycles are the entry's reading.
-KCLOCK_RARE_FUNCTION void kclock_group_begins(bool is_due, global uint* buffer, uint4 group, uint4 grid) {
-  if (!is_due || !buffer) return;
+KCLOCK_RARE_FUNCTION void kclock_group_begins(global uint* buffer, uint4 group, uint4 grid) {
+  if (!buffer) return;
   if (kclock_index_of(group, grid) == 0) kclock_claim_for_all_groups(buffer, grid);
   global uint* const record = kclock_record_of_group(buffer, group, grid);
   if (!record) return;
@@ -47,8 +45,8 @@ KCLOCK_RARE_FUNCTION void kclock_group_begins(bool is_due, global uint* buffer, 
   kclock_write_wide(record + KCLOCK_STREAM_CYCLES, cycles);
 }
 
-KCLOCK_RARE_FUNCTION void kclock_group_ends(bool is_due, global uint* buffer, uint4 group, uint4 grid) {
-  if (!is_due || !buffer) return;
+KCLOCK_RARE_FUNCTION void kclock_group_ends(global uint* buffer, uint4 group, uint4 grid) {
+  if (!buffer) return;
   ulong steady, cycles;
   kclock_read_clocks(&steady, &cycles);
   global uint* const record = kclock_record_of_group(buffer, group, grid);

@@ -27,6 +27,8 @@ export interface Extent extends Grid {
   readonly streamSlots: number;
   readonly everyGroup: number;
   readonly isWanted: boolean;
+  /** It ran without probes, and was only timed. */
+  readonly plain: boolean;
   /** Positions in the ring, modulo 2^32. */
   readonly begin: number;
   readonly end: number;

@@ -107,14 +107,15 @@ async function built(name: ShimName, onProgress: OnProgress): Promise<Buffer> {
 async function linkFlags(name: ShimName, scratch: string): Promise<string[]> {
   const { replaces } = recipes[name];
   const exports = join(packageRoot, "native", name, "exports.map");
-  const exporting = fs.existsSync(exports) ? ["-Xlinker", `--version-script=${exports}`, "-ldl"] : [];
-  if (!replaces) return exporting;
+  const exporting = fs.existsSync(exports) ? ["-Xlinker", `--version-script=${exports}`] : [];
+  if (!replaces) return [...exporting, "-ldl"];
   await compile(name, [`-Wl,-soname,${replaces.alias}`, "-o", join(scratch, replaces.alias)]);
   return [
     `-Wl,-soname,${replaces.name},-rpath,$ORIGIN,--no-as-needed`,
     `-L${scratch}`,
     `-l:${replaces.alias}`,
     ...exporting,
+    "-ldl",
   ];
 }
 

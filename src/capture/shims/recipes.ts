@@ -24,6 +24,7 @@ export const recipes: Record<ShimName, Recipe> = {
     help: "install a C++ compiler and the Vulkan headers (Debian: g++ libvulkan-dev), or set CXX and VULKAN_SDK",
   },
   opencl: {
+    headerFolder: "include/kclock/detail",
     help: "install a C++ compiler and the OpenCL headers (Debian: g++ opencl-c-headers), or set CXX and CPATH",
   },
   cuda: { replaces: { name: driverName, alias: cudaDriverAlias }, help: compilerHelp },

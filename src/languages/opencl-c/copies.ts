@@ -39,7 +39,8 @@ export class KernelCopies {
     probes: readonly Probe<Spot>[],
     readonly library: KernelProbes,
   ) {
-    this.entry = `kclock_${number}_${kernel.routine.name.replace(/\W/g, "_")}`;
+    const suffix = `${number}_${kernel.routine.name.replace(/\W/g, "_")}`;
+    this.entry = library.entry(suffix, kernel.reading.parameters.length);
     this.probesAt = grouped(probes, ({ at }) => at);
     const flows = reachableFunctions([kernel]) as Flow[];
     const calls = flows.flatMap((flow) => [...flow.calls.values()].map((callee) => [flow, callee] as const));
@@ -123,6 +124,7 @@ export class KernelCopies {
   }
 
   private exitEdits(flow: Flow): Edit[] {
+    if (this.library.isBare) return [];
     return flow.blocks.flatMap(({ exit, successors }) => {
       const isNeeded = this.probesAt.has(exit);
       if (exit.kind === "condition" && isNeeded)

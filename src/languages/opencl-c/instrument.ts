@@ -2,14 +2,14 @@
 
 import { siteChoiceOf } from "../../planner/choice.js";
 import { planProbes } from "../../planner/plan.js";
-import { describeOddity, type Ends } from "../shared/pocl.js";
+import { describeOddity } from "../shared/pocl.js";
 import type { InstrumentedKernel, InstrumentedProgram, ProgramSettings } from "../shared/program.js";
 import { BranchBudget } from "./branch-budget.js";
 import { KernelCopies } from "./copies.js";
 import { ProgramFlow } from "./flow.js";
 import { joinProgram } from "./join.js";
 import { decodeBytes, decodeText } from "./literals.js";
-import { endsOf, oddityOf, type Pocl, poclOf } from "./pocl.js";
+import { oddityOf, type Pocl, poclOf } from "./pocl.js";
 import { type Driver, macroChecks, type OpenclSource, type Preprocessed, preprocess } from "./preprocess.js";
 import { KernelProbes, probeLibrary } from "./probes.js";
 import { hasStaticVariables, reachOf } from "./reach.js";
@@ -78,13 +78,13 @@ export function instrumentProgram(
       kernels.set(name, { refusal: outcome });
       continue;
     }
-    const { flow, probes, ends, ...timed } = outcome;
+    const { flow, probes, ...timed } = outcome;
     const copies = new KernelCopies(
       program,
       flow,
       edited.size,
       probes,
-      new KernelProbes(timed.nodes, probes, settings, ends),
+      new KernelProbes(timed.nodes, probes, settings),
     );
     edited.set(routine, copies);
     if (program.hasState && !program.isUnit) fallbacks.add(routine);
@@ -141,9 +141,6 @@ function planKernel(
 
   const { barred, problems, notes } = reachOf(flows, flow);
   const oddity = uniformity && pocl && oddityOf(flows, flow, pocl, uniformity);
-  // PoCL makes its sub-group functions of barriers.
-  const isDelicate = oddity || uniformity?.waitsAnywhere || reaches(program, [routine], subGroupFunction);
-  const ends: Ends = !(pocl && uniformity) ? "branches" : isDelicate ? "calls" : endsOf(flows, flow);
   const refusalAt = (spot: Spot) =>
     barred.get(spot.block.flow.routine) ??
     uniformity?.refusalAt(spot) ??
@@ -159,7 +156,6 @@ function planKernel(
   return {
     ...plan,
     flow,
-    ends,
     problems: [...problems, ...plan.problems],
     notes: [...plan.notes, ...notes],
   };

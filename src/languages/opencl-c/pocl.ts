@@ -1,7 +1,7 @@
 /** Finds in OpenCL C what `../shared/pocl.ts` describes, and what only the older PoCL gets wrong. */
 
 import { LoopNest } from "../../planner/loops.js";
-import { type Ends, type Oddity, oddCycleIn, plainEnds } from "../shared/pocl.js";
+import { type Oddity, oddCycleIn } from "../shared/pocl.js";
 import { collectiveFunction, neverReturns } from "./built-ins.js";
 import type { ProgramFlow } from "./flow.js";
 import { decodeBytes } from "./literals.js";
@@ -41,17 +41,6 @@ export function oddityOf(
     ? (ladderIn(program, kernel, readable) ?? sharedForkIn(flows, readable, uniformity))
     : undefined;
 }
-
-/** For a kernel that is not odd, so that all its functions can be read. */
-export function endsOf(flows: ProgramFlow, kernel: Flow): Ends {
-  const reached = [...flows.program.reachedFrom([kernel.routine])].map(
-    (routine) => flows.of(routine) as Flow,
-  );
-  return plainEnds(kernel, reached, testsInExpressions);
-}
-
-const testsInExpressions = ({ reading }: Flow) =>
-  reading.body.all("conditional_expression", "&&", "||").length;
 
 const at = ({ listing }: Program, { start }: { start: number }, what: string): Oddity => ({
   what,

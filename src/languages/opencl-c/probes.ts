@@ -5,10 +5,9 @@ import { join } from "node:path";
 import { packageRoot } from "../../base/files.js";
 import type { Probe, Timer } from "../../planner/timers.js";
 import { kernelNode, type ZoneNode } from "../../planner/tree.js";
-import { LaunchBuffer, shiftUnit, wideStreamSlots } from "../../records/launch-buffer.js";
+import { bareEntry, LaunchBuffer, shiftUnit, wideStreamSlots } from "../../records/launch-buffer.js";
 import { RecordKind, Stream, slotWords, tagOf, Zone } from "../../records/layout.js";
-import type { Ends } from "../shared/pocl.js";
-import { needsNoLeader, type ProgramSettings } from "../shared/program.js";
+import { isBare, needsNoLeader, type ProgramSettings } from "../shared/program.js";
 
 const buffer = "kclock_buffer";
 const lastLabel = "kclock_last";
@@ -21,6 +20,9 @@ export const jumpToEnd = `goto ${lastLabel};`;
 /** Only once all is inlined can the state live in registers. */
 export const inlined = "static inline __attribute__((always_inline))";
 
+const byItem = (item: "first" | "last", probe: string) =>
+  `if (kclock_is_${item}_item()) ${probe}(${buffer}, kclock_group(), kclock_grid());`;
+
 /** The probes of one kernel. */
 export class KernelProbes {
   private readonly timers = new Map<Timer, number>();
@@ -29,7 +31,6 @@ export class KernelProbes {
     readonly nodes: readonly ZoneNode[],
     probes: readonly Probe<unknown>[],
     private readonly settings: ProgramSettings,
-    private readonly ends: Ends,
   ) {
     for (const { timer } of probes) this.timers.set(timer, this.timers.get(timer) ?? this.timers.size);
   }
@@ -38,33 +39,29 @@ export class KernelProbes {
     return this.timers.size;
   }
 
+  get isBare(): boolean {
+    return isBare(this.settings, this.nodes.length);
+  }
+
+  /** The name of the kernel's copy, which ends in `suffix`. */
+  entry(suffix: string, parameterCount: number): string {
+    return this.isBare ? bareEntry(parameterCount, this.settings.everyGroup, suffix) : `kclock_${suffix}`;
+  }
+
   get opening(): string {
     const { length } = this.nodes;
-    if (needsNoLeader(this.settings, length)) return this.groupLife[0];
+    if (this.isBare) return "";
+    if (needsNoLeader(this.settings, length)) return byItem("first", "kclock_group_begins");
     return `kclock_stream ${state}[1] = {{0}}; kclock_enter(${state}, ${buffer}, ${wideStreamSlots(length)}, ${length});`;
   }
 
   /** Counters are named one by one: a loop that is not unrolled would move them all to memory. */
   get closing(): string {
-    if (needsNoLeader(this.settings, this.nodes.length)) return `${lastLabel}: ${this.groupLife[1]}`;
+    if (this.isBare) return "";
+    if (needsNoLeader(this.settings, this.nodes.length))
+      return `${lastLabel}: ${byItem("last", "kclock_group_ends")}`;
     const counters = this.nodes.map((_, node) => `kclock_write_node(${state}, ${node}); `).join("");
     return `${lastLabel}: if (kclock_leave(${state})) { ${counters}}`;
-  }
-
-  /** The entry and the exit, each by the work-item that runs next to the kernel's code. */
-  private get groupLife(): [string, string] {
-    const [begin, end] = ["kclock_group_begins", "kclock_group_ends"];
-    if (this.ends !== "barriers") return [this.byItem("first", begin), this.byItem("last", end)];
-    return [
-      `${this.byItem("last", begin)} kclock_gather();`,
-      `kclock_gather(); ${this.byItem("first", end)}`,
-    ];
-  }
-
-  private byItem(item: "first" | "last", probe: string): string {
-    const isDue = `kclock_is_${item}_item()`;
-    const call = (condition: string) => `${probe}(${condition}, ${buffer}, kclock_group(), kclock_grid());`;
-    return this.ends === "calls" ? call(isDue) : `if (${isDue}) ${call("true")}`;
   }
 
   /** An expression without a value. */

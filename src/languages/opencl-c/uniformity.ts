@@ -66,11 +66,6 @@ export class Uniformity implements Surroundings {
     return !this.partings.get(block);
   }
 
-  /** Whether the kernel has a barrier of its own, or may have. */
-  get waitsAnywhere(): boolean {
-    return this.kernel.flow.blocks.some((block) => this.waits(block));
-  }
-
   regionsOf(flow: Flow): Regions<Block> {
     const regions = this.regions.get(flow) ?? new Regions(flow.blocks, ({ successors }) => successors);
     this.regions.set(flow, regions);

@@ -26,35 +26,6 @@ export function describeOddity({ what, place }: Oddity): string {
   return `the kernel has ${what}${where}, and PoCL may miscompile that once probes add barriers`;
 }
 
-/**
- * What leads to the probes at the entry and exit of a kernel without sites.
- *
- * - `branches`: one work-item branches to each.
- * - `calls`: every work-item calls them, and finds out in the callee whether it has anything to do. That is for a
- *   kernel that is odd or has barriers of its own, where even a branch can do harm.
- * - `barriers`: as `branches`, and a barrier parts each from the kernel's code. PoCL vectorises a kernel without loops
- *   across its work-items, but not with a call among that code, and it would then take several times as long.
- */
-export type Ends = "branches" | "calls" | "barriers";
-
-/** Of so few, the optimiser can make no switch that covers every value. */
-const mostPlainTests = 2;
-
-/**
- * For a kernel that is neither odd nor has barriers. `unseenTests` counts those that a function's blocks do not show.
- * A callee may have none, since each call would repeat them.
- */
-export function plainEnds<At, Flow extends FlowFunction<At>>(
-  kernel: Flow & FlowFunction<At>,
-  reached: readonly Flow[],
-  unseenTests: (flow: Flow) => number = () => 0,
-): Ends {
-  const testsIn = (flow: Flow) =>
-    flow.blocks.reduce((sum, { successors }) => sum + Math.max(successors.length - 1, 0), unseenTests(flow));
-  const isStraight = reached.every((flow) => testsIn(flow) <= (flow === kernel ? mostPlainTests : 0));
-  return isStraight && new LoopNest(kernel).loops.size === 0 ? "barriers" : "branches";
-}
-
 export function oddCycleIn<At>(flow: FlowFunction<At>): Oddity | undefined {
   const [tangle] = new LoopNest(flow).tangles;
   if (tangle) return { what: "a loop that can be entered in its middle", place: tangle.place };

@@ -15,7 +15,13 @@ export interface ProgramSettings extends ProbeSettings {
    * On a GPU each sub-group reads for itself, and no barrier is added.
    */
   readonly stream: "work_group" | "sub_group";
+  /** Whether the layer can time the device's work-groups from outside the kernel. */
+  readonly wrapsGroups?: boolean;
 }
+
+/** Whether a kernel gets no probes, since the layer times it. See `records/launch-buffer.ts`. */
+export const isBare = ({ wrapsGroups = false }: ProgramSettings, nodeCount: number) =>
+  wrapsGroups && nodeCount === 0;
 
 /** Whether a group's first and last work-items time it, with no barrier. Otherwise one work-item leads a stream. */
 export const needsNoLeader = ({ stream }: ProgramSettings, nodeCount: number) =>

@@ -45,10 +45,13 @@ export function cacheKeyOf(key: string, env: NodeJS.ProcessEnv): string {
   return JSON.stringify([key, variables.sort()]);
 }
 
+export const isPocl = ({ platform }: OpenclFacts, env: NodeJS.ProcessEnv) =>
+  ["Portable Computing Language", env.POCL_PLATFORM_NAME_OVERRIDE].includes(platform);
+
 /** What the driver puts after a program's build options. */
-export function addedOptions({ platform }: OpenclFacts, env: NodeJS.ProcessEnv): string {
-  if (platform === "Portable Computing Language") return env.POCL_EXTRA_BUILD_FLAGS ?? "";
-  return platform.startsWith("AMD") ? (env.AMD_OCL_BUILD_OPTIONS_APPEND ?? "") : "";
+export function addedOptions(facts: OpenclFacts, env: NodeJS.ProcessEnv): string {
+  if (isPocl(facts, env)) return env.POCL_EXTRA_BUILD_FLAGS ?? "";
+  return facts.platform.startsWith("AMD") ? (env.AMD_OCL_BUILD_OPTIONS_APPEND ?? "") : "";
 }
 
 export function hasExtension({ extensions }: OpenclFacts, name: string): boolean {

@@ -53,7 +53,10 @@ describe.for([pocl7, intelCpu])("on $name", (runtime) => {
     });
     const module = translated(file, level, "-gline-tables-only");
     const expected = [...output].map(BigInt);
-    expect(runTwin(runtime, probed(module), launch).output, "life only").toEqual(expected);
+    expect(
+      runTwin(runtime, probed(module, { wrapsGroups: runtime === pocl7 }), launch).output,
+      "life only",
+    ).toEqual(expected);
     const twin = runTwin(runtime, probed(module, { probes: ["all"], maxSites: 256, timeline: true }), launch);
     expect(twin.output, "all probes").toEqual(expected);
     expect(twin.zones).toHaveLength(twin.nodes.reduce((sum, { count }) => sum + count, 0));

@@ -49,6 +49,7 @@ async function prepare(seed: number, stream: "work_group" | "sub_group", macros 
   const program = await edit(code, {
     stream,
     macros,
+    wrapsGroups: "POCL_DEVICE_ADDRESS_BITS" in macros,
     choice: allSites,
     timeline: seed % 4 >= 2,
     options: launch.options,
@@ -88,7 +89,9 @@ describe.for(openclRuntimes)("work-groups on $name", (runtime) => {
     );
     const { output, visits, streams, zones } = runEdited(runtime, program, launch);
     expect({ output, visits }).toEqual(predicted);
-    expect([streams.length, zones.length]).toEqual([groups, seed % 4 >= 2 ? sum(visits) : 0]);
+    // Only the layer can time a bare kernel.
+    const timed = kernelIn(program, "outer").entry.startsWith("kclockBare") ? 0 : groups;
+    expect([streams.length, zones.length]).toEqual([timed, seed % 4 >= 2 ? sum(visits) : 0]);
   });
 });
 

@@ -9,6 +9,7 @@
 // 64 KiB of memory; and `callbacks`, for a refusal to block for a build or a link within the callback of one.
 //
 // `second-launch` refuses only that one with probes, and `limits` halves the largest work-group with probes.
+// `unwritten` gives a kernel with probes no buffer, so that it leaves no records.
 // `old` has what no driver here can do: clSetCommandQueueProperty, a built-in kernel, and Intel's host pipes.
 // A pipe belongs to a program, so here to use one is to run the program's kernel of that name.
 
@@ -128,6 +129,10 @@ cl_int clInitLayer(cl_uint count, const cl_icd_dispatch* below, cl_uint* ownCoun
   };
   table.clEnqueueNDRangeKernel = [](cl_command_queue queue, cl_kernel kernel, auto... rest) {
     static int probedLaunches = 0;
+    if (cl_uint count = 0; isOdd("unwritten", kernel)) {
+      next.clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, nullptr);
+      next.clSetKernelArg(kernel, count - 1, sizeof(cl_mem), nullptr);
+    }
     return isOdd("launch", kernel) || (isOdd("second-launch", kernel) && ++probedLaunches == 2)
                ? CL_OUT_OF_RESOURCES
                : next.clEnqueueNDRangeKernel(queue, kernel, rest...);

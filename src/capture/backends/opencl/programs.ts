@@ -9,7 +9,13 @@ import { readSpirv } from "../../../languages/spirv/core/read.js";
 import { headerKernelsOf } from "../../../languages/spirv/opencl/header-kernels.js";
 import { clockSourceOf } from "../../../launchers/opencl/client.js";
 import { leastSubGroup } from "../../../launchers/opencl/clock-source.js";
-import { addedOptions, claimedScopes, deviceKey, type OpenclFacts } from "../../../launchers/opencl/facts.js";
+import {
+  addedOptions,
+  claimedScopes,
+  deviceKey,
+  isPocl,
+  type OpenclFacts,
+} from "../../../launchers/opencl/facts.js";
 import { differenceOn, macrosOf } from "../../../launchers/opencl/macros.js";
 import type { ProbeSettings } from "../../../planner/settings.js";
 import { headerPrefix } from "../../../records/header-buffer.js";
@@ -156,7 +162,8 @@ export class OpenclPrograms {
     const { facts, env } = this;
     const clock = await clockSourceOf(facts, env);
     if (!clock) throw refused("no clock can be read in this device's kernels");
-    const settings = { ...probes, stream: facts.isCpu ? "work_group" : "sub_group" } as const;
+    const stream = facts.isCpu ? "work_group" : "sub_group";
+    const settings = { ...probes, stream, wrapsGroups: facts.isCpu && isPocl(facts, env) } as const;
     if (origin === Origin.source) {
       // Just as the program's own was given it, so that both take the same branches.
       const prelude = hasSuppliedClock(source) ? extensionText(clock) : "";

@@ -5,6 +5,7 @@
  * counted in larger units.
  */
 
+import { plural } from "../../../base/quantities.js";
 import { highTotalAt, shiftUnit } from "../../../records/launch-buffer.js";
 import {
   cycleShiftFor,
@@ -17,6 +18,7 @@ import {
   Zone,
 } from "../../../records/layout.js";
 import type { FieldReader } from "../../channel/protocol.js";
+import type { Loss } from "../../channel/refusals.js";
 import type { Extent, Sorted, Sorter } from "../../launches/sorter.js";
 import { Words } from "../../launches/words.js";
 
@@ -26,15 +28,25 @@ const implausibleCycles = 2 ** 48;
 const lifeAt = (words: Uint32Array, at: number) =>
   words[at + Stream.cycles + 1] * 2 ** 32 + words[at + Stream.cycles];
 
+/** PoCL's JIT loads kernels without `dlsym`, so the layer cannot wrap a bare kernel's work-groups. */
+const describeUntimed = (count: number) =>
+  `kclock could not time the work-groups of ${plural(count, "launch", "launches")}; ` +
+  "on a PoCL that has a JIT, set POCL_CPU_JIT=0";
+
 export class BufferSorter<Launch extends Extent> implements Sorter<Launch> {
   readonly unmatched = 0;
   private pending: Pick<Sorted<Launch>, "launch" | "submittedAt"> | undefined;
+  private untimed = 0;
   private readonly buffer = new Words();
   private readonly streams = new Words();
   private readonly zones = new Words();
 
   get waiting(): number {
     return this.pending ? 1 : 0;
+  }
+
+  get losses(): Loss[] {
+    return [{ count: this.untimed, words: describeUntimed }];
   }
 
   announce(launch: Launch, rest: FieldReader): void {
@@ -52,6 +64,7 @@ export class BufferSorter<Launch extends Extent> implements Sorter<Launch> {
     const { pending, streams, zones } = this;
     if (!pending) return;
     this.pending = undefined;
+    if (!pending.launch.plain && this.buffer.length === 0) this.untimed++;
     const stride = pending.launch.streamSlots * slotWords;
     const cycleShift = stride > Stream.id ? cycleShiftFor(this.longestLife()) : 0;
     streams.length = zones.length = 0;

@@ -5,19 +5,17 @@
 
 import { wideStreamSlots } from "../../../records/launch-buffer.js";
 import { Stream } from "../../../records/layout.js";
-import type { Ends } from "../../shared/pocl.js";
 import type { Code, Declarations, Operand, Value } from "../core/code.js";
 import { Op } from "../core/grammar.generated.js";
 import type { Id } from "../core/module.js";
 import { BufferAccess } from "./buffer.js";
 import { addProbeFunction, Inlining } from "./probe-function.js";
 import { isOrigin, type Runtime } from "./runtime.js";
-import { type LifeProbes, NoRecord } from "./stream-probes.js";
+import { type Context, type LifeProbes, NoRecord } from "./stream-probes.js";
 import { writeEntry, writeExit } from "./stream-record.js";
 
 const slots = wideStreamSlots(0);
 
-/** PoCL inlines a function that asks for an id, so these two must be given theirs. */
 interface Ids {
   readonly group: readonly Value[];
   readonly grid: readonly Value[];
@@ -26,7 +24,8 @@ interface Ids {
 type Action = "begin" | "end";
 
 /** One serves all the kernels of a module. */
-export class GroupLife {
+export class GroupLife implements LifeProbes {
+  readonly variables = [];
   private readonly procedures = new Map<Action, Id>();
 
   constructor(
@@ -34,39 +33,19 @@ export class GroupLife {
     private readonly runtime: Runtime,
   ) {}
 
-  probes(ends: Ends): LifeProbes {
-    const { declare, runtime } = this;
-    const isParted = ends === "barriers";
-    // Each by the work-item that runs next to the kernel's code.
-    const byOneItem = (code: Code, action: Action, buffer: Value) => {
-      const isByFirst = action === (isParted ? "end" : "begin");
-      const isDue = isByFirst ? runtime.isLeader(code) : runtime.isLastOfGroup(code);
-      if (ends === "calls") this.call(code, action, code.select(isDue, 1, 0), buffer);
-      else code.when(isDue, () => this.call(code, action, declare.value(1), buffer));
-    };
-    return {
-      variables: [],
-      enter(code, buffer) {
-        byOneItem(code, "begin", buffer);
-        if (isParted) runtime.gather(code);
-        return declare.value(NoRecord.idle);
-      },
-      exit(code, { buffer }) {
-        if (isParted) runtime.gather(code);
-        byOneItem(code, "end", buffer);
-      },
-    };
+  enter(code: Code, buffer: Value): Value {
+    code.when(this.runtime.isLeader(code), () => this.call(code, "begin", buffer));
+    return this.declare.value(NoRecord.idle);
+  }
+
+  exit(code: Code, { buffer }: Context): void {
+    code.when(this.runtime.isLastOfGroup(code), () => this.call(code, "end", buffer));
   }
 
   /** Intel's CPU runtime vectorises across work-items, and would run inlined code, masked, for all of them. */
-  private call(code: Code, action: Action, isDue: Value, buffer: Value): void {
+  private call(code: Code, action: Action, buffer: Value): void {
     const { runtime } = this;
-    const values = [
-      isDue,
-      buffer,
-      ...runtime.triple(code, "WorkgroupId"),
-      ...runtime.triple(code, "NumWorkgroups"),
-    ];
+    const values = [buffer, ...runtime.triple(code, "WorkgroupId"), ...runtime.triple(code, "NumWorkgroups")];
     const procedure =
       this.procedures.get(action) ??
       this.addProcedure(
@@ -78,11 +57,9 @@ export class GroupLife {
   }
 
   private addProcedure(action: Action, types: readonly Id[]): Id {
-    return addProbeFunction(this.declare, types, Inlining.never, (code, [isDue, pointer, ...ids]) => {
+    return addProbeFunction(this.declare, types, Inlining.never, (code, [pointer, ...ids]) => {
       const buffer = new BufferAccess(code, this.runtime, pointer);
-      code.when(code.and(code.equal(isDue, 1), buffer.exists()), () =>
-        this[action](buffer, { group: ids.slice(0, 3), grid: ids.slice(3) }),
-      );
+      code.when(buffer.exists(), () => this[action](buffer, { group: ids.slice(0, 3), grid: ids.slice(3) }));
     });
   }
 

@@ -6,7 +6,13 @@
  */
 
 import { describeSources } from "../../../planner/source.js";
-import { type InstrumentedKernel, type InstrumentedProgram, needsNoLeader } from "../../shared/program.js";
+import { bareEntry } from "../../../records/launch-buffer.js";
+import {
+  type InstrumentedKernel,
+  type InstrumentedProgram,
+  isBare,
+  needsNoLeader,
+} from "../../shared/program.js";
 import { Declarations } from "../core/code.js";
 import { executionModes } from "../core/entry-points.js";
 import { Decoration, ExecutionMode, Op, StorageClass } from "../core/grammar.generated.js";
@@ -16,7 +22,7 @@ import { Copier } from "./copy.js";
 import { debugFlags } from "./debug-info.js";
 import { GroupLife } from "./group-life.js";
 import { headerKernelsOf } from "./header-kernels.js";
-import { callTree, type Kernel, kernelsOf, symbolsOf } from "./kernels.js";
+import { callTree, type Kernel, kernelsOf, parametersOf, symbolsOf } from "./kernels.js";
 import { ProbedKernel } from "./probed-kernel.js";
 import { Runtime } from "./runtime.js";
 import type { KernelModelSettings } from "./settings.js";
@@ -39,15 +45,18 @@ export function instrumentKernelModel(
   const taken = new Set([...all.map(({ name }) => name), ...symbolsOf(module).values()]);
 
   const instrument = (kernel: Kernel): InstrumentedKernel => {
-    let entry = `kclock_${kernel.name}`;
-    while (taken.has(entry)) entry += "_";
-    taken.add(entry);
     const plan = finder.plan(kernel);
     const { sites, nodes, problems } = plan;
+    const hasProbes = !isBare(settings, nodes.length);
+    let entry = hasProbes
+      ? `kclock_${kernel.name}`
+      : bareEntry(parametersOf(kernel.body).length, settings.everyGroup, kernel.name);
+    while (taken.has(entry)) entry += "_";
+    taken.add(entry);
     const life = needsNoLeader(settings, nodes.length)
-      ? groupLife.probes(plan.ends)
+      ? groupLife
       : new StreamProbes(declare, runtime, settings, nodes.length);
-    new ProbedKernel(copier, runtime, kernel, plan).add(entry, life);
+    new ProbedKernel(copier, runtime, kernel, plan).add(entry, hasProbes ? life : undefined);
     const sources = finder.debugInfo.sources(new Set(sites.map(({ file }) => file)));
     // No compiler of kernels embeds the source by default, so its absence is not worth a note.
     const aboutLines = describeSources(sites, sources, debugFlags).filter(({ code }) => code !== "no-source");

@@ -12,7 +12,7 @@ import { encodeString, type Id, type Instruction, type SpirvFunction } from "../
 import type { Addition, Changes, Copier } from "./copy.js";
 import { callTree, functionOf, type Kernel, waitsForGroup } from "./kernels.js";
 import type { Runtime } from "./runtime.js";
-import { type Context, type LifeProbes, newVariable } from "./stream-probes.js";
+import { type Context, type LifeProbes, NoRecord, newVariable } from "./stream-probes.js";
 import { type Running, ZoneProbes } from "./zone-probes.js";
 
 export class ProbedKernel {
@@ -38,9 +38,9 @@ export class ProbedKernel {
 
   /**
    * The kernel's own code is in the entry point, and not called from it: PoCL gives each work-group its own
-   * local variables only in a kernel's own function.
+   * local variables only in a kernel's own function. A bare kernel has no `life`.
    */
-  add(name: string, life: LifeProbes): void {
+  add(name: string, life: LifeProbes | undefined): void {
     const { copier, declare, kernel, runtime } = this;
     const { editor } = declare;
     for (const [source, id] of this.copies) {
@@ -62,13 +62,13 @@ export class ProbedKernel {
       id,
       name,
       parameters: [context.buffer],
-      variables: [...changes.variables, ...life.variables],
+      variables: [...changes.variables, ...(life?.variables ?? [])],
       stub: functionOf(editor.module, kernel.functionId, kernel.instruction),
       prologue(code) {
         changes.prologue(code);
-        context.position = life.enter(code, context.buffer);
+        context.position = life?.enter(code, context.buffer) ?? declare.value(NoRecord.idle);
       },
-      epilogue: (code) => life.exit(code, context),
+      epilogue: life && ((code) => life.exit(code, context)),
     });
     const interfaceIds = new Set([...kernel.interfaceIds, ...runtime.interfaceIds]);
     editor.addGlobal(Op.EntryPoint, ExecutionModel.Kernel, id, ...encodeString(name), ...interfaceIds);

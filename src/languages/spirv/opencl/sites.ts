@@ -6,13 +6,13 @@ import { calleesOf, type FlowFunction, type Point, reachableFunctions } from "..
 import { type Plan, planProbes } from "../../../planner/plan.js";
 import { withCallers } from "../../shared/callers.js";
 import { isLibraryName, shortKernelName } from "../../shared/kernel-names.js";
-import { describeOddity, type Ends, type Oddity, oddCycleIn, plainEnds } from "../../shared/pocl.js";
+import { describeOddity, type Oddity, oddCycleIn } from "../../shared/pocl.js";
 import { ModuleFlow } from "../core/flow.js";
 import { Op } from "../core/grammar.generated.js";
 import type { Instruction, SpirvFunction, SpirvModule } from "../core/module.js";
 import type { Copier } from "./copy.js";
 import { KernelDebugInfo } from "./debug-info.js";
-import { callTree, type Kernel, symbolsOf, waitsForGroup } from "./kernels.js";
+import { callTree, type Kernel, symbolsOf } from "./kernels.js";
 import { isPocl, type KernelModelSettings } from "./settings.js";
 import { ModuleFacts, Uniformity } from "./uniformity.js";
 
@@ -49,7 +49,7 @@ export class SiteFinder {
     this.hideLibraryCalls();
   }
 
-  plan({ body, name, instruction }: Kernel): Plan<Instruction> & { ends: Ends } {
+  plan({ body, name, instruction }: Kernel): Plan<Instruction> {
     // The body may share its name with a stub, and the kernel with another.
     const root = { ...this.flow.function(body.id, instruction), name: shortKernelName(name) };
     const barred = new Map<Flow, string>();
@@ -66,16 +66,7 @@ export class SiteFinder {
       uniformity ??= new Uniformity(this.facts, body);
       return uniformity.isUniformAt(point) ? oddity && describeOddity(oddity) : mayDiverge;
     };
-    const ends = oddity || onPocl.some(waitsForGroup) ? "calls" : this.endsOf(body, onPocl);
-    return { ...planProbes([root], this.choice, barred, refusalAt), ends };
-  }
-
-  private endsOf(body: SpirvFunction, onPocl: readonly SpirvFunction[]): Ends {
-    if (onPocl.length === 0) return "branches";
-    return plainEnds(
-      this.flowOf(body),
-      onPocl.map((source) => this.flowOf(source)),
-    );
+    return planProbes([root], this.choice, barred, refusalAt);
   }
 
   private flowOf({ id, instructions }: SpirvFunction): Flow {

@@ -1,0 +1,119 @@
+#include "pocl.hpp"
+
+#include <dlfcn.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <mutex>
+#include <utility>
+
+#include "../../include/kclock/detail/clock/cpu-counter.h"
+#include "buffer.hpp"
+#include "imports.hpp"
+
+namespace kclock {
+namespace {
+
+// PoCL's `pocl_workgroup_func`. Each of `arguments` points to an argument's value. The second parameter is
+// its `pocl_context`, which begins with the number of work-groups along each axis.
+using GroupFunction = void (*)(void** arguments, const size_t* grid, size_t x, size_t y, size_t z);
+
+// The record of a stream without zones.
+struct Life {
+  uint32_t tag, group[3], subGroup, unit;
+  uint64_t steadyEntry, steadyExit, cycles;
+};
+
+static_assert(offsetof(Life, tag) == StreamRecord::tag && offsetof(Life, group) == StreamRecord::group &&
+              offsetof(Life, subGroup) == StreamRecord::subGroup &&
+              offsetof(Life, unit) == StreamRecord::unit &&
+              offsetof(Life, steadyEntry) == StreamRecord::steadyEntry &&
+              offsetof(Life, steadyExit) == StreamRecord::steadyExit &&
+              offsetof(Life, cycles) == StreamRecord::cycles && sizeof(Life) == StreamRecord::id);
+
+constexpr uint32_t lifeSlots = sizeof(Life) / slotBytes;
+// Sub-group 0 of 1.
+constexpr uint32_t wholeGroup = 1 << 16;
+
+struct BareKernel {
+  GroupFunction function;
+  uint32_t bufferIndex, everyGroup;
+
+  bool isLoaded() const {
+    Dl_info found;
+    void* const address = reinterpret_cast<void*>(function);
+    return dladdr(address, &found) && found.dli_saddr == address;
+  }
+
+  void runGroup(void** arguments, const size_t* grid, size_t x, size_t y, size_t z) const {
+    const uint64_t entry = kc_detail_cpu_ticks();
+    function(arguments, grid, x, y, z);
+    const uint64_t exit = kc_detail_cpu_ticks();
+
+    BufferHeader* const buffer = *static_cast<BufferHeader**>(arguments[bufferIndex]);
+    if (!buffer) return;
+    const uint64_t index = x + grid[0] * (y + grid[1] * z), place = index / everyGroup;
+    if (index == 0) claimForAllGroups(*buffer, grid);
+    if (index % everyGroup != 0 || place >= buffer->limit / lifeSlots) return;
+    // A failure gives -1, which is the unknown unit.
+    const uint32_t core = sched_getcpu();
+    reinterpret_cast<Life*>(buffer + 1)[place] = {
+        lifeTag, {uint32_t(x), uint32_t(y), uint32_t(z)}, wholeGroup, core, entry, exit, exit - entry};
+  }
+
+  void claimForAllGroups(BufferHeader& buffer, const size_t* grid) const {
+    const uint64_t wanted = (grid[0] * grid[1] * grid[2] - 1) / everyGroup + 1;
+    const uint64_t kept = std::min<uint64_t>(wanted, buffer.limit / lifeSlots);
+    buffer.cursor = kept * lifeSlots;
+    buffer.dropped = wanted - kept;
+    std::copy_n(grid, 3, buffer.grid);
+  }
+};
+
+// PoCL gives a function no data of its own, so each kernel needs a wrapper of its own. It keeps 128 kernels
+// loaded (`MAX_CACHE_ITEMS`), and then unloads the oldest.
+constexpr size_t mostWrappers = 256;
+BareKernel wrapped[mostWrappers];
+std::mutex wrapping;
+
+template <size_t... numbers>
+constexpr std::array<GroupFunction, mostWrappers> wrappersFor(std::index_sequence<numbers...>) {
+  return {[](auto... given) { wrapped[numbers].runGroup(given...); }...};
+}
+
+// With no wrapper left it is the function itself, and the report says that the launch has no records.
+GroupFunction wrapperOf(const BareKernel& kernel) {
+  static constexpr auto wrappers = wrappersFor(std::make_index_sequence<mostWrappers>());
+  const std::lock_guard lock(wrapping);
+  const auto find = [](auto fits) -> size_t {
+    return std::find_if(wrapped, wrapped + mostWrappers, fits) - wrapped;
+  };
+  // The same address means the same kernel, which may be running, or an unloaded one.
+  size_t number = find([&](const BareKernel& old) { return old.function == kernel.function; });
+  if (number == mostWrappers) number = find([](const BareKernel& old) { return !old.isLoaded(); });
+  if (number == mostWrappers) return kernel.function;
+  if (std::memcmp(&wrapped[number], &kernel, sizeof kernel) != 0) wrapped[number] = kernel;
+  return wrappers[number];
+}
+
+void* findSymbol(void* library, const char* name) {
+  void* const address = dlsym(library, name);
+  BareKernel kernel{reinterpret_cast<GroupFunction>(address), 0, 0};
+  const bool isBare =
+      address && std::sscanf(name, bareFunctionFormat, &kernel.bufferIndex, &kernel.everyGroup) == 2;
+  return isBare ? reinterpret_cast<void*>(wrapperOf(kernel)) : address;
+}
+
+}  // namespace
+
+void wrapGroupsOnPocl(cl_device_id device) {
+  // cl_khr_icd has every object begin with the address of its driver's table of functions.
+  const void* const table = *reinterpret_cast<void**>(device);
+  Dl_info found;
+  void* driver = nullptr;
+  if (dladdr1(table, &found, &driver, RTLD_DL_LINKMAP) && std::strstr(found.dli_fname, "libpocl"))
+    replaceImport(*static_cast<link_map*>(driver), "dlsym", reinterpret_cast<void*>(findSymbol));
+}
+
+}  // namespace kclock
