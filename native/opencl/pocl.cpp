@@ -5,11 +5,12 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <mutex>
-#include <utility>
+#include <map>
 
 #include "../../include/kclock/detail/clock/cpu-counter.h"
+#include "../channel/fork.hpp"
 #include "buffer.hpp"
+#include "closure.hpp"
 #include "imports.hpp"
 
 namespace kclock {
@@ -40,13 +41,7 @@ struct BareKernel {
   GroupFunction function;
   uint32_t bufferIndex, everyGroup;
 
-  bool isLoaded() const {
-    Dl_info found;
-    void* const address = reinterpret_cast<void*>(function);
-    return dladdr(address, &found) && found.dli_saddr == address;
-  }
-
-  void runGroup(void** arguments, const size_t* grid, size_t x, size_t y, size_t z) const {
+  void operator()(void** arguments, const size_t* grid, size_t x, size_t y, size_t z) const {
     const uint64_t entry = kc_detail_cpu_ticks();
     function(arguments, grid, x, y, z);
     const uint64_t exit = kc_detail_cpu_ticks();
@@ -71,38 +66,23 @@ struct BareKernel {
   }
 };
 
-// PoCL gives a function no data of its own, so each kernel needs a wrapper of its own. It keeps 128 kernels
-// loaded (`MAX_CACHE_ITEMS`), and then unloads the oldest.
-constexpr size_t mostWrappers = 256;
-BareKernel wrapped[mostWrappers];
-std::mutex wrapping;
-
-template <size_t... numbers>
-constexpr std::array<GroupFunction, mostWrappers> wrappersFor(std::index_sequence<numbers...>) {
-  return {[](auto... given) { wrapped[numbers].runGroup(given...); }...};
-}
-
-// With no wrapper left it is the function itself, and the report says that the launch has no records.
+// PoCL may unload a kernel and load it again, so wrappers are kept for use at the same address.
 GroupFunction wrapperOf(const BareKernel& kernel) {
-  static constexpr auto wrappers = wrappersFor(std::make_index_sequence<mostWrappers>());
-  const std::lock_guard lock(wrapping);
-  const auto find = [](auto fits) -> size_t {
-    return std::find_if(wrapped, wrapped + mostWrappers, fits) - wrapped;
-  };
-  // The same address means the same kernel, which may be running, or an unloaded one.
-  size_t number = find([&](const BareKernel& old) { return old.function == kernel.function; });
-  if (number == mostWrappers) number = find([](const BareKernel& old) { return !old.isLoaded(); });
-  if (number == mostWrappers) return kernel.function;
-  if (std::memcmp(&wrapped[number], &kernel, sizeof kernel) != 0) wrapped[number] = kernel;
-  return wrappers[number];
+  using Wrappers = std::map<std::tuple<GroupFunction, uint32_t, uint32_t>, GroupFunction>;
+  const ForkLock lock;
+  GroupFunction& wrapper = lasting<Wrappers>()[{kernel.function, kernel.bufferIndex, kernel.everyGroup}];
+  if (!wrapper) wrapper = closureOf<void**, const size_t*, size_t, size_t, size_t>(kernel);
+  return wrapper;
 }
 
+// Without a wrapper the kernel still runs, and the report says that its work-groups were not timed.
 void* findSymbol(void* library, const char* name) {
   void* const address = dlsym(library, name);
   BareKernel kernel{reinterpret_cast<GroupFunction>(address), 0, 0};
-  const bool isBare =
-      address && std::sscanf(name, bareFunctionFormat, &kernel.bufferIndex, &kernel.everyGroup) == 2;
-  return isBare ? reinterpret_cast<void*>(wrapperOf(kernel)) : address;
+  GroupFunction wrapper = nullptr;
+  if (address && std::sscanf(name, bareFunctionFormat, &kernel.bufferIndex, &kernel.everyGroup) == 2)
+    hadMemoryFor([&] { wrapper = wrapperOf(kernel); });
+  return wrapper ? reinterpret_cast<void*>(wrapper) : address;
 }
 
 }  // namespace

@@ -1,10 +1,19 @@
 /** On PoCL a kernel without sites gets no probes, and the layer times its work-groups from outside. */
 
-import { beforeEach, describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { missingLlvm } from "../../support/header/lowering.ts";
 import { oddly, pocl3, pocl7 } from "../../support/opencl/runtimes.ts";
 import { translated } from "../../support/opencl/twins.ts";
-import { built, execute, kclock, need, reportOf, scratchFile } from "../../support/tools.ts";
+import {
+  built,
+  describeEach,
+  execute,
+  expectTime,
+  kclock,
+  need,
+  reportOf,
+  scratchFile,
+} from "../../support/tools.ts";
 import { launchesIn } from "../../support/vulkan/drivers.ts";
 
 /** PoCL passes the local variable as a further argument, after the buffer. */
@@ -50,16 +59,16 @@ function traceOf({ env }, command, ...args) {
   const trace = scratchFile("trace.kct");
   const { status, stdout, stderr } = kclock([command, "-o", trace, ...args], { env });
   expect(status, stderr).toBe(0);
-  return { trace, stdout, stderr, report: reportOf(trace) };
+  return { trace, stdout, report: reportOf(trace) };
 }
 
-describe.for([
-  ["OpenCL C on the old PoCL", pocl3, (file) => file],
-  ["OpenCL C on the new PoCL", pocl7, (file) => file],
-  ["SPIR-V", pocl7, (file) => translated(file, "-O1")],
-] as const)("in %s", ([, runtime, compile]) => {
-  beforeEach((context) => need(context, runtime.missing || missingLlvm));
+const cases = [
+  { name: "OpenCL C on the old PoCL", runtime: pocl3, compile: (file) => file },
+  { name: "OpenCL C on the new PoCL", runtime: pocl7, compile: (file) => file },
+  { name: "SPIR-V", runtime: pocl7, compile: (file) => translated(file, "-O1"), missing: missingLlvm },
+].map((each) => ({ ...each, tags: each.runtime.tags, missing: each.runtime.missing || each.missing }));
 
+describeEach("in %s", cases, ({ runtime, compile }) => {
   test("results stay the same, and the wanted work-groups are timed", () => {
     const command = hostOf(compile(scratchFile("k.cl", leaving)));
     const alone = execute(command, { env: runtime.env }).stdout;
@@ -82,11 +91,11 @@ describe.for([
     }
   });
 
-  test.for(["conditions", "waiting"])("the kernel `%s` keeps its speed", { retry: 2 }, (entry) => {
+  test.for(["conditions", "waiting"])("the kernel `%s` keeps its speed", { tags: "timed" }, (entry) => {
     const sizes = ["--groups", 64, "--group-size", 1024, "--arg", "f32[65536]=random", "--repeat", 21];
     const file = compile(scratchFile("k.cl", vectorised));
     const [{ slowdown }] = traceOf(runtime, "run", file, "--entry", entry, ...sizes).report.kernels;
-    expect(slowdown).toBeLessThan(2);
+    expectTime(slowdown).toBeLessThan(2);
   });
 });
 
