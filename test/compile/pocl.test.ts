@@ -5,9 +5,9 @@ import { missingLlvm, spirv } from "../support/header/lowering.ts";
 import { pocl3, pocl7 } from "../support/opencl/runtimes.ts";
 import { allSites, edit, kernelIn, macrosOn } from "../support/opencl/sources.ts";
 import { probed, translated } from "../support/opencl/twins.ts";
-import { need, scratchFile, succeed } from "../support/tools.ts";
+import { missingCommand, need, scratchFile, succeed } from "../support/tools.ts";
 
-beforeEach((context) => need(context, missingLlvm || spirv.missing));
+beforeEach((context) => need(context, missingCommand("clang-15")));
 
 /** The statements are on line 2, and a loop that could be timed follows. */
 const kernelWith = (
@@ -48,7 +48,7 @@ test.for([
   expect(await refusalOn(macrosOn(pocl7), statements)).toBe(false);
 });
 
-test("nor does it get one beside a helper that tests for any value", async () => {
+test("the old PoCL gets no site beside a helper that tests for any value", async () => {
   const code = `bool is(uint a, uint b) { return a == b; } ${kernelWith("if (is(id, 1)) out[0]++;")}`;
   const { sites, notes } = kernelIn(await edit(code, { choice: allSites, macros: macrosOn(pocl3) }), "k");
   expect([sites, notes[0].message]).toEqual([[], expect.stringContaining("may become a switch")]);
@@ -84,7 +84,8 @@ describe.for([
     expect(after).toBe(before);
   });
 
-  test("keeps its calls, conditions and barriers in SPIR-V", () => {
+  test("keeps its calls, conditions and barriers in SPIR-V", { tags: "full" }, (context) => {
+    need(context, missingLlvm || spirv.missing);
     const module = translated(scratchFile("k.cl", source), "-O0");
     const functions = spirv.disassemble(probed(module, { wrapsGroups: true }).file).split("OpFunctionEnd");
     const [before, after] = ["OpIMul", "%kclockBare_2_1_k = "].map((word) =>
@@ -96,7 +97,10 @@ describe.for([
   });
 });
 
-test("in SPIR-V, PoCL gets no site beside a way that is never taken, and other runtimes do", () => {
+test("in SPIR-V, PoCL gets no site beside a way that is never taken, and other runtimes do", {
+  tags: "full",
+}, (context) => {
+  need(context, missingLlvm || spirv.missing);
   const module = translated(scratchFile("k.cl", kernelWith("if (n > 99) __builtin_unreachable();")), "-O0");
   const on = (clockForm) => probed(module, { probes: ["loops"], clockForm }).kernels.get("k");
   expect(on("import").sites).toHaveLength(1);

@@ -9,7 +9,16 @@ import { intelCpu, openclRuntimes, pocl7 } from "../../support/opencl/runtimes.t
 import { includeFlag } from "../../support/opencl/sources.ts";
 import { translated } from "../../support/opencl/twins.ts";
 import { oddKernel, oddPrelude } from "../../support/random/odd-kernel.ts";
-import { built, execute, kclock, need, reportOf, scratch, scratchFile } from "../../support/tools.ts";
+import {
+  built,
+  describeEach,
+  execute,
+  kclock,
+  need,
+  reportOf,
+  scratch,
+  scratchFile,
+} from "../../support/tools.ts";
 
 const fullSwitch = `kernel void full_switch(global uint* out, uint n) {
   uint picked = 0;
@@ -95,11 +104,11 @@ function expectSameRecorded({ env }, file, alone: Map<string, string>, ...option
 }
 
 describe.for(languages)("in $language", ({ runtimes, missing, compile }) => {
-  describe.for(runtimes)("on $name", (runtime) => {
+  describeEach("on %s", runtimes, (runtime) => {
     test.for(batches.map((batch) => ({ batch, first: batch[0] })))(
       "kernels from seed $first on keep their results",
       ({ batch }, context) => {
-        need(context, runtime.missing || missing);
+        need(context, missing);
         const kernels = batch.map(oddKernel);
         const code = [oddPrelude, fullSwitch, jumpIntoLoop, ...kernels.map((kernel) => kernel.code)].join("");
         const file = compile(scratchFile("odd.cl", code));

@@ -1,4 +1,5 @@
 /** Random kernels as SPIR-V with every probe in, against a simulation. `KCLOCK_TEST_SEEDS=100` tries more. */
+// @module-tag full
 
 import { beforeEach, describe, expect, test } from "vitest";
 import { missingLlvm, spirv } from "../../support/header/lowering.ts";

@@ -1,6 +1,6 @@
 /** Random OpenCL C with every probe in, against a simulation. `KCLOCK_TEST_SEEDS=100` tries more of it. */
 
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { intelCpu, openclRuntimes, pocl7, runKernel } from "../../support/opencl/runtimes.ts";
 import {
   allSites,
@@ -14,7 +14,7 @@ import {
 import { randomKernel, type Statement } from "../../support/random/kernel.ts";
 import { writeOpenclC } from "../../support/random/opencl.ts";
 import { simulate } from "../../support/random/simulate.ts";
-import { hasCpuFlag, need, scratchFile } from "../../support/tools.ts";
+import { describeEach, hasCpuFlag, need, scratchFile } from "../../support/tools.ts";
 
 // PoCL 3.1 takes minutes to compile some of the others. Without the way round its fault, 7.1 miscompiles the first.
 const { KCLOCK_TEST_SEEDS } = process.env;
@@ -76,9 +76,8 @@ async function prepare(seed: number, stream: "work_group" | "sub_group", macros 
 
 const sum = (counts: Record<string, number>) => Object.values(counts).reduce((a, b) => a + b, 0);
 
-describe.for(openclRuntimes)("work-groups on $name", (runtime) => {
-  test.for(seeds)("random kernel %i computes and counts as predicted", async (seed, context) => {
-    need(context, runtime.missing);
+describeEach("work-groups on %s", openclRuntimes, (runtime) => {
+  test.for(seeds)("random kernel %i computes and counts as predicted", async (seed) => {
     const { code, program, predict } = await prepare(seed, "work_group", macrosOn(runtime));
     const predicted = predict(groupSize);
     // PoCL 7.1's usual compiler gets some of these kernels wrong as they are, such as the first work-item of 9 on
@@ -95,15 +94,19 @@ describe.for(openclRuntimes)("work-groups on $name", (runtime) => {
   });
 });
 
-test.for(seeds)("sub-groups of random kernel %i compute and count as predicted", async (seed, context) => {
-  need(context, intelCpu.missing);
-  const { program, notes, predict } = await prepare(seed, "sub_group");
-  expect(notes).toEqual([]);
-  // For AVX-512, these take twice as long to compile.
-  const env = { ...intelCpu.env, ...(hasCpuFlag("avx512f") && { CL_CONFIG_CPU_TARGET_ARCH: "core-avx2" }) };
-  const { output, visits, streams } = runEdited({ ...intelCpu, env }, program, launch);
-  expect({ output, visits }).toEqual(predict(input.length / streams.length));
-});
+test.for(seeds)(
+  "sub-groups of random kernel %i compute and count as predicted",
+  { tags: "full" },
+  async (seed, context) => {
+    need(context, intelCpu.missing);
+    const { program, notes, predict } = await prepare(seed, "sub_group");
+    expect(notes).toEqual([]);
+    // For AVX-512, these take twice as long to compile.
+    const env = { ...intelCpu.env, ...(hasCpuFlag("avx512f") && { CL_CONFIG_CPU_TARGET_ARCH: "core-avx2" }) };
+    const { output, visits, streams } = runEdited({ ...intelCpu, env }, program, launch);
+    expect({ output, visits }).toEqual(predict(input.length / streams.length));
+  },
+);
 
 test("in many random kernels, what is timed is what whole work-groups do", async () => {
   for (let seed = 0; seed < 10 * seeds.length; seed++) {
