@@ -39,7 +39,9 @@ class Buffer {
   // Null if there is no memory.
   static std::unique_ptr<Buffer> create(cl_context context, uint32_t slots, bool isOnHost);
 
-  // Whether a finished launch's records can be read with no call of the driver, and are few.
+  // Whether a finished launch's records can be read with no call of the driver.
+  bool isWrittenInPlace() const;
+  // The same, and they are few.
   bool isQuickToRead() const;
   // Gives the header and the records that were claimed, or nothing if it fails. They stay valid until
   // `clear`.
@@ -53,7 +55,6 @@ class Buffer {
   uint32_t slots = 0;
 
  private:
-  bool isWrittenInPlace() const;
   size_t bytesInUse(const BufferHeader& header) const;
 
   // Where the driver was asked to keep it, if on the host. The handle owns it.

@@ -2,8 +2,10 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <cstdlib>
+#include <functional>
 #include <list>
 #include <utility>
 
@@ -15,14 +17,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Reading runs on the device, which may be busy with a kernel that waits for the very thread that waits for
-// us.
-constexpr auto patience = 100ms;
-constexpr auto patienceAtExit = 10s;
+// On a loaded machine, our thread or kclock may get no processor for a good while.
+constexpr auto patience = 10s;
+// Fetching records runs on the device, which may be busy with a kernel that waits for the very thread that
+// waits for us.
+constexpr auto shortPatience = 100ms;
 constexpr auto pollPeriod = 10ms;
 // With more finished launches than this unsent, the program's next ones wait for kclock.
 constexpr uint64_t mostUnsent = 1024;
 constexpr size_t launchesPerBatch = 64;
+
+// With those that are not recorded, whose end we never learn.
+std::atomic<uint64_t> launchesMade{0};
 
 void finishAtExit();
 
@@ -55,14 +61,14 @@ class Collector {
     if (isAbandoned) return;
     findFinished();
     Lock lock(mutex_);
-    // Reading would queue up behind a launch that is still running.
-    if (found_ < added_ && !isOver_) return;
+    // Fetching would queue up behind a launch that is still running.
+    if (mustFetch() && found_ < added_ && !isOver_) return;
     if (!hasThread_) {
       // As when an exit handler of the program's has come after ours.
       sendAll(lock);
     } else if (const Channel::Claim claim = claimIfQuick()) {
       sendBatch(lock);
-    } else if (const uint64_t before = sent_; stalledAt_ != before && !awaitSending(lock, found_)) {
+    } else if (const uint64_t before = sent_; stalledAt_ != before && !awaitAllFound(lock)) {
       // There is no other such wait until something has been sent.
       stalledAt_ = before;
     }
@@ -141,6 +147,7 @@ class Collector {
     }
     lock.lock();
     found_ += ended.size();
+    if (std::any_of(ended.begin(), ended.end(), std::mem_fn(&Launch::mustBeFetched))) lastToFetch_ = found_;
     finished_.splice(finished_.end(), ended);
   }
 
@@ -151,11 +158,23 @@ class Collector {
     return finished_.front().device().channel().claimIfIdle();
   }
 
-  // False if patience ran out.
+  bool mustFetch() const { return sent_ < lastToFetch_; }
+
+  // False if patience ran out. A device that has once kept us waiting may well do so again.
+  bool awaitAllFound(Lock& lock) {
+    const uint64_t count = found_;
+    for (auto waited = shortPatience; !awaitSending(lock, count); waited += shortPatience) {
+      const bool mayDeviceBeBusy = found_ < launchesMade || stalledAt_;
+      if (waited >= patience || (mustFetch() && mayDeviceBeBusy)) return false;
+    }
+    return true;
+  }
+
+  // False if `shortPatience` ran out.
   bool awaitSending(Lock& lock, uint64_t count) {
     if (sent_ >= count || !hasThread_) return true;
     changed_.notify_all();
-    return hasSent_.wait_for(lock, patience, [&] { return sent_ >= count; });
+    return hasSent_.wait_for(lock, shortPatience, [&] { return sent_ >= count; });
   }
 
   void sendAll(Lock& lock) {
@@ -197,6 +216,8 @@ class Collector {
   std::condition_variable changed_, hasSent_;
   std::list<Launch> arrivals_, finished_;
   uint64_t added_ = 0, found_ = 0, sent_ = 0;
+  // What `found_` was when it last took in a launch that must be fetched.
+  uint64_t lastToFetch_ = 0;
   std::optional<uint64_t> stalledAt_;
   bool isStarted_ = false, hasThread_ = false, isSending_ = false, isAsleep_ = false;
   std::atomic<bool> isOver_{false};
@@ -226,7 +247,7 @@ void finishAtExit() {
     announceProcess();
     latestCollector.load()->finish();
   };
-  collector->isAbandoned = !runWhileExiting(finish, patienceAtExit);
+  collector->isAbandoned = !runWhileExiting(finish, patience);
 }
 
 }  // namespace
@@ -234,6 +255,10 @@ void finishAtExit() {
 void prepareCollecting() {
   latestCollector = &lasting<Collector>();
   std::atexit(finishAtExit);
+}
+
+void noteLaunch() {
+  launchesMade++;
 }
 
 void collectWhenFinished(Launch launch) {

@@ -1,7 +1,8 @@
 // Extensions' functions go straight to the driver, unless the layer hands out its own. It does for those that
-// make programs or queues, set something on a kernel, ask for its sub-groups, or reach a program's variables
-// or pipes.
+// make programs or queues, set something on a kernel, ask for its sub-groups, reach a program's variables or
+// pipes, or wait for a copy.
 
+#include "collector.hpp"
 #include "kernels.hpp"
 #include "queues.hpp"
 
@@ -19,6 +20,22 @@ template <const char* name, typename Where, typename... Rest>
 cl_int CL_API_CALL reachState(Where where, cl_program own, Rest... rest) {
   const auto reach = extensionOf<cl_int(CL_API_CALL*)(Where, cl_program, Rest...)>(contextOf(own), name);
   return reach ? reach(where, holderOfState(own, deviceOf(where)), rest...) : CL_INVALID_PROGRAM;
+}
+
+template <const char* name, typename... Rest>
+cl_int CL_API_CALL copyState(cl_command_queue queue, cl_program own, const char* symbol, cl_bool blocks,
+                             Rest... rest) {
+  return afterWait(reachState<name>(queue, own, symbol, blocks, rest...), blocks);
+}
+
+constexpr char unifiedCopy[] = "clEnqueueMemcpyINTEL";
+
+template <typename... Rest>
+cl_int CL_API_CALL copyUnified(cl_command_queue queue, cl_bool blocks, Rest... rest) {
+  const auto context = valueOf<cl_context>(next.clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
+  const auto copy =
+      extensionOf<cl_int(CL_API_CALL*)(cl_command_queue, cl_bool, Rest...)>(context, unifiedCopy);
+  return copy ? afterWait(copy(queue, blocks, rest...), blocks) : CL_INVALID_COMMAND_QUEUE;
 }
 
 constexpr char subGroupInfo[] = "clGetKernelSubGroupInfoKHR";
@@ -40,6 +57,7 @@ cl_int CL_API_CALL addCommand(void* commands, cl_command_queue queue, const void
       extensionOf<cl_int(CL_API_CALL*)(void*, cl_command_queue, const void*, cl_kernel, Rest...)>(
           contextOf(own), commandRange);
   if (!add) return CL_INVALID_KERNEL;
+  noteLaunch();
   if (const auto kernel = Kernels::all().find(own)) {
     std::lock_guard lock(kernel->mutex);
     for (const auto& [device, standIn] : kernel->standIns) {
@@ -80,12 +98,10 @@ constexpr char variablePointer[] = "clGetDeviceGlobalVariablePointerINTEL";
 constexpr char functionPointer[] = "clGetDeviceFunctionPointerINTEL";
 
 template <const char* name>
-constexpr auto copyVariable = reachState<name, cl_command_queue, const char*, cl_bool, size_t, size_t, void*,
-                                         cl_uint, const cl_event*, cl_event*>;
+constexpr auto copyVariable = copyState<name, size_t, size_t, void*, cl_uint, const cl_event*, cl_event*>;
 
 template <const char* name>
-constexpr auto usePipe = reachState<name, cl_command_queue, const char*, cl_bool, void*, size_t, cl_uint,
-                                    const cl_event*, cl_event*>;
+constexpr auto usePipe = copyState<name, void*, size_t, cl_uint, const cl_event*, cl_event*>;
 
 template <auto hook>
 void* untyped() {
@@ -101,6 +117,7 @@ void* hookFor(const char* name, void* driversOwn) {
       {armPointer, untyped<setOnKernel<armPointer, cl_uint, const void*>>()},
       {devicePointer, untyped<setOnKernel<devicePointer, cl_uint, cl_ulong>>()},
       {armInfo, untyped<setOnKernel<armInfo, cl_uint, size_t, const void*>>()},
+      {unifiedCopy, untyped<copyUnified<void*, const void*, size_t, cl_uint, const cl_event*, cl_event*>>()},
       {readVariable, untyped<copyVariable<readVariable>>()},
       {writeVariable, untyped<copyVariable<writeVariable>>()},
       {readPipe, untyped<usePipe<readPipe>>()},

@@ -26,6 +26,8 @@ struct Launch {
   Device& device() const { return identity->twin->device; }
   // Its event's: CL_COMPLETE, or below that for a failure, or above.
   cl_int status() const;
+  // For one that has ended: whether its records can be read only by a command on the device.
+  bool mustBeFetched() const { return loan && !loan->buffer->isWrittenInPlace(); }
   // Whether it can be sent with no wait for the device, and within `Channel::quickBytes`.
   bool isQuickToSend() const { return !loan || loan->buffer->isQuickToRead(); }
   // For one that has ended, and by one thread at a time. One that failed or cannot be read stays unsent.

@@ -156,6 +156,7 @@ cl_int launchKnown(Kernel& kernel, StandIn& standIn, cl_kernel own, const Range&
 }
 
 cl_int enqueue(const Range& range, cl_kernel own, cl_event* event) {
+  noteLaunch();
   const auto kernel = Kernels::all().find(own);
   const cl_device_id device = kernel && range.hasWork() ? deviceOf(range.queue) : nullptr;
   if (!device) return range.launch(own, event);
@@ -180,10 +181,13 @@ cl_int CL_API_CALL enqueueTask(cl_command_queue queue, cl_kernel own, cl_uint wa
   return enqueue({queue, 1, nullptr, &one, &one, waitCount, waits, true}, own, event);
 }
 
-template <typename Result>
-Result afterWait(Result result, bool hasWaited = true) {
-  if (hasWaited) collectFinished();
-  return result;
+// For commands that the program may ask to block. Their flag follows the queue, or the memory object.
+template <auto command>
+void collectAfterBlocking(cl_icd_dispatch& table) {
+  table.*command = [](cl_command_queue queue, auto second, auto third, auto... rest) {
+    const cl_bool blocks = std::get<std::is_same_v<decltype(second), cl_mem>>(std::tuple(second, third));
+    return afterWait((next.*command)(queue, second, third, rest...), blocks);
+  };
 }
 
 }  // namespace
@@ -195,12 +199,16 @@ void hookLaunches(cl_icd_dispatch& table) {
   table.clWaitForEvents = [](cl_uint count, const cl_event* events) {
     return afterWait(next.clWaitForEvents(count, events));
   };
-  table.clEnqueueReadBuffer = [](cl_command_queue queue, cl_mem buffer, cl_bool blocks, auto... rest) {
-    return afterWait(next.clEnqueueReadBuffer(queue, buffer, blocks, rest...), blocks);
-  };
-  table.clEnqueueMapBuffer = [](cl_command_queue queue, cl_mem buffer, cl_bool blocks, auto... rest) {
-    return afterWait(next.clEnqueueMapBuffer(queue, buffer, blocks, rest...), blocks);
-  };
+  collectAfterBlocking<&cl_icd_dispatch::clEnqueueReadBuffer>(table);
+  collectAfterBlocking<&cl_icd_dispatch::clEnqueueWriteBuffer>(table);
+  collectAfterBlocking<&cl_icd_dispatch::clEnqueueMapBuffer>(table);
+  collectAfterBlocking<&cl_icd_dispatch::clEnqueueReadBufferRect>(table);
+  collectAfterBlocking<&cl_icd_dispatch::clEnqueueWriteBufferRect>(table);
+  collectAfterBlocking<&cl_icd_dispatch::clEnqueueReadImage>(table);
+  collectAfterBlocking<&cl_icd_dispatch::clEnqueueWriteImage>(table);
+  collectAfterBlocking<&cl_icd_dispatch::clEnqueueMapImage>(table);
+  collectAfterBlocking<&cl_icd_dispatch::clEnqueueSVMMemcpy>(table);
+  collectAfterBlocking<&cl_icd_dispatch::clEnqueueSVMMap>(table);
 }
 
 }  // namespace kclock

@@ -150,7 +150,7 @@ onEachRuntime((runtime) => {
     }
   });
 
-  test("a launch that was waited for survives a crash", { retry: 2 }, () => {
+  test("a launch that was waited for survives a crash", () => {
     const { status, report } = record(runtime, scene("crash"));
     expect([status, summaryOf(report)]).toEqual([134, { tally: [1, 2] }]);
   });
