@@ -1,7 +1,7 @@
 /** The benchmarks of the CUDA capture that need no GPU: how fast records are sorted, and what no driver costs. */
 
 import { CudaSorter } from "../src/capture/backends/cuda/sorter.js";
-import { FieldReader } from "../src/capture/channel/protocol.js";
+import { Certainty, Route } from "../src/capture/channel/messages/enumerations.js";
 import type { Extent } from "../src/capture/launches/sorter.js";
 import { findDriver } from "../src/launchers/cuda/driver.js";
 import { lineWords, Stamp } from "../src/records/cuda-buffer.js";
@@ -11,8 +11,6 @@ import { type Figure, inTurns, milliseconds } from "./measure.js";
 const [launches, blocks, warps] = [16, 4096, 8];
 const streamSlots = Stream.id / slotWords;
 const messageBytes = 1 << 20;
-
-const fieldsOf = (...words: number[]) => new FieldReader(Buffer.from(Uint32Array.from(words).buffer));
 
 function linesOf(isReplay: boolean): Uint8Array {
   const words = new Uint32Array(launches * blocks * warps * lineWords);
@@ -31,13 +29,15 @@ function linesOf(isReplay: boolean): Uint8Array {
 function sort(lines: Uint8Array, isReplay: boolean): void {
   const sorter = new CudaSorter<Extent>();
   const launch = { kernel: 0, base: [0, 0, 0], grid: [blocks, 1, 1], begin: 0, end: 0, streamSlots };
-  for (let sequence = 0; sequence < launches; sequence++) {
-    const rest = fieldsOf(sequence, 0, 0, 0, 32 * warps, 1, Number(isReplay), 0);
-    sorter.announce({ ...launch, everyGroup: 1, isWanted: true, plain: false }, rest);
+  const route = isReplay ? Route.graph : Route.direct;
+  for (let sequence = 0n; sequence < launches; sequence++) {
+    const cuda = { sequence, threads: 32 * warps, hasProbes: true, route, certainty: Certainty.sure };
+    sorter.announce({ ...launch, everyGroup: 1, isWanted: true, plain: false }, { submittedAt: 0n, cuda });
   }
   for (let at = 0; at < lines.length; at += messageBytes)
     sorter.receive(0, lines.subarray(at, at + messageBytes));
-  const sizes = [...sorter.release(0, fieldsOf(1, 0))].map(({ records }) => records.streams.length);
+  const sorted = sorter.release({ position: 0, isQuiet: true, hasOverflowed: false });
+  const sizes = [...sorted].map(({ records }) => records.streams.length);
   if (sizes.some((size) => size !== blocks * warps * Stream.id))
     throw new Error("the records were sorted wrongly");
 }

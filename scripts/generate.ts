@@ -5,6 +5,8 @@ import { join } from "node:path";
 import { featuresPage } from "./generate/features-page.js";
 import { headerLayout } from "./generate/header-layout.js";
 import { withParts } from "./generate/markdown.js";
+import { messageStructs } from "./generate/message-structs.js";
+import { messagesPage } from "./generate/messages-page.js";
 import { nativeHeader } from "./generate/native-header.js";
 import { spirvGrammar } from "./generate/spirv-grammar.js";
 import { targetTables } from "./generate/target-tables.js";
@@ -17,6 +19,8 @@ const outputs = {
     join(conda.vulkan.prefix, "include/spirv/unified1"),
   ),
   "native/channel/protocol.generated.hpp": nativeHeader(),
+  "native/channel/messages.generated.hpp": messageStructs(),
+  "docs/internals/messages.md": messagesPage(),
   "include/kclock/detail/zones/layout.generated.h": headerLayout(),
   "docs/features.md": featuresPage(),
   [clockPage]: withParts(readFileSync(join(root, clockPage), "utf8"), targetTables),

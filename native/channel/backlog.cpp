@@ -7,8 +7,6 @@
 #include <chrono>
 #include <cstdio>
 
-#include "protocol.generated.hpp"
-
 namespace kclock {
 
 // A process has several shims, and a shim several channels.
@@ -19,19 +17,19 @@ Backlog::Backlog(const char* socketPath) {
 }
 
 bool Backlog::write(uint64_t position, std::string_view bytes) {
-  if (writeAt(sizeof head_ + position, bytes)) return true;
+  if (writeAt(backlogHeadBytes + position, bytes)) return true;
   head_.hasLostBytes = true;
   saveHead();
   return false;
 }
 
 size_t Backlog::read(uint64_t position, char* buffer, size_t size) const {
-  return std::max<ssize_t>(pread(file_, buffer, size, sizeof head_ + position), 0);
+  return std::max<ssize_t>(pread(file_, buffer, size, backlogHeadBytes + position), 0);
 }
 
 void Backlog::clear() {
   // If this fails, the bytes only take room: kclock reads none that it has had from the socket.
-  [[maybe_unused]] const int result = ftruncate(file_, sizeof head_);
+  [[maybe_unused]] const int result = ftruncate(file_, backlogHeadBytes);
 }
 
 void Backlog::countMissed(uint64_t launches) {
@@ -45,8 +43,7 @@ void Backlog::noteUnanswered() {
 }
 
 void Backlog::saveHead() {
-  static_assert(sizeof head_ == backlogHeadBytes);
-  writeAt(0, {reinterpret_cast<const char*>(&head_), sizeof head_});
+  writeAt(0, wire::Encoded(head_).copied());
 }
 
 bool Backlog::writeAt(uint64_t offset, std::string_view bytes) {

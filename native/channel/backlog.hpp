@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "descriptor.hpp"
+#include "messages.generated.hpp"
 
 namespace kclock {
 
@@ -33,18 +34,12 @@ class Backlog {
   void noteUnanswered();
 
  private:
-  struct Head {
-    uint64_t missedLaunches = 0;
-    uint32_t hasUnanswered = false;
-    uint32_t hasLostBytes = false;
-  };
-
   bool writeAt(uint64_t offset, std::string_view bytes);
   void saveHead();
 
   PathBesideSocket path_;
   int file_ = -1;
-  Head head_;
+  wire::BacklogHead head_;
 };
 
 }  // namespace kclock

@@ -19,53 +19,20 @@
 namespace kclock {
 namespace {
 
+// See src/capture/channel/frames.ts.
 struct FrameHeader {
-  MessageKind kind;
+  uint32_t kind;
   uint32_t size;
 };
 static_assert(sizeof(FrameHeader) == 8);
-static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
 
 }  // namespace
 
-Message& Message::blob(std::string_view bytes) {
-  word(bytes.size());
-  fields_.append(bytes);
-  return *this;
-}
-
-Message& Message::lastBlob(std::string_view bytes) {
-  borrowed_ = bytes;
-  return word(bytes.size());
-}
-
-Message& Message::texts(const std::vector<std::string>& all) {
-  word(all.size());
-  for (const std::string& text : all) blob(text);
-  return *this;
-}
-
-Message& Message::environment() {
+std::vector<std::string> environment() {
   std::vector<std::string> assignments;
   for (char** assignment = environ; assignment && *assignment; assignment++)
     assignments.push_back(*assignment);
-  return texts(assignments);
-}
-
-uint32_t Answer::word() {
-  uint32_t value = 0;
-  take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
-  return value;
-}
-
-std::string Answer::blob() {
-  return take(word());
-}
-
-std::string Answer::take(size_t size) {
-  std::string bytes = fields_.substr(offset_, size);
-  offset_ += bytes.size();
-  return bytes;
+  return assignments;
 }
 
 Channel::Channel() : Channel(std::getenv(socketVariable)) {}
@@ -124,33 +91,33 @@ void Channel::connectTo(const char* path) {
   open_ = true;
   patiently([&] { return connect(socket_, reinterpret_cast<sockaddr*>(&address), sizeof address); });
   if (isBehind_) giveUpAsking();
-  tell(Message(MessageKind::hello).lastBlob(backlog_.path()));
+  wire::Hello hello;
+  hello.backlogPath = backlog_.path();
+  tell(hello);
 }
 
 bool Channel::isInherited() const {
   return getpid() != owner_;
 }
 
-void Channel::tell(const Message& message) {
-  if (!isOpen()) return;
+void Channel::tellEncoded(uint32_t kind, const wire::Encoded& message) {
   std::lock_guard lock(mutex_);
   if (isBehind_ && hasRoom()) catchUp();
-  send(message);
+  send(kind, message);
 }
 
-Answer Channel::ask(const Message& message) {
-  if (!isOpen()) return Answer();
+std::optional<std::string> Channel::askEncoded(uint32_t kind, const wire::Encoded& question) {
   std::lock_guard lock(mutex_);
   if (isBehind_) catchUp();
-  if (!isBehind_) send(message);
-  std::string fields;
-  if (open_ && !isBehind_ && receive(fields)) return Answer(std::move(fields));
+  if (!isBehind_) send(kind, question);
+  std::string answer;
+  if (open_ && !isBehind_ && receive(answer)) return answer;
   if (isBehind_) {
     giveUpAsking();
   } else {
     open_ = false;
   }
-  return Answer();
+  return std::nullopt;
 }
 
 bool Channel::admits(uint64_t launches) {
@@ -176,8 +143,8 @@ bool Channel::hasRoom() const {
   return poll(&room, 1, 0) == 1;
 }
 
-void Channel::send(const Message& message) {
-  const auto& [kind, fields, borrowed] = message;
+void Channel::send(uint32_t kind, const wire::Encoded& message) {
+  const std::string_view fields = message.copied(), borrowed = message.borrowed();
   FrameHeader header{kind, static_cast<uint32_t>(fields.size() + borrowed.size())};
   iovec parts[] = {{&header, sizeof header},
                    {const_cast<char*>(fields.data()), fields.size()},

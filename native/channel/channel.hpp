@@ -1,4 +1,4 @@
-// A shim's connection to kclock. The framing is described in src/capture/channel/protocol.ts.
+// A shim's connection to kclock. docs/internals/messages.md describes what it carries.
 //
 // Once anything fails, the channel stays closed and every call does nothing, so a program outlives kclock.
 //
@@ -15,64 +15,23 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <string>
-#include <string_view>
 #include <type_traits>
 #include <vector>
 
 #include "backlog.hpp"
-#include "protocol.generated.hpp"
+#include "messages.generated.hpp"
 
 namespace kclock {
 
-class Message {
- public:
-  explicit Message(MessageKind kind) : kind_(kind) {}
+// The process's variables, as `NAME=value`.
+std::vector<std::string> environment();
 
-  template <typename Word>
-  Message& word(Word value) {
-    return raw(static_cast<uint32_t>(value));
-  }
-  Message& triple(const uint32_t (&values)[3]) { return raw(values); }
-  Message& longWord(uint64_t value) { return raw(value); }
-  Message& real(float value) { return raw(value); }
-  Message& blob(std::string_view bytes);
-  Message& blob(const void* bytes, size_t size) { return blob({static_cast<const char*>(bytes), size}); }
-  // As the last field, and not copied: the bytes must stay until the message has been sent.
-  Message& lastBlob(std::string_view bytes);
-  Message& texts(const std::vector<std::string>& all);
-  // The program may have chosen its driver through its environment, and calibration must find the same one.
-  Message& environment();
-
- private:
-  friend class Channel;
-
-  template <typename Plain>
-  Message& raw(const Plain& value) {
-    static_assert(std::is_trivially_copyable_v<Plain>);
-    fields_.append(reinterpret_cast<const char*>(&value), sizeof value);
-    return *this;
-  }
-
-  MessageKind kind_;
-  std::string fields_;
-  std::string_view borrowed_;
-};
-
-// Reading past the end gives zeros and empty blobs. Every question is put so that those mean "no".
-class Answer {
- public:
-  explicit Answer(std::string fields = {}) : fields_(std::move(fields)) {}
-
-  uint32_t word();
-  std::string blob();
-
- private:
-  std::string take(size_t size);
-
-  std::string fields_;
-  size_t offset_ = 0;
-};
+// In the answer to `wire::Select`, which is empty if kclock gave none.
+inline Choice choiceAt(const std::vector<Choice>& choices, size_t index) {
+  return index < choices.size() ? choices[index] : Choice::idle;
+}
 
 class Channel {
  public:
@@ -83,9 +42,25 @@ class Channel {
   bool isOpen() const { return open_ && !isInherited(); }
   // True in a forked child, which must not speak on its parent's connection.
   bool isInherited() const;
-  // These throw nothing.
-  void tell(const Message& message);
-  Answer ask(const Message& message);
+
+  // Only a long message can throw for want of memory (see `wire::Encoded`), and then none of it is sent.
+  template <typename Message>
+  void tell(const Message& message) {
+    static_assert(std::is_void_v<typename Message::Answer>, "a question must be asked");
+    if (isOpen()) tellEncoded(Message::kind, wire::Encoded(message));
+  }
+
+  // If kclock gives no answer, this gives a blank one, which for every question means "no". It can throw as
+  // `tell` does, and also while it unpacks the answer. Neither harms the connection.
+  template <typename Question>
+  typename Question::Answer ask(const Question& question) {
+    const auto bytes = isOpen() ? askEncoded(Question::kind, wire::Encoded(question)) : std::nullopt;
+    if (!bytes) return {};
+    if (typename Question::Answer answer{}; wire::decode(*bytes, answer)) return answer;
+    open_ = false;
+    return {};
+  }
+
   // Call it for all launches that are about to run, after any question about them. If it gives false, they
   // are counted as missed, and must write no records.
   bool admits(uint64_t launches);
@@ -105,7 +80,9 @@ class Channel {
   void connectTo(const char* path);
   template <typename Call>
   ssize_t patiently(Call call);
-  void send(const Message& message);
+  void tellEncoded(uint32_t kind, const wire::Encoded& message);
+  std::optional<std::string> askEncoded(uint32_t kind, const wire::Encoded& question);
+  void send(uint32_t kind, const wire::Encoded& message);
   void sendParts(iovec* parts, size_t count);
   bool hasRoom() const;
   void catchUp();

@@ -13,21 +13,30 @@ uint64_t linesOf(const Submission& submission) {
   return lines;
 }
 
-std::vector<Message> announcementsOf(const Submission& submission, const std::vector<uint64_t>& dropped) {
-  const uint32_t base[3] = {};
-  const std::chrono::nanoseconds enteredAt = submission.enteredAt.time_since_epoch();
-  std::vector<Message> messages;
+std::vector<wire::Launch> announcementsOf(const Submission& submission,
+                                          const std::vector<uint64_t>& dropped) {
+  std::vector<wire::Launch> messages;
   for (const Launch& launch : submission.launches) {
     if (launch.choice == Choice::idle) continue;
     const KernelState& kernel = *launch.kernel;
-    Message& message = messages.emplace_back(MessageKind::launch);
-    message.word(kernel.number).word(launch.choice).word(*kernel.treatment).word(false);
-    message.triple(base).triple(launch.dispatch.grid).word(0).word(0);
-    message.longWord(kernel.number < dropped.size() ? dropped[kernel.number] : 0);
-    message.word(submission.elapsedNs > 0 ? 64 : 0).longWord(0).longWord(submission.elapsedNs);
-    message.longWord(submission.sequence).longWord(enteredAt.count());
-    message.word(launch.dispatch.threads).word(launch.setting.isOn);
-    message.word(submission.route).word(launch.certainty);
+    wire::Launch& message = messages.emplace_back();
+    message.kernel = kernel.number;
+    message.choice = launch.choice;
+    message.treatment = *kernel.treatment;
+    message.grid = wire::tripleOf(launch.dispatch.grid);
+    if (kernel.number < dropped.size()) message.droppedSoFar = dropped[kernel.number];
+    if (submission.elapsedNs > 0) {
+      wire::Anchors& anchors = message.anchors.emplace();
+      anchors.bits = 64;
+      anchors.end = submission.elapsedNs;
+    }
+    message.submittedAt = std::chrono::nanoseconds(submission.enteredAt.time_since_epoch()).count();
+    wire::CudaLaunch& cuda = message.cuda.emplace();
+    cuda.sequence = submission.sequence;
+    cuda.threads = launch.dispatch.threads;
+    cuda.hasProbes = launch.setting.isOn;
+    cuda.route = submission.route;
+    cuda.certainty = launch.certainty;
   }
   return messages;
 }

@@ -9,6 +9,6 @@ namespace kclock {
 uint64_t linesOf(const Submission& submission);
 
 // Once it has finished. `dropped` has the device's counts by kernel, as far as they could be read.
-std::vector<Message> announcementsOf(const Submission& submission, const std::vector<uint64_t>& dropped);
+std::vector<wire::Launch> announcementsOf(const Submission& submission, const std::vector<uint64_t>& dropped);
 
 }  // namespace kclock

@@ -22,29 +22,28 @@ bool isExclusive(cu::Device device) {
   return attributeOf(device, cu::computeMode) == cu::exclusiveProcess;
 }
 
-Message describe(cu::Device device, bool isAboutToBeTaken) {
+wire::CudaDevice describe(cu::Device device, bool isAboutToBeTaken) {
   char name[256] = {};
   cu::Uuid uuid{};
   int version = 0;
   driver().cuDeviceGetName(name, sizeof name - 1, device);
   driver().cuDeviceGetUuid(&uuid, device);
   driver().cuDriverGetVersion(&version);
-  Message message(MessageKind::device);
-  message.blob("cuda").blob(name).blob(&uuid, sizeof uuid).word(version).word(capabilityOf(device));
-  message.word(attributeOf(device, cu::multiprocessorCount));
-  return message.word(isExclusive(device)).word(isAboutToBeTaken).environment();
+  wire::CudaDevice question;
+  question.name = name;
+  question.uuid = wire::bytesOf(&uuid, 1);
+  question.version = version;
+  question.capability = capabilityOf(device);
+  question.multiprocessors = attributeOf(device, cu::multiprocessorCount);
+  question.isExclusive = isExclusive(device);
+  question.isAboutToBeTaken = isAboutToBeTaken;
+  question.environment = environment();
+  return question;
 }
 
 }  // namespace
 
-Connection::Connection(cu::Device device) {
-  Answer answer = channel.ask(describe(device, false));
-  slots = answer.word();
-  asksForEachLaunch = answer.word();
-  timesLaunches = answer.word();
-  obeysProfilerCalls = answer.word();
-  collectsInWaits = answer.word();
-}
+Connection::Connection(cu::Device device) : orders(channel.ask(describe(device, false))) {}
 
 // A thread that comes second must wait too, or its context would keep the calibration out.
 void beforeContextOn(cu::Device device) {

@@ -10,13 +10,7 @@ struct Connection {
   explicit Connection(cu::Device device);
 
   Channel channel;
-  // The size of the buffer. Zero if nothing is to be recorded.
-  uint32_t slots;
-  bool asksForEachLaunch;
-  bool timesLaunches;
-  bool obeysProfilerCalls;
-  // Whether the program's waits for the device also wait until the buffer is empty.
-  bool collectsInWaits;
+  const wire::DeviceOrders orders;
 };
 
 // Clocks are measured in a process of kclock's. A device that serves one process at a time lets that in only

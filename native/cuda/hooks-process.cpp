@@ -65,7 +65,7 @@ Result afterWaitFor(Stream stream, Result result) {
 
 Result cuInit(unsigned flags) {
   static std::atomic<bool> isTold{false};
-  if (!isTold.exchange(true)) whileRecording([] { Channel().tell(Message(MessageKind::loaded)); });
+  if (!isTold.exchange(true)) whileRecording([] { Channel().tell(wire::Loaded()); });
   return driver().cuInit(flags);
 }
 

@@ -16,9 +16,9 @@ bool findSwitchboard(cu::Address& address, const Image& image) {
 
 // As the device will run it.
 Dispatch inBlocks(Dispatch dispatch, const KernelState& kernel) {
-  if (kernel.shape.threads == 0) return dispatch;
-  for (int axis = 0; axis < 3; axis++) dispatch.grid[axis] *= kernel.shape.cluster[axis];
-  dispatch.threads = kernel.shape.threads;
+  if (!kernel.shape) return dispatch;
+  for (int axis = 0; axis < 3; axis++) dispatch.grid[axis] *= kernel.shape->cluster[axis];
+  dispatch.threads = kernel.shape->threads;
   return dispatch;
 }
 
@@ -31,7 +31,7 @@ Dispatch dispatchOf(cu::Function function, const unsigned (&grid)[3], const unsi
 
 std::vector<Launch> Kernels::choose(const Call& call, StreamId stream) {
   const bool isProfiling =
-      call.route != CudaRoute::guest && (call.isProfilerOn || !connection_.obeysProfilerCalls);
+      call.route != CudaRoute::guest && (call.isProfilerOn || !connection_.orders.obeysProfilerCalls);
   std::vector<Launch> launches;
   for (const Dispatch& dispatch : call.dispatches) {
     const auto kernel = kernelOf(dispatch, call);
@@ -42,7 +42,7 @@ std::vector<Launch> Kernels::choose(const Call& call, StreamId stream) {
     if (matters)
       launches.push_back({kernel, inBlocks(dispatch, *kernel), isProfiling ? Choice::wanted : Choice::idle});
   }
-  if (isProfiling && connection_.asksForEachLaunch && !launches.empty()) select(launches, stream);
+  if (isProfiling && connection_.orders.selectsLaunches && !launches.empty()) select(launches, stream);
   const auto isCounted = [](const Dispatch& dispatch) { return !dispatch.isConditional(); };
   const size_t count = std::count_if(call.dispatches.begin(), call.dispatches.end(), isCounted);
   if (isProfiling && !connection_.channel.admits(count))
@@ -52,14 +52,14 @@ std::vector<Launch> Kernels::choose(const Call& call, StreamId stream) {
 
 void Kernels::select(std::vector<Launch>& launches, StreamId stream) {
   const auto isCounted = [](const Launch& launch) { return !launch.dispatch.isConditional(); };
-  Message message(MessageKind::select);
-  message.longWord(stream).word(std::count_if(launches.begin(), launches.end(), isCounted));
+  wire::Select question;
+  question.queue = stream;
   for (const Launch& launch : launches)
-    if (isCounted(launch)) message.word(launch.kernel->number);
-  Answer answer = connection_.channel.ask(message);
+    if (isCounted(launch)) question.kernels.push_back(launch.kernel->number);
+  const std::vector<Choice> choices = connection_.channel.ask(question);
+  size_t counted = 0;
   for (Launch& launch : launches) {
-    if (!isCounted(launch) || static_cast<Choice>(answer.word()) != Choice::wanted)
-      launch.choice = Choice::idle;
+    if (!isCounted(launch) || choiceAt(choices, counted++) != Choice::wanted) launch.choice = Choice::idle;
   }
 }
 
@@ -142,7 +142,7 @@ std::shared_ptr<KernelState> Kernels::kernelOf(const Dispatch& dispatch, const C
 std::shared_ptr<SwitchboardState> Kernels::makeSwitchboard(const Image& image, const Call& call) {
   const auto switchboard = std::make_shared<SwitchboardState>();
   const auto stream = call.route == CudaRoute::guest ? std::nullopt : std::optional(call.stream);
-  if (refusal_ == Refusal::none && !rings_.exists() && !rings_.create(connection_.slots, stream))
+  if (refusal_ == Refusal::none && !rings_.exists() && !rings_.create(connection_.orders.slots, stream))
     refusal_ = Refusal::noMemory;
   if (refusal_ != Refusal::none) {
     switchboard->refusal = refusal_;
@@ -158,12 +158,18 @@ std::shared_ptr<SwitchboardState> Kernels::makeSwitchboard(const Image& image, c
 }
 
 void Kernels::introduce(KernelState& kernel, const Entry& entry) {
-  Channel& channel = connection_.channel;
-  Message described(MessageKind::kernel), used(MessageKind::use);
-  described.word(kernel.number).word(kernel.refusal).word(entry.image->number).blob(entry.symbol);
-  channel.ask(described).blob().copy(reinterpret_cast<char*>(&kernel.shape), sizeof kernel.shape);
-  used.word(kernel.number).word(kernel.refusal).blob("").blob(entry.image->debugName);
-  kernel.treatment = static_cast<Treatment>(channel.ask(used).word());
+  wire::CudaKernel introduction;
+  introduction.number = kernel.number;
+  introduction.refusal = kernel.refusal;
+  introduction.image = entry.image->number;
+  introduction.symbol = entry.symbol;
+  kernel.shape = connection_.channel.ask(introduction);
+
+  wire::Use use;
+  use.kernel = kernel.number;
+  use.refusal = kernel.refusal;
+  use.moduleName = entry.image->debugName;
+  kernel.treatment = connection_.channel.ask(use);
 }
 
 }  // namespace kclock

@@ -73,10 +73,8 @@ struct KernelState {
   // Absent until it is first launched with the profiler on.
   std::optional<Treatment> treatment;
   Switch probes;
-  // Of a kernel that has its own block size and whose grid counts clusters. Otherwise no threads.
-  struct {
-    uint32_t cluster[3], threads;
-  } shape;
+  // Only for a kernel that has its own block size.
+  std::optional<wire::CudaShape> shape;
 };
 
 struct Launch {

@@ -90,71 +90,43 @@ cu::Result findRoom(Room& room, Handle handle, const std::string& symbol, cu::De
   return result;
 }
 
-// kclock's answer to `program`.
-struct Offer {
-  explicit Offer(Answer answer) : number(answer.word()), code(answer.blob()) {
-    for (uint32_t count = answer.word(); count > 0; count--) {
-      const auto name = static_cast<cu::JitOption>(answer.word());
-      options.emplace_back(name, answer.word());
-    }
-    for (uint32_t count = answer.word(); count > 0; count--)
-      dropped.push_back(static_cast<cu::JitOption>(answer.word()));
-    for (uint32_t count = answer.word(); count > 0; count--) symbols.push_back(answer.blob());
-    probed = answer.word();
-    smThreads = answer.word();
-  }
-
-  uint32_t number;
-  std::string code;
-  std::vector<std::pair<cu::JitOption, uint32_t>> options;
-  // Of the program's own options.
-  std::vector<cu::JitOption> dropped;
-  // All kernels. The first `probed` have probes, and are in the order of their places.
-  std::vector<std::string> symbols;
-  uint32_t probed;
-  // Zero if kclock has already seen how many an SM holds.
-  int smThreads;
-};
-
-// Why an offer was not kept.
-struct RefusedOffer {
-  std::string error;
-  // Kernels, with the threads that an SM or a block could have before.
-  std::map<std::string, int> narrowed;
-
-  bool isEmpty() const { return error.empty() && narrowed.empty(); }
-};
-
 std::string describe(cu::Result result, const char* log) {
   const char* name = nullptr;
   driver().cuGetErrorName(result, &name);
   return (name ? name : "error " + std::to_string(result)) + "\n" + log;
 }
 
+// Gives nothing if the replacement is as good as the original.
 template <typename Handle>
-RefusedOffer tryOffer(Handle& replacement, Handle original, const Offer& offer, LoadOptions options,
-                      cu::Device device) {
+std::optional<wire::CudaRefusedOffer> tryOffer(Handle& replacement, Handle original,
+                                               const wire::CudaOffer& offer, LoadOptions options,
+                                               cu::Device device) {
   // A library may keep the log's address, to compile for a later context.
   thread_local char* const log = new char[1024];
   *log = '\0';
-  for (const cu::JitOption name : offer.dropped) options.jit.remove(name);
-  for (const auto& [name, value] : offer.options) options.jit.suggest(name, value);
+  for (const uint32_t name : offer.dropped) options.jit.remove(static_cast<cu::JitOption>(name));
+  for (const wire::CudaJitOption& option : offer.options)
+    options.jit.suggest(static_cast<cu::JitOption>(option.name), option.value);
   options.jit.suggest(cu::errorLog, reinterpret_cast<uintptr_t>(log));
   options.jit.suggest(cu::errorLogBytes, 1023);
+  wire::CudaRefusedOffer refused;
   cu::Result result = load(replacement, offer.code, options);
   if (result) {
     replacement = nullptr;
-    return {describe(result, log), {}};
+    refused.error = describe(result, log);
+    return refused;
   }
 
-  RefusedOffer refused;
   for (const std::string& symbol : offer.symbols) {
     Room before, after;
     if ((result = findRoom(after, replacement, symbol, device, offer.smThreads))) break;
     if (findRoom(before, original, symbol, device, offer.smThreads)) continue;
-    if (after.block < before.block || after.sm < before.sm)
-      refused.narrowed[symbol] = std::max(before.block, before.sm);
+    if (after.block >= before.block && after.sm >= before.sm) continue;
+    wire::CudaNarrowedKernel& narrowed = refused.narrowed.emplace_back();
+    narrowed.symbol = symbol;
+    narrowed.threads = std::max(before.block, before.sm);
   }
+  if (!result && refused.narrowed.empty()) return std::nullopt;
   if (result) refused.error = describe(result, log);
   return refused;
 }
@@ -166,27 +138,24 @@ Connection& connectionFor(cu::Device device) {
   return connections->try_emplace(device, device).first->second;
 }
 
-Message question(Refusal refusal, std::string_view bytes, const JitOptions& jit,
-                 const std::vector<RefusedOffer>& refusedOffers) {
-  Message message(MessageKind::program);
-  message.word(refusal).blob(bytes).word(jit.names.size());
-  for (size_t index = 0; index < jit.names.size(); index++)
-    message.word(jit.names[index])
-        .word(static_cast<uint32_t>(reinterpret_cast<uintptr_t>(jit.values[index])));
-  message.word(refusedOffers.size());
-  for (const auto& [error, narrowed] : refusedOffers) {
-    message.blob(error).word(narrowed.size());
-    for (const auto& [symbol, threads] : narrowed) message.blob(symbol).word(threads);
-  }
-  return message;
-}
-
 // A library of kernels can be larger than the memory that is left for a copy.
-Offer askForOffer(Channel& channel, Refusal refusal, std::string_view bytes, const JitOptions& jit,
-                  const std::vector<RefusedOffer>& refusedOffers) try {
-  return Offer(channel.ask(question(refusal, bytes, jit, refusedOffers)));
+wire::CudaVerdict askForOffer(Channel& channel, Refusal refusal, std::string_view bytes,
+                              const JitOptions& jit,
+                              const std::vector<wire::CudaRefusedOffer>& refusedOffers) try {
+  wire::CudaImage image;
+  image.refusal = refusal;
+  image.code = bytes;
+  for (size_t index = 0; index < jit.names.size(); index++) {
+    wire::CudaJitOption& option = image.options.emplace_back();
+    option.name = jit.names[index];
+    option.value = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(jit.values[index]));
+  }
+  image.refusedOffers = refusedOffers;
+  return channel.ask(image);
 } catch (const std::bad_alloc&) {
-  return Offer(channel.ask(question(Refusal::hostExhausted, {}, {}, {})));
+  wire::CudaImage image;
+  image.refusal = Refusal::hostExhausted;
+  return channel.ask(image);
 }
 
 // kclock makes a lighter offer after each refusal, and in the end none.
@@ -200,16 +169,18 @@ Handle negotiate(Handle Image::*member, Handle original, std::string_view bytes,
   const auto image = std::make_shared<Image>();
   image->context = context;
   Handle& kept = (*image).*member = original;
-  for (std::vector<RefusedOffer> refusedOffers; kept == original;) {
-    Offer offer = askForOffer(channel, options.areWhole ? refusal : Refusal::hostExhausted, bytes,
-                              options.jit, refusedOffers);
-    image->number = offer.number;
-    if (offer.code.empty()) break;
+  for (std::vector<wire::CudaRefusedOffer> refusedOffers; kept == original;) {
+    wire::CudaVerdict verdict = askForOffer(channel, options.areWhole ? refusal : Refusal::hostExhausted,
+                                            bytes, options.jit, refusedOffers);
+    image->number = verdict.number;
+    if (!verdict.offer) break;
+    wire::CudaOffer& offer = *verdict.offer;
     Handle replacement = nullptr;
-    refusedOffers.push_back(tryOffer(replacement, original, offer, options, device));
+    const auto refused = tryOffer(replacement, original, offer, options, device);
     if (replacement) image->codes.push_back(std::move(offer.code));
-    if (!refusedOffers.back().isEmpty()) {
+    if (refused) {
       if (replacement) image->rejected.push_back(replacement);
+      refusedOffers.push_back(*refused);
       continue;
     }
     kept = replacement;

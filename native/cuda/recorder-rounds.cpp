@@ -77,9 +77,10 @@ bool Recorder::takeCheckpoint() {
 bool Recorder::report() {
   const Round round = *std::exchange(round_, std::nullopt);
   if (round.hasRings && !rings_.send()) return false;
-  Message released(MessageKind::released);
-  if (!tell(released.word(0).word(round.isQuiet).word(round.hasRings && rings_.hasOverflowed())))
-    return false;
+  wire::Released released;
+  released.isQuiet = round.isQuiet;
+  released.hasOverflowed = round.hasRings && rings_.hasOverflowed();
+  if (!tell(released)) return false;
   const Lock lock(mutex_);
   if (round.isQuiet) sent_ = round.entered;
   if (state_ == State::stalled) state_ = State::recording;
@@ -104,7 +105,8 @@ bool Recorder::announceFinished(bool isReady) {
   {
     const Unlocked unlocked(reading_);
     for (const Submission& submission : finished)
-      for (const Message& launch : announcementsOf(submission, dropped)) connection_.channel.tell(launch);
+      for (const wire::Launch& launch : announcementsOf(submission, dropped))
+        connection_.channel.tell(launch);
   }
   return locked([&] { return state_ < State::ended; });
 }
@@ -119,6 +121,11 @@ bool Recorder::rest(std::chrono::nanoseconds waited) {
   return state_ < State::ended;
 }
 
+bool Recorder::send(const wire::Slots& slots) {
+  return tell(slots);
+}
+
+template <typename Message>
 bool Recorder::tell(const Message& message) {
   {
     const Unlocked unlocked(reading_);

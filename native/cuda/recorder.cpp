@@ -61,7 +61,8 @@ std::optional<Flight::Pending> Recorder::enter(const Call& call, StreamId stream
   if (call.sharesMemory) submission.gate = gate_;
   if (submission.launches.empty() && !submission.gate) return {};
   // Where launches differ in what they want of a switch, one that is over must not seem to overlap.
-  if (asHost || flight_.hasGuests() || connection_.asksForEachLaunch || connection_.obeysProfilerCalls)
+  if (asHost || flight_.hasGuests() || connection_.orders.selectsLaunches ||
+      connection_.orders.obeysProfilerCalls)
     poll();
 
   if (isAllSent()) changed_.notify_all();
@@ -73,7 +74,7 @@ std::optional<Flight::Pending> Recorder::enter(const Call& call, StreamId stream
   }
   pending->lines = linesOf(*pending);
   unreadLines_ += pending->lines;
-  if (connection_.timesLaunches && call.route == CudaRoute::direct)
+  if (connection_.orders.timesLaunches && call.route == CudaRoute::direct)
     pending->start = flight_.takeEvent(*pending, true);
   if (!writes.empty()) written_.insert(stream);
   return pending;
@@ -105,12 +106,13 @@ void Recorder::finish(Flight::Pending pending, cu::Stream stream, bool wasAccept
 }
 
 bool Recorder::gateZones(Write opening) {
-  if (connection_.obeysProfilerCalls) locked([&] { gate_ = std::make_shared<Gate>(Gate{opening, {}}); });
-  return connection_.obeysProfilerCalls;
+  if (connection_.orders.obeysProfilerCalls)
+    locked([&] { gate_ = std::make_shared<Gate>(Gate{opening, {}}); });
+  return connection_.orders.obeysProfilerCalls;
 }
 
 void Recorder::afterWait() {
-  catchUp(connection_.collectsInWaits);
+  catchUp(connection_.orders.collectsInWaits);
 }
 
 // Before a launch too, since a program has many ways to wait. It takes no time while anything is running.
@@ -167,7 +169,7 @@ void Recorder::end() {
 // Launches that have finished are announced without their records, so that kclock counts them.
 void Recorder::abandon() {
   std::list<Submission> unread;
-  std::optional<Message> message;
+  std::optional<wire::Closing> message;
   locked([&] {
     if (state_ == State::closed) return;
     message = farewell();
@@ -176,13 +178,16 @@ void Recorder::abandon() {
     moveOnTo(State::closed);
   });
   for (const Submission& submission : unread)
-    for (const Message& launch : announcementsOf(submission, {})) connection_.channel.tell(launch);
+    for (const wire::Launch& launch : announcementsOf(submission, {})) connection_.channel.tell(launch);
   if (message) connection_.channel.tell(*message);
 }
 
-Message Recorder::farewell() const {
-  Message message(MessageKind::closing);
-  return message.word(flight_.wantedLaunches()).word(state_ == State::lost).word(wasExhausted.load());
+wire::Closing Recorder::farewell() const {
+  wire::Closing closing;
+  closing.unfinished = flight_.wantedLaunches();
+  closing.wasLost = state_ == State::lost;
+  closing.lackedMemory = wasExhausted;
+  return closing;
 }
 
 void Recorder::dismissGuests(cu::Context context) {

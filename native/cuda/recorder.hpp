@@ -91,7 +91,7 @@ class Recorder : public std::enable_shared_from_this<Recorder>, private Rings::R
   bool takesLaunches() const { return state_ < State::ending && connection_.channel.isOpen(); }
   void moveOnTo(State state);
   bool poll();
-  Message farewell() const;
+  wire::Closing farewell() const;
 
   // In the program's threads.
   std::optional<Flight::Pending> enter(const Call& call, StreamId stream, std::vector<Write>& writes);
@@ -107,7 +107,9 @@ class Recorder : public std::enable_shared_from_this<Recorder>, private Rings::R
   bool report();
   bool announceFinished(bool isReady);
   bool rest(std::chrono::nanoseconds waited) override;
-  bool tell(const Message& message) override;
+  bool send(const wire::Slots& slots) override;
+  template <typename Message>
+  bool tell(const Message& message);
 
   const cu::Context context_, primary_;
   const unsigned long long contextId_ = idOf(context_);

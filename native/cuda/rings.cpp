@@ -124,8 +124,9 @@ bool Rings::sendLines(const Positions& ring, uint32_t end) {
     const cu::Address address = ring.address + CudaRing::lines + size_t{index} * lineBytes;
     if (!copyOut(address, count * lineBytes) || !fill(address, 0, count * lineBytes, stream_) || !wait())
       return false;
-    const std::string_view lines(static_cast<const char*>(staging_), count * lineBytes);
-    if (!reader_.tell(Message(MessageKind::slots).word(position).lastBlob(lines))) return false;
+    wire::Slots slots;
+    slots.records = {static_cast<const char*>(staging_), count * lineBytes};
+    if (!reader_.send(slots)) return false;
     position += count;
   }
   return true;

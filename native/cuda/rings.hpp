@@ -28,7 +28,7 @@ class Rings {
    public:
     // The device has not answered for so long. Lets a little more time pass.
     virtual bool rest(std::chrono::nanoseconds waited) = 0;
-    virtual bool tell(const Message& message) = 0;
+    virtual bool send(const wire::Slots& slots) = 0;
   };
 
   explicit Rings(Reader& reader) : reader_(reader) {}

@@ -34,8 +34,10 @@ void finishAtExit();
 
 void reportLosses() {
   for (Device* device : Device::connected()) {
-    Message message(MessageKind::closing);
-    device->channel().tell(message.word(device->unsent.load()).word(false).word(device->lackedMemory.load()));
+    wire::Closing closing;
+    closing.unfinished = device->unsent;
+    closing.lackedMemory = device->lackedMemory;
+    device->channel().tell(closing);
   }
 }
 

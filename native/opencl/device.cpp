@@ -87,26 +87,34 @@ std::vector<Device*> Device::connected() {
   return lasting<Devices>().connected;
 }
 
-Message Device::described(MessageKind kind) const {
-  Message message(kind);
+wire::OpenclDescription Device::describe() const {
   const auto platform = valueOf<cl_platform_id>(next.clGetDeviceInfo, handle, CL_DEVICE_PLATFORM);
-  message.blob("opencl").blob(textOf(next.clGetPlatformInfo, platform, CL_PLATFORM_NAME));
-  for (const cl_device_info name : {CL_DEVICE_NAME, CL_DRIVER_VERSION, CL_DEVICE_EXTENSIONS}) {
-    message.blob(textOf(next.clGetDeviceInfo, handle, name));
-  }
-  message.word(isCpu).word(valueOf<cl_bitfield>(next.clGetDeviceInfo, handle, clockCapabilities));
-  message.word(valueOf<cl_uint>(next.clGetDeviceInfo, handle, CL_DEVICE_MAX_COMPUTE_UNITS));
-  message.environment().texts(loadedLibraries());
-  return message;
+  wire::OpenclDescription device;
+  device.platform = textOf(next.clGetPlatformInfo, platform, CL_PLATFORM_NAME);
+  device.name = textOf(next.clGetDeviceInfo, handle, CL_DEVICE_NAME);
+  device.driverVersion = textOf(next.clGetDeviceInfo, handle, CL_DRIVER_VERSION);
+  device.extensions = textOf(next.clGetDeviceInfo, handle, CL_DEVICE_EXTENSIONS);
+  device.isCpu = isCpu;
+  device.clockCapabilities = valueOf<cl_bitfield>(next.clGetDeviceInfo, handle, clockCapabilities);
+  device.units = valueOf<cl_uint>(next.clGetDeviceInfo, handle, CL_DEVICE_MAX_COMPUTE_UNITS);
+  device.environment = environment();
+  device.libraries = loadedLibraries();
+  return device;
+}
+
+wire::DeviceOrders Device::open(Channel& channel) const {
+  wire::OpenclDevice question;
+  question.device = describe();
+  return channel.ask(question);
 }
 
 bool Device::isRecorded() {
   connecting_([this] {
     channel_ = std::make_unique<Channel>();
-    Answer answer = channel_->ask(described(MessageKind::device));
+    const wire::DeviceOrders orders = open(*channel_);
     memoryBytes = valueOf<cl_ulong>(next.clGetDeviceInfo, handle, CL_DEVICE_GLOBAL_MEM_SIZE);
-    mostSlots = answer.word();
-    countsLaunches = answer.word();
+    mostSlots = orders.slots;
+    countsLaunches = orders.selectsLaunches;
     if (isCpu) wrapGroupsOnPocl(handle);
     const ForkLock lock;
     lasting<Devices>().connected.push_back(this);
@@ -117,34 +125,36 @@ bool Device::isRecorded() {
 void Device::noteLaunchInChild(const std::string& name) {
   if (const ForkLock lock; !launchedInChild_.insert(name).second) return;
   Channel own;
-  own.ask(described(MessageKind::device));
-  tellOfKernel(own, {0, Refusal::forkedChild, name, {}, false});
-  own.ask(useOf(0, ""));
+  open(own);
+  wire::OpenclKernel kernel;
+  kernel.refusal = Refusal::forkedChild;
+  kernel.name = name;
+  own.ask(kernel);
+  askTreatment(own, kernel.number, "");
 }
 
-Answer tellOfKernel(Channel& channel, const KernelFacts& kernel) {
-  Message message(MessageKind::kernel);
-  message.word(kernel.number).word(kernel.refusal).blob(kernel.name).word(kernel.programs.size());
-  for (const uint32_t number : kernel.programs) message.word(number);
-  return Answer(channel.ask(message.word(kernel.hasOtherSubGroups)).blob());
-}
-
-Message useOf(uint32_t kernel, const std::string& givenName) {
-  return Message(MessageKind::use).word(kernel).word(Refusal::none).blob(givenName).blob("");
-}
-
-// These have connections of their own, since a program still needs its clock when the recording has stopped.
-Message Device::aboutClock(Origin origin, bool isBuild) const {
-  return described(MessageKind::supply).word(origin).word(isBuild);
+Treatment askTreatment(Channel& channel, uint32_t kernel, const std::string& givenName) {
+  wire::Use use;
+  use.kernel = kernel;
+  use.debugName = givenName;
+  return channel.ask(use);
 }
 
 bool Device::hasSuppliedClock() {
-  askingForClock_([this] { hasSuppliedClock_ = Channel().ask(aboutClock(Origin::other, false)).word(); });
+  askingForClock_([this] {
+    wire::OpenclClockInDevice question;
+    question.device = describe();
+    hasSuppliedClock_ = Channel().ask(question);
+  });
   return hasSuppliedClock_;
 }
 
 void announceProcess() {
-  hadMemoryFor([] { Channel().tell(Message(MessageKind::loaded).texts(loadedLibraries())); });
+  hadMemoryFor([] {
+    wire::Loaded loaded;
+    loaded.libraries = loadedLibraries();
+    Channel().tell(loaded);
+  });
 }
 
 void hookDevices(cl_icd_dispatch& table) {

@@ -25,8 +25,7 @@ class Device {
 
   // Whether it is to list cl_khr_kernel_clock, which its driver lacks.
   bool hasSuppliedClock();
-  // The start of a question on what some code, or its build, needs for that extension.
-  Message aboutClock(Origin origin, bool isBuild) const;
+  wire::OpenclDescription describe() const;
 
   // Whether it was opened by a process of which this one is a fork, and so is not recorded here.
   bool isInherited() const { return channel_ && channel_->isInherited(); }
@@ -51,7 +50,7 @@ class Device {
 
  private:
   Device(cl_device_id device, bool runsOnHost) : handle(device), isCpu(runsOnHost) {}
-  Message described(MessageKind kind) const;
+  wire::DeviceOrders open(Channel& channel) const;
 
   Once connecting_, askingForClock_;
   std::unique_ptr<Channel> channel_;
@@ -60,18 +59,8 @@ class Device {
   std::set<std::string> launchedInChild_;
 };
 
-struct KernelFacts {
-  uint32_t number;
-  Refusal refusal;
-  std::string name;
-  // The numbers of the programs that it may be in.
-  std::vector<uint32_t> programs;
-  bool hasOtherSubGroups;
-};
-
-// The answer has what its launches need.
-Answer tellOfKernel(Channel& channel, const KernelFacts& kernel);
-Message useOf(uint32_t kernel, const std::string& givenName);
+// Before the first launch of a kernel that has been introduced. `givenName` may be empty.
+Treatment askTreatment(Channel& channel, uint32_t kernel, const std::string& givenName);
 
 // The paths of the program and its libraries.
 std::vector<std::string> loadedLibraries();

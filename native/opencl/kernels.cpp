@@ -103,13 +103,23 @@ cl_int CL_API_CALL releaseKernel(cl_kernel own) {
 
 }  // namespace
 
+wire::OpenclKernel Identity::introduction(Refusal why) const {
+  wire::OpenclKernel kernel;
+  kernel.number = twin->device.kernels++;
+  kernel.refusal = why;
+  kernel.name = name;
+  kernel.programs = twin->numbers;
+  kernel.hasOtherSubGroups = hasOtherSubGroups;
+  return kernel;
+}
+
 void noteUnrecorded(Identity& kernel, Refusal refusal) {
   const uint64_t bit = uint64_t{1} << static_cast<uint32_t>(refusal);
   if (kernel.noted.fetch_or(bit) & bit) return;
-  Device& device = kernel.twin->device;
-  const uint32_t number = device.kernels++;
-  tellOfKernel(device.channel(), {number, refusal, kernel.name, kernel.twin->numbers, false});
-  device.channel().ask(useOf(number, kernel.givenName));
+  Channel& channel = kernel.twin->device.channel();
+  const wire::OpenclKernel question = kernel.introduction(refusal);
+  channel.ask(question);
+  askTreatment(channel, question.number, kernel.givenName);
 }
 
 void noteSubGroupQuestion(cl_kernel own) {

@@ -18,14 +18,15 @@ struct Identity {
   // to a host that was told it.
   bool wouldBelieSubGroups() const { return hasOtherSubGroups && twin->wereSubGroupsTold; }
 
+  // Each call takes a new number, since kclock keeps one refusal for each.
+  wire::OpenclKernel introduction(Refusal why) const;
+
   // Asked at the first launch, since programs make many kernels that they never use.
   Once asking;
   uint32_t number = 0;
   Treatment treatment = Treatment::leave;
-  // A launch needs this many slots for each so many work-items of a work-group. With 0 slots, all that it may
-  // have.
-  uint32_t streamSlots = 0, streamItems = 1;
-  bool ignoresGroups = false;
+  // Blank unless it has probes.
+  wire::OpenclNeeds needs;
   // A bit for each `Refusal` that `noteUnrecorded` has told of.
   std::atomic<uint64_t> noted{0};
   // The collector's own.

@@ -3,32 +3,50 @@
 namespace kclock {
 namespace {
 
-// `content` is that of its buffer, or empty if it has none. Nothing is told unless all can be.
+std::optional<wire::Anchors> anchorsOf(cl_event event) {
+  wire::Anchors anchors;
+  anchors.bits = 64;
+  anchors.start = valueOf<cl_ulong>(next.clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_START);
+  anchors.end = valueOf<cl_ulong>(next.clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END);
+  return anchors.end > 0 ? std::optional(anchors) : std::nullopt;
+}
+
+void tellOfRecords(Device& device, std::string_view records) {
+  constexpr size_t bytesPerMessage = 1 << 20;
+  while (records.size() >= slotBytes) {
+    wire::Slots slots;
+    slots.position = device.position;
+    slots.records = records.substr(0, bytesPerMessage);
+    device.channel().tell(slots);
+    device.position += slots.records.size() / slotBytes;
+    records.remove_prefix(slots.records.size());
+  }
+  wire::Released released;
+  released.position = device.position;
+  device.channel().tell(released);
+}
+
+// `content` is that of its buffer, or empty if it has none. None of these messages needs the heap, so all are
+// told.
 void tellOf(const Launch& launch, std::string_view content) {
-  constexpr uint32_t slotsPerMessage = 1 << 16;
   Identity& kernel = *launch.identity;
   Device& device = launch.device();
   BufferHeader header{};
   content.remove_prefix(content.copy(reinterpret_cast<char*>(&header), sizeof header));
-  const uint32_t slots = content.size() / slotBytes;
-
-  const auto timeOf = [&](cl_profiling_info name) {
-    return valueOf<cl_ulong>(next.clGetEventProfilingInfo, launch.event.get(), name);
-  };
-  const cl_ulong start = timeOf(CL_PROFILING_COMMAND_START), end = timeOf(CL_PROFILING_COMMAND_END);
-  const uint32_t begin = device.position, base[3] = {};
-  Message message(MessageKind::launch);
-  message.word(kernel.number).word(Choice::wanted).word(kernel.treatment).word(false);
-  message.triple(base).triple(launch.grid[0] ? launch.grid : header.grid).word(begin).word(begin + slots);
-  message.longWord(kernel.dropped + header.dropped).word(end > 0 ? 64 : 0).longWord(start).longWord(end);
-  device.channel().tell(message.longWord(launch.madeAt.count()));
-  device.position += slots;
   kernel.dropped += header.dropped;
-  for (uint32_t sent = 0; sent < slots; sent += slotsPerMessage) {
-    const auto part = content.substr(size_t{sent} * slotBytes, size_t{slotsPerMessage} * slotBytes);
-    device.channel().tell(Message(MessageKind::slots).word(begin + sent).lastBlob(part));
-  }
-  device.channel().tell(Message(MessageKind::released).word(device.position));
+
+  wire::Launch message;
+  message.kernel = kernel.number;
+  message.choice = Choice::wanted;
+  message.treatment = kernel.treatment;
+  message.grid = wire::tripleOf(launch.grid[0] ? launch.grid : header.grid);
+  message.begin = device.position;
+  message.end = device.position + content.size() / slotBytes;
+  message.droppedSoFar = kernel.dropped;
+  message.anchors = anchorsOf(launch.event.get());
+  message.submittedAt = launch.madeAt.count();
+  device.channel().tell(message);
+  tellOfRecords(device, content);
   device.unsent--;
 }
 

@@ -32,25 +32,22 @@ struct Range {
 };
 
 void introduce(Identity& kernel) {
-  Device& device = kernel.twin->device;
-  kernel.number = device.kernels++;
+  Channel& channel = kernel.twin->device.channel();
   if (hasUnknownSetter && !kernel.twin->hasState) kernel.refusal = Refusal::unknownSetter;
   if (kernel.wouldBelieSubGroups()) kernel.refusal = Refusal::twinDiffers;
-  Answer needs = tellOfKernel(device.channel(), {kernel.number, kernel.refusal, kernel.name,
-                                                 kernel.twin->numbers, kernel.hasOtherSubGroups});
-  kernel.streamSlots = needs.word();
-  kernel.streamItems = std::max(needs.word(), 1u);
-  kernel.ignoresGroups = needs.word();
-  kernel.treatment = Treatment(device.channel().ask(useOf(kernel.number, kernel.givenName)).word());
+  const wire::OpenclKernel question = kernel.introduction(kernel.refusal);
+  kernel.number = question.number;
+  if (const auto needs = channel.ask(question)) kernel.needs = *needs;
+  kernel.treatment = askTreatment(channel, kernel.number, kernel.givenName);
 }
 
 bool isWanted(const Identity& kernel) {
   Device& device = kernel.twin->device;
   if (kernel.treatment == Treatment::leave || !device.isRecorded()) return false;
   if (!device.countsLaunches) return true;
-  return Choice(device.channel()
-                    .ask(Message(MessageKind::select).longWord(0).word(1).word(kernel.number))
-                    .word()) == Choice::wanted;
+  wire::Select select;
+  select.kernels = {kernel.number};
+  return choiceAt(device.channel().ask(select), 0) == Choice::wanted;
 }
 
 // A driver may choose other work-groups for the twin, and results can depend on them, so it is asked for its
@@ -72,7 +69,7 @@ void fixLocalSize(Range& range, cl_kernel own, size_t (&sizes)[3]) {
 // For a range whose local size is still the driver's to choose. A CPU runtime goes by the range and the
 // limits that it tells, and a GPU's driver perhaps also by registers.
 bool mayBelieGroups(const Range& range, cl_kernel own, const Identity& kernel) {
-  if (range.local || kernel.ignoresGroups || requiredGroupOf(own, deviceOf(range.queue))[0] != 0)
+  if (range.local || kernel.needs.ignoresGroups || requiredGroupOf(own, deviceOf(range.queue))[0] != 0)
     return false;
   return kernel.hasOtherLimits || !kernel.twin->device.isCpu;
 }
@@ -86,7 +83,8 @@ uint32_t slotsFor(const Range& range, const Identity& kernel) {
     groups *= (range.global[axis] - 1) / size + 1;
     items *= size;
   }
-  const double slots = groups * ((uint64_t(items) - 1) / kernel.streamItems + 1) * kernel.streamSlots;
+  const uint64_t streams = (uint64_t(items) - 1) / std::max(kernel.needs.streamItems, 1u) + 1;
+  const double slots = groups * streams * kernel.needs.streamSlots;
   return slots == 0 || slots > most ? most : uint32_t(slots);
 }
 
@@ -144,8 +142,11 @@ cl_int launchKnown(Kernel& kernel, StandIn& standIn, cl_kernel own, const Range&
       usesTwin ? launchTwin(kernel, standIn, range, buffer, &made) : given.launch(own, &made);
   if (status != CL_SUCCESS && usesTwin) {
     const cl_int secondStatus = launchUnrecorded(kernel, standIn, own, given, range, event);
-    if (secondStatus == CL_SUCCESS && hasProbes)
-      device.channel().tell(Message(MessageKind::missed).word(identity.number));
+    if (secondStatus == CL_SUCCESS && hasProbes) {
+      wire::Missed missed;
+      missed.kernel = identity.number;
+      device.channel().tell(missed);
+    }
     return secondStatus;
   }
   if (status != CL_SUCCESS) return status;

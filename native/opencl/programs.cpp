@@ -16,13 +16,14 @@ void addProgram(cl_program handle, Code code, bool hasSuppliedClock) {
 }
 
 // One text and one set of options serve all the context's devices, so they change for kclock's clock only if
-// all want the same. `ask` makes the question for a device.
-template <typename Ask>
-std::string agreedForClock(cl_context context, Ask ask) {
+// all want the same. The question is asked about each in turn.
+template <typename Question>
+std::string agreedForClock(cl_context context, Question question) {
   std::string agreed;
   const auto devices = listOf<cl_device_id>(next.clGetContextInfo, context, CL_CONTEXT_DEVICES);
   for (size_t index = 0; index < devices.size(); index++) {
-    const std::string wanted = Channel().ask(ask(Device::of(devices[index]))).blob();
+    question.device = Device::of(devices[index]).describe();
+    const std::string wanted = Channel().ask(question);
     if (index > 0 && wanted != agreed) return {};
     agreed = wanted;
   }
@@ -32,8 +33,10 @@ std::string agreedForClock(cl_context context, Ask ask) {
 // `create` makes a program from the code that it is given.
 template <typename Create>
 cl_program createFrom(cl_context context, Code code, Create create) {
-  const std::string supplied = agreedForClock(
-      context, [&](const Device& device) { return device.aboutClock(code.origin, false).blob(code.bytes); });
+  wire::OpenclClockInCode question;
+  question.origin = code.origin;
+  question.code = code.bytes;
+  const std::string supplied = agreedForClock(context, question);
   Owned<cl_program> handle(create(supplied.empty() ? code.bytes : supplied));
   if (handle) addProgram(handle.get(), std::move(code), !supplied.empty());
   return handle.release();
@@ -105,10 +108,9 @@ cl_int takeStep(cl_program handle, Step step, cl_uint count, const cl_device_id*
   const cl_context context = contextOf(handle);
   step.options = given;
   if (added && program->hasSuppliedClock) {
-    step.options += agreedForClock(context, [&](const Device& device) {
-      Message question = device.aboutClock(Origin::source, true);
-      return step.describe(question, program->code.bytes);
-    });
+    wire::OpenclClockInBuild question;
+    question.source = step.sourceOf(program->code.bytes);
+    step.options += agreedForClock(context, question);
   }
   // Not for the twin: kclock knows where its own headers are, and puts them into its code.
   const std::string withHeaders = added ? step.options + " " + added : "";

@@ -26,12 +26,19 @@ bool haveLikeSubGroups(cl_kernel first, cl_kernel second, cl_device_id device) {
 
 }  // namespace
 
-Message& Step::describe(Message& message, std::string_view code) const {
+wire::OpenclSource Step::sourceOf(std::string_view code) const {
   char directory[PATH_MAX];
-  message.blob(code).word(kind == compile).blob(options);
-  message.blob(getcwd(directory, sizeof directory) ? directory : "/").word(headers.size());
-  for (const auto& [name, text] : headers) message.blob(name).blob(text);
-  return message;
+  wire::OpenclSource source;
+  source.code = code;
+  source.isUnit = kind == compile;
+  source.options = options;
+  source.directory = getcwd(directory, sizeof directory) ? directory : "/";
+  for (const auto& [name, text] : headers) {
+    wire::OpenclHeader& header = source.headers.emplace_back();
+    header.name = name;
+    header.code = text;
+  }
+  return source;
 }
 
 Twin::Twin(Device& owner, cl_context context, Code code, Step step)
@@ -40,20 +47,23 @@ Twin::Twin(Device& owner, cl_context context, Code code, Step step)
       context_(context),
       step_(std::move(step)),
       code_(std::move(code)) {
-  Message message(MessageKind::program);
-  step_.describe(message.word(numbers[0]).word(code_.origin), code_.bytes);
-  message.word(code_.constants.size());
-  for (const auto& [id, value] : code_.constants) message.word(id).blob(value);
-  message.environment().texts(loadedLibraries());
-
-  Answer answer = device.channel().ask(message);
-  code_.bytes = answer.blob();
-  // Of code that kclock could not read, nothing is known.
-  hasState = answer.word() || code_.bytes.empty();
-  for (uint32_t left = answer.word(); left > 0; left--) {
-    const std::string name = answer.blob();
-    entries_[name] = answer.blob();
+  wire::OpenclProgram program;
+  program.number = numbers[0];
+  program.origin = code_.origin;
+  program.source = step_.sourceOf(code_.bytes);
+  for (const auto& [id, value] : code_.constants) {
+    wire::SpecialisationConstant& constant = program.constants.emplace_back();
+    constant.id = id;
+    constant.value = value;
   }
+  program.environment = environment();
+  program.libraries = loadedLibraries();
+
+  wire::OpenclTwin twin = device.channel().ask(program).value_or(wire::OpenclTwin());
+  code_.bytes = std::move(twin.code);
+  // Of code that kclock could not read, nothing is known.
+  hasState = twin.hasState || code_.bytes.empty();
+  for (const wire::OpenclEntry& entry : twin.entries) entries_[entry.name] = entry.twinName;
 }
 
 Twin::Twin(Device& owner, cl_context context, std::vector<Unit> units, Step step)

@@ -30,8 +30,8 @@ struct Step {
   std::vector<cl_device_id> devices;
   std::vector<std::pair<std::string, std::string>> headers;
 
-  // Adds what a compiler would be given for `code`.
-  Message& describe(Message& message, std::string_view code) const;
+  // What a compiler would be given for `code`. It points into that, and into the step.
+  wire::OpenclSource sourceOf(std::string_view code) const;
 };
 
 // Set once the program has a way to give kernels arguments that the layer would not see.

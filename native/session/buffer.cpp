@@ -25,10 +25,25 @@ bool isGatedByCudaShim(uint64_t address, uint32_t opening) {
   return gate && reinterpret_cast<bool (*)(uint64_t, uint32_t)>(gate)(address, opening);
 }
 
+wire::SessionDevice describe(const kc_detail_device& device) {
+  std::error_code ignored;
+  wire::SessionDevice described;
+  described.api = device.api;
+  described.name = device.name;
+  described.number = device.number;
+  described.steadyHertz = device.hertz;
+  described.survey.assign(std::begin(device.survey.words), std::end(device.survey.words));
+  described.directory = std::filesystem::current_path(ignored).native();
+  return described;
+}
+
 }  // namespace
 
-Message greeting(int interface, const char* version) {
-  return messageOf(kc_detail_message_session).word(interface).blob(version);
+wire::Session greeting(int interface, const char* version) {
+  wire::Session session;
+  session.headerInterface = interface;
+  session.version = version;
+  return session;
 }
 
 Fork Fork::of(uint64_t address) {
@@ -45,14 +60,12 @@ bool Fork::hasStreamsSince(uint64_t address) const {
 
 Buffer::Buffer(const char* version, const kc_detail_device& device, std::optional<Fork> fork)
     : memory_(device) {
-  std::error_code ignored;
-  Message session = greeting(KC_DETAIL_INTERFACE, version);
-  session.blob(device.api).blob(device.name).longWord(device.number).longWord(device.hertz);
-  session.blob(&device.survey, sizeof device.survey).blob(std::filesystem::current_path(ignored).native());
-  Answer answer = channel_.ask(session);
-  layout_.limit = {answer.word(), answer.word()};
+  wire::Session session = greeting(KC_DETAIL_INTERFACE, version);
+  session.device = describe(device);
+  const wire::SessionOrders orders = channel_.ask(session);
+  layout_.limit = {orders.cells, orders.slots};
   layout_.slotWords = device.survey.words[kc_detail_survey_slot_words];
-  const uint32_t everyGroup = answer.word();
+  const uint32_t everyGroup = orders.everyGroup;
   if (everyGroup == 0) return;
   const uint64_t earlier = device.survey.words[kc_detail_survey_recorder];
   if (fork) {
@@ -67,7 +80,7 @@ Buffer::Buffer(const char* version, const kc_detail_device& device, std::optiona
     sinceNs_ = monotonicNs();
   } catch (const Unreadable&) {
     layout_.address = 0;
-    report(kc_detail_request_end, kc_detail_loss_no_memory);
+    report(kc_detail_request_end, SessionLoss::noMemory);
   }
 }
 
@@ -123,14 +136,14 @@ void Buffer::drain(int request) try {
   // For the kernels that another thread has launched since the first wait.
   memory_.wait();
   cells_.send(channel_, std::min(cellCursor, layout_.limit.cells));
-  report(request, kc_detail_loss_none);
+  report(request, SessionLoss::none);
   if (cells_.running() == 0) sinceNs_ = nowNs;
   const std::optional<Room> held = isLaunch ? cells_.held() : std::nullopt;
   if (held && isWorthEmptying(control, *held)) empty(cellCursor, *held);
 } catch (const Unreadable&) {
   layout_.address = 0;
   cells_.takeSites();
-  report(kc_detail_request_end, kc_detail_loss_unreadable);
+  report(kc_detail_request_end, SessionLoss::unreadable);
 }
 
 // Streams that enter while it is being emptied are dropped, so that is not done for little. But whatever lies
@@ -169,15 +182,22 @@ void Buffer::empty(uint32_t cellCursor, Room held) {
 }
 
 // Texts are fetched anew each time, since another library may have come to the same address.
-void Buffer::report(int request, int loss) {
-  Message message = messageOf(kc_detail_message_drained);
-  message.word(request).word(loss).word(cells_.running());
-  message.longWord(dropped_).longWord(sinceNs_).longWord(monotonicNs()).word(hasForeignZones_);
-  for (const uint64_t site : cells_.takeSites()) {
-    if (site > kc_detail_payload_site)
-      message.longWord(site).blob(memory_.text(site, layout_.word(kc_detail_control_text)));
+void Buffer::report(int request, SessionLoss loss) {
+  wire::Drained drained;
+  drained.request = request;
+  drained.loss = loss;
+  drained.unfinished = cells_.running();
+  drained.droppedSoFar = dropped_;
+  drained.notBefore = sinceNs_;
+  drained.notAfter = monotonicNs();
+  drained.hasForeignZones = hasForeignZones_;
+  for (const uint64_t address : cells_.takeSites()) {
+    if (address <= kc_detail_payload_site) continue;
+    wire::SessionSite& site = drained.sites.emplace_back();
+    site.address = address;
+    site.text = memory_.text(address, layout_.word(kc_detail_control_text));
   }
-  channel_.tell(message);
+  channel_.tell(drained);
 }
 
 }  // namespace kclock

@@ -5,8 +5,8 @@
 
 namespace kclock {
 
-// The first fields of a session, which every release of kclock can read.
-Message greeting(int interface, const char* version);
+// A session without its device: all that can be told of a header with another interface.
+wire::Session greeting(int interface, const char* version);
 
 // The host's buffer as a forked child found it.
 struct Fork {
@@ -38,7 +38,7 @@ class Buffer {
   bool isWorthEmptying(const Words& control, Room held) const;
   bool close(uint32_t cellCursor);
   void empty(uint32_t cellCursor, Room held);
-  void report(int request, int loss);
+  void report(int request, SessionLoss loss);
 
   Channel channel_;
   Memory memory_;

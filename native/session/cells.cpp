@@ -85,8 +85,10 @@ uint32_t Cells::gather(const uint32_t* cell) {
 
 void Cells::flush(Channel& channel) {
   if (cells_.empty()) return;
-  Message message = messageOf(kc_detail_message_cells);
-  channel.tell(message.blob(cells_.data(), 4 * cells_.size()).blob(records_.data(), 4 * records_.size()));
+  wire::Cells message;
+  message.cells = wire::bytesOf(cells_.data(), cells_.size());
+  message.records = wire::bytesOf(records_.data(), records_.size());
+  channel.tell(message);
   cells_.clear();
   records_.clear();
 }

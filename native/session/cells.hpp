@@ -15,10 +15,6 @@ inline uint64_t longAt(const uint32_t* words) {
   return uint64_t{words[1]} << 32 | words[0];
 }
 
-inline Message messageOf(int kind) {
-  return Message(static_cast<MessageKind>(kind));
-}
-
 // A number of each, from the start of a buffer.
 struct Room {
   uint32_t cells = 0, slots = 0;

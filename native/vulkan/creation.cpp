@@ -50,7 +50,7 @@ VkResult CreateInstance(const VkInstanceCreateInfo* asked, const VkAllocationCal
   // If this fails, the instance is not ours to destroy: the loader frees its parts, and would do so twice.
   instances().add(dispatchKey(*handle), instance.get());
   instance.release();
-  Channel().tell(Message(MessageKind::loaded));
+  Channel().tell(wire::Loaded());
   return result;
 }
 
@@ -108,10 +108,10 @@ VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* asked
 
   auto device = std::make_unique<Device>();
   const Offer offer(instance, physical);
-  Answer answer = device->channel.ask(offer.describe());
+  const wire::DeviceOrders orders = device->channel.ask(offer.describe());
   device->isWatched = device->channel.isOpen();
-  device->ringSlots = answer.word();
-  device->selectsLaunches = answer.word();
+  device->ringSlots = orders.slots;
+  device->selectsLaunches = orders.selectsLaunches;
   device->hasSeveralWidths = offer.hasSeveralWidths();
   device->tellsWidths = offer.tellsWidths();
   device->refusal = offer.refusalIn(*asked);

@@ -57,15 +57,21 @@ Offer::Offer(const Instance& instance, VkPhysicalDevice physical) {
   instance.GetPhysicalDeviceFeatures2(physical, &features);
 }
 
-Message Offer::describe() const {
-  Message message(MessageKind::device);
-  message.blob("vulkan").blob(properties_.deviceName).blob(driver_.driverName).blob(driver_.driverInfo);
-  message.word(properties_.deviceType).word(properties_.driverVersion).blob(ids_.deviceUUID, VK_UUID_SIZE);
-  message.real(properties_.limits.timestampPeriod);
-  message.word(clocks_.shaderSubgroupClock).word(clocks_.shaderDeviceClock);
-  message.word(addresses_.bufferDeviceAddress).word(subgroups_.supportedOperations);
-  message.environment();
-  return message;
+wire::VulkanDevice Offer::describe() const {
+  wire::VulkanDevice device;
+  device.name = properties_.deviceName;
+  device.driverName = driver_.driverName;
+  device.driverInfo = driver_.driverInfo;
+  device.deviceType = properties_.deviceType;
+  device.driverVersion = properties_.driverVersion;
+  device.uuid = wire::bytesOf(ids_.deviceUUID, VK_UUID_SIZE);
+  device.timestampPeriod = properties_.limits.timestampPeriod;
+  device.subgroupClock = clocks_.shaderSubgroupClock;
+  device.deviceClock = clocks_.shaderDeviceClock;
+  device.bufferAddress = addresses_.bufferDeviceAddress;
+  device.subgroupOperations = subgroups_.supportedOperations;
+  device.environment = environment();
+  return device;
 }
 
 Refusal Offer::refusalIn(const VkDeviceCreateInfo& info) const {

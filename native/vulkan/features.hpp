@@ -15,8 +15,7 @@ class Offer {
  public:
   Offer(const Instance& instance, VkPhysicalDevice physical);
 
-  // The `device` question.
-  Message describe() const;
+  wire::VulkanDevice describe() const;
   // Why the program's way of creating the device rules probes out.
   Refusal refusalIn(const VkDeviceCreateInfo& info) const;
   // Adds what probes need to the program's extensions and features.

@@ -16,13 +16,6 @@ struct Variant {
   VkFlags flags;
 };
 
-// What kclock gives for a kernel.
-struct TwinOrder {
-  // Empty if it gets no twin.
-  std::string code;
-  bool needsSameWidth;
-};
-
 struct PipelineCreateFlags2 {
   VkStructureType sType;
   const void* pNext;
@@ -45,20 +38,22 @@ std::shared_ptr<Module> moduleFrom(const void* code, size_t size) {
   return std::make_shared<Module>(Module{{static_cast<const char*>(code), size}, {}});
 }
 
-void describeVariant(Message& message, const Variant& variant) {
+void describeVariant(wire::VulkanKernel& question, const Variant& variant) {
   const auto* subgroup = findInChain<VkPipelineShaderStageRequiredSubgroupSizeCreateInfo>(
       variant.chain, VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO);
-  message.blob(variant.entry ? variant.entry : "").word(subgroup ? subgroup->requiredSubgroupSize : 0);
+  if (variant.entry) question.entry = variant.entry;
+  if (subgroup) question.subgroupSize = subgroup->requiredSubgroupSize;
   const VkSpecializationInfo constants =
       variant.specialization ? *variant.specialization : VkSpecializationInfo{};
-  message.word(constants.mapEntryCount);
   for (uint32_t index = 0; index < constants.mapEntryCount; index++) {
     const VkSpecializationMapEntry& entry = constants.pMapEntries[index];
-    message.word(entry.constantID).blob(static_cast<const char*>(constants.pData) + entry.offset, entry.size);
+    wire::SpecialisationConstant& constant = question.constants.emplace_back();
+    constant.id = entry.constantID;
+    constant.value = {static_cast<const char*>(constants.pData) + entry.offset, entry.size};
   }
 }
 
-TwinOrder introduce(Device& device, Kernel& kernel, const Variant& variant) {
+std::optional<wire::VulkanTwin> introduce(Device& device, Kernel& kernel, const Variant& variant) {
   kernel.id = device.kernelCount++;
   const Recorder* recorder = device.channel.isOpen() ? device.startRecorder() : nullptr;
   kernel.refusal = device.refusal;
@@ -66,13 +61,16 @@ TwinOrder introduce(Device& device, Kernel& kernel, const Variant& variant) {
   if (kernel.id >= maxKernels) kernel.refusal = Refusal::tooManyKernels;
   if (kernel.module->code.empty()) kernel.refusal = Refusal::noCode;
 
-  Message message(MessageKind::kernel);
-  message.word(kernel.id).word(kernel.refusal);
-  message.longWord(recorder ? recorder->ring->control->address : 0);
-  message.longWord(recorder ? recorder->ring->records->address : 0);
-  describeVariant(message, variant);
-  Answer order(device.channel.ask(message.lastBlob(kernel.module->code)).blob());
-  return {order.blob(), order.word() != 0};
+  wire::VulkanKernel question;
+  question.number = kernel.id;
+  question.refusal = kernel.refusal;
+  if (recorder) {
+    question.controlAddress = recorder->ring->control->address;
+    question.ringAddress = recorder->ring->records->address;
+  }
+  describeVariant(question, variant);
+  question.code = kernel.module->code;
+  return device.channel.ask(question);
 }
 
 VkPipeline createTwin(const Driver& driver, VkComputePipelineCreateInfo info, const std::string& code) {
@@ -155,10 +153,9 @@ VkResult CreateComputePipelines(VkDevice handle, VkPipelineCache cache, uint32_t
     kernel->pipeline = pipelines[index];
     kernel->module = moduleOf(device, infos[index]);
     const Variant variant{stage.pName, stage.pSpecializationInfo, stage.pNext, stage.flags};
-    const auto [code, needsSameWidth] = introduce(device, *kernel, variant);
-    if (!code.empty()) {
-      kernel->twinPipeline = createTwin(device.driver, infos[index], code);
-      kernel->refusal = judgeTwin(device, *kernel, variant, needsSameWidth);
+    if (const auto twin = introduce(device, *kernel, variant)) {
+      kernel->twinPipeline = createTwin(device.driver, infos[index], twin->code);
+      kernel->refusal = judgeTwin(device, *kernel, variant, twin->needsSameWidth);
     }
     // Another thread may have been given the same handle meanwhile.
     if (!device.pipelines.add(pipelines[index], kernel)) destroyTwin(device.driver, *kernel);
@@ -185,12 +182,11 @@ VkResult CreateShadersEXT(VkDevice handle, uint32_t count, const VkShaderCreateI
     kernel->module =
         moduleFrom(info.pCode, info.codeType == VK_SHADER_CODE_TYPE_SPIRV_EXT ? info.codeSize : 0);
     const Variant variant{info.pName, info.pSpecializationInfo, info.pNext, info.flags};
-    const auto [code, needsSameWidth] = introduce(device, *kernel, variant);
-    if (!code.empty()) {
-      info.pCode = code.data();
-      info.codeSize = code.size();
+    if (const auto twin = introduce(device, *kernel, variant)) {
+      info.pCode = twin->code.data();
+      info.codeSize = twin->code.size();
       device.driver.CreateShadersEXT(handle, 1, &info, nullptr, &kernel->twinShader);
-      kernel->refusal = judgeTwin(device, *kernel, variant, needsSameWidth);
+      kernel->refusal = judgeTwin(device, *kernel, variant, twin->needsSameWidth);
     }
     if (!device.shaders.add(shaders[index], kernel)) destroyTwin(device.driver, *kernel);
   }
@@ -204,9 +200,12 @@ void DestroyShaderEXT(VkDevice handle, VkShaderEXT shader, const VkAllocationCal
 }
 
 void askTreatment(Device& device, Kernel& kernel) {
-  Message message(MessageKind::use);
-  message.word(kernel.id).word(kernel.refusal).blob(kernel.name).blob(kernel.module->name);
-  kernel.treatment = static_cast<Treatment>(device.channel.ask(message).word());
+  wire::Use use;
+  use.kernel = kernel.id;
+  use.refusal = kernel.refusal;
+  use.debugName = kernel.name;
+  use.moduleName = kernel.module->name;
+  kernel.treatment = device.channel.ask(use);
 }
 
 std::shared_ptr<Kernel> kernelNamedBy(const Device& device, const VkDebugUtilsObjectNameInfoEXT& info) {

@@ -128,8 +128,11 @@ void Readback::collectUpTo(uint64_t serial) {
     const uint32_t tail = ring_.tail();
     ring_.release(checkpoint->position, channel_);
     // Idle launches send nothing, or they would fill the channel's backlog.
-    if (std::exchange(hasAnnounced_, false) || ring_.tail() != tail)
-      channel_.tell(Message(MessageKind::released).word(ring_.tail()));
+    if (std::exchange(hasAnnounced_, false) || ring_.tail() != tail) {
+      wire::Released released;
+      released.position = ring_.tail();
+      channel_.tell(released);
+    }
     checkpoint = checkpoints_.erase(checkpoint);
   }
 }
@@ -142,15 +145,16 @@ void Readback::finish() {
   if (watcher_.joinable()) watcher_.join();
   collect();
   lock.lock();
-  uint32_t unfinished = 0;
+  wire::Closing closing;
   for (const auto& [queue, submissions] : pending_) {
     for (const auto& submission : submissions) {
-      for (const Launch& launch : submission->launches.launches()) unfinished += isWanted(launch);
+      for (const Launch& launch : submission->launches.launches()) closing.unfinished += isWanted(launch);
     }
   }
   lock.unlock();
-  channel_.tell(
-      Message(MessageKind::closing).word(unfinished).word(isLost_.load()).word(lackedMemory.load()));
+  closing.wasLost = isLost_;
+  closing.lackedMemory = lackedMemory;
+  channel_.tell(closing);
 }
 
 void Readback::watch() {
@@ -233,13 +237,24 @@ void Readback::announce(const Launch& launch, const Submission& submission) {
   const Choice choice = launch.ticket->data->orders.choice;
   if (choice == Choice::idle) return;
   const Results& results = launch.ticket->data->results;
-  Message message(MessageKind::launch);
-  message.word(launch.kernel).word(choice).word(launch.treatment).word(launch.couldOverlap);
-  message.triple(launch.base).triple(launch.isIndirect ? results.orders.grid : launch.grid);
+  wire::Launch message;
+  message.kernel = launch.kernel;
+  message.choice = choice;
+  message.treatment = launch.treatment;
+  message.couldOverlap = launch.couldOverlap;
+  message.base = wire::tripleOf(launch.base);
+  message.grid = wire::tripleOf(launch.isIndirect ? results.orders.grid : launch.grid);
   // A shared ticket may hold the other run's start. All that is sure is that no record has been released yet.
-  message.word(sharesTickets ? ring_.tail() : results.begin).word(results.end).longWord(results.dropped);
-  message.word(launch.timestampBits).longWord(results.timestamps[0]).longWord(results.timestamps[1]);
-  if (!sharesTickets) message.longWord(submission.madeAt.count());
+  message.begin = sharesTickets ? ring_.tail() : results.begin;
+  message.end = results.end;
+  message.droppedSoFar = results.dropped;
+  if (launch.timestampBits > 0) {
+    wire::Anchors& anchors = message.anchors.emplace();
+    anchors.bits = launch.timestampBits;
+    anchors.start = results.timestamps[0];
+    anchors.end = results.timestamps[1];
+  }
+  if (!sharesTickets) message.submittedAt = submission.madeAt.count();
   channel_.tell(message);
   hasAnnounced_ = true;
 }

@@ -27,7 +27,10 @@ void Ring::release(uint32_t position, Channel& channel) {
       const uint32_t index = next & (slots_ - 1);
       const uint32_t count = std::min({end - next, slots_ - index, slotsPerMessage});
       char* bytes = records->bytes + size_t{index} * slotBytes;
-      channel.tell(Message(MessageKind::slots).word(next).lastBlob({bytes, count * slotBytes}));
+      wire::Slots slots;
+      slots.position = next;
+      slots.records = {bytes, count * slotBytes};
+      channel.tell(slots);
       std::memset(bytes, 0, count * slotBytes);
       next += count;
     }

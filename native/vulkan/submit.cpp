@@ -103,25 +103,29 @@ Census censusOf(const Device& device, uint32_t count, const typename Kind::Batch
 // False if kclock is stopped. The dispatches then count as missed, also those that the layer has left alone.
 bool admit(Channel& channel, uint64_t dispatches, const LaunchList::Unwatchable& unwatchable) {
   if (!channel.admits(dispatches)) return false;
-  for (const auto& [refusal, count] : unwatchable)
-    channel.tell(Message(MessageKind::unwatched).word(refusal).word(count));
+  for (const auto& [refusal, count] : unwatchable) {
+    wire::Unwatched unwatched;
+    unwatched.refusal = refusal;
+    unwatched.count = count;
+    channel.tell(unwatched);
+  }
   return true;
 }
 
 // Without orders, the probes stay idle.
 void giveOrders(Device& device, VkQueue queue, const LaunchList& list) {
   const std::vector<Launch>& launches = list.launches();
-  Answer wanted;
+  std::vector<Choice> choices;
   if (device.selectsLaunches) {
-    Message message(MessageKind::select);
-    message.longWord(reinterpret_cast<uintptr_t>(queue)).word(launches.size());
-    for (const Launch& launch : launches) message.word(launch.kernel);
-    wanted = device.channel.ask(message);
+    wire::Select select;
+    select.queue = reinterpret_cast<uintptr_t>(queue);
+    for (const Launch& launch : launches) select.kernels.push_back(launch.kernel);
+    choices = device.channel.ask(select);
   }
   if (!admit(device.channel, list.dispatchCount(), list.unwatchable())) return;
-  for (const Launch& launch : launches) {
-    const Choice choice = device.selectsLaunches ? static_cast<Choice>(wanted.word()) : Choice::wanted;
-    if (!launch.isMuted) launch.ticket->data->orders.choice = choice;
+  for (size_t index = 0; index < launches.size(); index++) {
+    const Choice choice = device.selectsLaunches ? choiceAt(choices, index) : Choice::wanted;
+    if (!launches[index].isMuted) launches[index].ticket->data->orders.choice = choice;
   }
 }
 

@@ -1,13 +1,17 @@
 /** One connection from a shim during a recording: a device, its kernels, and their launches. */
 
+import type { ProbeSettings } from "../planner/settings.js";
 import { headerPrefix } from "../records/header-buffer.js";
 import { slotWords, streamWords } from "../records/layout.js";
 import type { Launch } from "../trace/schema.js";
-import type { ShimDevice, ShimKernel } from "./backends/backend.js";
-import { KernelTable, readDevice, readKernel, readLaunch, readSelect, readUse } from "./channel/messages.js";
-import { Choice, type Field, type FieldReader, MessageKind, Treatment } from "./channel/protocol.js";
-import { describeLosses, type Farewell } from "./channel/refusals.js";
-import type { Connection } from "./channel/server.js";
+import type { Intake, ShimDevice, ShimKernel } from "./backends/backend.js";
+import { type Connection, type Handler, on } from "./channel/handlers.js";
+import { describeLosses } from "./channel/losses.js";
+import { Choice, Treatment } from "./channel/messages/enumerations.js";
+import * as messages from "./channel/messages/shared.js";
+import { explainRefusal } from "./channel/refusals.js";
+import { KernelTable } from "./kernel-table.js";
+import { anchorsOf } from "./launches/anchors.js";
 import { hostNow } from "./launches/host-time.js";
 import { type Extent, RingSorter, type Sorter } from "./launches/sorter.js";
 import { describeUnwatched } from "./launches/unwatched.js";
@@ -36,60 +40,41 @@ type FinishedLaunch = Extent & {
   facts: Omit<Launch, "ambiguous" | "streams" | "zones">;
 };
 
-export class DeviceConnection implements Connection {
-  readonly device: ShimDevice;
+export class DeviceConnection implements Connection<messages.DeviceOrders>, Intake {
+  readonly handlers: readonly Handler[];
   private readonly prober: Prober;
   private readonly kernels = new KernelTable<LiveKernel>();
   private readonly sorter: Sorter<FinishedLaunch>;
   private hasRecorded = false;
-  private farewell: Farewell | undefined;
+  private closing: messages.Closing | undefined;
 
   constructor(
     private readonly state: CaptureState,
-    fields: FieldReader,
+    private readonly device: ShimDevice,
   ) {
-    this.device = readDevice(fields, state.backends);
-    this.sorter = this.device.sorter?.(state.selection.choosesLaunches) ?? new RingSorter();
-    this.prober = new Prober(state, this.device);
-    state.seen.deviceApis.add(this.device.claims.api);
+    this.sorter = device.sorter?.(state.selection.choosesLaunches) ?? new RingSorter();
+    this.prober = new Prober(state, device);
+    state.seen.deviceApis.add(device.claims.api);
+    this.handlers = [
+      on(messages.use, (use) => this.use(use)),
+      on(messages.select, (select) => this.select(select)),
+      on(messages.launch, (launch) => this.announce(launch)),
+      on(messages.slots, ({ position, records }) => this.sorter.receive(position, records)),
+      on(messages.released, (released) => this.release(released)),
+      on(messages.missed, ({ kernel }) => this.noteMissed(this.kernels.named(kernel))),
+      on(messages.unwatched, ({ refusal, count }) =>
+        state.recording.addCount(count, (all) => describeUnwatched(refusal, all)),
+      ),
+      on(messages.closing, (closing) => {
+        this.closing = closing;
+      }),
+      ...device.handlers(this),
+    ];
   }
 
-  async handle(kind: number, fields: FieldReader): Promise<Field[] | undefined> {
-    switch (kind) {
-      case MessageKind.device:
-        await this.prober.calibrateWhileFree();
-        return this.state.selection.ordersFor(this.prober.ringSlots, this.state.overhead !== undefined);
-      case MessageKind.kernel:
-        return [await this.addKernel(fields)];
-      case MessageKind.program:
-        return this.addProgram(fields);
-      case MessageKind.missed:
-        this.noteMissed(this.kernels.named(fields.word()));
-        return undefined;
-      case MessageKind.unwatched: {
-        const refusal = fields.word();
-        this.state.recording.addCount(fields.word(), (count) => describeUnwatched(refusal, count));
-        return undefined;
-      }
-      case MessageKind.use:
-        return [this.use(fields)];
-      case MessageKind.select:
-        return this.select(fields);
-      case MessageKind.launch:
-        this.announce(fields);
-        return undefined;
-      case MessageKind.slots:
-        this.sorter.receive(fields.word(), fields.blob());
-        return undefined;
-      case MessageKind.released:
-        this.release(fields);
-        return undefined;
-      case MessageKind.closing:
-        this.farewell = { unfinished: fields.word(), wasLost: fields.flag(), lackedMemory: fields.flag() };
-        return undefined;
-      default:
-        throw new Error(`a shim sent a message of the unknown kind ${kind}`);
-    }
+  async open(): Promise<messages.DeviceOrders> {
+    await this.prober.calibrateWhileFree();
+    return this.state.selection.ordersFor(this.prober.ringSlots, this.state.overhead !== undefined);
   }
 
   close(wasCutOff: boolean): void {
@@ -98,27 +83,32 @@ export class DeviceConnection implements Connection {
     if (!this.hasRecorded || recording.stop) return;
     const code = "launches-lost";
     const { waiting, losses = [], atRisk } = this.sorter;
-    for (const loss of [...describeLosses(waiting, this.farewell, wasCutOff, atRisk), ...losses]) {
+    for (const loss of [...describeLosses(waiting, this.closing, wasCutOff, atRisk), ...losses]) {
       if (typeof loss === "string") recording.addNote({ code, message: loss });
       else recording.addCount(loss.count, (count) => ({ code, message: loss.words(count) }));
     }
   }
 
-  private async addProgram(fields: FieldReader): Promise<Field[]> {
-    const { selection } = this.state;
-    const settings = await this.prober.settingsForLoading();
-    return (
-      (await this.device.addProgram?.(fields, settings, (name, id) => selection.matches(name, id))) ?? []
-    );
+  settingsForLoading(): Promise<ProbeSettings | undefined> {
+    return this.prober.settingsForLoading();
   }
 
-  /** Gives the instrumented code, which is empty if there is none. */
-  private async addKernel(fields: FieldReader): Promise<Uint8Array> {
+  isChosen(name: string, id: string): boolean {
+    return this.state.selection.matches(name, id);
+  }
+
+  async addKernel<ForShim>(
+    { number, refusal: shimRefusal }: messages.Introduction,
+    source: ShimKernel<ForShim>,
+  ): Promise<ForShim | undefined> {
     this.state.seen.kernel = true;
-    const { number, shimRefusal, source } = readKernel(fields, this.device);
     const { id, name, specialisation, recordsItself = false } = source;
-    const refusal = recordsItself ? "the header records it" : (this.device.refusal ?? shimRefusal);
-    const { code, probes } = refusal ? withoutProbes(refusal) : await this.prober.instrument(source, number);
+    const refusal = recordsItself
+      ? "the header records it"
+      : (this.device.refusal ?? explainRefusal(shimRefusal));
+    const { forShim, probes } = refusal
+      ? withoutProbes(refusal)
+      : await this.prober.instrument(source, number);
     const counts = { submitted: 0, finished: 0, queues: new Set<bigint>(), droppedSoFar: 0n };
     this.kernels.set(number, {
       id,
@@ -130,18 +120,17 @@ export class DeviceConnection implements Connection {
       probes,
       ...counts,
     });
-    return code;
+    return forShim;
   }
 
-  private use(fields: FieldReader): Treatment {
+  private use({ kernel: number, refusal, debugName, moduleName }: messages.Use): Treatment {
     const { selection, recording, overhead, seen } = this.state;
     seen.dispatch = true;
-    const { number, shimRefusal, givenName } = readUse(fields);
     const kernel = this.kernels.named(number);
     if (kernel.recordsItself && !kernel.ownName.includes(headerPrefix)) seen.headerDevices.add(this);
     if (kernel.recordsItself) return Treatment.leave;
-    const { name, treatment } = selection.treat(givenName || kernel.ownName, kernel.id);
-    const reason = "refusal" in kernel.probes ? kernel.probes.refusal : shimRefusal;
+    const { name, treatment } = selection.treat(debugName || moduleName || kernel.ownName, kernel.id);
+    const reason = "refusal" in kernel.probes ? kernel.probes.refusal : explainRefusal(refusal);
     kernel.name = name;
     kernel.usedAt ??= hostNow();
     kernel.indexInTrace = undefined;
@@ -162,9 +151,8 @@ export class DeviceConnection implements Connection {
     this.state.recording.addSkipped(id, { kernel: name, reason });
   }
 
-  private select(fields: FieldReader): number[] {
-    const { queue, numbers } = readSelect(fields);
-    return numbers.map((number) => {
+  private select({ queue, kernels }: messages.Select): Choice[] {
+    return kernels.map((number) => {
       const kernel = this.kernels.named(number);
       kernel.queues.add(queue);
       if (this.state.selection.wants(kernel.treatment, kernel.submitted++)) return Choice.wanted;
@@ -172,8 +160,8 @@ export class DeviceConnection implements Connection {
     });
   }
 
-  private announce(fields: FieldReader): void {
-    const { number, choice, treatment, couldOverlap, droppedSoFar, anchors, ...extent } = readLaunch(fields);
+  private announce(launch: messages.Launch): void {
+    const { kernel: number, choice, treatment, couldOverlap, base, grid, begin, end, droppedSoFar } = launch;
     const kernel = this.kernels.named(number);
     const { id, name, specialisation, probes } = kernel;
     if ("refusal" in probes) throw new Error("a shim launched a kernel that has no probes");
@@ -186,8 +174,8 @@ export class DeviceConnection implements Connection {
     const facts = {
       kernel: kernel.indexInTrace,
       plain,
-      grid: extent.grid,
-      anchors,
+      grid,
+      anchors: anchorsOf(launch),
       serialised: couldOverlap,
       dropped,
     };
@@ -196,16 +184,13 @@ export class DeviceConnection implements Connection {
     const streamSlots = streamWords(probes.nodes.length) / slotWords;
     const [{ everyGroup }, { usedAt }] = [probes, kernel];
     this.sorter.announce(
-      { ...extent, kernel: number, streamSlots, everyGroup, isWanted, plain, usedAt, facts },
-      fields,
+      { kernel: number, base, grid, begin, end, streamSlots, everyGroup, isWanted, plain, usedAt, facts },
+      launch,
     );
   }
 
-  private release(fields: FieldReader): void {
-    for (const { launch, records, isAmbiguous, found, submittedAt } of this.sorter.release(
-      fields.word(),
-      fields,
-    )) {
+  private release(released: messages.Released): void {
+    for (const { launch, records, isAmbiguous, found, submittedAt } of this.sorter.release(released)) {
       if (!launch.isWanted) continue;
       const streams = records.streams.length / (launch.streamSlots * slotWords);
       const zones = records.zones.length / slotWords;

@@ -12,14 +12,14 @@ import { reasonOf, type ShimDevice, type ShimKernel } from "./backends/backend.j
 import { defaultBufferBytes } from "./options.js";
 import type { CaptureState } from "./state.js";
 
-export interface Probed {
-  /** Empty if it has no probes. */
-  readonly code: Uint8Array;
+export interface Probed<ForShim = unknown> {
+  /** Absent if it has no probes. */
+  readonly forShim?: ForShim;
   /** What the trace says about its probes, or why it has none. */
   readonly probes: Omit<Kernel, "id" | "name" | "specialisation"> | { refusal: string };
 }
 
-export const withoutProbes = (refusal: string): Probed => ({ code: new Uint8Array(), probes: { refusal } });
+export const withoutProbes = (refusal: string): Probed<never> => ({ probes: { refusal } });
 
 export class Prober {
   readonly ringSlots: number;
@@ -67,7 +67,7 @@ export class Prober {
   }
 
   /** `number` is the shim's for the kernel. */
-  async instrument(kernel: ShimKernel, number: number): Promise<Probed> {
+  async instrument<ForShim>(kernel: ShimKernel<ForShim>, number: number): Promise<Probed<ForShim>> {
     const settings = await this.settings();
     const { known, ringSlots } = this;
     if (!settings) {
@@ -77,14 +77,14 @@ export class Prober {
     try {
       const twin = kernel.instrument(settings, { kernel: number, ringSlots }, known);
       const { clocks, timeline, everyGroup } = settings;
-      const { code, sites, nodes, sources, footprint, abilities } = twin;
+      const { forShim, sites, nodes, sources, footprint, abilities } = twin;
       const notes = [...twin.problems, ...twin.notes].map((note) => ({
         code: note.code,
         message: oneLine(note),
       }));
       const device = this.state.recording.addDevice(known);
       const how = { clocks, timeline, everyGroup, bufferBytes: ringSlots * slotBytes };
-      return { code, probes: { device, ...how, sites, nodes, sources, notes, footprint, abilities } };
+      return { forShim, probes: { device, ...how, sites, nodes, sources, notes, footprint, abilities } };
     } catch (error) {
       return withoutProbes(reasonOf(error));
     }

@@ -6,8 +6,9 @@ import { encodeChunk, TraceWriter } from "../trace/writer.js";
 import type { Environment } from "./backends/backend.js";
 import { HeaderSessions } from "./backends/header/sessions.js";
 import { attachShims } from "./backends/registry.js";
+import type { Service } from "./channel/conversation.js";
 import { socketVariable } from "./channel/protocol.js";
-import { type Service, serveShims } from "./channel/server.js";
+import { serveShims } from "./channel/server.js";
 import { DeviceConnection } from "./device-connection.js";
 import { type LauncherHabits, Selection } from "./launches/selection.js";
 import { type CaptureOptions, checkCaptureOptions, defaultTrace } from "./options.js";
@@ -118,10 +119,10 @@ export async function capture(
     const service: Service = {
       backends,
       recording,
-      connect: (fields) => new DeviceConnection(state, fields),
-      connectHeader(fields) {
+      connect: (device) => new DeviceConnection(state, device),
+      connectHeader(session) {
         seen.session = true;
-        return headers.connect(fields);
+        return headers.connect(session);
       },
       onLoaded(paths) {
         seen.api = true;

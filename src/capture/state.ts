@@ -1,7 +1,7 @@
 /** What all connections of a capture share. */
 
 import type { Backend } from "./backends/backend.js";
-import type { Connection } from "./channel/server.js";
+import type { Connection } from "./channel/handlers.js";
 import type { Selection } from "./launches/selection.js";
 import type { CaptureOptions } from "./options.js";
 import type { Recording } from "./output/recording.js";

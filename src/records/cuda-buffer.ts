@@ -63,18 +63,6 @@ export const Ring = { cursor: 0, limit: 32, lines: 64 } as const;
 /** Word offsets in the slot after a stream's record: the low word of `%gridid`, and `%nctaid.x`, `.y` and `.z`. */
 export const Stamp = { gridId: 0, grid: 1, words: slotWords } as const;
 
-/** How a launch reached the device. A guest ran in another context than the one whose buffer it writes to. */
-export const Route = { direct: 0, graph: 1, guest: 2 } as const;
-
-/** What is known of a launch's switch. */
-export const Certainty = {
-  sure: 0,
-  /** It was turned on while idle launches were in flight, and those may have written records too. */
-  contested: 1,
-  /** The launch could not set it, and may have written all of its records, some or none. */
-  doubtful: 2,
-} as const;
-
 /** How many lines a stream claims for its record and its stamp. */
 export const streamLines = (nodeCount: number) =>
   Math.ceil((streamWords(nodeCount) + Stamp.words) / lineWords);

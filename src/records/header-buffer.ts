@@ -131,18 +131,5 @@ export const Survey = {
 
 export const surveyReads = 16;
 
-/** The session library's messages. It has a connection for each device, framed as `capture/channel/protocol.ts` says. */
-export const HeaderMessage = {
-  /** Question: the header's interface and version, which come first in every release; then the device. */
-  session: 32,
-  /** Some complete cells, and the records that they kept. A cell's `firstChunk` now has only their number. */
-  cells: 33,
-  /** Those were all for now: why, what was lost, and the texts of their sites. */
-  drained: 34,
-} as const;
-
 /** What the header asks of the library. The last three drain every buffer. */
 export const Request = { isRecording: 0, open: 1, launch: 2, unload: 3, end: 4 } as const;
-
-/** What kept a session from its work. */
-export const SessionLoss = { none: 0, noMemory: 1, unreadable: 2 } as const;

@@ -1,10 +1,8 @@
 import { expect, test } from "vitest";
 import { CudaSorter } from "../../src/capture/backends/cuda/sorter.ts";
-import { FieldReader } from "../../src/capture/channel/protocol.ts";
-import { Certainty, lineWords, Route, streamLines } from "../../src/records/cuda-buffer.ts";
+import { Certainty, Route } from "../../src/capture/channel/messages/enumerations.ts";
+import { lineWords, streamLines } from "../../src/records/cuda-buffer.ts";
 import { RecordKind, Stream, slotWords, streamWords, tagOf } from "../../src/records/layout.ts";
-
-const fieldsOf = (...words) => new FieldReader(Buffer.from(Uint32Array.from(words, Number).buffer));
 
 /** The lines that a warp claims. Its times lie on both sides of a carry into the high word. */
 function warp({ gridId, block, at, number = 0, grid = 2, kernel = 1, life = 10, nodes = 0, id = 0 }) {
@@ -57,7 +55,7 @@ class Shim {
     const size = grid ? [grid, 1, 1] : [0, 0, 0];
     this.sorter.announce(
       { name, kernel, grid: size, streamSlots, everyGroup, isWanted: route !== Route.guest },
-      fieldsOf(sequence, 0, 0, 0, threads, hasProbes, route, certainty),
+      { submittedAt: 0n, cuda: { sequence: BigInt(sequence), threads, hasProbes, route, certainty } },
     );
     return this;
   }
@@ -68,7 +66,7 @@ class Shim {
   }
 
   round({ isQuiet = false, hasOverflowed = false } = {}) {
-    this.sorted = [...this.sorter.release(0, fieldsOf(isQuiet, hasOverflowed))];
+    this.sorted = [...this.sorter.release({ isQuiet, hasOverflowed })];
     return this.sorted.map(({ launch, records: { streams }, found }) => {
       const step = launch.streamSlots * slotWords;
       const warps = Array.from({ length: streams.length / step }, (_, row) => {

@@ -1,34 +1,55 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { expect, test } from "vitest";
-import { encodeFrame, MessageKind } from "../../src/capture/channel/protocol.ts";
+import { encodeFrame } from "../../src/capture/channel/frames.ts";
+import { on } from "../../src/capture/channel/handlers.ts";
+import { cells, drained, session } from "../../src/capture/channel/messages/header.ts";
 import { serveShims } from "../../src/capture/channel/server.ts";
+import { encode } from "../../src/capture/channel/wire.ts";
+import { blankOf } from "../support/shims/messages.ts";
 import { scratchFile } from "../support/tools.ts";
 
-test("all that a program sent before it ended is read, however long that takes", async () => {
-  const slots = encodeFrame(MessageKind.slots, [new Uint8Array(1000)]);
-  const frames = scratchFile(
-    "frames",
-    Buffer.concat([encodeFrame(MessageKind.device, []), ...Array(150).fill(slots)]),
-  );
+const frameOf = (message, fields = {}) =>
+  encodeFrame({ kind: message.kind, payload: encode(message, { ...blankOf(message.form), ...fields }) });
+
+/** A process sends a session and then the frames, and exits. Only then does `handle` get each `cells`. */
+async function serve(frames, handle) {
+  const file = scratchFile("frames", Buffer.concat([frameOf(session), ...frames]));
   const sender = `net.connect(process.argv[1]).end(fs.readFileSync(process.argv[2]), () => process.exit())`;
   const notes = [];
-  let [ended, handled] = [undefined, 0];
-  const handle = async () => {
-    await ended;
-    // As on a machine that is very busy.
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
-    handled++;
-    return undefined;
+  let ended: Promise<unknown>;
+  const connection = {
+    open: () => blankOf(session.answer[0].form),
+    handlers: [on(cells, () => ended.then(handle))],
   };
   const service = {
     backends: [],
     recording: { addNote: (note) => notes.push(note) },
-    connect: () => ({ handle }),
+    connectHeader: () => connection,
   };
   await serveShims(service, (socket) => {
-    ended = once(spawn(process.execPath, ["-e", sender, socket, frames]), "exit");
+    ended = once(spawn(process.execPath, ["-e", sender, socket, file]), "exit");
     return ended;
   });
-  expect([handled, notes]).toEqual([151, []]);
+  return notes;
+}
+
+test("all that a program sent before it ended is read, however long that takes", async () => {
+  let handled = 0;
+  const notes = await serve(Array(150).fill(frameOf(cells, { records: new Uint8Array(1000) })), () => {
+    // As on a machine that is very busy.
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
+    handled++;
+  });
+  expect([handled, notes]).toEqual([150, []]);
+});
+
+test.for([
+  ["lacks a field", encodeFrame({ kind: cells.kind, payload: Buffer.alloc(4) }), "ends early"],
+  ["has no handler", frameOf(drained), `unknown kind ${drained.kind}`],
+])("a message that %s ends its connection with a warning", async ([, frame, words]) => {
+  let handled = 0;
+  const notes = await serve([frameOf(cells), frame, frameOf(cells)], () => handled++);
+  expect(handled).toBe(1);
+  expect(notes).toEqual([{ code: "capture-failed", message: expect.stringContaining(words) }]);
 });

@@ -1,6 +1,4 @@
-import fc from "fast-check";
 import { expect, test } from "vitest";
-import { encodeFrame, readFrames } from "../../src/capture/channel/protocol.ts";
 import { RingSorter } from "../../src/capture/launches/sorter.ts";
 import { streamRecord, zoneRecord } from "../support/traces.ts";
 
@@ -19,7 +17,7 @@ const freeSlot = [0, 0, 0, 0];
 
 function released(sorter, position) {
   const launches = {};
-  for (const { launch, records, isAmbiguous } of sorter.release(position)) {
+  for (const { launch, records, isAmbiguous } of sorter.release({ position })) {
     launches[launch.name] = { words: [...records.streams, ...records.zones], isAmbiguous };
   }
   return launches;
@@ -33,8 +31,8 @@ test("interleaved launches of two kernels each get their own records, without th
   ];
   const zone = zoneRecord({ kernel: 1, end: 5 });
   const sorter = new RingSorter();
-  sorter.announce(launch("a", 0, 0, 12));
-  sorter.announce(launch("b", 1, 3, 12, { streamSlots: 4 }));
+  sorter.announce(launch("a", 0, 0, 12), {});
+  sorter.announce(launch("b", 1, 3, 12, { streamSlots: 4 }), {});
   sorter.receive(0, bytesOf([a0, b, zone, freeSlot, a1]));
   expect(released(sorter, 12)).toEqual({
     a: { words: [...a0, ...a1], isAmbiguous: false },
@@ -48,8 +46,8 @@ test("one kernel on two queues: a work-group's sub-groups stay together, however
   const early = [stream(0, 100, 200), stream(1, 101, 900)];
   const late = [stream(0, 500, 600), stream(1, 501, 601)];
   const sorter = new RingSorter();
-  sorter.announce(launch("quick", 0, 0, 9));
-  sorter.announce(launch("slow", 0, 0, 12));
+  sorter.announce(launch("quick", 0, 0, 9), {});
+  sorter.announce(launch("slow", 0, 0, 12), {});
   sorter.receive(0, bytesOf([early[0], ...late]));
   expect(released(sorter, 9)).toEqual({});
   sorter.receive(9, bytesOf([early[1]]));
@@ -62,8 +60,8 @@ test("one kernel on two queues: a work-group's sub-groups stay together, however
 test("one kernel on two queues: runs that swapped their streams are still both kept", () => {
   const stream = (subGroup, entry) => streamRecord({ subGroup, of: 2, entry, exit: 900 });
   const sorter = new RingSorter();
-  sorter.announce(launch("first", 0, 0, 6));
-  sorter.announce(launch("second", 0, 0, 12));
+  sorter.announce(launch("first", 0, 0, 6), {});
+  sorter.announce(launch("second", 0, 0, 12), {});
   sorter.receive(0, bytesOf([stream(0, 100), stream(1, 103), stream(0, 101), stream(1, 102)]));
   expect(Object.values(released(sorter, 12)).map(({ words }) => words.length)).toEqual([24, 24]);
   expect(sorter.unmatched).toBe(0);
@@ -71,7 +69,7 @@ test("one kernel on two queues: runs that swapped their streams are still both k
 
 test("a record that no launch owns is counted", () => {
   const sorter = new RingSorter();
-  sorter.announce(launch("a", 0, 0, 6));
+  sorter.announce(launch("a", 0, 0, 6), {});
   sorter.receive(0, bytesOf([streamRecord({}), streamRecord({ kernel: 5 })]));
   expect(released(sorter, 6).a.words).toHaveLength(12);
   expect(sorter.unmatched).toBe(1);
@@ -80,27 +78,9 @@ test("a record that no launch owns is counted", () => {
 test("positions may wrap at 2^32", () => {
   const sorter = new RingSorter();
   sorter.start = 2 ** 32 - 2;
-  sorter.announce(launch("a", 0, 2 ** 32 - 2, 1));
+  sorter.announce(launch("a", 0, 2 ** 32 - 2, 1), {});
   const record = streamRecord({ exit: 7 });
   sorter.receive(2 ** 32 - 2, bytesOf([record.slice(0, 8)]));
   sorter.receive(0, bytesOf([record.slice(8)]));
   expect(released(sorter, 1).a.words).toEqual(record);
-});
-
-test("frames survive any cutting of the byte stream", async () => {
-  const blobs = fc.array(
-    fc.nat(150_000).map((length) => Buffer.alloc(length, length)),
-    { maxLength: 5 },
-  );
-  await fc.assert(
-    fc.asyncProperty(blobs, fc.integer({ min: 300, max: 90_000 }), async (sent, pieceBytes) => {
-      const stream = Buffer.concat(sent.map((blob, index) => encodeFrame(index, [blob])));
-      const pieces = Array.from({ length: Math.ceil(stream.length / pieceBytes) }, (_, index) =>
-        stream.subarray(index * pieceBytes, (index + 1) * pieceBytes),
-      );
-      const same = [];
-      for await (const { kind, fields } of readFrames(pieces)) same.push(fields.blob().equals(sent[kind]));
-      expect(same).toEqual(sent.map(() => true));
-    }),
-  );
 });

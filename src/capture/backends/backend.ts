@@ -10,7 +10,8 @@ import type { PlannedSites } from "../../planner/plan.js";
 import type { ProbeSettings } from "../../planner/settings.js";
 import type { Source } from "../../planner/source.js";
 import type { Kernel } from "../../trace/schema.js";
-import type { Field, FieldReader } from "../channel/protocol.js";
+import type { Handler, Reply } from "../channel/handlers.js";
+import type { DeviceOrders, Introduction } from "../channel/messages/shared.js";
 import type { Extent, Sorter } from "../launches/sorter.js";
 
 export type Environment = Record<string, string | undefined>;
@@ -18,14 +19,15 @@ export type Environment = Record<string, string | undefined>;
 export type { OnProgress };
 
 export interface Backend {
-  /** As a shim gives it in its `device` message. */
+  /** The name by which `attachShims` can be asked for this one alone. */
   readonly api: string;
   /** What to add to the environment, so that a program loads this API's shim. Null if it has no driver to use. */
   attach(environment: Environment, onProgress: OnProgress): Promise<Environment | null>;
-  /** Reads the rest of a `device` message. Absent for the header, whose library sends `session` instead. */
-  readDevice?(fields: FieldReader): ShimDevice;
-  /** Answers the rest of a `supply` message. */
-  supply?(fields: FieldReader): Promise<Field[]>;
+  /**
+   * For the messages with which its shim can begin a connection. That about a device must call `open`. Absent for
+   * the header, whose library sends `session`.
+   */
+  handlers?(open: (device: ShimDevice) => Promise<Reply<DeviceOrders>>): Handler[];
   /** Where a program's kernels may have gone instead, judging by its libraries and its environment. */
   adviceOn?(libraries: readonly string[], environment: Environment): string | undefined;
 }
@@ -37,17 +39,20 @@ export interface ShimDevice extends DriverDevice {
   sorter?<Launch extends Extent>(isChoosing: boolean): Sorter<Launch>;
   /** Present if it serves one process at a time, so that it can be calibrated only before the program has taken it. */
   readonly exclusive?: { readonly isAboutToBeTaken: boolean };
-  /** Answers a `program` message. Without settings, no probes are wanted. */
-  addProgram?(
-    fields: FieldReader,
-    settings: ProbeSettings | undefined,
-    isChosen: (name: string, id: string) => boolean,
-  ): Promise<Field[]>;
-  /** Reads the rest of a `kernel` message. */
-  readKernel(fields: FieldReader): ShimKernel;
+  /** For its API's own messages, which bring code and kernels. */
+  handlers(intake: Intake): Handler[];
 }
 
-export interface ShimKernel {
+/** What a connection does with a device's code and kernels, whatever their API. */
+export interface Intake {
+  /** For code that is instrumented as it is loaded. Undefined if no probes are wanted. */
+  settingsForLoading(): Promise<ProbeSettings | undefined>;
+  isChosen(name: string, id: string): boolean;
+  /** Gives undefined if the kernel gets no probes. */
+  addKernel<ForShim>(introduction: Introduction, kernel: ShimKernel<ForShim>): Promise<ForShim | undefined>;
+}
+
+export interface ShimKernel<ForShim = unknown> {
   /** Differs between modules, entry points and specialisations. */
   readonly id: string;
   /** The best name that the code itself offers. */
@@ -55,19 +60,17 @@ export interface ShimKernel {
   readonly specialisation: Record<string, string>;
   /** It has `KC_KERNEL`, so a shim must not record it too. The kernels that `KC_SESSION` launches count as such. */
   readonly recordsItself?: boolean;
-  /** What its shim needs to know the true size of a launch, also without probes. It is then the answer to `kernel`. */
-  readonly shape?: Uint8Array;
   /** Throws a `KclockError` that says why, if the kernel cannot take probes. */
   instrument(
     settings: ProbeSettings,
     buffer: { kernel: number; ringSlots: number },
     calibrated: Device,
-  ): Twin;
+  ): Twin<ForShim>;
 }
 
-interface Twin extends PlannedSites, Pick<Kernel, "footprint" | "abilities"> {
-  /** The answer to `kernel`. */
-  readonly code: Uint8Array;
+interface Twin<ForShim> extends PlannedSites, Pick<Kernel, "footprint" | "abilities"> {
+  /** What the shim needs to run it. */
+  readonly forShim: ForShim;
   readonly sources: Source[];
 }
 

@@ -1,9 +1,8 @@
 /**
  * What shims leave in files beside the socket while kclock is stopped, so that the program need not wait.
  *
- * A backlog begins with a head: the launches that its shim passed over (64 bits), whether a question went
- * unanswered, and whether the file lacked room (32 bits each). Byte N of the connection follows at N past the
- * head. The bytes that went through the socket are holes.
+ * A backlog begins with a `backlogHead`. Byte N of the connection follows at N past the head. The bytes that went
+ * through the socket are holes.
  */
 
 import { createReadStream, existsSync } from "node:fs";
@@ -12,9 +11,14 @@ import { basename, dirname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { plural } from "../../base/quantities.js";
 import type { Note } from "../../trace/schema.js";
-import { backlogHeadBytes, backlogInfix, FieldReader } from "./protocol.js";
+import { backlogHead } from "./messages/shared.js";
+import { backlogInfix } from "./protocol.js";
+import { decode, encode } from "./wire.js";
 
 export const stoppedCode = "kclock-stopped";
+
+const blankHead = { missedLaunches: 0n, hasUnanswered: false, hasLostBytes: false };
+export const backlogHeadBytes = encode(backlogHead, blankHead).length;
 
 /** What follows the first `received` bytes of a connection, whose shim gave `path` in its `hello`. */
 export async function* readBacklog(
@@ -33,10 +37,10 @@ export async function missedWhileStopped(socketPath: string): Promise<Note | und
   for (const name of await readdir(directory).catch(() => [])) {
     if (!name.includes(backlogInfix)) continue;
     const bytes = await buffer(createReadStream(join(directory, name), { end: backlogHeadBytes - 1 }));
-    const head = new FieldReader(Buffer.concat([bytes], backlogHeadBytes));
-    launches += Number(head.long());
-    hasUnanswered = head.flag() || hasUnanswered;
-    hasLostBytes = head.flag() || hasLostBytes;
+    const head = decode(backlogHead, Buffer.concat([bytes], backlogHeadBytes));
+    launches += Number(head.missedLaunches);
+    hasUnanswered ||= head.hasUnanswered;
+    hasLostBytes ||= head.hasLostBytes;
   }
   const count = `${hasLostBytes ? "at least " : ""}${plural(launches, "launch", "launches")}`;
   const losses = [

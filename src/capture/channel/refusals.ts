@@ -1,12 +1,11 @@
-/** Words for what shims report in numbers. */
+/** Words for why a shim leaves a kernel without probes. */
 
-import { plural } from "../../base/quantities.js";
 import { maxKernels } from "../../records/layout.js";
-import { Refusal } from "./protocol.js";
+import { Refusal } from "./messages/enumerations.js";
 
 const requireWidth = "give it a requiredSubgroupSize (VK_EXT_subgroup_size_control)";
 
-const explanations = new Map<number, string>([
+const explanations = new Map<Refusal, string>([
   [Refusal.noCode, "the program loaded it as a driver's binary or by identifier; turn off its shader cache"],
   [Refusal.driverRefusedKernel, "the driver refused the instrumented kernel"],
   [Refusal.driverRefusedFeatures, "the driver refused to enable its clock and buffer addresses"],
@@ -60,47 +59,6 @@ const explanations = new Map<number, string>([
 ]);
 
 /** Null for `Refusal.none`. */
-export function explainRefusal(refusal: number): string | null {
+export function explainRefusal(refusal: Refusal): string | null {
   return explanations.get(refusal) ?? null;
-}
-
-/** What a shim says in its `closing` message. */
-export interface Farewell {
-  readonly unfinished: number;
-  readonly wasLost: boolean;
-  readonly lackedMemory: boolean;
-}
-
-/** Words; or a count, to which other devices and processes may add, and the words for its sum. */
-export type Loss = string | { readonly count: number; readonly words: (count: number) => string };
-
-/** `unread` launches had finished, but their records never came. `atRisk` says what a crash can cost. */
-export function describeLosses(
-  unread: number,
-  farewell: Farewell | undefined,
-  wasCutOff: boolean,
-  atRisk = "launches that it had not waited for",
-): Loss[] {
-  const launches = (count: number) => plural(count, "launch", "launches");
-  const { unfinished = 0, wasLost, lackedMemory } = farewell ?? {};
-  const isAbrupt = wasCutOff && !farewell;
-  const whyUnread = wasLost
-    ? "before the device was lost"
-    : isAbrupt
-      ? "before their process ended"
-      : "while another queue was still at work";
-  return [
-    wasLost &&
-      "the device was lost, as after a fault or a time-out in a kernel; launches from then on are missing",
-    lackedMemory && "there was no memory for kclock's own work, so some launches are missing",
-    !wasLost && {
-      count: unfinished,
-      words: (count: number) => `${launches(count)} had not finished when the program ended`,
-    },
-    {
-      count: unread,
-      words: (count: number) => `the records of ${launches(count)} could not be read ${whyUnread}`,
-    },
-    isAbrupt && `a process ended abruptly; ${atRisk} may be missing`,
-  ].filter((loss) => loss !== false && loss !== undefined);
 }

@@ -8,38 +8,9 @@ import { join, resolve } from "node:path";
 import { performance } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileFailure, systemMessage, withScratch } from "../../base/files.js";
-import { HeaderMessage } from "../../records/header-buffer.js";
-import type { Backend } from "../backends/backend.js";
-import type { Recording } from "../output/recording.js";
-import { missedWhileStopped, readBacklog } from "./backlog.js";
-import { readBackend, readLoaded } from "./messages.js";
-import {
-  encodeFrame,
-  type Field,
-  type FieldReader,
-  MessageKind,
-  readFrames,
-  stateSuffix,
-} from "./protocol.js";
-
-/** Our side of one device's connection. */
-export interface Connection {
-  /** Gives the answer, if the message is a question. */
-  handle(kind: number, fields: FieldReader): Promise<Field[] | undefined> | Field[] | undefined;
-  /** `wasCutOff` is false if we ended the connection ourselves. */
-  close?(wasCutOff: boolean): void;
-}
-
-export interface Service {
-  readonly backends: readonly Backend[];
-  /** Takes the warnings. Once it has stopped, shims are sent away. */
-  readonly recording: Pick<Recording, "stop" | "addNote">;
-  /** Given the fields of a `device` message. Without a connection, nothing is recorded. */
-  connect(fields: FieldReader): Connection | undefined;
-  /** The same for the header's `session` message. */
-  connectHeader?(fields: FieldReader): Connection | undefined;
-  onLoaded?(libraries: readonly string[]): void;
-}
+import { missedWhileStopped } from "./backlog.js";
+import { Conversation, type Service } from "./conversation.js";
+import { stateSuffix } from "./protocol.js";
 
 /** How long we sit idle for a process that outlives the program, and how long it may keep us busy. */
 const [lingerMs, longestLingerMs] = [1000, 15_000];
@@ -54,9 +25,9 @@ export function serveShims<T>(service: Service, work: (socketPath: string) => Pr
     const open = new Map<Socket, Promise<void>>();
     const socketPath = join(directory, "socket");
     const server = createServer({ allowHalfOpen: true }, (socket) => {
-      const conversation = converse(socket, socketPath, service).catch((error) =>
-        noteFailure(service, error),
-      );
+      const conversation = new Conversation(socket, socketPath, service)
+        .run()
+        .catch((error) => noteFailure(service, error));
       open.set(
         socket,
         conversation.finally(() => open.delete(socket)),
@@ -110,48 +81,6 @@ async function listenPrivately(server: Server, path: string): Promise<void> {
       "open the capture socket",
       "set TMPDIR to a directory on a local file system",
     );
-  }
-}
-
-async function converse(socket: Socket, socketPath: string, service: Service): Promise<void> {
-  let connection: Connection | undefined;
-  let backlog: string | undefined;
-  let hasEnded = false;
-  async function* bytes() {
-    let received = 0;
-    try {
-      for await (const piece of socket) {
-        received += piece.length;
-        yield piece;
-      }
-    } catch (error) {
-      // A shim that has given up on an answer may be gone when that comes.
-      if (!systemMessage(error)) throw error;
-    }
-    if (backlog) yield* readBacklog(socketPath, backlog, received);
-    hasEnded = true;
-  }
-  try {
-    for await (const { kind, fields } of readFrames(bytes())) {
-      if (kind === MessageKind.hello) {
-        backlog = fields.text();
-        continue;
-      }
-      if (kind === MessageKind.loaded) service.onLoaded?.(readLoaded(fields));
-      if (kind === MessageKind.supply) {
-        const answer = await readBackend(fields, service.backends).supply?.(fields);
-        socket.write(encodeFrame(kind, answer ?? []));
-        continue;
-      }
-      if (service.recording.stop) break;
-      if (kind === MessageKind.device) connection = service.connect(fields);
-      if (kind === HeaderMessage.session) connection = service.connectHeader?.(fields);
-      if (!connection) break;
-      const answer = await connection.handle(kind, fields);
-      if (answer) socket.write(encodeFrame(kind, answer));
-    }
-  } finally {
-    connection?.close?.(hasEnded);
   }
 }
 

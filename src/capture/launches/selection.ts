@@ -1,6 +1,7 @@
 /** Which kernels and launches are recorded. The counts run over all of a program's devices and processes. */
 
-import { Treatment } from "../channel/protocol.js";
+import { Treatment } from "../channel/messages/enumerations.js";
+import type { DeviceOrders } from "../channel/messages/shared.js";
 import type { CaptureOptions } from "../options.js";
 
 /** How one of our own launchers runs its kernel, so that only the real launches are recorded. */
@@ -33,14 +34,18 @@ export class Selection {
     return this.countsLaunches || this.options.profileFromStart === false;
   }
 
-  /** The answer to `device`. `isCompared`: launches are paired with those of another run. */
-  ordersFor(ringSlots: number, isCompared: boolean): number[] {
-    const { profileFromStart = true, timeline } = this.options;
-    const timesLaunches = isCompared || this.launcher;
-    // A shim cannot tell from a grid how soon zones fill the buffer.
-    const collectsInWaits = timeline || this.launcher;
-    const switches = [this.countsLaunches, timesLaunches, !profileFromStart, collectsInWaits];
-    return [ringSlots, ...switches.map((isOn) => (isOn ? 1 : 0))];
+  /** `isCompared`: launches are paired with those of another run. */
+  ordersFor(slots: number, isCompared: boolean): DeviceOrders {
+    const { profileFromStart = true, timeline = false } = this.options;
+    const isLauncher = this.launcher !== undefined;
+    return {
+      slots,
+      selectsLaunches: this.countsLaunches,
+      timesLaunches: isCompared || isLauncher,
+      obeysProfilerCalls: !profileFromStart,
+      // A shim cannot tell from a grid how soon zones fill the buffer.
+      collectsInWaits: timeline || isLauncher,
+    };
   }
 
   matches(givenName: string, id: string): boolean {

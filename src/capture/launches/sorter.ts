@@ -16,8 +16,8 @@ import {
   slotWords,
 } from "../../records/layout.js";
 import type { Records, Launch as TracedLaunch } from "../../trace/schema.js";
-import type { FieldReader } from "../channel/protocol.js";
-import type { Loss } from "../channel/refusals.js";
+import type { Loss } from "../channel/losses.js";
+import type * as messages from "../channel/messages/shared.js";
 import { type Grid, shareOf } from "./rivals.js";
 import { Words } from "./words.js";
 
@@ -45,7 +45,9 @@ export interface Sorted<Launch> {
   readonly submittedAt?: bigint | undefined;
 }
 
-/** `rest` is what an API has added to the end of the message. */
+/** The fields of a launch's message that only a sorter reads. */
+export type Submission = Pick<messages.Launch, "submittedAt" | "cuda">;
+
 export interface Sorter<Launch extends Extent> {
   /** Records that no launch owned. */
   readonly unmatched: number;
@@ -55,9 +57,9 @@ export interface Sorter<Launch extends Extent> {
   readonly losses?: readonly Loss[];
   /** What a crash can cost, if that is more than the launches that the program had not waited for. */
   readonly atRisk?: string;
-  announce(launch: Launch, rest: FieldReader): void;
+  announce(launch: Launch, submission: Submission): void;
   receive(position: number, slots: Uint8Array): void;
-  release(position: number, rest: FieldReader): Iterable<Sorted<Launch>>;
+  release(released: messages.Released): Iterable<Sorted<Launch>>;
 }
 
 interface Pending<Launch> {
@@ -84,8 +86,7 @@ export class RingSorter<Launch extends Extent> implements Sorter<Launch> {
     return this.pending.length;
   }
 
-  announce(launch: Launch, rest?: FieldReader): void {
-    const submittedAt = rest?.isAtEnd ? undefined : rest?.long();
+  announce(launch: Launch, { submittedAt }: Submission): void {
     const added: Pending<Launch> = {
       launch,
       submittedAt,
@@ -111,7 +112,7 @@ export class RingSorter<Launch extends Extent> implements Sorter<Launch> {
   }
 
   /** Gives the launches that are whole, now that every slot before `position` has come. */
-  *release(position: number): Generator<Sorted<Launch>> {
+  *release({ position }: messages.Released): Generator<Sorted<Launch>> {
     const released = this.unwrap(position);
     this.extendTo(this.wordAt(released));
     const isWhole = ({ end, rivalsEnd = 0 }: Pending<Launch>) => Math.max(end, rivalsEnd) <= released;

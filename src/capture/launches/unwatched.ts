@@ -2,9 +2,9 @@
 
 import { plural } from "../../base/quantities.js";
 import type { Note } from "../../trace/schema.js";
-import { Refusal } from "../channel/protocol.js";
+import { Refusal } from "../channel/messages/enumerations.js";
 
-const causes = new Map<number, string>([
+const causes = new Map<Refusal, string>([
   [
     Refusal.insidePass,
     "ran inside a render pass, where Vulkan allows none of the copies that recording needs",
@@ -16,7 +16,7 @@ const causes = new Map<number, string>([
   [Refusal.inheritedPipeline, "ran an inherited pipeline; bind it in the command buffer of the dispatch"],
 ]);
 
-export function describeUnwatched(refusal: number, count: number): Note {
+export function describeUnwatched(refusal: Refusal, count: number): Note {
   const message =
     refusal === Refusal.generatedCommands
       ? `the trace lacks the dispatches that the device generated in ${plural(count, "call")} of vkCmdExecuteGeneratedCommands`

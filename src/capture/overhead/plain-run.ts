@@ -2,11 +2,17 @@
 
 import { KclockError } from "../../base/diagnostic.js";
 import type { Note } from "../../trace/schema.js";
-import type { Backend, ShimDevice, ShimKernel } from "../backends/backend.js";
+import type { Intake, ShimDevice, ShimKernel } from "../backends/backend.js";
 import { stoppedCode } from "../channel/backlog.js";
-import { KernelTable, readDevice, readKernel, readLaunch, readSelect, readUse } from "../channel/messages.js";
-import { Choice, type Field, type FieldReader, MessageKind, Treatment } from "../channel/protocol.js";
-import { type Connection, type Service, serveShims } from "../channel/server.js";
+import type { Service } from "../channel/conversation.js";
+import { type Connection, type Handler, on } from "../channel/handlers.js";
+import { Choice, Treatment } from "../channel/messages/enumerations.js";
+import * as messages from "../channel/messages/shared.js";
+import { explainRefusal } from "../channel/refusals.js";
+import { serveShims } from "../channel/server.js";
+import type { Message } from "../channel/wire.js";
+import { KernelTable } from "../kernel-table.js";
+import { anchorsOf } from "../launches/anchors.js";
 import { Selection } from "../launches/selection.js";
 import type { Ending } from "../program/program.js";
 import type { CaptureState } from "../state.js";
@@ -33,7 +39,7 @@ export async function measureOverhead(
   const service: Service = {
     backends,
     recording: { stop: undefined, addNote },
-    connect: (fields) => new PlainConnection(backends, selection, overhead, fields),
+    connect: (device) => new PlainConnection(device, selection, overhead),
   };
   if (recording.stop) {
     // The trace takes no more notes, but for the one that closes it.
@@ -73,50 +79,59 @@ function blameLateStop(recording: CaptureState["recording"]): void {
   recording.stop = { code: "overhead-unknown", message };
 }
 
-class PlainConnection implements Connection {
-  private readonly device: ShimDevice;
+/** This run has no records, and a launch that it loses shows as one without a partner. */
+const ignored: readonly Message<unknown, void>[] = [
+  messages.slots,
+  messages.released,
+  messages.missed,
+  messages.unwatched,
+  messages.closing,
+];
+
+class PlainConnection implements Connection<messages.DeviceOrders>, Intake {
+  readonly handlers: readonly Handler[];
   private readonly kernels = new KernelTable<
     Pick<ShimKernel, "id" | "name"> & { log?: LaunchLog | undefined }
   >();
 
   constructor(
-    backends: readonly Backend[],
+    private readonly device: ShimDevice,
     private readonly selection: Selection,
     private readonly overhead: Overhead,
-    fields: FieldReader,
   ) {
-    this.device = readDevice(fields, backends);
+    this.handlers = [
+      on(messages.use, (use) => this.use(use)),
+      on(messages.select, ({ kernels }) =>
+        kernels.map(() => (selection.takesNext() ? Choice.wanted : Choice.idle)),
+      ),
+      on(messages.launch, (launch) =>
+        this.kernels.named(launch.kernel).log?.addPlain({ grid: launch.grid, anchors: anchorsOf(launch) }),
+      ),
+      ...ignored.map((message) => on(message, () => {})),
+      ...device.handlers(this),
+    ];
   }
 
-  async handle(kind: number, fields: FieldReader): Promise<Field[] | undefined> {
-    switch (kind) {
-      case MessageKind.device:
-        return this.selection.ordersFor(this.device.refusal ? 0 : smallestRing, true);
-      case MessageKind.program:
-        return (await this.device.addProgram?.(fields, undefined, () => false)) ?? [];
-      case MessageKind.kernel: {
-        const { number, source } = readKernel(fields, this.device);
-        this.kernels.set(number, { id: source.id, name: source.name });
-        return [source.shape ?? new Uint8Array()];
-      }
-      case MessageKind.use: {
-        const { number, shimRefusal, givenName } = readUse(fields);
-        const kernel = this.kernels.named(number);
-        // The very kernels that were recorded, so that `-s` and `-c` count the same launches.
-        kernel.log = this.overhead.findLog(this.device.claims, kernel.id, givenName || kernel.name);
-        return [kernel.log && !shimRefusal ? Treatment.observe : Treatment.leave];
-      }
-      case MessageKind.select:
-        return readSelect(fields).numbers.map(() =>
-          this.selection.takesNext() ? Choice.wanted : Choice.idle,
-        );
-      case MessageKind.launch: {
-        const { number, ...launch } = readLaunch(fields);
-        this.kernels.named(number).log?.addPlain(launch);
-        return undefined;
-      }
-      default:
-        return undefined;
-    }
+  open(): messages.DeviceOrders {
+    return this.selection.ordersFor(this.device.refusal ? 0 : smallestRing, true);
+  }
+
+  async settingsForLoading(): Promise<undefined> {
+    return undefined;
+  }
+
+  isChosen(): boolean {
+    return false;
+  }
+
+  async addKernel({ number }: messages.Introduction, { id, name }: ShimKernel): Promise<undefined> {
+    this.kernels.set(number, { id, name });
+  }
+
+  private use({ kernel: number, refusal, debugName, moduleName }: messages.Use): Treatment {
+    const kernel = this.kernels.named(number);
+    // The very kernels that were recorded, so that `-s` and `-c` count the same launches.
+    kernel.log = this.overhead.findLog(this.device.claims, kernel.id, debugName || moduleName || kernel.name);
+    return kernel.log && !explainRefusal(refusal) ? Treatment.observe : Treatment.leave;
   }
 }

@@ -90,23 +90,11 @@ enum {
 };
 
 enum {
-  kc_detail_message_session = 32,
-  kc_detail_message_cells = 33,
-  kc_detail_message_drained = 34
-};
-
-enum {
   kc_detail_request_is_recording = 0,
   kc_detail_request_open = 1,
   kc_detail_request_launch = 2,
   kc_detail_request_unload = 3,
   kc_detail_request_end = 4
-};
-
-enum {
-  kc_detail_loss_none = 0,
-  kc_detail_loss_no_memory = 1,
-  kc_detail_loss_unreadable = 2
 };
 
 #endif

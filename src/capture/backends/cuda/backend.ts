@@ -6,6 +6,8 @@ import type { Device } from "../../../clocks/clock.js";
 import { cudaDevice } from "../../../launchers/cuda/client.js";
 import { driverName, findDriver } from "../../../launchers/cuda/driver.js";
 import type { CudaFacts } from "../../../launchers/cuda/facts.js";
+import { on } from "../../channel/handlers.js";
+import * as messages from "../../channel/messages/cuda.js";
 import { environmentFrom, putFirst } from "../../program/environment.js";
 import { buildShim } from "../../shims/build.js";
 import type { Backend, Environment, ShimDevice } from "../backend.js";
@@ -13,11 +15,14 @@ import { disguise } from "./disguise.js";
 import { CudaImages } from "./images.js";
 import { CudaSorter } from "./sorter.js";
 
+/** By the key of each device. */
+type Measurements = Map<string, Pick<Device, "clocks" | "probeCost">>;
+
 /** For one recording, whose connections share what is known of the images. */
 export function cudaBackend(): Backend {
   const images = new CudaImages();
   // The cache may not take a measurement, and an exclusive device gives no second chance.
-  const measurements = new Map<string, Pick<Device, "clocks" | "probeCost">>();
+  const measurements: Measurements = new Map();
   return {
     api: "cuda",
 
@@ -33,35 +38,41 @@ export function cudaBackend(): Backend {
       };
     },
 
-    readDevice(fields): ShimDevice {
-      const facts: CudaFacts = {
-        name: fields.text(),
-        uuid: fields.blob().toString("hex"),
-        version: fields.word(),
-        capability: fields.word(),
-        multiprocessors: fields.word(),
-      };
-      const [isExclusive, isAboutToBeTaken] = [fields.flag(), fields.flag()];
-      // Our launcher finds the shim too, which only passes calls on without a socket.
-      const env = environmentFrom(
-        fields.list(() => fields.text()),
-        /^KCLOCK_SOCKET$/,
-      );
-      const device = cudaDevice(facts, env);
-      return {
-        ...device,
-        ...(isExclusive && { exclusive: { isAboutToBeTaken } }),
-        async measure() {
-          const measured = measurements.get(device.key) ?? (await device.measure());
-          measurements.set(device.key, measured);
-          return measured;
-        },
-        sorter: (isChoosing) => new CudaSorter(isChoosing),
-        addProgram: (programFields, settings, isChosen) =>
-          images.add(programFields, settings && { settings, isChosen, facts, env, isExclusive }),
-        readKernel: (kernelFields) => images.readKernel(kernelFields),
-      };
+    handlers: (open) => [on(messages.device, (device) => open(deviceOf(device, images, measurements)))],
+  };
+}
+
+function deviceOf(
+  { uuid, isExclusive, isAboutToBeTaken, environment, ...told }: messages.Device,
+  images: CudaImages,
+  measurements: Measurements,
+): ShimDevice {
+  const facts: CudaFacts = { ...told, uuid: Buffer.from(uuid).toString("hex") };
+  // Our launcher finds the shim too, which only passes calls on without a socket.
+  const env = environmentFrom(environment, /^KCLOCK_SOCKET$/);
+  const device = cudaDevice(facts, env);
+  return {
+    ...device,
+    ...(isExclusive && { exclusive: { isAboutToBeTaken } }),
+    async measure() {
+      const measured = measurements.get(device.key) ?? (await device.measure());
+      measurements.set(device.key, measured);
+      return measured;
     },
+    sorter: (isChoosing) => new CudaSorter(isChoosing),
+    handlers: (intake) => [
+      on(messages.image, async (image) => {
+        const settings = await intake.settingsForLoading();
+        const isChosen = (name: string, id: string) => intake.isChosen(name, id);
+        return images.add(image, settings && { settings, isChosen, facts, env, isExclusive });
+      }),
+      on(messages.kernel, async (introduction) => {
+        const kernel = images.kernelOf(introduction);
+        await intake.addKernel(introduction, kernel);
+        // The shim needs it to know the true size of a launch, also without probes.
+        return images.shapeOf(kernel);
+      }),
+    ],
   };
 }
 

@@ -3,11 +3,11 @@
 import { KclockError } from "../../../base/diagnostic.js";
 import { digest } from "../../../base/files.js";
 import { headerPrefix } from "../../../records/header-buffer.js";
-import type { Field, FieldReader } from "../../channel/protocol.js";
+import type * as messages from "../../channel/messages/cuda.js";
 import { explainRefusal } from "../../channel/refusals.js";
 import { editors } from "../../recorders.js";
 import { reasonOf, type ShimKernel } from "../backend.js";
-import type { RefusedOffer, Replacement, Wish } from "./replacement.js";
+import type { Replacement, Wish } from "./replacement.js";
 
 /** The editor is large, and most recordings have no CUDA. */
 const loadEditor = () => import("./replacement.js");
@@ -33,72 +33,69 @@ export class CudaImages {
   /** A program may load one module a million times. */
   private readonly numbers = new Map<string, number>();
   /** By kernel id, since the second run of `--measure-overhead` reads no PTX. */
-  private readonly shapes = new Map<string, number[]>();
+  private readonly shapes = new Map<string, messages.Shape>();
   private nameOf = (symbol: string) => symbol;
 
-  /** Answers `program`. The shim asks again, with one more refusal, while the driver dislikes the answer. */
-  async add(fields: FieldReader, wish: Wish | undefined): Promise<Field[]> {
-    const [shimRefusal, bytes] = [explainRefusal(fields.word()), fields.blob()];
-    const options = fields.list(() => [fields.word(), fields.word()] as const);
-    const refusedOffers = fields.list(
-      (): RefusedOffer => ({
-        error: fields.text(),
-        narrowed: fields.list(() => [fields.text(), fields.word()]),
-      }),
-    );
+  /** The shim asks again, with one more refused offer, while the driver dislikes the answer. */
+  async add(image: messages.Image, wish: Wish | undefined): Promise<messages.Verdict> {
+    const { code: bytes, refusedOffers } = image;
+    const shimRefusal = explainRefusal(image.refusal);
+    const options = image.options.map(({ name, value }) => [name, value] as const);
     const { replacementFor, nameOf, headerKernelsOf, forcesJit, shapesCode } = await loadEditor();
     this.nameOf = nameOf;
     const known = digest(bytes);
     const device = wish?.facts.capability;
     const how = wish && [forcesJit(wish.env), options.filter(shapesCode)];
     const asked = JSON.stringify([known, shimRefusal, device, how, refusedOffers]);
-    const refuse = (refusal: string) => [
-      this.numberOf(asked, {
+    const refuse = (refusal: string) => ({
+      number: this.numberOf(asked, {
         digest: known,
         kernels: new Map(),
         refusal,
         selfRecording: headerKernelsOf(bytes, device),
       }),
-    ];
+      offer: undefined,
+    });
     if (shimRefusal || !wish) return refuse(shimRefusal ?? "no probes were wanted");
     try {
       const load = { image: bytes, options, refusedOffers };
-      const offer = await replacementFor(load, wish, (symbol) => idOf(known, symbol));
-      const { kernels, dropped, shapes } = offer;
+      const made = await replacementFor(load, wish, (symbol) => idOf(known, symbol));
+      const { code, kernels, dropped, shapes, smThreads } = made;
       for (const [symbol, shape] of shapes) if (shape) this.shapes.set(idOf(known, symbol), shape);
       const number = this.numberOf(asked, { digest: known, kernels, refusal: "the module's PTX lacks it" });
       const placeOf = (symbol: string) => kernels.get(symbol)?.probed?.place ?? kernels.size;
       const symbols = [...kernels.keys()].sort((a, b) => placeOf(a) - placeOf(b));
       const probed = symbols.filter((symbol) => kernels.get(symbol)?.probed).length;
-      if (probed === 0) return [number];
-      const texts = symbols.map((symbol) => Buffer.from(symbol));
-      const jit = [offer.options.length, ...offer.options.flat(), dropped.length, ...dropped];
-      return [number, offer.code, ...jit, texts.length, ...texts, probed, offer.smThreads];
+      if (probed === 0) return { number, offer: undefined };
+      const suggested = made.options.map(([name, value]) => ({ name, value }));
+      return { number, offer: { code, options: suggested, dropped, symbols, probed, smThreads } };
     } catch (error) {
       return refuse(reasonOf(error));
     }
   }
 
-  readKernel(fields: FieldReader): ShimKernel {
-    const [image, symbol] = [this.images[fields.word()], fields.text()];
+  /** Its probes are in the replacement that the shim has loaded, so the shim needs nothing more for them. */
+  kernelOf({ image: number, symbol }: messages.Kernel): ShimKernel<undefined> {
+    const image = this.images[number];
     const {
       probed,
       recordsItself = image.selfRecording?.has(symbol) || symbol.includes(headerPrefix),
       refusal = image.refusal,
     } = image.kernels.get(symbol) ?? {};
-    const id = idOf(image.digest, symbol);
-    const shape = new Uint8Array(Uint32Array.from(this.shapes.get(id) ?? []).buffer);
     return {
-      id,
-      shape,
+      id: idOf(image.digest, symbol),
       name: this.nameOf(symbol) || "unnamed",
       specialisation: {},
       recordsItself,
       instrument() {
         if (!probed) throw new KclockError({ code: "no-probes", message: refusal });
-        return { ...probed, code: shape, abilities: editors.ptx.abilities };
+        return { ...probed, forShim: undefined, abilities: editors.ptx.abilities };
       },
     };
+  }
+
+  shapeOf({ id }: ShimKernel): messages.Shape | undefined {
+    return this.shapes.get(id);
   }
 
   private numberOf(asked: string, image: Image): number {

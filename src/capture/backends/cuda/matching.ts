@@ -9,7 +9,7 @@
  */
 
 import { listAt } from "../../../base/lists.js";
-import { Certainty, Route } from "../../../records/cuda-buffer.js";
+import { Certainty, Route } from "../../channel/messages/enumerations.js";
 import type { Extent } from "../../launches/sorter.js";
 import type { Run, RunStamp } from "./runs.js";
 
@@ -19,12 +19,12 @@ export interface Seen<Launch extends Extent = Extent> {
   readonly round: number;
   /** Counts the program's calls in this context. */
   readonly sequence: number;
-  readonly submittedAt: bigint;
+  readonly submittedAt: bigint | undefined;
   /** In a block, or 0 if unknown. */
   readonly warps: number;
   readonly hasProbes: boolean;
-  readonly route: number;
-  readonly certainty: number;
+  readonly route: Route;
+  readonly certainty: Certainty;
   /** Once it has been in a queue that did not pair off. */
   mixUp?: "anonymous" | "withheld";
 }

@@ -25,6 +25,7 @@ import type { Build } from "../../../toolchains/cuda/fitting/build.js";
 import { fitProbes, ptxasFor } from "../../../toolchains/cuda/fitting/fit.js";
 import { mostWarps, registersFor, warpThreads } from "../../../toolchains/cuda/fitting/residency.js";
 import { findTools, versionOf } from "../../../toolchains/cuda/toolkit.js";
+import type { RefusedOffer, Shape } from "../../channel/messages/cuda.js";
 import {
   DriverLinker,
   isBeyondDriver,
@@ -53,13 +54,6 @@ export interface Load {
   readonly refusedOffers: readonly RefusedOffer[];
 }
 
-export interface RefusedOffer {
-  /** The driver's name for the error, and then its log. Empty if it loaded. */
-  readonly error: string;
-  /** The kernels of which a block or an SM could have fewer threads than before, and how many that was. */
-  readonly narrowed: readonly (readonly [symbol: string, threads: number])[];
-}
-
 export interface Replacement {
   readonly code: Uint8Array;
   /** For the driver's compiler, where the program gave none of the name. */
@@ -71,7 +65,7 @@ export interface Replacement {
   /** All of them, by symbol. */
   readonly kernels: ReadonlyMap<string, { recordsItself: boolean; probed?: ProbedKernel; refusal?: string }>;
   /** By symbol, as `ownShapeOf` gives them. */
-  readonly shapes: ReadonlyMap<string, number[] | undefined>;
+  readonly shapes: ReadonlyMap<string, Shape | undefined>;
 }
 
 /** One way to a replacement. */
@@ -183,7 +177,7 @@ async function follow(routes: readonly Route[], request: Request, errors: string
 /** A kernel that the driver narrows is first held to fewer registers. If it is still `narrowed`, it gets no probes. */
 function capsFrom(refusedOffers: readonly RefusedOffer[]) {
   const [registerCaps, narrowed] = [new Map<string, number>(), new Set<string>()];
-  for (const [symbol, threads] of refusedOffers.flatMap((offer) => offer.narrowed)) {
+  for (const { symbol, threads } of refusedOffers.flatMap((offer) => offer.narrowed)) {
     if (narrowed.has(symbol)) {
       throw refusal(
         `compiled from PTX by the driver, ${nameOf(symbol)} in its module has room for fewer threads than in the program's machine code`,

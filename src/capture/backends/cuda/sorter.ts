@@ -7,10 +7,10 @@
 
 import { listAt } from "../../../base/lists.js";
 import { plural } from "../../../base/quantities.js";
-import { Certainty, Route } from "../../../records/cuda-buffer.js";
-import type { FieldReader } from "../../channel/protocol.js";
-import type { Loss } from "../../channel/refusals.js";
-import type { Extent, Sorted, Sorter } from "../../launches/sorter.js";
+import type { Loss } from "../../channel/losses.js";
+import { Certainty, Route } from "../../channel/messages/enumerations.js";
+import type { Released } from "../../channel/messages/shared.js";
+import type { Extent, Sorted, Sorter, Submission } from "../../launches/sorter.js";
 import { expectedStreams, isConditional, type Match, Matcher, type Seen } from "./matching.js";
 import { RunFinder, withWarpCount } from "./runs.js";
 
@@ -66,17 +66,11 @@ export class CudaSorter<Launch extends Extent> implements Sorter<Launch> {
     ];
   }
 
-  announce(launch: Launch, rest: FieldReader): void {
-    const seen = {
-      launch,
-      round: this.round,
-      sequence: Number(rest.long()),
-      submittedAt: rest.long(),
-      warps: Math.ceil(rest.word() / warpThreads),
-      hasProbes: rest.flag(),
-      route: rest.word(),
-      certainty: rest.word(),
-    };
+  announce(launch: Launch, { submittedAt, cuda }: Submission): void {
+    if (!cuda) throw new Error("the CUDA shim told of a launch without its CUDA fields");
+    const { hasProbes, route, certainty } = cuda;
+    const [sequence, warps] = [Number(cuda.sequence), Math.ceil(cuda.threads / warpThreads)];
+    const seen = { launch, round: this.round, sequence, submittedAt, warps, hasProbes, route, certainty };
     if (this.seen.length < maxWaiting) this.seen.push(seen);
     else if (launch.isWanted) this.givenUp++;
   }
@@ -85,8 +79,7 @@ export class CudaSorter<Launch extends Extent> implements Sorter<Launch> {
     this.finder.add(slots);
   }
 
-  *release(_position: number, rest: FieldReader): Generator<Sorted<Launch>> {
-    const [isQuiet, hasOverflowed] = [rest.flag(), rest.flag()];
+  *release({ isQuiet, hasOverflowed }: Released): Generator<Sorted<Launch>> {
     if (hasOverflowed) this.lastOverflow = this.round;
     const { mayLackRecords } = this;
     // With records missing, the start of one replay and the end of the next can have no warp in common.

@@ -5,11 +5,12 @@ import { listAt } from "../../../base/lists.js";
 import { formatSize, plural } from "../../../base/quantities.js";
 import { listSites } from "../../../planner/sites.js";
 import type { Source } from "../../../planner/source.js";
-import { Cell, HeaderMessage, Request, SessionLoss } from "../../../records/header-buffer.js";
+import { Cell, Request } from "../../../records/header-buffer.js";
 import { slotWords, streamWords } from "../../../records/layout.js";
 import type { KernelAbilities, Note } from "../../../trace/schema.js";
-import { type Field, type FieldReader, Treatment } from "../../channel/protocol.js";
-import type { Connection } from "../../channel/server.js";
+import { type Connection, on } from "../../channel/handlers.js";
+import { SessionLoss, Treatment } from "../../channel/messages/enumerations.js";
+import * as messages from "../../channel/messages/header.js";
 import { defaultBufferBytes } from "../../options.js";
 import { headerAbilitiesOn } from "../../recorders.js";
 import type { CaptureState } from "../../state.js";
@@ -34,7 +35,16 @@ interface HeaderKernel {
 
 const unnamedKernel: SiteText = { macro: "kernel", name: "(unloaded)", file: null, line: null };
 
-export class SessionConnection implements Connection {
+const copyOfWords = (bytes: Uint8Array) => new Uint32Array(new Uint8Array(bytes).buffer);
+
+export class SessionConnection implements Connection<messages.SessionOrders> {
+  readonly handlers = [
+    on(messages.cells, ({ cells, records }) => {
+      this.parts.push([copyOfWords(cells), copyOfWords(records)]);
+    }),
+    on(messages.drained, (drained) => this.drain(drained)),
+  ];
+
   private readonly abilities: KernelAbilities;
   private readonly bufferBytes: number;
   private readonly everyGroup: number;
@@ -62,17 +72,9 @@ export class SessionConnection implements Connection {
     this.collector = new StreamCollector(surveyed);
   }
 
-  handle(kind: number, fields: FieldReader): Field[] | undefined {
-    if (kind === HeaderMessage.session)
-      return [
-        ...divide(this.bufferBytes, this.abilities.streamShare, 4 * this.surveyed.slotWords),
-        this.everyGroup,
-      ];
-    const words = () => new Uint32Array(new Uint8Array(fields.blob()).buffer);
-    if (kind === HeaderMessage.cells) this.parts.push([words(), words()]);
-    else if (kind === HeaderMessage.drained) this.drain(fields);
-    else throw new Error(`the session library sent a message of the unknown kind ${kind}`);
-    return undefined;
+  open(): messages.SessionOrders {
+    const room = divide(this.bufferBytes, this.abilities.streamShare, 4 * this.surveyed.slotWords);
+    return { ...room, everyGroup: this.everyGroup };
   }
 
   close(wasCutOff: boolean): void {
@@ -81,22 +83,17 @@ export class SessionConnection implements Connection {
     this.note("launches-lost", `${cause}, so any zones since its last KC_LAUNCH() are missing`);
   }
 
-  private drain(fields: FieldReader): void {
-    const [request, loss, unfinished, droppedSoFar] = [
-      fields.word(),
-      fields.word(),
-      fields.word(),
-      Number(fields.long()),
-    ];
-    this.bounds = [fields.long(), fields.long()];
-    if (fields.flag()) {
+  private drain(drained: messages.Drained): void {
+    const { request, loss, unfinished, sites } = drained;
+    const droppedSoFar = Number(drained.droppedSoFar);
+    this.bounds = [drained.notBefore, drained.notAfter];
+    if (drained.hasForeignZones) {
       this.note(
         "zone-without-kernel",
         "a target region has zones whose KC_KERNEL is on the host, and they are left out; give the region its own",
       );
     }
-    const texts = new Map<number, SiteText | undefined>();
-    while (!fields.isAtEnd) texts.set(addressOf(fields.long()), parseSiteText(fields.text()));
+    const texts = new Map(sites.map(({ address, text }) => [addressOf(address), parseSiteText(text)]));
     this.hasEnded = request === Request.end;
     const streams = this.collector.collect(loss === SessionLoss.none ? this.parts : [], texts);
     this.parts = [];
@@ -240,7 +237,7 @@ export class SessionConnection implements Connection {
     );
   }
 
-  private noteLoss(loss: number, unfinished: number): void {
+  private noteLoss(loss: SessionLoss, unfinished: number): void {
     if (loss === SessionLoss.noMemory) {
       this.note(
         "session-failed",
@@ -270,8 +267,8 @@ export class SessionConnection implements Connection {
 }
 
 /** `streamShare` of a buffer is cells, which hold streams, and the rest is slots. */
-function divide(bytes: number, streamShare: number, slotBytes: number): [cells: number, slots: number] {
+function divide(bytes: number, streamShare: number, slotBytes: number): { cells: number; slots: number } {
   const cellBytes = 4 * Cell.words;
   const cells = Math.max(Math.floor((bytes * streamShare) / cellBytes), 1);
-  return [cells, Math.max(Math.floor((bytes - cells * cellBytes) / slotBytes), 0)];
+  return { cells, slots: Math.max(Math.floor((bytes - cells * cellBytes) / slotBytes), 0) };
 }

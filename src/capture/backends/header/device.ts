@@ -10,7 +10,7 @@ import {
 } from "../../../clocks/clock.js";
 import type { ProbeClocks } from "../../../planner/settings.js";
 import { Survey, surveyReads } from "../../../records/header-buffer.js";
-import type { FieldReader } from "../../channel/protocol.js";
+import type * as messages from "../../channel/messages/header.js";
 
 export interface SurveyedDevice {
   readonly device: Device;
@@ -20,15 +20,10 @@ export interface SurveyedDevice {
   readonly slotWords: number;
 }
 
-export function readSurveyedDevice(fields: FieldReader): SurveyedDevice {
-  const [api, givenName, number, steadyHertz] = [
-    fields.text(),
-    fields.text(),
-    fields.long(),
-    Number(fields.long()),
-  ];
-  const words = fields.blob();
-  const found = (field: keyof typeof Survey) => Number(words.readBigUInt64LE(8 * Survey[field]));
+export function surveyedDeviceOf(told: messages.Device): SurveyedDevice {
+  const { api, name: givenName, number, survey } = told;
+  const steadyHertz = Number(told.steadyHertz);
+  const found = (field: keyof typeof Survey) => Number(survey[Survey[field]]);
   const [isCpu, isOneClock, hasSteady] = [
     found("isCpu") > 0,
     found("isOneClock") > 0,

@@ -2,11 +2,11 @@
 
 import { packageVersion } from "../../../base/files.js";
 import { headerInterface } from "../../../records/header-buffer.js";
-import type { FieldReader } from "../../channel/protocol.js";
-import type { Connection } from "../../channel/server.js";
+import type { Connection } from "../../channel/handlers.js";
+import type { Session, SessionOrders } from "../../channel/messages/header.js";
 import type { CaptureState } from "../../state.js";
 import { SessionConnection } from "./connection.js";
-import { readSurveyedDevice } from "./device.js";
+import { surveyedDeviceOf } from "./device.js";
 
 export class HeaderSessions {
   private seriesCount = 0;
@@ -14,13 +14,13 @@ export class HeaderSessions {
 
   constructor(private readonly state: CaptureState) {}
 
-  /** Given the fields of a `session` message. Without a connection, it records nothing. */
-  connect(fields: FieldReader): Connection | undefined {
-    if (!this.checkVersion(fields.word(), fields.text())) return undefined;
-    const surveyed = readSurveyedDevice(fields);
+  /** Without a connection, the session records nothing. */
+  connect({ headerInterface: theirs, version, device }: Session): Connection<SessionOrders> | undefined {
+    if (!this.checkVersion(theirs, version) || !device) return undefined;
+    const surveyed = surveyedDeviceOf(device);
     if (surveyed.device.api !== "host") this.deviceCount++;
     if (surveyed.cycleBits > 0)
-      return new SessionConnection(this.state, surveyed, fields.text(), () => this.seriesCount++);
+      return new SessionConnection(this.state, surveyed, device.directory, () => this.seriesCount++);
     const message = `zones cannot be recorded on ${surveyed.device.name}: the file with KC_SESSION has no code that runs there and reads a clock, or is SYCL built with less than -O1`;
     this.state.recording.addNote({ code: "session-failed", message });
     return undefined;

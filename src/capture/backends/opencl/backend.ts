@@ -6,11 +6,13 @@ import { includeDirectory } from "../../../base/files.js";
 import { buildOptionsOf } from "../../../languages/shared/compile-options.js";
 import { openclDevice } from "../../../launchers/opencl/client.js";
 import { loaderVariable, type OpenclFacts } from "../../../launchers/opencl/facts.js";
-import { type FieldReader, includeVariable } from "../../channel/protocol.js";
+import { on } from "../../channel/handlers.js";
+import * as messages from "../../channel/messages/opencl.js";
+import { includeVariable } from "../../channel/protocol.js";
 import { environmentFrom, putFirst } from "../../program/environment.js";
 import { buildShim } from "../../shims/build.js";
 import type { Backend, Environment, ShimDevice } from "../backend.js";
-import { supplyClock } from "./clock-supply.js";
+import { codeWithClock, listsClock, optionForClock } from "./clock-supply.js";
 import { OpenclPrograms } from "./programs.js";
 import { BufferSorter } from "./sorter.js";
 
@@ -39,21 +41,12 @@ export const openclBackend: Backend = {
     };
   },
 
-  readDevice(fields): ShimDevice {
-    const { facts, env } = readFacts(fields);
-    const programs = new OpenclPrograms(facts, env);
-    return {
-      ...openclDevice(facts, env),
-      sorter: () => new BufferSorter(),
-      addProgram: (programFields, settings) => programs.add(programFields, settings),
-      readKernel: (kernelFields) => programs.readKernel(kernelFields),
-    };
-  },
-
-  supply(fields) {
-    const { facts, env } = readFacts(fields);
-    return supplyClock(fields, facts, env);
-  },
+  handlers: (open) => [
+    on(messages.device, ({ device }) => open(deviceOf(...factsOf(device)))),
+    on(messages.clockInDevice, ({ device }) => listsClock(...factsOf(device))),
+    on(messages.clockInCode, ({ device, origin, code }) => codeWithClock(origin, code, ...factsOf(device))),
+    on(messages.clockInBuild, ({ device, source }) => optionForClock(source, ...factsOf(device))),
+  ],
 
   adviceOn(libraries, { ONEAPI_DEVICE_SELECTOR: selector = "" }) {
     const has = (pattern: RegExp) => libraries.some((path) => pattern.test(basename(path)));
@@ -72,27 +65,23 @@ export const openclBackend: Backend = {
   },
 };
 
-/** The device, and the environment in which our launcher finds it as the program did, with no layer on top. */
-function readFacts(fields: FieldReader): { facts: OpenclFacts; env: Environment } {
-  const facts = {
-    platform: fields.text(),
-    name: fields.text(),
-    driverVersion: fields.text(),
-    extensions: fields.text(),
-    isCpu: fields.flag(),
-    clockCapabilities: fields.word(),
-    units: fields.word(),
+function deviceOf(facts: OpenclFacts, env: Environment): ShimDevice {
+  const programs = new OpenclPrograms(facts, env);
+  return {
+    ...openclDevice(facts, env),
+    sorter: () => new BufferSorter(),
+    handlers: (intake) => [
+      on(messages.program, async (program) => programs.add(program, await intake.settingsForLoading())),
+      on(messages.kernel, (kernel) => intake.addKernel(kernel, programs.kernelOf(kernel))),
+    ],
   };
-  const env = environmentFrom(
-    fields.list(() => fields.text()),
-    /^(OPENCL_LAYERS|OCL_ICD_DEBUG|POCL_DEBUG)$/,
-  );
-  const libraries = fields.list(() => fields.text());
+}
+
+/** The device, and the environment in which our launcher finds it as the program did, with no layer on top. */
+function factsOf({ environment, libraries, ...facts }: messages.Description): [OpenclFacts, Environment] {
+  const env = environmentFrom(environment, /^(OPENCL_LAYERS|OCL_ICD_DEBUG|POCL_DEBUG)$/);
   const loaded = (name: string) =>
     libraries.find((path) => path.startsWith("/") && basename(path).startsWith(name));
   // A driver may need the newer C++ library that the program brought, and Node would load the system's first.
-  return {
-    facts,
-    env: { ...env, LD_PRELOAD: loaded("libstdc++.so"), [loaderVariable]: loaded("libOpenCL.so") },
-  };
+  return [facts, { ...env, LD_PRELOAD: loaded("libstdc++.so"), [loaderVariable]: loaded("libOpenCL.so") }];
 }

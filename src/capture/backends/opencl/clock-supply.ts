@@ -12,7 +12,8 @@ import { mayMention } from "../../../languages/opencl-c/includes.js";
 import type { OpenclSource } from "../../../languages/opencl-c/options.js";
 import { clockSourceOf, compileOn } from "../../../launchers/opencl/client.js";
 import { claimedScopes, deviceKey, type OpenclFacts } from "../../../launchers/opencl/facts.js";
-import { type Field, type FieldReader, includeVariable, Origin } from "../../channel/protocol.js";
+import { Origin } from "../../channel/messages/enumerations.js";
+import { includeVariable } from "../../channel/protocol.js";
 import { supplyVariable } from "../../program/environment.js";
 import type { Environment } from "../backend.js";
 
@@ -24,39 +25,40 @@ const clockNames = /kernel_clock|clock_read/;
 /** Whether the layer has built a program with the extension, judging by the options. */
 export const hasSuppliedClock = ({ options }: OpenclSource) => options.endsWith(switchOption);
 
-/** What the layer was given to build, in a `program` or `supply` message. */
-export function readSource(fields: FieldReader): OpenclSource {
-  const bytes = () => Buffer.from(fields.blob());
-  return {
-    code: bytes(),
-    isUnit: fields.flag(),
-    options: fields.text(),
-    directory: fields.text(),
-    headers: fields.list(() => ({ name: fields.text(), code: bytes() })),
-  };
+const isAlwaysSupplied = (env: Environment) => env[supplyVariable] === "1";
+
+/** The clock that kclock can give the device. There is none if its driver has the extension. */
+async function clockToSupply(facts: OpenclFacts, env: Environment) {
+  return claimedScopes(facts).length === 0 ? clockSourceOf(facts, env) : undefined;
 }
 
-/**
- * Answers the three questions of a `supply` message, each with nothing if the driver's own is to stay. For a
- * device, whether it lists the extension; for code, what the driver gets instead; for a build, what its options gain.
- */
-export async function supplyClock(
-  fields: FieldReader,
+/** Whether the layer is to add the extension to the device's list. */
+export async function listsClock(facts: OpenclFacts, env: Environment): Promise<boolean> {
+  return isAlwaysSupplied(env) && Boolean(await clockToSupply(facts, env));
+}
+
+/** What the driver gets in place of a program's code. Empty if it gets the program's own. */
+export async function codeWithClock(
+  origin: Origin,
+  code: Uint8Array,
   facts: OpenclFacts,
   env: Environment,
-): Promise<Field[]> {
-  if (claimedScopes(facts).length > 0) return [];
-  const isAlways = env[supplyVariable] === "1";
-  const [origin, isBuild] = [fields.word(), fields.flag()];
-  if (origin === Origin.other) return isAlways && (await clockSourceOf(facts, env)) ? [1] : [];
-  const source = isBuild ? readSource(fields) : undefined;
-  const code = source?.code ?? Buffer.from(fields.blob());
-  if (origin === Origin.source && !mayWantClock(code)) return [];
-  const clock = await clockSourceOf(facts, env);
-  if (!clock) return [];
-  if (origin === Origin.il) return [(await loweredFor(clock, code)) ?? new Uint8Array()];
-  if (!source) return [withSwitch(code, clock)];
-  return isAlways || (await needsClock(source, clock, facts, env)) ? [Buffer.from(switchOption)] : [];
+): Promise<Uint8Array> {
+  const clock = (origin === Origin.il || mayWantClock(code)) && (await clockToSupply(facts, env));
+  if (clock && origin === Origin.source) return withSwitch(code, clock);
+  return (clock && (await loweredFor(clock, code))) || new Uint8Array();
+}
+
+/** What the options of a build gain, to switch the extension on. Empty if it stays off. */
+export async function optionForClock(
+  source: OpenclSource,
+  facts: OpenclFacts,
+  env: Environment,
+): Promise<string> {
+  const clock = mayWantClock(source.code) && (await clockToSupply(facts, env));
+  return clock && (isAlwaysSupplied(env) || (await needsClock(source, clock, facts, env)))
+    ? switchOption
+    : "";
 }
 
 /** One that defines such a function without asking for the extension has its own. */

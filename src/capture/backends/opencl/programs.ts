@@ -20,11 +20,13 @@ import { differenceOn, macrosOf } from "../../../launchers/opencl/macros.js";
 import type { ProbeSettings } from "../../../planner/settings.js";
 import { headerPrefix } from "../../../records/header-buffer.js";
 import { wideStreamSlots } from "../../../records/launch-buffer.js";
-import { type Field, type FieldReader, includeVariable, Origin } from "../../channel/protocol.js";
+import { Origin } from "../../channel/messages/enumerations.js";
+import type * as messages from "../../channel/messages/opencl.js";
+import { includeVariable } from "../../channel/protocol.js";
 import { environmentFrom } from "../../program/environment.js";
 import { editors, type Recorder } from "../../recorders.js";
 import { type Environment, reasonOf, type ShimKernel } from "../backend.js";
-import { hasSuppliedClock, loweredFor, readSource } from "./clock-supply.js";
+import { hasSuppliedClock, loweredFor } from "./clock-supply.js";
 import { latestBuildMs, sourcesOf } from "./source-texts.js";
 
 interface Program {
@@ -58,6 +60,12 @@ function headerKernelsIn(code: Uint8Array): ReadonlySet<string> {
   }
 }
 
+/** What an editor makes of a source may point into it, and a message's bytes are soon overwritten. */
+function copyOf(source: messages.Source): OpenclSource {
+  const headers = source.headers.map(({ name, code }) => ({ name, code: Buffer.from(code) }));
+  return { ...source, code: Buffer.from(source.code), headers };
+}
+
 export class OpenclPrograms {
   private readonly programs = new Map<number, Program>();
   private shorten = (name: string) => name;
@@ -67,19 +75,18 @@ export class OpenclPrograms {
     private readonly env: Environment,
   ) {}
 
-  /** Gives the twin's code, whether it has state, and its kernels' new names. Without settings, it only takes note. */
-  async add(fields: FieldReader, settings: ProbeSettings | undefined): Promise<Field[]> {
-    const [number, origin] = [fields.word(), fields.word()];
-    const source = readSource(fields);
-    const constants = fields.list(() => [
-      `constant ${fields.word()}`,
-      `0x${Buffer.from(fields.blob()).reverse().toString("hex")}`,
+  /** Without settings, it only takes note of the program. */
+  async add(
+    program: messages.Program,
+    settings: ProbeSettings | undefined,
+  ): Promise<messages.Twin | undefined> {
+    const { number, origin, libraries } = program;
+    const source = copyOf(program.source);
+    const constants = program.constants.map(({ id, value }) => [
+      `constant ${id}`,
+      `0x${Buffer.from(value).reverse().toString("hex")}`,
     ]);
-    const envNow = environmentFrom(
-      fields.list(() => fields.text()),
-      /^$/,
-    );
-    const libraries = fields.list(() => fields.text());
+    const envNow = environmentFrom(program.environment, /^$/);
     const id = digest(
       source.code,
       source.options,
@@ -94,7 +101,7 @@ export class OpenclPrograms {
     // Only these can be C++.
     if (origin !== Origin.source)
       this.shorten = (await import("../../../languages/shared/kernel-names.js")).shortKernelName;
-    if (!settings) return [];
+    if (!settings) return undefined;
     try {
       // A driver may read them once or for each build.
       if (origin === Origin.source && addedOptions(this.facts, envNow) !== addedOptions(this.facts, this.env))
@@ -108,23 +115,19 @@ export class OpenclPrograms {
         settings,
       );
       this.programs.set(number, { ...noted, kernels, usesSubGroups });
-      const renamed = [...kernels].flatMap(([name, kernel]) =>
-        "entry" in kernel ? [[name, kernel.entry]] : [],
+      const entries = [...kernels].flatMap(([name, kernel]) =>
+        "entry" in kernel ? { name, twinName: kernel.entry } : [],
       );
-      if (origin === Origin.il && renamed.length === 0) return [];
-      const names = renamed.flat().map((name) => Buffer.from(name));
-      return [code, Number(hasState), renamed.length, ...names];
+      return origin === Origin.il && entries.length === 0 ? undefined : { code, hasState, entries };
     } catch (error) {
       this.programs.set(number, { ...noted, refusal: reasonOf(error) });
-      return [];
+      return undefined;
     }
   }
 
   /** A linked program's kernel is in one of its units. */
-  readKernel(fields: FieldReader): ShimKernel {
-    const name = fields.text();
-    const units = fields.list(() => fields.word()).flatMap((number) => this.programs.get(number) ?? []);
-    const hasOtherSubGroups = fields.flag();
+  kernelOf({ name, programs, hasOtherSubGroups }: messages.Kernel): ShimKernel<messages.Needs> {
+    const units = programs.flatMap((number) => this.programs.get(number) ?? []);
     const isSessions = name.includes(headerPrefix);
     return {
       id: digest(name, ...units.map(({ id }) => id)),
@@ -140,18 +143,18 @@ export class OpenclPrograms {
         const linked = units.filter(({ kernels }) => !kernels.has(name));
         if (hasOtherSubGroups && [kernel, ...linked].some(({ usesSubGroups }) => usesSubGroups))
           throw refused("it uses sub-groups, and with probes the driver gave those another size");
-        // In place of code, the layer gets what a launch's buffer must hold: see `Identity` in native/opencl.
-        const slots = timeline && kernel.nodes.length > 0 ? 0 : wideStreamSlots(kernel.nodes.length);
-        const items = this.facts.isCpu ? 2 ** 32 - 1 : leastSubGroup(this.facts);
-        const ignoresGroups = Number(linked.length === 0 && kernel.ignoresGroups === true);
-        const code = new Uint8Array(Uint32Array.of(slots, items, ignoresGroups).buffer);
-        return { ...kernel, code, abilities: own.editor.abilities };
+        const forShim = {
+          streamSlots: timeline && kernel.nodes.length > 0 ? 0 : wideStreamSlots(kernel.nodes.length),
+          streamItems: this.facts.isCpu ? 2 ** 32 - 1 : leastSubGroup(this.facts),
+          ignoresGroups: linked.length === 0 && kernel.ignoresGroups === true,
+        };
+        return { ...kernel, forShim, abilities: own.editor.abilities };
       },
     };
   }
 
   private async instrument(
-    origin: number,
+    origin: Origin,
     source: OpenclSource,
     libraries: readonly string[],
     probes: ProbeSettings,

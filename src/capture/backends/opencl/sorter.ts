@@ -17,9 +17,8 @@ import {
   tagOf,
   Zone,
 } from "../../../records/layout.js";
-import type { FieldReader } from "../../channel/protocol.js";
-import type { Loss } from "../../channel/refusals.js";
-import type { Extent, Sorted, Sorter } from "../../launches/sorter.js";
+import type { Loss } from "../../channel/losses.js";
+import type { Extent, Sorted, Sorter, Submission } from "../../launches/sorter.js";
 import { Words } from "../../launches/words.js";
 
 /** More than a day. Such a life is a step back, or the sign of a stream that moved to another unit. */
@@ -49,8 +48,8 @@ export class BufferSorter<Launch extends Extent> implements Sorter<Launch> {
     return [{ count: this.untimed, words: describeUntimed }];
   }
 
-  announce(launch: Launch, rest: FieldReader): void {
-    this.pending = { launch, submittedAt: rest.long() };
+  announce(launch: Launch, { submittedAt }: Submission): void {
+    this.pending = { launch, submittedAt };
     this.buffer.length = 0;
   }
 

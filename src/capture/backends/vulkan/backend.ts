@@ -11,7 +11,8 @@ import { usesSubGroups } from "../../../languages/spirv/vulkan/sub-group-use.js"
 import { vulkanDevice } from "../../../launchers/vulkan/client.js";
 import { takesZones, type VulkanFacts } from "../../../launchers/vulkan/facts.js";
 import { untakenNotes } from "../../../planner/untaken.js";
-import { encodeFields, type FieldReader } from "../../channel/protocol.js";
+import { on } from "../../channel/handlers.js";
+import * as messages from "../../channel/messages/vulkan.js";
 import { environmentFrom } from "../../program/environment.js";
 import { editors } from "../../recorders.js";
 import { buildShim } from "../../shims/build.js";
@@ -23,31 +24,22 @@ export const vulkanBackend: Backend = {
 
   attach: async (environment, onProgress) => offerLayer(await buildShim("vulkan", onProgress), environment),
 
-  readDevice(fields): ShimDevice {
-    const facts: VulkanFacts = {
-      name: fields.text(),
-      driverName: fields.text(),
-      driverInfo: fields.text(),
-      deviceType: fields.word(),
-      driverVersion: fields.word(),
-      uuid: fields.blob().toString("hex"),
-      timestampPeriod: fields.float(),
-      subgroupClock: fields.flag(),
-      deviceClock: fields.flag(),
-      bufferAddress: fields.flag(),
-      subgroupOperations: fields.word(),
-    };
-    const environment = environmentFrom(
-      fields.list(() => fields.text()),
-      /^(VK_INSTANCE_LAYERS|VK_LOADER_LAYERS_ENABLE|VK_LOADER_DEBUG)$/,
-    );
-    return {
-      ...vulkanDevice(facts, environment),
-      units: unitsOf(facts, environment),
-      readKernel: (kernelFields) => readKernel(kernelFields, facts),
-    };
-  },
+  handlers: (open) => [on(messages.device, (device) => open(deviceOf(device)))],
 };
+
+const hex = (bytes: Uint8Array) => Buffer.from(bytes).toString("hex");
+
+function deviceOf({ uuid, environment, ...told }: messages.Device): ShimDevice {
+  const facts: VulkanFacts = { ...told, uuid: hex(uuid) };
+  const env = environmentFrom(environment, /^(VK_INSTANCE_LAYERS|VK_LOADER_LAYERS_ENABLE|VK_LOADER_DEBUG)$/);
+  return {
+    ...vulkanDevice(facts, env),
+    units: unitsOf(facts, env),
+    handlers: (intake) => [
+      on(messages.kernel, (kernel) => intake.addKernel(kernel, kernelOf(kernel, facts))),
+    ],
+  };
+}
 
 /** Vulkan does not say. Lavapipe has a thread for each core, and every version of it allows up to 16. */
 function unitsOf({ driverName }: VulkanFacts, { LP_NUM_THREADS: asked }: Environment): number | undefined {
@@ -55,14 +47,12 @@ function unitsOf({ driverName }: VulkanFacts, { LP_NUM_THREADS: asked }: Environ
   return driverName === "llvmpipe" && Number.isInteger(threads) && threads <= 16 ? threads : undefined;
 }
 
-function readKernel(fields: FieldReader, facts: VulkanFacts): ShimKernel {
-  const [controlAddress, ringAddress] = [fields.long(), fields.long()];
-  const [entry, subgroupSize] = [fields.text(), fields.word()];
+function kernelOf(kernel: messages.Kernel, facts: VulkanFacts): ShimKernel<messages.Twin> {
+  const { controlAddress, ringAddress, entry, subgroupSize, code } = kernel;
   const constants = new Map(
-    fields.list(() => [fields.word(), fields.blob()] as const).sort(([a], [b]) => a - b),
+    kernel.constants.toSorted((a, b) => a.id - b.id).map(({ id, value }) => [id, Buffer.from(value)]),
   );
-  const code = fields.blob();
-  const values = [...constants].map(([id, bytes]) => `${id}=${bytes.toString("hex")}`);
+  const values = [...constants].map(([id, value]) => `${id}=${hex(value)}`);
   const id = digest(code, entry, String(subgroupSize), ...values);
   try {
     const module = readSpirv(code);
@@ -86,11 +76,9 @@ function readKernel(fields: FieldReader, facts: VulkanFacts): ShimKernel {
           zones,
           binding,
         });
-        // The layer is also told whether the twin needs sub-groups as wide as the original's.
-        const answer = encodeFields([twin, Number(usesSubGroups(module))]);
         return {
           ...rest,
-          code: answer,
+          forShim: { code: twin, needsSameWidth: usesSubGroups(module) },
           abilities: editors["spirv/vulkan"].abilities,
           notes: [...notes, ...untakenNotes(inBranches, calibrated, settings.timeline)],
         };

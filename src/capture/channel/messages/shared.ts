@@ -1,0 +1,185 @@
+/** The messages that are the same for every API, and the parts that the APIs' own messages share. Kinds 1 to 15. */
+
+import {
+  borrowed,
+  type Fields,
+  flag,
+  list,
+  message,
+  optional,
+  structure,
+  text,
+  triple,
+  u32,
+  u64,
+  type ValueOf,
+  type Values,
+} from "../wire.js";
+import { Certainty, Choice, Refusal, Route, Treatment } from "./enumerations.js";
+
+export const environment = [
+  list(text),
+  "The process's environment, as `NAME=value`. It may choose the driver, and kclock's launcher must find the same one.",
+] as const;
+
+/** The first fields of each API's message about a new kernel. */
+export const introduction = {
+  number: [u32, "The shim's number for the kernel, by which this connection's later messages name it."],
+  refusal: [Refusal, "Why the shim cannot give it probes."],
+} satisfies Fields;
+export type Introduction = Values<typeof introduction>;
+
+const kernel = [u32, "The kernel's number."] as const;
+
+export const specialisationConstant = structure(
+  "SpecialisationConstant",
+  "A value for a constant of SPIR-V.",
+  {
+    id: [u32, "Its `SpecId`."],
+    value: [borrowed, "As the program gave it."],
+  },
+);
+
+export const deviceOrders = structure("DeviceOrders", "How a shim is to record a device.", {
+  slots: [u32, "The size of the record buffer, in slots of 16 bytes. With 0, nothing is recorded."],
+  selectsLaunches: [flag, "Ask `Select` before each submit. Otherwise every launch is wanted."],
+  timesLaunches: [flag, "CUDA: put each direct launch between two timed events."],
+  obeysProfilerCalls: [flag, "CUDA: record only between `cuProfilerStart` and `cuProfilerStop`."],
+  collectsInWaits: [flag, "CUDA: the program's waits for the device also wait until the buffer is empty."],
+});
+export type DeviceOrders = ValueOf<typeof deviceOrders>;
+
+export const hello = message({
+  kind: 1,
+  name: "Hello",
+  about: "The first message on every connection.",
+  fields: {
+    backlogPath: [borrowed, "The file in which the shim leaves its messages while kclock is stopped."],
+  },
+});
+
+export const loaded = message({
+  kind: 2,
+  name: "Loaded",
+  about:
+    "The program has loaded the API. It comes on a connection of its own, and helps to explain an empty trace.",
+  fields: { libraries: [list(text), "OpenCL: the paths of the program and its libraries."] },
+});
+
+export const use = message({
+  kind: 3,
+  name: "Use",
+  about: "A kernel is about to be launched for the first time, or its name or refusal has changed since.",
+  fields: {
+    kernel,
+    refusal: [Refusal, "Why the shim cannot record it."],
+    debugName: [text, "The name that the program gave the kernel, if any."],
+    moduleName: [text, "The name that the program gave its module, if any."],
+  },
+  answer: [Treatment, "It holds for the kernel's launches from now on."],
+});
+export type Use = ValueOf<typeof use>;
+
+export const select = message({
+  kind: 4,
+  name: "Select",
+  about: "Some launches are about to be submitted, and kclock counts them for `-s` and `-c`.",
+  fields: {
+    queue: [u64, "Tells the queue or stream from the device's others."],
+    kernels: [list(u32), "The kernel of each launch, in order."],
+  },
+  answer: [list(Choice), "One for each launch."],
+});
+export type Select = ValueOf<typeof select>;
+
+const anchors = structure("Anchors", "The driver's timestamps around a launch, in the driver's ticks.", {
+  bits: [u32, "How many bits of each are valid."],
+  start: [u64, "Before the launch."],
+  end: [u64, "After it."],
+});
+
+const cudaLaunch = structure("CudaLaunch", "What kclock needs to match a CUDA launch with its records.", {
+  sequence: [u64, "Counts the program's calls that launch in this context."],
+  threads: [u32, "The threads of a block, or 0 if that is unknown."],
+  hasProbes: [flag, "Its probes were switched on."],
+  route: [Route, "How it reached the device."],
+  certainty: [Certainty, "How far `hasProbes` can be trusted."],
+});
+
+export const launch = message({
+  kind: 5,
+  name: "Launch",
+  about: "A launch that was not idle has finished.",
+  fields: {
+    kernel,
+    choice: [Choice, "Whether it is wanted."],
+    treatment: [Treatment, "How it was run."],
+    couldOverlap: [flag, "Vulkan: the program let it overlap the dispatch before, and the layer did not."],
+    base: [triple, "Vulkan: the id of its first work-group."],
+    grid: [triple, "Its work-groups along each axis, or zeros if that is unknown."],
+    begin: [u32, "Vulkan and OpenCL: the position, in slots, from which its records lie."],
+    end: [u32, "The position before which they lie."],
+    droppedSoFar: [u64, "The records of its kernel that have found no room, in all launches so far."],
+    anchors: [optional(anchors), "Absent if the driver did not time it."],
+    submittedAt: [
+      optional(u64),
+      "The host's `CLOCK_MONOTONIC` just before it was submitted, in nanoseconds.",
+    ],
+    cuda: [optional(cudaLaunch), "Present for CUDA, whose launches have no positions."],
+  },
+});
+export type Launch = ValueOf<typeof launch>;
+
+export const slots = message({
+  kind: 6,
+  name: "Slots",
+  about: "A part of the record buffer.",
+  fields: {
+    position: [u32, "That of the first slot. Positions count a connection's slots, and wrap. CUDA has none."],
+    records: [borrowed, "The slots, as the probes wrote them."],
+  },
+});
+
+export const released = message({
+  kind: 7,
+  name: "Released",
+  about: "The shim has sent a batch of launches and slots, and kclock can sort them.",
+  fields: {
+    position: [u32, "Vulkan and OpenCL: every slot before it has been sent."],
+    isQuiet: [flag, "CUDA: no launch was running, so every record so far has been sent."],
+    hasOverflowed: [flag, "CUDA: a ring was full, so records may be missing."],
+  },
+});
+export type Released = ValueOf<typeof released>;
+
+export const missed = message({
+  kind: 8,
+  name: "Missed",
+  about: "A launch ran without probes, because the driver would not launch the instrumented kernel.",
+  fields: { kernel },
+});
+
+export const unwatched = message({
+  kind: 9,
+  name: "Unwatched",
+  about: "A submit has commands whose launches the shim cannot record.",
+  fields: { refusal: [Refusal, "Why not."], count: [u32, "How many commands."] },
+});
+
+export const closing = message({
+  kind: 10,
+  name: "Closing",
+  about: "The device is being destroyed, or the program is exiting. If it comes again, the last one counts.",
+  fields: {
+    unfinished: [u32, "The wanted launches that have not finished."],
+    wasLost: [flag, "The device was lost, as after a fault in a kernel."],
+    lackedMemory: [flag, "The shim passed over some launches for want of memory."],
+  },
+});
+export type Closing = ValueOf<typeof closing>;
+
+export const backlogHead = structure("BacklogHead", "The start of a backlog file.", {
+  missedLaunches: [u64, "The launches that the shim passed over while kclock was stopped."],
+  hasUnanswered: [flag, "A question got no answer, so the connection recorded nothing more."],
+  hasLostBytes: [flag, "The file had no room for some messages."],
+});
