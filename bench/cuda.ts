@@ -32,7 +32,10 @@ function sort(lines: Uint8Array, isReplay: boolean): void {
   const route = isReplay ? Route.graph : Route.direct;
   for (let sequence = 0n; sequence < launches; sequence++) {
     const cuda = { sequence, threads: 32 * warps, hasProbes: true, route, certainty: Certainty.sure };
-    sorter.announce({ ...launch, everyGroup: 1, isWanted: true, plain: false }, { submittedAt: 0n, cuda });
+    sorter.announce(
+      { ...launch, everyGroup: 1, isWanted: true, hasGaps: false, plain: false },
+      { submittedAt: 0n, wasSwitched: false, cuda },
+    );
   }
   for (let at = 0; at < lines.length; at += messageBytes)
     sorter.receive(0, lines.subarray(at, at + messageBytes));

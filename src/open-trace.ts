@@ -46,7 +46,7 @@ export type TraceGroup = {
   readonly id: readonly [number, number, number];
   /** The SM, CU or core, where the device tells. */
   readonly unit: number | null;
-  /** It lost a sub-group's record, so its duration is null. The report leaves it out. */
+  /** It lost a sub-group's record, or may have another launch's, so its duration is null. The report does not time it. */
   readonly isPartial: boolean;
   readonly subGroups: TraceSubGroup[];
 } & Interval;

@@ -58,7 +58,7 @@ function factsOf(launch: Launch, slice: Slice): (string | false)[] {
     when,
     unit >= 0 && `on unit ${unit}`,
     to > from && plural(to - from, "sub-group"),
-    columns.groups.isWhole[group] === 0 && "some of its records were dropped",
+    columns.groups.isWhole[group] === 0 && "some of its records were dropped, or may be another launch's",
   ];
 }
 

@@ -125,7 +125,7 @@ struct CudaLaunch {
   }
 };
 
-// A launch that was not idle has finished.
+// A launch has finished. An idle one is told of only if it `wasSwitched`.
 struct Launch {
   static constexpr uint32_t kind = 5;
   using Answer = void;
@@ -138,6 +138,8 @@ struct Launch {
   Treatment treatment{};
   // Vulkan: the program let it overlap the dispatch before, and the layer did not.
   bool couldOverlap{};
+  // Vulkan: a launch on another queue turned its kernel's probes on or off while it ran.
+  bool wasSwitched{};
   // Vulkan: the id of its first work-group.
   Triple base{};
   // Its work-groups along each axis, or zeros if that is unknown.
@@ -162,6 +164,7 @@ struct Launch {
     visit(self.choice);
     visit(self.treatment);
     visit(self.couldOverlap);
+    visit(self.wasSwitched);
     visit(self.base);
     visit(self.grid);
     visit(self.begin);

@@ -77,14 +77,14 @@ class Stretch {
   // If it is added all the same, both runs are muted.
   void add(const LaunchList& inner);
   bool isEmpty() const { return inner_.empty(); }
+  // A process is either recorded or observed, so one launch speaks for all.
+  bool isObserved() const { return inner_.front()->treatment == Treatment::observe; }
 
   void copyOrdersDown(VkCommandBuffer commands) const;
   void copyResultsUp(VkCommandBuffer commands) const;
 
  private:
   const Ticket& outerTicket(size_t index) const { return *outer_.launches()[first_ + index].ticket; }
-  // A process is either recorded or observed, so one launch speaks for all.
-  bool isObserved() const { return inner_.front()->treatment == Treatment::observe; }
   void barrier(VkCommandBuffer commands) const;
 
   const Driver& driver_;

@@ -200,12 +200,16 @@ std::shared_ptr<Submission> Readback::takeFinished(uint64_t serial) {
 
 bool Readback::hasFinished(Submission& submission) {
   // The program may have seen a semaphore that is signalled just before our fence. Once the last results have
-  // been copied up, the fence is worth a short wait.
-  constexpr uint64_t momentNs = 20'000'000;
+  // been copied up, the fence is worth a wait: a long one if only a loaded machine can delay it, and a
+  // short one if there is more of the program's work, which may be waiting for this very thread.
+  const bool isPatient = submission.endsWithResults && !hasWaitedInVain_;
+  const uint64_t patienceNs = isPatient ? 10'000'000'000 : 20'000'000;
   const bool isEnding = seemsWritten(submission.launches.launches().back().ticket->data->results);
-  const uint64_t timeout = isEnding && !std::exchange(submission.wasAwaited, true) ? momentNs : 0;
+  const uint64_t timeout = isEnding && !std::exchange(submission.wasAwaited, true) ? patienceNs : 0;
   const VkResult result = driver_.WaitForFences(driver_.handle, 1, &submission.fence, true, timeout);
   if (result == VK_ERROR_DEVICE_LOST) isLost_ = true;
+  // Our barriers let draws run on, and those too can wait for the program.
+  if (result == VK_TIMEOUT && timeout > 0 && isPatient) hasWaitedInVain_ = true;
   return result == VK_SUCCESS;
 }
 
@@ -235,13 +239,17 @@ bool Readback::isComplete(const Checkpoint& checkpoint) {
 void Readback::announce(const Launch& launch, const Submission& submission) {
   const bool sharesTickets = submission.sharesTickets;
   const Choice choice = launch.ticket->data->orders.choice;
-  if (choice == Choice::idle) return;
   const Results& results = launch.ticket->data->results;
+  // A kernel's probes have one switch, which its launches on all queues set.
+  const bool wasSwitched = launch.treatment == Treatment::record &&
+                           (choice == Choice::idle) != (results.orders.choice == Choice::idle);
+  if (choice == Choice::idle && !wasSwitched) return;
   wire::Launch message;
   message.kernel = launch.kernel;
   message.choice = choice;
   message.treatment = launch.treatment;
   message.couldOverlap = launch.couldOverlap;
+  message.wasSwitched = wasSwitched;
   message.base = wire::tripleOf(launch.base);
   message.grid = wire::tripleOf(launch.isIndirect ? results.orders.grid : launch.grid);
   // A shared ticket may hold the other run's start. All that is sure is that no record has been released yet.

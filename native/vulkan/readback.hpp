@@ -55,6 +55,8 @@ struct Submission {
   bool isSubmitted = false;
   // One of its command buffers was on another queue at the same time, so both wrote to the same tickets.
   bool sharesTickets = false;
+  // Nothing of the program's comes after the copy of its last results.
+  bool endsWithResults = false;
   bool wasAwaited = false;
   LaunchList launches;
   std::vector<VkCommandBuffer> ownBuffers;
@@ -103,6 +105,7 @@ class Readback {
   std::list<Checkpoint> checkpoints_;
   // Since the last release.
   bool hasAnnounced_ = false;
+  bool hasWaitedInVain_ = false;
 
   // Never held while bytes are sent, so that a submit is not kept waiting.
   std::mutex mutex_;

@@ -43,6 +43,7 @@ class WrappedBatch {
       : batch(asked), chain_(asked.pNext) {
     const auto* entries = asked.*Kind::entries;
     if (asked.*Kind::waitCount > 0) submission.launches.addBarrier();
+    submission.endsWithResults = false;
     Sequence states;
     for (uint32_t index = 0; index < asked.*Kind::count; index++)
       states.push_back(device.commandBuffers.find(Kind::commandsOf(entries[index])));
@@ -55,6 +56,8 @@ class WrappedBatch {
       addOwn(submission, stretch, &Stretch::copyOrdersDown);
       entries_.insert(entries_.end(), entries + first, entries + next);
       addOwn(submission, stretch, &Stretch::copyResultsUp);
+      // The copy of an observed launch's results does not wait for the program's other work.
+      submission.endsWithResults = !stretch.isEmpty() && !stretch.isObserved();
     }
     // Its device masks are counted by command buffer. Recorded devices are never groups, so they say nothing.
     chain_.remove(VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO);

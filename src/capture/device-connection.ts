@@ -183,8 +183,22 @@ export class DeviceConnection implements Connection<messages.DeviceOrders>, Inta
     if (isWanted) kernel.log?.addProbed(facts, isFirst);
     const streamSlots = streamWords(probes.nodes.length) / slotWords;
     const [{ everyGroup }, { usedAt }] = [probes, kernel];
+    const hasGaps = dropped > 0 || launch.wasSwitched;
     this.sorter.announce(
-      { kernel: number, base, grid, begin, end, streamSlots, everyGroup, isWanted, plain, usedAt, facts },
+      {
+        kernel: number,
+        base,
+        grid,
+        begin,
+        end,
+        streamSlots,
+        everyGroup,
+        isWanted,
+        hasGaps,
+        plain,
+        usedAt,
+        facts,
+      },
       launch,
     );
   }

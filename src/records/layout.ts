@@ -44,6 +44,9 @@ export const Stream = {
   counters: 13,
 } as const;
 
+/** Set in `Stream.subGroup`, never by a probe, where the rest of the work-group may be another launch's. */
+export const mixedBit = 1 << 31;
+
 export const unknownUnit = 0xffffffff;
 
 export function streamWords(nodeCount: number): number {

@@ -3,7 +3,15 @@
 import { analyse } from "../../src/analysis/analyse.ts";
 import { editors } from "../../src/capture/recorders.ts";
 import { claimedClock } from "../../src/clocks/clock.ts";
-import { payloadTag, RecordKind, Stream, streamWords, tagOf, Zone } from "../../src/records/layout.ts";
+import {
+  mixedBit,
+  payloadTag,
+  RecordKind,
+  Stream,
+  streamWords,
+  tagOf,
+  Zone,
+} from "../../src/records/layout.ts";
 import { encodeChunk, TraceWriter } from "../../src/trace/writer.ts";
 import { scratchFile } from "./tools.ts";
 
@@ -17,6 +25,7 @@ export function streamRecord({
   group = 0,
   subGroup = 0,
   of = 1,
+  isMixed = false,
   entry = 0,
   exit = 0,
   cycles,
@@ -27,7 +36,7 @@ export function streamRecord({
   const words = new Uint32Array(streamWords(zones.length));
   words[Stream.tag] = tagOf(RecordKind.stream, kernel, words.length / 4);
   words.set([group].flat(), Stream.group);
-  words[Stream.subGroup] = subGroup | (of << 16);
+  words[Stream.subGroup] = subGroup | (of << 16) | (isMixed ? mixedBit : 0);
   words.set(
     [...halves(entry), ...halves(exit), ...halves(cycles ?? BigInt(exit) - BigInt(entry))],
     Stream.steadyEntry,

@@ -454,6 +454,19 @@ test("launches that mixed on two queues have no span, and their work-groups no l
   });
 });
 
+test("a work-group whose sub-groups may be of two launches is counted, and has no time", () => {
+  const streams = [0, 1].flatMap((subGroup) => [
+    { group: 0, subGroup, of: 2, exit: 700, isMixed: true },
+    { group: 1, subGroup, of: 2, exit: 100 },
+  ]);
+  const launches = [{ streams, grid: [2, 1, 1], ambiguous: true }];
+  expect(kernelOf({ launches })).toMatchObject({
+    ...{ groups: 2, missingGroups: 0, totalNs: 1600, groupNs: { max: 100 } },
+    slowestGroups: [{ id: [1, 0, 0] }],
+    findings: [{ code: "launches-ambiguous", message: expect.stringContaining("leave out 1 work-group ") }],
+  });
+});
+
 describe("a launch that lost work-groups and has no timestamps", () => {
   const cut = { streams: [{ exit: 10 }], grid: [8, 1, 1], dropped: 7 };
   const beside = (...launches) =>

@@ -9,6 +9,7 @@ const launch = (name, kernel, begin, end, more = {}) => ({
   begin,
   end,
   streamSlots: 3,
+  everyGroup: 1,
   base: [0, 0, 0],
   grid: [9, 1, 1],
   ...more,
@@ -65,6 +66,23 @@ test("one kernel on two queues: runs that swapped their streams are still both k
   sorter.receive(0, bytesOf([stream(0, 100), stream(1, 103), stream(0, 101), stream(1, 102)]));
   expect(Object.values(released(sorter, 12)).map(({ words }) => words.length)).toEqual([24, 24]);
   expect(sorter.unmatched).toBe(0);
+});
+
+test("an unwanted launch that recorded only its end takes nothing from its wanted rival", () => {
+  const sorter = new RingSorter();
+  sorter.announce(launch("idle", 0, 0, 6, { hasGaps: true, isWanted: false }), { wasSwitched: true });
+  sorter.announce(launch("wanted", 0, 0, 9, { isWanted: true }), {});
+  const [first, second] = [0, 1].map((group) => streamRecord({ group }));
+  sorter.receive(0, bytesOf([first, second, second]));
+  expect([released(sorter, 9).wanted.words, sorter.unmatched]).toEqual([[...first, ...second], 0]);
+});
+
+test("a launch whose probes another queue switched off is ambiguous, though that one has no records", () => {
+  const sorter = new RingSorter();
+  sorter.announce(launch("cut", 0, 0, 3, { hasGaps: true, isWanted: true }), { wasSwitched: true });
+  const record = streamRecord({ of: 2 });
+  sorter.receive(0, bytesOf([record]));
+  expect(released(sorter, 3)).toEqual({ cut: { words: record, isAmbiguous: true } });
 });
 
 test("a record that no launch owns is counted", () => {

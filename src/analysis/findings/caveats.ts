@@ -24,6 +24,8 @@ export interface Caveats {
   serialised: number;
   firstSerialised: number[];
   ambiguous: number;
+  /** Work-groups of the ambiguous launches whose sub-groups may be of several launches. */
+  mixedGroups: number;
   inferred: number;
   /** Launches with fewer work-groups than their grid, for no known reason. */
   incomplete: number;
@@ -92,7 +94,11 @@ export function caveatsOf(
     "launches-ambiguous":
       caveats.ambiguous > 0 &&
       `${some(caveats.ambiguous)} overlapped another of this kernel on a second queue and cannot be told apart; ` +
-        `their work-groups are timed, but have no launch number, and those launches have no span; ${ranking}`,
+        "their work-groups are timed, but have no launch number, and those launches have no span; " +
+        (caveats.mixedGroups > 0
+          ? `the times leave out ${plural(caveats.mixedGroups, "work-group")} whose sub-groups may be of two launches; `
+          : "") +
+        ranking,
     "launches-inferred":
       caveats.inferred > 0 &&
       `${some(caveats.inferred)} had to be inferred from the records` +

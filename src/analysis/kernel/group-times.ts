@@ -19,7 +19,7 @@ export class GroupTimes {
     return this.times.count;
   }
 
-  /** Takes the work-groups of one launch that have at least `leastStreams`. */
+  /** Takes the work-groups of one launch that have at least `leastStreams`, and are not mixed. */
   add(
     groups: GroupTable,
     launch: number | null,
@@ -28,7 +28,7 @@ export class GroupTimes {
     leastStreams: number,
   ): void {
     for (let from = 0; from < groups.length; from += blockLength) {
-      const { times, rows } = groups.timesFrom(from, steady, perCycle, leastStreams);
+      const { times, rows } = without(groups.mixed, groups.timesFrom(from, steady, perCycle, leastStreams));
       if (this.times.add(times) <= this.slowThreshold) continue;
       for (let index = 0, threshold = this.slowThreshold; index < times.length; index++) {
         if (times[index] <= threshold) continue;
@@ -58,4 +58,13 @@ export class GroupTimes {
     this.slowest.splice(this.slowest.findLastIndex(({ time }) => time >= group.time) + 1, 0, group);
     this.slowest.splice(slowestKept);
   }
+}
+
+function without(left: ReadonlySet<number>, block: ReturnType<GroupTable["timesFrom"]>): typeof block {
+  if (left.size === 0) return block;
+  const { times, rows } = block;
+  return {
+    times: times.filter((_, index) => !left.has(rows[index])),
+    rows: rows.filter((row) => !left.has(row)),
+  };
 }

@@ -54,6 +54,7 @@ export class KernelStatistics {
     serialised: 0,
     firstSerialised: [],
     ambiguous: 0,
+    mixedGroups: 0,
     inferred: 0,
     incomplete: 0,
     cutShort: 0,
@@ -151,7 +152,9 @@ export class KernelStatistics {
       wholeStreams,
     );
     const [width, height, depth] = launch.grid;
-    const groupCount = this.groupTimes.count - groupsBefore;
+    const mixedGroups = groups.countMixed(wholeStreams);
+    const groupCount = this.groupTimes.count - groupsBefore + mixedGroups;
+    this.caveats.mixedGroups += mixedGroups;
     const isWhole = groupCount >= wantedGroups(kernel, launch);
     const isCut = isCutShort(kernel, launch, groups, wholeStreams);
     const hasSpan = !isCut && !launch.ambiguous && !times.isWrapped;
@@ -239,7 +242,7 @@ export class KernelStatistics {
       cutShortLaunches: this.caveats.cutShort,
       spanlessLaunches: this.caveats.spanless,
       unjudgedLaunches: this.launches - this.judged,
-      groups: this.groupTimes.count,
+      groups: this.groupTimes.count + this.caveats.mixedGroups,
       missingGroups: this.missingGroups,
       streams: sums.streams,
       share,

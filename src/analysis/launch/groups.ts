@@ -19,6 +19,8 @@ export class GroupTable {
   startTicks = new Float64Array(0);
   endTicks = new Float64Array(0);
   longestCycles = new Float64Array(0);
+  /** The rows whose streams may be of several launches, so that the work-group's time is unknown. */
+  readonly mixed = new Set<number>();
   /** A work-group inside this grid has its linear id as its row. It is empty for a launch that is mostly missing. */
   width = 0;
   height = 0;
@@ -37,6 +39,7 @@ export class GroupTable {
     this.length = this.gridRows = this.width * this.height * this.depth;
     this.streamCount = streamCount;
     this.index = undefined;
+    this.mixed.clear();
     const rows = this.gridRows + streamCount;
     if (rows > this.streams.length) {
       this.streams = new Int32Array(rows);
@@ -105,6 +108,11 @@ export class GroupTable {
   /** The most streams that any work-group has. */
   mostStreams(): number {
     return this.streams.subarray(0, this.length).reduce((most, streams) => Math.max(most, streams), 0);
+  }
+
+  /** How many work-groups have all their streams, and no time because they are mixed. */
+  countMixed(leastStreams: number): number {
+    return [...this.mixed].filter((row) => this.streams[row] >= leastStreams).length;
   }
 
   /** How many work-groups have some streams, but fewer than `leastStreams`. */

@@ -6,7 +6,7 @@
  * ones share a ratio, in which the steady clock's rounding averages out.
  */
 
-import { Stream } from "../../records/layout.js";
+import { mixedBit, Stream, streamWords } from "../../records/layout.js";
 import type { Kernel, Launch, Records } from "../../trace/schema.js";
 import type { GroupTable } from "./groups.js";
 import { Scan, type StreamPlaces } from "./scan.js";
@@ -50,6 +50,7 @@ export function timeLaunch(
     const empty = timeLaunch(timebase, nodeCount, { ...launch, streams: 0 }, new Uint32Array(), groups);
     return { ...empty, isWrapped: true };
   }
+  if (launch.ambiguous) noteMixed(records, streamWords(nodeCount), groups);
   const { backwards, overlongStreams, first, last, all, short } = scan;
   const { steady, leading, cycle } = timebase;
   const shortPerCycle = sharedCycleLength(timebase, scan);
@@ -69,6 +70,14 @@ export function timeLaunch(
       (ticks, node) => ticks * leading.perTick + scan.shortZoneCycles[node] * shortPerCycle,
     ),
   };
+}
+
+function noteMixed(records: Uint32Array, stride: number, groups: GroupTable): void {
+  for (let at = 0; at < records.length; at += stride) {
+    if ((records[at + Stream.subGroup] & mixedBit) === 0) continue;
+    const id = at + Stream.group;
+    groups.mixed.add(groups.rowOf(records[id] | 0, records[id + 1] | 0, records[id + 2] | 0));
+  }
 }
 
 /** In a launch of a few steps all streams round alike, so there the calibrated rate stands, if it can be true. */
@@ -92,7 +101,7 @@ export function leastStreams(
 ): number {
   if (launch.dropped === 0 && !launch.ambiguous && times.backwards === 0) return 1;
   // Lavapipe 22 claims too few sub-groups for some shapes of work-group.
-  return Math.max(streams[Stream.subGroup] >>> 16, groups.mostStreams(), 1);
+  return Math.max((streams[Stream.subGroup] & ~mixedBit) >>> 16, groups.mostStreams(), 1);
 }
 
 /**

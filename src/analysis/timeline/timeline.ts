@@ -179,7 +179,7 @@ export class TimelineBuilder {
       groups.z[group] = id[2];
       groups.start[group] = steady ? rows.major[row] * steady.perTick : 0;
       groups.duration[group] = rows.minor[row];
-      groups.isWhole[group] = scanned.streams[row] >= wholeStreams ? 1 : 0;
+      groups.isWhole[group] = scanned.streams[row] >= wholeStreams && !scanned.mixed.has(row) ? 1 : 0;
     }
     for (let record = 0; record < places.length; record++) {
       if (places.row[record] >= 0) places.row[record] = rows.group[places.row[record]];

@@ -18,6 +18,7 @@ import {
 import type { Records, Launch as TracedLaunch } from "../../trace/schema.js";
 import type { Loss } from "../channel/losses.js";
 import type * as messages from "../channel/messages/shared.js";
+import { Gaps } from "./gaps.js";
 import { type Grid, shareOf } from "./rivals.js";
 import { Words } from "./words.js";
 
@@ -29,6 +30,8 @@ export interface Extent extends Grid {
   readonly isWanted: boolean;
   /** It ran without probes, and was only timed. */
   readonly plain: boolean;
+  /** Some of its records may be missing. */
+  readonly hasGaps: boolean;
   /** Positions in the ring, modulo 2^32. */
   readonly begin: number;
   readonly end: number;
@@ -46,7 +49,7 @@ export interface Sorted<Launch> {
 }
 
 /** The fields of a launch's message that only a sorter reads. */
-export type Submission = Pick<messages.Launch, "submittedAt" | "cuda">;
+export type Submission = Pick<messages.Launch, "submittedAt" | "wasSwitched" | "cuda">;
 
 export interface Sorter<Launch extends Extent> {
   /** Records that no launch owned. */
@@ -79,6 +82,7 @@ export class RingSorter<Launch extends Extent> implements Sorter<Launch> {
   private start = 0;
   private pending: Pending<Launch>[] = [];
   private readonly furthestEnds = new Map<number, number>();
+  private readonly gaps = new Gaps();
   private readonly streams = new Words();
   private readonly zones = new Words();
 
@@ -86,13 +90,15 @@ export class RingSorter<Launch extends Extent> implements Sorter<Launch> {
     return this.pending.length;
   }
 
-  announce(launch: Launch, { submittedAt }: Submission): void {
+  announce(launch: Launch, { submittedAt, wasSwitched }: Submission): void {
     const added: Pending<Launch> = {
       launch,
       submittedAt,
       begin: this.unwrap(launch.begin),
       end: this.unwrap(launch.end),
     };
+    // The rival that switched its probes may have no records, and then is never announced.
+    if (wasSwitched) added.rivalsEnd = added.end;
     const furthestEnd = this.furthestEnds.get(launch.kernel) ?? 0;
     for (const other of added.begin < furthestEnd ? this.pending : []) {
       const overlap = Math.min(added.end, other.end) - Math.max(added.begin, other.begin);
@@ -101,6 +107,7 @@ export class RingSorter<Launch extends Extent> implements Sorter<Launch> {
       other.rivalsEnd = Math.max(other.rivalsEnd ?? 0, added.end);
     }
     this.furthestEnds.set(launch.kernel, Math.max(furthestEnd, added.end));
+    if (launch.hasGaps) this.gaps.extend(launch.kernel, added.end);
     this.pending.push(added);
   }
 
@@ -127,19 +134,29 @@ export class RingSorter<Launch extends Extent> implements Sorter<Launch> {
     if (rivalsEnd === undefined) {
       this.takeAll(launch, this.wordAt(begin), this.wordAt(end));
       restoreBase(this.streams.view(), launch);
+    } else if (launch.hasGaps && !launch.isWanted) {
+      // It would fill its gaps with the records of its rivals.
+      this.gaps.noteSurplus(launch.kernel, rivalsEnd);
     } else {
-      // From the window's start, so that the earlier streams of a rival's work-group are seen with the later.
-      const candidates: number[] = [];
-      this.scan(0, this.wordAt(Math.max(end, rivalsEnd)), (at, tag) => {
-        if (isOf(launch, tag)) candidates.push(at);
-      });
-      const { all } = this.window;
-      for (const at of shareOf(launch, this.wordAt(end), all, candidates)) {
-        this.take(at, at + recordSlots(all[at]) * slotWords);
-      }
+      this.takeShare(launch, begin, end, Math.max(end, rivalsEnd));
     }
     const records = { streams: this.streams.view(), zones: this.zones.view() };
     return { launch, records, isAmbiguous: rivalsEnd !== undefined, submittedAt };
+  }
+
+  private takeShare(launch: Launch, begin: number, end: number, furthestEnd: number): void {
+    // From the window's start, so that the earlier streams of a rival's work-group are seen with the later.
+    const records: number[] = [];
+    this.scan(0, this.wordAt(furthestEnd), (at, tag) => {
+      if (isOf(launch, tag)) records.push(at);
+    });
+    // The grid of an indirect launch comes from the device, where a rival may have cleared it.
+    const hasGaps = this.gaps.reach(launch.kernel, begin) || launch.grid.includes(0);
+    if (hasGaps) this.gaps.extend(launch.kernel, furthestEnd);
+    const [words, from, to] = [this.window.all, this.wordAt(begin), this.wordAt(end)];
+    for (const at of shareOf(launch, { words, records, from, to, hasGaps })) {
+      this.take(at, at + recordSlots(words[at]) * slotWords);
+    }
   }
 
   /** Moves records in runs. Most launches are a single run of streams. */
@@ -177,7 +194,9 @@ export class RingSorter<Launch extends Extent> implements Sorter<Launch> {
   private discardBefore(position: number): void {
     const words = this.wordAt(position);
     if (words === 0) return;
-    this.scan(0, words, () => this.unmatched++);
+    this.scan(0, words, (at, tag) => {
+      if (!this.gaps.mayBeSurplus(kernelOf(tag), this.start + at / slotWords)) this.unmatched++;
+    });
     this.window.all.copyWithin(0, words, this.window.length);
     this.window.length -= words;
     this.start = position;

@@ -47,6 +47,10 @@ onDriver(systemDriver, (driver) => {
     expect([1, 2, 3, 4].map(() => groupsOf(driver.record(host("polls")).trace))).toEqual(Array(4).fill([3]));
   });
 
+  test.runIf(driver.isLavapipe)("that launch is kept however late the layer's own fence comes", () => {
+    expect(groupsOf(driver.odd("late-fences").record(host("polls")).trace)).toEqual([3]);
+  });
+
   test.for([
     ["exit", 0, "1 launch had not finished"],
     ["_exit", 1, "ended abruptly"],

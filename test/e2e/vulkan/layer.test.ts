@@ -250,12 +250,19 @@ onEachDriver((driver) => {
       expect(report).toMatchObject({ kernels: [{ launches: 1, groups: 200 }], defects: { unmatched: 0 } });
     });
 
+    test("a chosen launch has only its own number of records, though one that was passed over still runs", (context) => {
+      const scenario = ["two-queues", 1, driver.isLavapipe ? 2000 : 2_000_000, 1];
+      const { trace, report } = twoQueues().play(context, scenario, "-s", 3, "-c", 1);
+      const [alone] = launchesIn(driver.play(context, ["each", 300]).trace);
+      expect(launchesIn(trace)).toMatchObject([{ groups: 300, streams: alone.streams, ambiguous: true }]);
+      expect(report.defects.unmatched).toBe(0);
+    });
+
     test.for([
       ["one kernel", 1, 5000],
       ["one command buffer", 2, 4000],
     ])(
       "%s on both keeps every work-group, and the report says that launches are mixed",
-      { retry: 3 },
       ([, sharing, groups], context) => {
         const { trace, report } = twoQueues().play(context, [
           "two-queues",

@@ -285,7 +285,8 @@ void twoQueues(Host& host, const Numbers& numbers) {
   const VkCommandBuffer left = host.dispatch(first, {0, steps}, 200);
   const VkCommandBuffer right = sharing == 2 ? left : host.dispatch(second, {1, steps}, 300);
   host.run({left}, 0);
-  host.run({right}, 1);
+  // With a third number, the second queue is first used while the first is at work.
+  host.run({right}, numbers.size() > 2 ? 0 : 1);
   for (int round = 1; round < 10; round++) {
     host.submit({left}, 0);
     host.submit({right}, 1);

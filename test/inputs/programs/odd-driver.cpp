@@ -12,7 +12,9 @@
 //   one-handle       it gives all pipelines of the first module the same handle
 //   refuses-clock    it offers the extension, and fails to create a device with it
 //   refuses-probes   it fails to create a module that reads the clock and has buffer addresses
-//   two-queues       it has a second queue, which really runs beside the first, being another device's
+//   two-queues       it has a second queue, which really runs beside the first, being another device's.
+//                    Dispatches start only when the program waits for a queue, so that they always overlap
+//   late-fences      a wait for fences times out until 0.3 s after the latest submit, as on a loaded machine
 //   no-fences        it has no memory for fences
 //   no-empty-submits it has no memory for a submit without batches
 //   half-pipelines   it has no memory for the second of two pipelines
@@ -27,6 +29,8 @@
 #include <vulkan/vulkan.h>
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -34,6 +38,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 #include "../../../native/vulkan/chain.hpp"
@@ -43,6 +48,9 @@ namespace {
 PFN_vkGetInstanceProcAddr realLookUp;
 VkInstance instance;
 VkDevice secondDevice;
+// With two queues, a dispatch sets the first and waits for the second.
+VkEvent arrival, gate;
+std::atomic<std::chrono::steady_clock::time_point> latestSubmit;
 
 #define REAL(name) reinterpret_cast<PFN_vk##name>(realLookUp(instance, "vk" #name))
 
@@ -134,7 +142,11 @@ VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* asked
   info.ppEnabledExtensionNames = known.data();
   VkDeviceQueueCreateInfo queues = *asked->pQueueCreateInfos;
   info.pQueueCreateInfos = &queues;
-  if (std::exchange(queues.queueCount, 1) == 2) REAL(CreateDevice)(physical, &info, nullptr, &secondDevice);
+  if (std::exchange(queues.queueCount, 1) == 2) {
+    REAL(CreateDevice)(physical, &info, nullptr, &secondDevice);
+    const VkEventCreateInfo event{VK_STRUCTURE_TYPE_EVENT_CREATE_INFO};
+    for (VkEvent* made : {&arrival, &gate}) REAL(CreateEvent)(secondDevice, &event, nullptr, made);
+  }
   return REAL(CreateDevice)(physical, &info, nullptr, device);
 }
 
@@ -199,12 +211,29 @@ VkResult CreateFence(VkDevice device, const VkFenceCreateInfo* info, const VkAll
 
 VkResult WaitForFences(VkDevice device, uint32_t count, const VkFence* fences, VkBool32 all,
                        uint64_t timeout) {
+  if (is("late-fences")) {
+    const auto left = latestSubmit.load() + std::chrono::milliseconds(300) - std::chrono::steady_clock::now();
+    const std::chrono::nanoseconds allowed(std::min<uint64_t>(timeout, INT64_MAX));
+    std::this_thread::sleep_for(std::min(left, allowed));
+    if (left > allowed) return VK_TIMEOUT;
+  }
   return is("gets-lost") ? VK_ERROR_DEVICE_LOST : REAL(WaitForFences)(device, count, fences, all, timeout);
 }
 
 VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo* batches, VkFence fence) {
   if (is("no-empty-submits") && count == 0) return VK_ERROR_OUT_OF_HOST_MEMORY;
-  return REAL(QueueSubmit)(queue, count, batches, fence);
+  latestSubmit = std::chrono::steady_clock::now();
+  if (!gate || count == 0) return REAL(QueueSubmit)(queue, count, batches, fence);
+  for (VkEvent event : {arrival, gate}) REAL(ResetEvent)(secondDevice, event);
+  const VkResult result = REAL(QueueSubmit)(queue, count, batches, fence);
+  while (REAL(GetEventStatus)(secondDevice, arrival) != VK_EVENT_SET)
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  return result;
+}
+
+VkResult QueueWaitIdle(VkQueue queue) {
+  if (gate) REAL(SetEvent)(secondDevice, gate);
+  return REAL(QueueWaitIdle)(queue);
 }
 
 VkPipeline sharedPipeline;
@@ -262,6 +291,12 @@ void tell(char letter) {
 
 void CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
   tell('D');
+  if (gate) {
+    constexpr VkPipelineStageFlags all = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+    REAL(CmdSetEvent)(commands, arrival, all);
+    REAL(CmdWaitEvents)
+    (commands, 1, &gate, VK_PIPELINE_STAGE_HOST_BIT, all, 0, nullptr, 0, nullptr, 0, nullptr);
+  }
   REAL(CmdDispatch)(commands, x, y, z);
 }
 
@@ -310,6 +345,7 @@ PFN_vkVoidFunction hookOr(PFN_vkVoidFunction real, const char* name) {
                                                                HOOK(CreateShaderModule),
                                                                HOOK(CreateFence),
                                                                HOOK(QueueSubmit),
+                                                               HOOK(QueueWaitIdle),
                                                                HOOK(CreateComputePipelines),
                                                                HOOK(DestroyPipeline),
                                                                HOOK(WaitForFences),

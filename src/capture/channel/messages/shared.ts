@@ -109,12 +109,16 @@ const cudaLaunch = structure("CudaLaunch", "What kclock needs to match a CUDA la
 export const launch = message({
   kind: 5,
   name: "Launch",
-  about: "A launch that was not idle has finished.",
+  about: "A launch has finished. An idle one is told of only if it `wasSwitched`.",
   fields: {
     kernel,
     choice: [Choice, "Whether it is wanted."],
     treatment: [Treatment, "How it was run."],
     couldOverlap: [flag, "Vulkan: the program let it overlap the dispatch before, and the layer did not."],
+    wasSwitched: [
+      flag,
+      "Vulkan: a launch on another queue turned its kernel's probes on or off while it ran.",
+    ],
     base: [triple, "Vulkan: the id of its first work-group."],
     grid: [triple, "Its work-groups along each axis, or zeros if that is unknown."],
     begin: [u32, "Vulkan and OpenCL: the position, in slots, from which its records lie."],
