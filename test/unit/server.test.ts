@@ -12,10 +12,16 @@ import { scratchFile } from "../support/tools.ts";
 const frameOf = (message, fields = {}) =>
   encodeFrame({ kind: message.kind, payload: encode(message, { ...blankOf(message.form), ...fields }) });
 
-/** A process sends a session and then the frames, and exits. Only then does `handle` get each `cells`. */
+/** As a shim does, it waits for the answer to its first frame. Then it sends the rest, and exits. */
+const sender = `
+  const [path, first, rest] = process.argv.slice(1);
+  const socket = net.connect(path);
+  socket.write(fs.readFileSync(first));
+  socket.once("data", () => socket.end(fs.readFileSync(rest), () => process.exit()));`;
+
+/** A process opens a session and sends the frames. Only once it has ended is `handle` called for each `cells`. */
 async function serve(frames, handle) {
-  const file = scratchFile("frames", Buffer.concat([frameOf(session), ...frames]));
-  const sender = `net.connect(process.argv[1]).end(fs.readFileSync(process.argv[2]), () => process.exit())`;
+  const files = [scratchFile("first", frameOf(session)), scratchFile("rest", Buffer.concat(frames))];
   const notes = [];
   let ended: Promise<unknown>;
   const connection = {
@@ -28,7 +34,7 @@ async function serve(frames, handle) {
     connectHeader: () => connection,
   };
   await serveShims(service, (socket) => {
-    ended = once(spawn(process.execPath, ["-e", sender, socket, file]), "exit");
+    ended = once(spawn(process.execPath, ["-e", sender, socket, ...files]), "exit");
     return ended;
   });
   return notes;
