@@ -17,7 +17,7 @@ export interface Chunk {
 }
 
 /** It returns how many bytes follow the last whole chunk. */
-export type Chunks = Generator<Chunk, number, undefined>;
+type Chunks = Generator<Chunk, number, undefined>;
 
 export function damaged(file: string, byteOffset: number, what: string): KclockError {
   return new KclockError({
@@ -28,54 +28,28 @@ export function damaged(file: string, byteOffset: number, what: string): KclockE
   });
 }
 
-type Allocate = (bytes: number) => Uint8Array;
-
-/** One buffer for all chunks, so that memory follows the largest launch alone. */
-function reusedBuffer(): Allocate {
-  let buffer = new Uint8Array(0);
-  return (bytes) => {
-    if (bytes > buffer.length) buffer = new Uint8Array(Math.ceil(1.25 * bytes));
-    return buffer.subarray(0, bytes);
-  };
-}
-
 export interface ReadOptions {
   /** Leaves the records' checksums to a later pass, whose failure undoes whatever came of this one. */
   readonly trustsRecords?: boolean;
 }
 
-/** Fills `target` with the bytes from `offset` on, unless the file ends first. Gives how many it got. */
-type Read = (target: Uint8Array, offset: number) => number;
-
-/** All of a trace. It reads in sequence, so a pipe will do. */
-export function* readChunks(file: string, descriptor: number, options: ReadOptions = {}): Chunks {
-  const read: Read = (target) => fill(file, descriptor, target, null);
+/** It reads in sequence, so a pipe will do. */
+export function* readChunks(file: string, descriptor: number, { trustsRecords }: ReadOptions = {}): Chunks {
+  const read = (target: Uint8Array) => fill(file, descriptor, target);
   const start = Buffer.alloc(fileHeaderBytes);
-  const startBytes = read(start, 0);
+  const startBytes = read(start);
   checkStart(file, start.subarray(0, startBytes));
   if (startBytes < start.length) return startBytes;
-  return yield* chunksOf(file, read, start.length, reusedBuffer(), options);
-}
 
-/** The chunks of a regular file from `offset` on. It leaves the descriptor's position alone. */
-export function readRest(file: string, descriptor: number, offset: number, allocate: Allocate): Chunks {
-  return chunksOf(file, (target, at) => fill(file, descriptor, target, at), offset, allocate, {});
-}
-
-function* chunksOf(
-  file: string,
-  read: Read,
-  from: number,
-  allocate: Allocate,
-  { trustsRecords }: ReadOptions,
-): Chunks {
+  // One buffer serves all chunks, so that memory follows the largest launch alone.
+  let buffer = new Uint8Array(0);
   const header = Buffer.alloc(ChunkHeader.size);
-  for (let offset = from; ; ) {
+  for (let offset = fileHeaderBytes; ; ) {
     const verify = (bytes: Uint8Array, field: number) => {
       if (checksum(bytes) !== header.readUInt32LE(field))
         throw damaged(file, offset, "a chunk fails its checksum");
     };
-    const headerBytes = read(header, offset);
+    const headerBytes = read(header);
     if (headerBytes < header.length) return headerBytes;
     verify(header.subarray(0, ChunkHeader.headerChecksum), ChunkHeader.headerChecksum);
     const jsonBytes = header.readUInt32LE(ChunkHeader.jsonBytes);
@@ -83,8 +57,9 @@ function* chunksOf(
     if (jsonBytes % 4 || size % 4 || jsonBytes >= 2 ** 28 || size >= 2 ** 31) {
       throw damaged(file, offset, "a chunk's size is impossible");
     }
-    const body = allocate(size);
-    const bodyBytes = read(body, offset + header.length);
+    if (size > buffer.length) buffer = new Uint8Array(Math.ceil(1.25 * size));
+    const body = buffer.subarray(0, size);
+    const bodyBytes = read(body);
     if (bodyBytes < size) return header.length + bodyBytes;
     verify(body.subarray(0, jsonBytes), ChunkHeader.jsonChecksum);
     if (!trustsRecords) verify(body.subarray(jsonBytes), ChunkHeader.recordChecksum);
@@ -118,18 +93,12 @@ function checkStart(file: string, start: Buffer): void {
   });
 }
 
-function fill(file: string, descriptor: number, target: Uint8Array, offset: number | null): number {
+/** Fills `target`, unless the file ends first. Gives how many bytes it got. */
+function fill(file: string, descriptor: number, target: Uint8Array): number {
   return accessing(file, "read the trace", () => {
     let length = 0;
-    for (let got = -1; got !== 0 && length < target.length; length += got) {
-      got = readSync(
-        descriptor,
-        target,
-        length,
-        target.length - length,
-        offset === null ? null : offset + length,
-      );
-    }
+    for (let got = -1; got !== 0 && length < target.length; length += got)
+      got = readSync(descriptor, target, length, target.length - length, null);
     return length;
   });
 }

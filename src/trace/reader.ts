@@ -7,7 +7,6 @@ import type { Device } from "../clocks/clock.js";
 import { streamWords, Zone } from "../records/layout.js";
 import { type Chunk, damaged, type ReadOptions, readChunks } from "./chunks.js";
 import { contentOf } from "./json.js";
-import { readAhead } from "./read-ahead.js";
 import type {
   ChunkContent,
   ChunkType,
@@ -38,14 +37,10 @@ export type TraceEvent =
 
 export type LaunchEvent = Extract<TraceEvent, { type: "launch" }>;
 
-/** Below this, or with no records to check, a second thread takes longer to start than it saves. */
-const largeBytes = 64 * 2 ** 20;
-
 export function* readTrace(file: string, options: ReadOptions = {}): Generator<TraceEvent, void, undefined> {
   const help = "give the path of a trace, or make one with `kclock record`";
   const descriptor = accessing(file, "read the trace", () => fs.openSync(file, "r"), { help });
-  const isWorthThread = !options.trustsRecords && fs.fstatSync(descriptor).size >= largeBytes;
-  const chunks = isWorthThread ? readAhead(file, descriptor) : readChunks(file, descriptor, options);
+  const chunks = readChunks(file, descriptor, options);
   try {
     const interpreter = new Interpreter(file, descriptor);
     let next = chunks.next();
@@ -62,7 +57,6 @@ export function* readTrace(file: string, options: ReadOptions = {}): Generator<T
       truncatedBytes: next.value,
     };
   } finally {
-    chunks.return(0);
     fs.closeSync(descriptor);
   }
 }

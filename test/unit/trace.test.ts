@@ -135,7 +135,7 @@ test.for([
   expect(() => analyse(file)).toThrow(KclockError);
 });
 
-test("a large trace, which a second thread reads, is opened, cut off and refused just the same", () => {
+test("a large trace is opened, cut off and refused just the same", () => {
   const launch = Array.from({ length: 20_000 }, (_, group) => ({ group, exit: 10 }));
   const one = readFileSync(writeTrace({ launches: [launch] }));
   const [start, end] = boundaries(one).slice(2);
