@@ -39,7 +39,6 @@ const alone = { fileParallelism: false, sequence: { groupOrder: 1 } };
 export default defineConfig({
   test: {
     projects: [
-      // It has no tags, so that one in a unit test is an error.
       { test: { ...common, name: "quick", include: ["test/unit/**/*.test.ts"] } },
       beyondUnits("standard"),
       beyondUnits("standard-timed", alone),

@@ -76,7 +76,6 @@ const clang15 = program("Clang 15", "clang-15", "clang-15");
  */
 const toCompileClocks = [
   program("LLVM 15", "llvm-15", "llc-15"),
-  program("the SPIR-V translator for LLVM 15", "llvm-spirv-15", "llvm-spirv-15"),
   program("Clang 22", "clang-22", "clang-22"),
   program("Clang 22's offload tools", "clang-tools-22", "clang-linker-wrapper-22"),
   program("LLVM 22", "llvm-22", "llc-22"),
@@ -102,6 +101,7 @@ const toTest = [
   openclLoader,
   file("PoCL", "pocl-opencl-icd", systemPocl),
   { ...clang15, isOptional: true },
+  { ...program("the SPIR-V translator for LLVM 15", "llvm-spirv-15", "llvm-spirv-15"), isOptional: true },
   {
     what: "the Vulkan validation layer",
     debian: "vulkan-validationlayers",

@@ -1,5 +1,4 @@
 /** The editor of kernel-model SPIR-V, judged by the validator and by what it decides to time. */
-// @module-tag full
 
 import { readFileSync } from "node:fs";
 import { beforeEach, describe, expect, test } from "vitest";
@@ -7,7 +6,7 @@ import { Op } from "../../src/languages/spirv/core/grammar.generated.ts";
 import { readSpirv } from "../../src/languages/spirv/core/read.ts";
 import { clockModule, count, missingLlvm, spirv, testModule } from "../support/header/lowering.ts";
 import { fromLlc, probed, translated } from "../support/opencl/twins.ts";
-import { need, scratchFile } from "../support/tools.ts";
+import { compiled, missingCommand, need, scratchFile, system } from "../support/tools.ts";
 
 const all = { probes: ["all"] };
 const source = testModule("twins.cl");
@@ -15,7 +14,35 @@ const everyKernel = "-DEVERY_KERNEL";
 const siteNames = ({ kernels }, kernel) => kernels.get(kernel).sites.map(({ name }) => name);
 const assembled = (name) => spirv.assemble(readFileSync(testModule(name)), "--target-env", "spv1.4");
 
-describe("with compilers and the validator", () => {
+test.for(["work_group", "sub_group"])(
+  "Debian's validator accepts probes by %s, at the sites that a kernel has",
+  (stream, context) => {
+    need(context, missingCommand("clang-15") || missingCommand("llvm-spirv-15") || system.missing);
+    const flags = [
+      "--target=spir64",
+      "-cl-std=CL2.0",
+      "-O0",
+      "-Xclang",
+      "-no-opaque-pointers",
+      "-c",
+      "-emit-llvm",
+    ];
+    const module = compiled(
+      ["llvm-spirv-15", compiled(["clang-15", ...flags, source], "twins.bc")],
+      "twins.spv",
+    );
+    system.validate(module, "spv1.4");
+    // This validator takes any module with OpReadClockKHR for a shader, so that form is left to the newer one.
+    for (const clockForm of ["import", "cycle-counter"]) {
+      const program = probed(module, { ...all, stream, clockForm, timeline: true, tools: system });
+      expect(siteNames(program, "nested")).toEqual(
+        expect.arrayContaining(["churn() in nested", "loop in churn", "loop in nested", "twice() in nested"]),
+      );
+    }
+  },
+);
+
+describe("with compilers and the validator", { tags: "full" }, () => {
   beforeEach((context) => need(context, missingLlvm || spirv.missing));
 
   test.for([

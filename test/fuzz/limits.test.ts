@@ -34,17 +34,17 @@ function expectRefusal({ status, stderr }, why) {
 
 const needClang = (context, args) => args[1].endsWith(".cl") && need(context, missingCommand("clang-15"));
 
-test.for(refused)("%s is refused", ([, why, make], context) => {
+test.for(refused)("kclock refuses %s", ([, why, make], context) => {
   const args = make();
   needClang(context, args);
   expectRefusal(capped(args), why);
 });
 
 for (const [what, why, make] of process.env.KCLOCK_LONG_TESTS ? refusedLate : []) {
-  test(`${what} is refused`, () => expectRefusal(capped(make(), { megabytes: 1024, seconds: 20 }), why));
+  test(`kclock refuses ${what}`, () => expectRefusal(capped(make(), { megabytes: 1024, seconds: 20 }), why));
 }
 
-test.for(accepted)("%s gets probes", ([, make], context) => {
+test.for(accepted)("kclock adds probes in spite of %s", ([, make], context) => {
   const args = make();
   needClang(context, args);
   const { status, stderr } = capped(args);

@@ -58,7 +58,7 @@ describe("the set-up script", () => {
   test("for `npm test` it installs only Debian's, and none of the compiler matrix", () => {
     const commands = ["npm", "apt-get", "sudo", "micromamba", "dpkg-deb"];
     const { status, ran } = setUp(commands, { task: "test", env: { CI: "true" } });
-    expect([status, ran]).toEqual([0, expect.stringMatching(/apt-get -qq install .*clang-15 chromium/)]);
+    expect([status, ran]).toEqual([0, expect.stringMatching(/apt-get -qq install .*clang-15 .*chromium/)]);
     expect(ran).not.toMatch(/micromamba|download|-22|qemu|ffmpeg/);
   });
 

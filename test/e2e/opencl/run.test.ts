@@ -86,7 +86,7 @@ function expectScaled(runtime, file, ...options) {
 onEachRuntime((runtime) => {
   test("run takes OpenCL C", () => expectScaled(runtime, scale(), "-DOFFSET=1"));
 
-  test("run takes SPIR-V, where the driver does", { tags: "full" }, (context) => {
+  test("run takes SPIR-V, where the driver does", (context) => {
     need(context, missingCommand("llvm-spirv-15"));
     if (runtime !== pocl3) expectScaled(runtime, spirvOf(scale()));
     else expect(refusal(["run", spirvOf(scale()), ...scaleArgs], runtime)).toContain("takes no SPIR-V");
@@ -154,8 +154,7 @@ test("the example's zones are on their lines, and its slowest work-groups have t
   expectTime(slowest.map((group) => group % 16)).toEqual(Array(16).fill(0));
 });
 
-describe("instrument, with no device,", { tags: "full" }, () => {
-  beforeEach((context) => need(context, missingCommand("clang-22") || missingCommand("llvm-spirv-15")));
+describe("instrument, with no device,", () => {
   const instrumented = (file, name, ...options) => {
     const output = scratchFile(name);
     const { status, stderr } = kclock(["instrument", file, "-o", output, "--probes", "all", ...options], {
@@ -165,7 +164,8 @@ describe("instrument, with no device,", { tags: "full" }, () => {
     return output;
   };
 
-  test("writes OpenCL C that compiles and reads the clock", () => {
+  test("writes OpenCL C that compiles and reads the clock", { tags: "full" }, (context) => {
+    need(context, missingCommand("clang-22"));
     const source = instrumented(scale(), "out.cl", "-DOFFSET=1");
     expect(
       succeed(["clang-22", "--target=spir64", "-cl-std=CL3.0", "-O2", "-S", "-emit-llvm", source, "-o", "-"])
@@ -173,7 +173,8 @@ describe("instrument, with no device,", { tags: "full" }, () => {
     ).toMatch(/call .*clock_read/);
   });
 
-  test("writes SPIR-V whose clock reads are right for OpenCL", () => {
+  test("writes SPIR-V whose clock reads are right for OpenCL", (context) => {
+    need(context, missingCommand("llvm-spirv-15"));
     const { status, stdout } = kclock([
       "check",
       instrumented(spirvOf(scale()), "out.spv"),

@@ -25,10 +25,13 @@ export const translated = (file, ...flags) =>
 export const fromLlc = (file, ...flags) =>
   spirvFromLlc(clangIr(22, file, "--target=spirv64", "-cl-std=CL2.0", ...flags));
 
-const errorsIn = (file) => execute([spirv.tool("spirv-val"), file]).stderr.replace(/line \d+/, "");
+const errorsIn = (file, tools) => execute([tools.tool("spirv-val"), file]).stderr.replace(/line \d+/, "");
 
 /** The validator must say of the result what it says of the input, which is mostly nothing. */
-export function probed(input: string, { probes = [], maxSites = undefined, ...settings } = {}) {
+export function probed(
+  input: string,
+  { probes = [], maxSites = undefined, tools = spirv, ...settings } = {},
+) {
   const program = instrumentKernelModel(readSpirv(readFileSync(input)), {
     clocks: { cycle: "device", steady: "device" },
     cycleBits: 64,
@@ -41,7 +44,7 @@ export function probed(input: string, { probes = [], maxSites = undefined, ...se
     ...settings,
   });
   const file = scratchFile("probed.spv", program.code);
-  expect(errorsIn(file)).toBe(errorsIn(input));
+  expect(errorsIn(file, tools)).toBe(errorsIn(input, tools));
   return { ...program, file };
 }
 

@@ -20,7 +20,8 @@ export default class Reporter extends DefaultReporter {
 
   override onTestModuleCollected(module) {
     const { name } = module.project;
-    if (name === "standard") this.fullTests += testsOf(module).filter(({ tags }) => tags.includes("full")).length;
+    if (name === "standard")
+      this.fullTests += testsOf(module).filter(({ tags }) => tags.includes("full")).length;
     keepOnly(module.task, ({ tags }) => isRunBy(name, tags));
     super.onTestModuleCollected(module);
   }
@@ -34,14 +35,18 @@ export default class Reporter extends DefaultReporter {
   }
 
   override onTestRunEnd(modules, unhandledErrors, reason) {
-    super.onTestRunEnd(modules.filter(isShown), unhandledErrors, reason);
+    const shown = modules.filter(isShown);
+    super.onTestRunEnd(shown.length > 0 ? shown : modules, unhandledErrors, reason);
+    // As when vitest finds no file.
+    if (shown.length === 0) process.exitCode = 1;
     const results = modules.flatMap(testsOf).map((test) => test.result());
     const reasons = new Set(results.flatMap((result) => (result.state === "skipped" && result.note) || []));
     for (const reason of reasons) this.log(`Skipped: ${reason}`);
     if (this.fullTests > 0 && !modules.some(({ project }) => project.name === "full"))
       this.log(`\`npm run test:all\` runs ${this.fullTests} more in these files.`);
     const count = (state) => results.filter((result) => result.state === state).length;
-    const failed = count("failed") + modules.filter(isBroken).length + unhandledErrors.length;
+    const brokenFiles = new Set(modules.filter(isBroken).map(({ moduleId }) => moduleId));
+    const failed = count("failed") + brokenFiles.size + unhandledErrors.length;
     this.log(`${count("passed")} passed, ${failed} failed, ${count("skipped")} skipped`);
   }
 }

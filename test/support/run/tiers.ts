@@ -17,7 +17,8 @@ const basics = words(`
   unshare wc`);
 
 const ofDebian = words(`
-  as c++ cc chromium clang clang-15 g++ gcc glslangValidator ld nm npm spirv-as spirv-dis spirv-opt spirv-val`);
+  as c++ cc chromium clang clang-15 g++ gcc glslangValidator ld llvm-spirv-15 nm npm spirv-as spirv-dis
+  spirv-opt spirv-val`);
 
 /** The commands that a tier can run, besides Node. The full tier can run any. */
 export const commandsOf = { quick: basics, standard: [...basics, ...ofDebian] };
@@ -28,7 +29,7 @@ export const tierOf = (project: string) => project.split("-")[0];
 export const filterOf = (project: string) =>
   tags.map((tag) => (project.includes(tag) ? tag : `!${tag}`)).join(" && ");
 export const isRunBy = (project: string, testTags: readonly string[]) =>
-  tags.every((tag) => project.includes(tag) === testTags.includes(tag));
+  project === "quick" || tags.every((tag) => project.includes(tag) === testTags.includes(tag));
 
 /** How the message of a failure begins if the test is to be tried again. */
 export const measuredTime = "a measured time";
