@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { analyse } from "../../src/analysis/analyse.ts";
 import { Distribution } from "../../src/analysis/distribution.ts";
 import { headers } from "../../src/capture/recorders.ts";
+import { openTrace } from "../../src/open-trace.ts";
 import { RecordKind } from "../../src/records/layout.ts";
 import { kernelOf, writeTrace } from "../support/traces.ts";
 
@@ -465,6 +466,12 @@ test("a work-group whose sub-groups may be of two launches is counted, and has n
     slowestGroups: [{ id: [1, 0, 0] }],
     findings: [{ code: "launches-ambiguous", message: expect.stringContaining("leave out 1 work-group ") }],
   });
+  const [launch] = openTrace(writeTrace({ launches })).launches();
+  const durations = Array.from(launch.groups(), ({ id, durationNs }) => [id[0], durationNs]);
+  expect(durations.sort()).toEqual([
+    [0, null],
+    [1, 100],
+  ]);
 });
 
 describe("a launch that lost work-groups and has no timestamps", () => {

@@ -14,7 +14,7 @@
 //   refuses-probes   it fails to create a module that reads the clock and has buffer addresses
 //   two-queues       it has a second queue, which really runs beside the first, being another device's.
 //                    Dispatches start only when the program waits for a queue, so that they always overlap
-//   late-fences      a wait for fences times out until 0.3 s after the latest submit, as on a loaded machine
+//   late-fences      its first fence is signalled 0.3 s late, as on a loaded machine
 //   no-fences        it has no memory for fences
 //   no-empty-submits it has no memory for a submit without batches
 //   half-pipelines   it has no memory for the second of two pipelines
@@ -29,7 +29,6 @@
 #include <vulkan/vulkan.h>
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -50,7 +49,6 @@ VkInstance instance;
 VkDevice secondDevice;
 // With two queues, a dispatch sets the first and waits for the second.
 VkEvent arrival, gate;
-std::atomic<std::chrono::steady_clock::time_point> latestSubmit;
 
 #define REAL(name) reinterpret_cast<PFN_vk##name>(realLookUp(instance, "vk" #name))
 
@@ -211,18 +209,18 @@ VkResult CreateFence(VkDevice device, const VkFenceCreateInfo* info, const VkAll
 
 VkResult WaitForFences(VkDevice device, uint32_t count, const VkFence* fences, VkBool32 all,
                        uint64_t timeout) {
-  if (is("late-fences")) {
-    const auto left = latestSubmit.load() + std::chrono::milliseconds(300) - std::chrono::steady_clock::now();
-    const std::chrono::nanoseconds allowed(std::min<uint64_t>(timeout, INT64_MAX));
-    std::this_thread::sleep_for(std::min(left, allowed));
-    if (left > allowed) return VK_TIMEOUT;
-  }
-  return is("gets-lost") ? VK_ERROR_DEVICE_LOST : REAL(WaitForFences)(device, count, fences, all, timeout);
+  if (is("gets-lost")) return VK_ERROR_DEVICE_LOST;
+  const VkResult result = REAL(WaitForFences)(device, count, fences, all, timeout);
+  if (result != VK_SUCCESS || !is("late-fences")) return result;
+  static const auto due = std::chrono::steady_clock::now() + std::chrono::milliseconds(300);
+  const auto left = due - std::chrono::steady_clock::now();
+  const std::chrono::nanoseconds allowed(std::min<uint64_t>(timeout, INT64_MAX));
+  std::this_thread::sleep_for(std::min(left, allowed));
+  return left > allowed ? VK_TIMEOUT : VK_SUCCESS;
 }
 
 VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo* batches, VkFence fence) {
   if (is("no-empty-submits") && count == 0) return VK_ERROR_OUT_OF_HOST_MEMORY;
-  latestSubmit = std::chrono::steady_clock::now();
   if (!gate || count == 0) return REAL(QueueSubmit)(queue, count, batches, fence);
   for (VkEvent event : {arrival, gate}) REAL(ResetEvent)(secondDevice, event);
   const VkResult result = REAL(QueueSubmit)(queue, count, batches, fence);
