@@ -67,7 +67,11 @@ function saveSamples({ name }, directory) {
 /** `choice` is vitest's arguments. @type {(choice: string[], variables: object, directory: string) => string[][]} */
 function runTests(choice, variables, directory) {
   const results = join(directory, "tests.json");
-  const reporters = ["--reporter=./test/support/run/reporter.ts", "--reporter=json", `--outputFile.json=${results}`];
+  const reporters = [
+    "--reporter=./test/support/run/reporter.ts",
+    "--reporter=json",
+    `--outputFile.json=${results}`,
+  ];
   const env = { ...process.env, ...variables };
   const { isOk } = node(["node_modules/vitest/vitest.mjs", "run", ...choice, ...reporters], {
     env,

@@ -12,7 +12,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import {beforeEach, describe, TestRunner,  expect } from "vitest";
+import { beforeEach, describe, expect, TestRunner } from "vitest";
 import { conda, hasCommand, root } from "../../scripts/tools.js";
 import { analyse } from "../../src/analysis/analyse.ts";
 import { digest } from "../../src/base/files.ts";
@@ -43,7 +43,9 @@ export function need(context, missing) {
 
 /** `expect` for a measured time. Only a failure of this is tried again, so a test's exact checks never are. */
 export function expectTime(value, detail = "") {
-  expect(TestRunner.getCurrentTest().tags, "the tags of a test that judges a measured time").toContain("timed");
+  expect(TestRunner.getCurrentTest().tags, "the tags of a test that judges a measured time").toContain(
+    "timed",
+  );
   return expect(value, `${measuredTime} ${detail}`.trimEnd());
 }
 

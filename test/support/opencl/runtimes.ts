@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { conda, systemPocl } from "../../../scripts/tools.js";
-import {describeEach,  built, execute, missingEnvironment } from "../tools.ts";
+import { built, describeEach, execute, missingEnvironment } from "../tools.ts";
 import { lightPocl, type PoclInstallation } from "./light-pocl.ts";
 
 export interface OpenclRuntime {

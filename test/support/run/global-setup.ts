@@ -8,7 +8,8 @@ export default function setUp({ vitest: { projects } }) {
   const parent = mkdtempSync(join(tmpdir(), "kclock-test-"));
   for (const tier of new Set(projects.map(({ name }) => tierOf(name)))) {
     const env = environmentOf(tier, join(parent, tier));
-    for (const { name, config } of projects) if (tierOf(name) === tier) config.env = { ...config.env, ...env };
+    for (const { name, config } of projects)
+      if (tierOf(name) === tier) config.env = { ...config.env, ...env };
   }
   // Every Node would take 50 ms to read those, and only npm needs them.
   process.env.KCLOCK_TEST_CERTIFICATES = process.env.NODE_EXTRA_CA_CERTS ?? "";

@@ -2,16 +2,16 @@
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeEach, describe, expect } from "vitest";
+import { expect } from "vitest";
 import { conda, systemLavapipe, vulkanManifests } from "../../../scripts/tools.js";
 import { Stream } from "../../../src/records/layout.ts";
 import { readTrace } from "../../../src/trace/reader.ts";
-import {describeEach, 
+import {
   built,
+  describeEach,
   execute,
   kclock,
   missingConda,
-  need,
   reportOf,
   scratchFile,
   shader,
