@@ -144,7 +144,8 @@ struct Launch {
   Triple base{};
   // Its work-groups along each axis, or zeros if that is unknown.
   Triple grid{};
-  // Vulkan and OpenCL: the position, in slots, from which its records lie.
+  // With a ring for the device, or a buffer for each launch: the position, in slots, from which its records
+  // lie.
   uint32_t begin{};
   // The position before which they lie.
   uint32_t end{};
@@ -199,7 +200,7 @@ struct Released {
   static constexpr uint32_t kind = 7;
   using Answer = void;
 
-  // Vulkan and OpenCL: every slot before it has been sent.
+  // With a ring for the device, or a buffer for each launch: every slot before it has been sent.
   uint32_t position{};
   // CUDA: no launch was running, so every record so far has been sent.
   bool isQuiet{};
@@ -293,7 +294,7 @@ struct DeviceOrders {
   }
 };
 
-// The program is creating a device. It opens the connection.
+// The program is creating a device. It follows `Hello`.
 struct VulkanDevice {
   static constexpr uint32_t kind = 16;
   // They hold until the connection ends.
@@ -447,7 +448,7 @@ struct OpenclDescription {
   }
 };
 
-// The program is using a device for the first time. It opens the connection.
+// The program is using a device for the first time. It follows `Hello`.
 struct OpenclDevice {
   static constexpr uint32_t kind = 20;
   // Each launch has a buffer of its own, of up to `slots`.
@@ -907,8 +908,8 @@ struct SessionOrders {
   }
 };
 
-// The program has called `KC_SESSION` for a device. It opens the connection. The program may have been
-// built with the header of another release, so kclock checks that first.
+// The program has called `KC_SESSION` for a device. It follows `Hello`. The program may have been built
+// with the header of another release, so kclock checks that first.
 struct Session {
   static constexpr uint32_t kind = 32;
   // They hold until the connection ends.

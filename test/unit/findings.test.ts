@@ -56,7 +56,7 @@ describe("a schedule", () => {
       ["imbalance", 3 * 800],
       ["tail", 3 * 800],
     ]);
-    expect(kernel.findings[1].advice).toContain("a queue would have done better");
+    expect(kernel.findings[1].advice).toContain("divides the grid in advance");
   });
 
   test("with a mostly empty last wave loses the rest of it", () => {

@@ -124,8 +124,8 @@ class Review {
       code: "tail",
       message: `the device drains while ${words}; ${this.change(verdict, "with the longest first")}`,
       advice: isDealtAhead
-        ? "a queue would have done better than this device's order, so spread the long ones evenly over the grid, " +
-          "or let work-groups take items from a queue, longest first"
+        ? "this device divides the grid in advance, so spread the long ones evenly over it, " +
+          "or let work-groups take their items from an atomic counter, longest first"
         : "start the long work-groups first: give them the lowest ids, or sort the items by size",
     });
   }

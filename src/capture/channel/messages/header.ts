@@ -24,7 +24,7 @@ export const session = message({
   kind: 32,
   name: "Session",
   about:
-    "The program has called `KC_SESSION` for a device. It opens the connection. The program may have been built with the header of another release, so kclock checks that first.",
+    "The program has called `KC_SESSION` for a device. It follows `Hello`. The program may have been built with the header of another release, so kclock checks that first.",
   fields: {
     headerInterface: [u32, "The header's `KC_DETAIL_INTERFACE`."],
     version: [text, "The header's `KC_VERSION`."],

@@ -49,7 +49,7 @@ export type Source = ValueOf<typeof source>;
 export const device = message({
   kind: 20,
   name: "OpenclDevice",
-  about: "The program is using a device for the first time. It opens the connection.",
+  about: "The program is using a device for the first time. It follows `Hello`.",
   fields: aboutDevice,
   answer: [deviceOrders, "Each launch has a buffer of its own, of up to `slots`."],
 });

@@ -121,7 +121,10 @@ export const launch = message({
     ],
     base: [triple, "Vulkan: the id of its first work-group."],
     grid: [triple, "Its work-groups along each axis, or zeros if that is unknown."],
-    begin: [u32, "Vulkan and OpenCL: the position, in slots, from which its records lie."],
+    begin: [
+      u32,
+      "With a ring for the device, or a buffer for each launch: the position, in slots, from which its records lie.",
+    ],
     end: [u32, "The position before which they lie."],
     droppedSoFar: [u64, "The records of its kernel that have found no room, in all launches so far."],
     anchors: [optional(anchors), "Absent if the driver did not time it."],
@@ -149,7 +152,10 @@ export const released = message({
   name: "Released",
   about: "The shim has sent a batch of launches and slots, and kclock can sort them.",
   fields: {
-    position: [u32, "Vulkan and OpenCL: every slot before it has been sent."],
+    position: [
+      u32,
+      "With a ring for the device, or a buffer for each launch: every slot before it has been sent.",
+    ],
     isQuiet: [flag, "CUDA: no launch was running, so every record so far has been sent."],
     hasOverflowed: [flag, "CUDA: a ring was full, so records may be missing."],
   },

@@ -19,7 +19,7 @@ import { deviceOrders, environment, introduction, specialisationConstant } from 
 export const device = message({
   kind: 16,
   name: "VulkanDevice",
-  about: "The program is creating a device. It opens the connection.",
+  about: "The program is creating a device. It follows `Hello`.",
   fields: {
     name: [text, "`deviceName`."],
     driverName: [text, "From `VkPhysicalDeviceDriverProperties`."],
