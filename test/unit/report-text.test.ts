@@ -33,3 +33,11 @@ test("a site in a function with a long name does not widen the table", () => {
   expect(row).toMatch(/… +1 .* a\.py:3$/);
   expect(row.length).toBeLessThan(110);
 });
+
+test("work-groups of which none has a time are counted, with no figures and no histogram", () => {
+  const streams = [0, 1, 2].flatMap((group) =>
+    [0, 1].map((subGroup) => ({ group, subGroup, of: 2, exit: 700, isMixed: true })),
+  );
+  const launches = [{ streams, grid: [3, 1, 1], ambiguous: true }];
+  expect(formatReport(analyse(writeTrace({ launches })))).toMatch(/work-groups {2}3: none timed\n {2}zones/);
+});

@@ -79,6 +79,7 @@ function groupLines(
   ].filter(Boolean);
   const loss = losses.length > 0 ? colours.yellow(` (${losses.join(", ")})`) : "";
   if (groups === 0) return [`none recorded${loss}`];
+  if (groupNs.median === null && !groupTicks) return [`${formatCount(groups)}${loss}: none timed`];
   const time = spreadOf(groupNs, groupTicks);
   const figures = (["min", "median", "p99", "max"] as const).map((key) => `${key} ${time(key)}`);
   const shape = `${time("min")} ${colours.cyan(`▕${bars(groupHistogram, 1)}▏`)} ${time("max")} ${colours.dim("(log scale)")}`;
