@@ -2,6 +2,8 @@
 
 #include "recorder.hpp"
 
+#include <algorithm>
+
 #include "../channel/thread.hpp"
 #include "announcement.hpp"
 #include "driver.hpp"
@@ -145,7 +147,7 @@ std::unique_lock<std::timed_mutex> Recorder::pause() {
 void Recorder::flush() {
   drain(true);
   const auto message =
-      locked([&] { return takesLaunches() && isAllSent() ? std::optional(farewell()) : std::nullopt; });
+      locked([&] { return takesLaunches() && isAllSent() ? std::optional(closingMessage()) : std::nullopt; });
   if (!message) return end();
   connection_.channel.tell(*message);
 }
@@ -172,7 +174,7 @@ void Recorder::abandon() {
   std::optional<wire::Closing> message;
   locked([&] {
     if (state_ == State::closed) return;
-    message = farewell();
+    message = closingMessage();
     unread.splice(unread.end(), finished_);
     unread.splice(unread.end(), flight_.takeFinished());
     moveOnTo(State::closed);
@@ -182,7 +184,7 @@ void Recorder::abandon() {
   if (message) connection_.channel.tell(*message);
 }
 
-wire::Closing Recorder::farewell() const {
+wire::Closing Recorder::closingMessage() const {
   wire::Closing closing;
   closing.unfinished = flight_.wantedLaunches();
   closing.wasLost = state_ == State::lost;

@@ -91,7 +91,7 @@ class Recorder : public std::enable_shared_from_this<Recorder>, private Rings::R
   bool takesLaunches() const { return state_ < State::ending && connection_.channel.isOpen(); }
   void moveOnTo(State state);
   bool poll();
-  wire::Closing farewell() const;
+  wire::Closing closingMessage() const;
 
   // In the program's threads.
   std::optional<Flight::Pending> enter(const Call& call, StreamId stream, std::vector<Write>& writes);

@@ -92,7 +92,7 @@ class Collector {
   }
 
   const pid_t process = getpid();
-  // The process is ending without waiting for us, and the driver may be gone. kclock gets no farewell, and
+  // The process is ending without waiting for us, and the driver may be gone. kclock gets no `Closing`, and
   // says that launches may be missing.
   std::atomic<bool> isAbandoned{false};
   std::atomic<bool> isExiting{false};

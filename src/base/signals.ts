@@ -37,17 +37,15 @@ export function isPassedSignal(signal: string | null): signal is NodeJS.Signals 
   return passedSignals.some((passed) => passed === signal);
 }
 
-/** As a shell gives it for a process that the signal ended. */
-export const exitStatusOf = (signal: NodeJS.Signals) => 128 + constants.signals[signal];
-
 /** Thrown when the user interrupts a process of our own. */
 export class Interrupted extends Error {
   constructor(readonly signal: NodeJS.Signals) {
     super(`interrupted by ${signal}`);
   }
 
+  /** As a shell gives it for a process that the signal ended. */
   get exitStatus(): number {
-    return exitStatusOf(this.signal);
+    return 128 + constants.signals[this.signal];
   }
 }
 

@@ -20,7 +20,7 @@ export interface PlainForm {
   readonly is: "u32" | "u64" | "f32" | "flag" | "triple" | "text" | "bytes" | "borrowed";
 }
 
-export interface ContainerForm {
+interface ContainerForm {
   readonly is: "list" | "optional";
   readonly item: Form;
 }

@@ -14,7 +14,7 @@ export interface Grid {
 }
 
 /** Records are given as offsets into `words`, in their order there. */
-export interface Contest {
+interface Contest {
   readonly words: Uint32Array;
   /** Those of the kernel that no launch has taken, up to the end of the last rival. */
   readonly records: readonly number[];

@@ -58,7 +58,7 @@ export function writePage(
 }
 
 /** `report --html *.kct` would otherwise replace the first trace with the page of the others. */
-export function checkPageFile(file: string, traces: readonly string[]): void {
+function checkPageFile(file: string, traces: readonly string[]): void {
   if (!traces.some((trace) => isSameFile(trace, file)) && !isTrace(file)) return;
   throw new KclockError({
     code: "usage",

@@ -21,7 +21,7 @@ export function unjudgedIn({ kernels }: Report) {
 }
 
 /** `up to 38.0% of its time (4.20 ms), unconfirmed` */
-export function formatLoss({ lostNs, lostTicks, share, upperBound, confirmed }: Finding): string {
+function formatLoss({ lostNs, lostTicks, share, upperBound, confirmed }: Finding): string {
   const time = (lostNs ?? lostTicks ?? null) === null ? "" : ` (${formatTime(lostNs, lostTicks)})`;
   const loss =
     share === null
