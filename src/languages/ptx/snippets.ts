@@ -17,6 +17,8 @@ export type Values = Readonly<Record<string, string | number>>;
 
 export const wordBytes = 4;
 
+export const probesFile = join(packageRoot, "device/ptx/probes.ptx");
+
 /** The address of a word of the switchboard. */
 export const switchboardWord = (word: number) => `${switchboardSymbol}+${word * wordBytes}`;
 
@@ -37,7 +39,7 @@ const constants: Values = {
 let snippets: Map<string, string[]> | undefined;
 
 function load(): Map<string, string[]> {
-  const sections = readFileSync(join(packageRoot, "device/ptx/probes.ptx"), "latin1").split(/^\/\/ == /m);
+  const sections = readFileSync(probesFile, "latin1").split(/^\/\/ == /m);
   return new Map(
     sections.slice(1).map((section) => {
       const [name, ...lines] = section.split("\n").map((line) => line.trim());

@@ -15,6 +15,7 @@ import { entriesOf, kernelsOf, nameOf } from "../../../languages/ptx/kernels.js"
 import { ownShapeOf } from "../../../languages/ptx/launch-shape.js";
 import type { PtxModule } from "../../../languages/ptx/module.js";
 import { readPtx } from "../../../languages/ptx/read.js";
+import { probesFile } from "../../../languages/ptx/snippets.js";
 import type { CudaFacts } from "../../../launchers/cuda/facts.js";
 import type { ProbeSettings } from "../../../planner/settings.js";
 import type { Assembler } from "../../../toolchains/cuda/assembler.js";
@@ -207,7 +208,9 @@ async function makeOnce(request: Request, route: Route): Promise<Made> {
   const { only, timeline, everyGroup, choice } = request.settings;
   if (only.size === 0) return { code: "", options: [], kernels: [] };
   const { device, registerCaps = [] } = request.build;
-  const tools = [...findTools("ptxas"), new URL(import.meta.url)].map((file) => statSync(file).mtimeMs);
+  const tools = [...findTools("ptxas"), new URL(import.meta.url), probesFile].map(
+    (file) => statSync(file).mtimeMs,
+  );
   const sites = choice && [[...choice.kinds], String(choice.pattern), choice.budget];
   const wanted = [[...only], [...registerCaps], timeline, everyGroup, sites];
   const key = JSON.stringify([request.name, device, wanted, route.assembler?.name, route.loads, tools]);
