@@ -379,6 +379,23 @@ test("a launch that lost work-groups is left out, and one that lost only visits 
   ]);
 });
 
+test("a launch on two queues that lacks work-groups does not make its zones look faster", () => {
+  const trace = (groups) =>
+    writeTrace({
+      zones: ["z"],
+      launches: repeated(3, () => ({
+        grid: [4, 1, 1],
+        ambiguous: true,
+        anchors: [0, 1000],
+        streams: repeated(groups, (group) => ({ group, exit: 500, zones: [[1, 100]] })),
+      })),
+    });
+  const changesOf = ({ kernels: [kernel] }) => [kernel.change, kernel.zones[0].change];
+  expect(changesOf(diff(trace(4), trace(4)))).toEqual([0, 0]);
+  const result = diff(trace(4), trace(1));
+  expect([changesOf(result), codesOf(result)]).toEqual([[0, null], ["launches-ambiguous"]]);
+});
+
 describe("launches that outlast the clock's wrap", () => {
   const trace = (times, device) =>
     writeTrace({

@@ -8,7 +8,7 @@ import type { Kernel, Note, Program } from "../../trace/schema.js";
 import type { JobTrace } from "../jobs.js";
 import { wrappedZonesOf } from "../kernel/site-times.js";
 import { GroupTable } from "../launch/groups.js";
-import { isCutShort, type LaunchTimes, leastStreams, timeLaunch } from "../launch/launch.js";
+import { isCutShort, type LaunchTimes, leastStreams, timeLaunch, wantedGroups } from "../launch/launch.js";
 import { Timebase } from "../launch/timebase.js";
 import { sum } from "../numbers.js";
 import type { Unit } from "../report.js";
@@ -39,7 +39,7 @@ export interface LaunchSample {
   readonly zones: ReadonlyMap<string, ZoneSample>;
 }
 
-export type Gap = "launch-wraps" | "zone-wraps" | "dropped";
+export type Gap = "launch-wraps" | "zone-wraps" | "dropped" | "launches-ambiguous";
 
 /** One kernel in one recording. */
 export interface KernelSamples extends Pick<Kernel, "name" | "id" | "specialisation"> {
@@ -110,10 +110,15 @@ function sampleOf(
   const places = device.isCpu ? placesFor(launch.streams) : undefined;
   const times = timeLaunch(timebase, kernel.nodes.length, launch, records.streams, groups, places);
   const { extentTicks, isWrapped } = times;
+  const wholeStreams = leastStreams(launch, records, times, groups);
   // To leave out a launch that outlasted the clock would hide just the slowest ones. Its timestamps still hold.
   if (isWrapped) gaps.add("launch-wraps");
   else if (times.streams === 0) return undefined;
-  else if (isCutShort(kernel, launch, groups, leastStreams(launch, records, times, groups))) return undefined;
+  else if (isCutShort(kernel, launch, groups, wholeStreams)) return undefined;
+  // A launch on another queue may have taken some of its records, or switched its probes off.
+  const lacksStreams = launch.ambiguous && times.streams < wholeStreams * wantedGroups(kernel, launch);
+  if (lacksStreams) gaps.add("launches-ambiguous");
+  const hasSums = !isWrapped && !lacksStreams;
   const wrapped = wrappedZonesOf(kernel, times);
   const lacksVisits = launch.dropped > 0 && !kernel.abilities.keepsTotals;
   if (wrapped.size > 0) gaps.add("zone-wraps");
@@ -126,15 +131,16 @@ function sampleOf(
     unit: timebase.unit,
     span,
     dispatch: timebase.dispatchNs(launch),
-    total: isWrapped ? null : times.total,
+    total: hasSums ? times.total : null,
     effort: places && span !== null ? effortOf(span, times, places, records.streams) : undefined,
-    zones: zonesOf(kernel, times, (node) => !isWrapped && !lacksVisits && !wrapped.has(node)),
+    zones: zonesOf(kernel, times, hasSums, (node) => hasSums && !lacksVisits && !wrapped.has(node)),
   };
 }
 
 function zonesOf(
   { sites, nodes }: Kernel,
-  { zoneCounts, zoneTotals, isWrapped }: LaunchTimes,
+  { zoneCounts, zoneTotals }: LaunchTimes,
+  hasCounts: boolean,
   isKnown: (node: number) => boolean,
 ): LaunchSample["zones"] {
   const zones = new Map<string, ZoneSample>();
@@ -145,7 +151,7 @@ function zonesOf(
     const { name, kind } = sites[site];
     const zone = zones.get(keys[node]) ?? { name, kind, count: 0, total: 0 };
     zones.set(keys[node], zone);
-    zone.count += isWrapped ? Number.NaN : zoneCounts[node];
+    zone.count += hasCounts ? zoneCounts[node] : Number.NaN;
     // A zone inside one of the same name is already in that one's total.
     if (isInside(parent, keys[node])) continue;
     zone.total += kind !== "mark" && isKnown(node) ? zoneTotals[node] : Number.NaN;

@@ -40,6 +40,10 @@ const gapWords: Record<Gap, [subject: string, predicate: string]> = {
   ],
   "zone-wraps": ["zones", "outlasted their counters, and are not compared; give each work-group less work"],
   dropped: ["zones", "lost visits, and are not compared; record with a larger --buffer"],
+  "launches-ambiguous": [
+    "launches",
+    "overlapped on two queues and lack some records, so their zones are not compared; launch it on one queue",
+  ],
 };
 
 export function differencesOf(name: string, before: KernelSamples, after: KernelSamples): Note[] {
