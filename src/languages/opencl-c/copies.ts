@@ -10,6 +10,7 @@ import { extend, grouped } from "../../base/lists.js";
 import { reachableFunctions } from "../../planner/graph.js";
 import type { Probe } from "../../planner/timers.js";
 import { withCallers } from "../shared/callers.js";
+import { clipped } from "../shared/program.js";
 import type { Range } from "./listing.js";
 import { bufferParameter, inlined, jumpToEnd, type KernelProbes, state, stateParameter } from "./probes.js";
 import type { Program, Routine } from "./read.js";
@@ -39,7 +40,7 @@ export class KernelCopies {
     probes: readonly Probe<Spot>[],
     readonly library: KernelProbes,
   ) {
-    const suffix = `${number}_${kernel.routine.name.replace(/\W/g, "_")}`;
+    const suffix = `${number}_${clipped(kernel.routine.name).replace(/\W/g, "_")}`;
     this.entry = library.entry(suffix, kernel.reading.parameters.length);
     this.probesAt = grouped(probes, ({ at }) => at);
     const flows = reachableFunctions([kernel]) as Flow[];

@@ -4,6 +4,7 @@
  * that `records/launch-buffer.ts` describes.
  */
 
+import { digest } from "../../base/files.js";
 import type { PlannedSites } from "../../planner/plan.js";
 import type { ProbeSettings } from "../../planner/settings.js";
 import type { Source } from "../../planner/source.js";
@@ -26,6 +27,12 @@ export const isBare = ({ wrapsGroups = false }: ProgramSettings, nodeCount: numb
 /** Whether a group's first and last work-items time it, with no barrier. Otherwise one work-item leads a stream. */
 export const needsNoLeader = ({ stream }: ProgramSettings, nodeCount: number) =>
   stream === "work_group" && nodeCount === 0;
+
+/**
+ * A kernel's name as part of its copy's. PoCL 3.1 names files after a kernel and aborts past their limit of 255 bytes,
+ * so a long name must not grow. The digest keeps the kernels of linked units apart.
+ */
+export const clipped = (name: string) => (name.length > 200 ? `${name.slice(0, 180)}_${digest(name)}` : name);
 
 export interface InstrumentedKernel extends PlannedSites {
   /** Its name in the instrumented program. */

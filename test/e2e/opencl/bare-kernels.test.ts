@@ -107,6 +107,31 @@ test("work-groups that the buffer has no room for are counted", (context) => {
   expect([kernels[0].groups, defects.dropped]).toEqual([1365, 10_000 - 1365]);
 });
 
+test.for(["", 'KC_MARK("here");'])(
+  "a kernel whose name is nearly too long for PoCL's files is recorded: {%s}",
+  (body, context) => {
+    need(context, pocl3.missing);
+    const name = "k".repeat(248);
+    const file = scratchFile(
+      "k.cl",
+      `#include <kclock/kclock.h>\nkernel void ${name}(global ulong* out) {${body}}`,
+    );
+    const { report } = traceOf(
+      pocl3,
+      "record",
+      "--",
+      built("opencl-host", "-lOpenCL"),
+      file,
+      name,
+      "",
+      1,
+      2,
+      1,
+    );
+    expect(report.kernels).toMatchObject([{ name, groups: 2 }]);
+  },
+);
+
 test("a launch whose work-groups the layer did not see keeps its own time, and the report says why", (context) => {
   need(context, pocl3.missing);
   const command = oddly("unwritten", hostOf(scratchFile("k.cl", leaving)));

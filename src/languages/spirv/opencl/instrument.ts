@@ -8,6 +8,7 @@
 import { describeSources } from "../../../planner/source.js";
 import { bareEntry } from "../../../records/launch-buffer.js";
 import {
+  clipped,
   type InstrumentedKernel,
   type InstrumentedProgram,
   isBare,
@@ -49,8 +50,8 @@ export function instrumentKernelModel(
     const { sites, nodes, problems } = plan;
     const hasProbes = !isBare(settings, nodes.length);
     let entry = hasProbes
-      ? `kclock_${kernel.name}`
-      : bareEntry(parametersOf(kernel.body).length, settings.everyGroup, kernel.name);
+      ? `kclock_${clipped(kernel.name)}`
+      : bareEntry(parametersOf(kernel.body).length, settings.everyGroup, clipped(kernel.name));
     while (taken.has(entry)) entry += "_";
     taken.add(entry);
     const life = needsNoLeader(settings, nodes.length)
