@@ -171,7 +171,7 @@ export type KernelReport = {
   readonly launches: number;
   /** Those that lost work-groups to a full buffer. They have no span, and `launchNs` is of the others. */
   readonly cutShortLaunches: number;
-  /** All that have no span: those, and the ones that mixed with another queue's or outlasted the clock's wrap. */
+  /** All that have no span: those, and any that mixed with another queue's, outlasted the clock's wrap or ran untimed. */
   readonly spanlessLaunches: number;
   /** Those that could not be searched for `imbalance`, `tail` or `waves`. Having no finding says nothing of them. */
   readonly unjudgedLaunches: number;

@@ -35,7 +35,7 @@ const edited = {
   plansZones: true,
   keepsTotals: true,
   numbersOwnGroups: false,
-  absentGroups: "skipped",
+  absentGroups: "untimed",
   streamShare: 1,
   ignores: [profilerCalls],
 } satisfies KernelAbilities;
@@ -60,7 +60,7 @@ export const editors = {
     hasOverlaps: false,
     hasFootprint: false,
     runs: [".comp", ".glsl", ".spv"],
-    abilities: { ...edited, units: "never", hasProbeCost: true },
+    abilities: { ...edited, units: "never", hasProbeCost: true, absentGroups: "skipped" },
   },
   "opencl-c": {
     title: "OpenCL",

@@ -2,7 +2,9 @@
 
 import type { KernelReport } from "../analysis/report.js";
 
-/** The sum of its launches: by their spans, or where the device shares no clock, by the API's timestamps. */
+/** The sum of its launches: by their spans, or by the API's timestamps where no work-group has a place in time. */
 export function kernelTime(kernel: KernelReport): [ns: number | null, ticks?: number | null] {
+  if (kernel.groups === 0 && kernel.findings.some(({ code }) => code === "incomplete"))
+    return [kernel.dispatchNs];
   return [kernel.spanlessLaunches > 0 ? null : (kernel.spanNs ?? kernel.dispatchNs), kernel.spanTicks];
 }

@@ -61,7 +61,7 @@ const AbilitiesSchema = v.object({
   /** The program numbers its work-groups, and may pass over some numbers. Otherwise they are those of a whole grid. */
   numbersOwnGroups: v.boolean(),
   /** What became of the work-groups that a launch lacks though nothing was dropped. */
-  absentGroups: v.picklist(["skipped", "cancelled", "unfinished"]),
+  absentGroups: v.picklist(["skipped", "cancelled", "unfinished", "untimed"]),
   /** The part of the buffer that the records of streams can fill. */
   streamShare: v.pipe(v.number(), v.minValue(2 ** -10), v.maxValue(1)),
   /** The options of `record` that have no effect on it. */

@@ -21,7 +21,13 @@ function earlyAbilities(api: string, recordsItself: boolean): KernelAbilities {
     plansZones: !recordsItself,
     keepsTotals: !recordsItself,
     numbersOwnGroups: api === "host" || api === "openmp",
-    absentGroups: recordsItself ? "unfinished" : api === "cuda" ? "cancelled" : "skipped",
+    absentGroups: recordsItself
+      ? "unfinished"
+      : api === "cuda"
+        ? "cancelled"
+        : api === "opencl"
+          ? "untimed"
+          : "skipped",
     streamShare: recordsItself ? 1 / 4 : 1,
     ignores: [
       ...(recordsItself ? ["--probes", "--max-sites", "--measure-overhead"] : []),

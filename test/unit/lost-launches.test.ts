@@ -1,6 +1,7 @@
 /** A launch that lost work-groups has no duration and no verdict, wherever it is shown. */
 
 import { describe, expect, test } from "vitest";
+import { editors } from "../../src/capture/recorders.ts";
 import { analyse, formatReport, openTrace } from "../../src/index.ts";
 import { kernelOf, writeTrace } from "../support/traces.ts";
 import { csvOf } from "../support/viewers/exports.ts";
@@ -58,6 +59,31 @@ test("a first launch on a CPU device is not weighed by timestamps, which include
     ["kernel", null],
     ["other", null],
   ]);
+});
+
+describe("a launch of which no work-group was recorded, though nothing was dropped", () => {
+  const traceOf = ({ abilities }, grid) =>
+    writeTrace({ about: { abilities }, launches: [{ grid, streams: [], anchors: [0, 300] }] });
+  const reportOf = (trace) => analyse([trace, writeTrace({ name: "other", launches: [[{ exit: 700 }]] })]);
+
+  test.for([
+    ["the program", [2, 1, 1], 2],
+    ["the driver", [0, 0, 0], null],
+  ])("ran all the same in OpenCL, in a grid that %s chose", ([, grid, missingGroups]) => {
+    const report = reportOf(traceOf(editors["opencl-c"], grid));
+    expect(report.kernels[1]).toMatchObject({
+      share: 0.3,
+      missingGroups,
+      spanlessLaunches: 1,
+      unjudgedLaunches: 1,
+      findings: [{ code: "incomplete", message: expect.stringMatching(/kclock could not time$/) }],
+    });
+    expect(formatReport(report)).toMatch(/ 300 ns +1 +0 /);
+  });
+
+  test("was skipped in Vulkan", () => {
+    expect(reportOf(traceOf(editors["spirv/vulkan"], [2, 1, 1])).kernels[1].share).toBe(0);
+  });
 });
 
 test("a wait is not priced at nothing where the kernel's time is unknown", () => {

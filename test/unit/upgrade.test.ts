@@ -1,4 +1,4 @@
-/** Traces that state no abilities. The words here are those that their own kclock printed. */
+/** Traces that state no abilities. The words here are those that their own kclock printed, where those were true. */
 
 import { describe, expect, test } from "vitest";
 import { editors, headers } from "../../src/capture/recorders.ts";
@@ -33,7 +33,7 @@ describe("a kernel of an early trace is reported as it always was", () => {
 
   test.for([
     ["vulkan", skipped],
-    ["opencl", skipped],
+    ["opencl", "the driver ran them in a way that kclock could not time"],
     ["cuda", "running blocks cancelled them, or another stream switched the probes meanwhile"],
   ])("with probes, in %s", ([api, cause]) => {
     expect(wordsOf(earlyTrace(api))).toEqual({

@@ -31,7 +31,7 @@ export interface Caveats {
   incomplete: number;
   /** Launches that lost work-groups to a full buffer. */
   cutShort: number;
-  /** Those, and the ambiguous and overlong ones. */
+  /** Those, and the ambiguous, overlong and unseen ones. */
   spanless: number;
   /** Those of them that have no timestamps either. */
   untimed: UntimedLaunches;
@@ -46,6 +46,7 @@ const absenceWords: Record<KernelAbilities["absentGroups"], string> = {
   skipped: "conditional rendering skipped them, or the kernel ran on another queue at the same time",
   cancelled: "running blocks cancelled them, or another stream switched the probes meanwhile",
   unfinished: "they were still running at a KC_LAUNCH()",
+  untimed: "the driver ran them in a way that kclock could not time",
 };
 
 export function caveatsOf(

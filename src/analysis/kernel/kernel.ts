@@ -16,6 +16,7 @@ import { waitCostsOf } from "../findings/waits.js";
 import type { GroupTable } from "../launch/groups.js";
 import {
   isCutShort,
+  isUnseen,
   type LaunchTimes,
   leastStreams,
   missingGroups,
@@ -157,7 +158,7 @@ export class KernelStatistics {
     this.caveats.mixedGroups += mixedGroups;
     const isWhole = groupCount >= wantedGroups(kernel, launch);
     const isCut = isCutShort(kernel, launch, groups, wholeStreams);
-    const hasSpan = !isCut && !launch.ambiguous && !times.isWrapped;
+    const hasSpan = !isCut && !launch.ambiguous && !times.isWrapped && !isUnseen(kernel, launch);
     if (isCut) this.caveats.cutShort++;
     if (!hasSpan) this.caveats.spanless++;
     const span = hasSpan ? this.addSpan(groups, times, index) : 0;

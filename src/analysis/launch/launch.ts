@@ -108,11 +108,16 @@ export function leastStreams(
  * How many work-groups a launch has records of, if it lost none. A grid that does not start at 0 may have one fewer
  * under `--every-group`, but after a drop that one cannot be told from a lost one.
  */
-export function wantedGroups(
-  { everyGroup }: Kernel,
-  { grid: [width, height, depth], dropped }: Launch,
-): number {
-  return (dropped > 0 ? Math.ceil : Math.floor)((width * height * depth) / everyGroup);
+export function wantedGroups(kernel: Kernel, launch: Launch): number {
+  const [width, height, depth] = launch.grid;
+  const wanted = (launch.dropped > 0 ? Math.ceil : Math.floor)((width * height * depth) / kernel.everyGroup);
+  // Its grid may be known only from its records, and is then 0.
+  return isUnseen(kernel, launch) ? Math.max(wanted, 1) : wanted;
+}
+
+/** Whether a launch ran, but left no record and dropped none. Only its timestamps tell how long it took. */
+export function isUnseen({ abilities }: Kernel, { streams, dropped }: Launch): boolean {
+  return abilities.absentGroups === "untimed" && streams === 0 && dropped === 0;
 }
 
 /**
@@ -122,7 +127,8 @@ export function wantedGroups(
 export function missingGroups(kernel: Kernel, launch: Launch, whole: number): number | null {
   const [width, height, depth] = launch.grid;
   const all = width * height * depth;
-  if (!kernel.abilities.seesLaunches || (all === 0 && launch.dropped > 0)) return null;
+  const hasLostGrid = all === 0 && (launch.dropped > 0 || isUnseen(kernel, launch));
+  if (!kernel.abilities.seesLaunches || hasLostGrid) return null;
   return whole >= wantedGroups(kernel, launch) ? 0 : Math.ceil(all / kernel.everyGroup) - whole;
 }
 

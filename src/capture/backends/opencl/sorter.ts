@@ -27,10 +27,10 @@ const implausibleCycles = 2 ** 48;
 const lifeAt = (words: Uint32Array, at: number) =>
   words[at + Stream.cycles + 1] * 2 ** 32 + words[at + Stream.cycles];
 
-/** PoCL's JIT loads kernels without `dlsym`, so the layer cannot wrap a bare kernel's work-groups. */
+/** The layer cannot wrap a bare kernel's work-groups. PoCL's JIT, for one, loads kernels without `dlsym`. */
 const describeUntimed = (count: number) =>
   `kclock could not time the work-groups of ${plural(count, "launch", "launches")}; ` +
-  "on a PoCL that has a JIT, set POCL_CPU_JIT=0";
+  "on PoCL, it needs executable memory and a local device, and after version 7.1 you must set POCL_CPU_JIT=0";
 
 export class BufferSorter<Launch extends Extent> implements Sorter<Launch> {
   readonly unmatched = 0;
