@@ -133,3 +133,30 @@ test("the manual's codes of findings, warnings and errors exist", () => {
   expect(codesIn(pageAt("docs/reference/report.md"))).toContain("imbalance");
   expect(failing(codesIn, (code) => new RegExp(`"${code}"|^ +${code}:`, "m").test(source))).toEqual([]);
 });
+
+test("the manual has every command and option", () => {
+  const manual = readFileSync(join(root, "docs/reference/commands.md"), "utf8");
+  const commands = [...kclock(["--help"]).stdout.matchAll(/^ {2}(?!help)([a-z]+) /gm)].map(
+    (match) => match[1],
+  );
+  expect(commands).toEqual([
+    "record",
+    "run",
+    "report",
+    "view",
+    "export",
+    "diff",
+    "devices",
+    "calibrate",
+    "instrument",
+    "check",
+    "lower",
+    "flags",
+    "doctor",
+  ]);
+  for (const command of commands) {
+    expect(manual).toContain(`kclock ${command}`);
+    for (const option of kclock([command, "--help"]).stdout.match(/--(?!help)[a-z][a-z-]+/g) ?? [])
+      expect(manual).toContain(option);
+  }
+});

@@ -1,39 +1,12 @@
-/** The command line as a whole: its help, bad usage, and standard output. */
+/** The command line as a whole: bad usage, and standard output. */
 
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { root } from "../../scripts/tools.js";
 import { bin, kclock, refusal, scratch, scratchFile, succeed } from "../support/tools.ts";
 
 const fixture = join(root, "test/fixtures/v1.kct");
-
-test("the manual has every command and option", () => {
-  const manual = readFileSync(join(root, "docs/reference/commands.md"), "utf8");
-  const commands = [...kclock(["--help"]).stdout.matchAll(/^ {2}(?!help)([a-z]+) /gm)].map(
-    (match) => match[1],
-  );
-  expect(commands).toEqual([
-    "record",
-    "run",
-    "report",
-    "view",
-    "export",
-    "diff",
-    "devices",
-    "calibrate",
-    "instrument",
-    "check",
-    "lower",
-    "flags",
-    "doctor",
-  ]);
-  for (const command of commands) {
-    expect(manual).toContain(`kclock ${command}`);
-    for (const option of kclock([command, "--help"]).stdout.match(/--(?!help)[a-z][a-z-]+/g) ?? [])
-      expect(manual).toContain(option);
-  }
-});
 
 test.for([
   [[], "Usage: kclock"],
