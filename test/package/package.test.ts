@@ -211,14 +211,16 @@ describe("installed globally", () => {
       (text) => `${text}\n`,
       () => expect(lacksOfZones({})).toEqual(unbuilt),
     );
+    // koffi must find its own native code first.
     const elsewhere = scratchFile(
       "arch.cjs",
-      'if (process.argv[1].endsWith("kclock")) Object.defineProperty(process, "arch", { value: "riscv64" });',
+      `require(${JSON.stringify(join(folder, "node_modules/koffi"))});
+      if (process.argv[1].endsWith("kclock")) Object.defineProperty(process, "arch", { value: "riscv64" });`,
     );
     expect(lacksOfZones({ NODE_OPTIONS: `--require ${elsewhere}` })).toEqual(unbuilt);
   });
 
-  test("where it needs a newer glibc, and the package is read-only, three ranks build it once", async (context) => {
+  test("where the shims need a newer glibc, and the package is read-only, three ranks build each once", async (context) => {
     need(context, missingUnprivileged);
     const compiler = scratchFile(
       "compile",
@@ -241,7 +243,8 @@ describe("installed globally", () => {
     };
     await whileEdited(join(folder, "prebuilt/libc.txt"), () => "glibc 2.100", job);
 
-    expect(fs.readFileSync(`${compiler}.log`, "utf8")).toBe("libkclock_session\n");
+    const builds = fs.readFileSync(`${compiler}.log`, "utf8").trimEnd().split("\n");
+    expect(builds.sort()).toEqual(["libkclock_opencl", "libkclock_session", "libkclock_vulkan"]);
     const traces = ranks.map((rank) => `trace-${rank}.kct`);
     expect(fs.readdirSync(cwd).sort()).toEqual([...ranks.map((rank) => `page-${rank}.html`), ...traces]);
     const { kernels } = JSON.parse(succeed([kclock, "report", "--json", ...traces], { cwd }).stdout);
