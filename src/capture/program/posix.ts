@@ -66,6 +66,7 @@ const CS_GNU_LIBC_VERSION = 2;
 
 /** Such as "glibc 2.36". It is empty under another C library. */
 export function libcVersion(): string {
+  if (process.platform !== "linux") return "";
   const text = Buffer.alloc(64);
   return text.toString("latin1", 0, posix.confstr(CS_GNU_LIBC_VERSION, text, text.length) - 1);
 }
