@@ -1,18 +1,17 @@
-/** `docs/features.md`, from the table of recorders. */
+/** `docs/features.md`, from the table of emitters. */
 
-import { editors, headers, type Recorder } from "../../src/capture/recorders.js";
+import { type Emitter, editors, headers } from "../../src/capture/emitters.js";
 import { code, table } from "./markdown.js";
 
 interface Feature {
   readonly name: string;
-  readonly of: (recorder: Recorder) => boolean | string;
+  readonly of: (emitter: Emitter) => boolean | string;
   /** For a kernel author, with what a plain "yes" would leave out. */
   readonly meaning: string;
 }
 
-const obeys = (option: string) => (recorder: Recorder) => !recorder.abilities.ignores.includes(option);
-const times = (marker: Recorder["markers"][number]) => (recorder: Recorder) =>
-  recorder.markers.includes(marker);
+const obeys = (option: string) => (emitter: Emitter) => !emitter.traits.ignores.includes(option);
+const times = (marker: Emitter["markers"][number]) => (emitter: Emitter) => emitter.markers.includes(marker);
 
 const features: readonly Feature[] = [
   {
@@ -23,7 +22,7 @@ const features: readonly Feature[] = [
   },
   {
     name: "Unmodified programs",
-    of: (recorder) => Object.values<Recorder>(editors).includes(recorder),
+    of: (emitter) => Object.values<Emitter>(editors).includes(emitter),
     meaning: "`kclock record` times each work-group with no change to your source.",
   },
   {
@@ -56,7 +55,7 @@ const features: readonly Feature[] = [
   },
   {
     name: "Payloads",
-    of: ({ abilities }) => abilities.hasPayloads,
+    of: ({ traits }) => traits.hasPayloads,
     meaning:
       "A visit can carry a number, such as its tile's. Record with `--timeline`, and `kclock report --by payload` gives the time for each number.",
   },
@@ -67,25 +66,25 @@ const features: readonly Feature[] = [
   },
   {
     name: "Totals survive drops",
-    of: ({ abilities }) => abilities.keepsTotals,
+    of: ({ traits }) => traits.keepsTotals,
     meaning:
       "The device adds up the visits, so a recorded sub-group's totals are whole even if the buffer fills. Elsewhere they lack the dropped visits, and the report says so.",
   },
   {
     name: "Units",
-    of: ({ abilities: { units } }) => ({ always: true, sometimes: "on some devices", never: false })[units],
+    of: ({ traits: { units } }) => ({ always: true, sometimes: "on some devices", never: false })[units],
     meaning:
       "The trace says which SM, CU or core ran each work-group. In OpenCL that depends on the driver. With `KC_KERNEL`, it is unknown in SYCL that is compiled to SPIR-V or for DPC++'s native CPU, and in GCC's OpenMP on a GPU.",
   },
   {
     name: "Work-group ids",
-    of: ({ abilities }) => (abilities.numbersOwnGroups ? "yours" : "the grid's"),
+    of: ({ traits }) => (traits.numbersOwnGroups ? "yours" : "the grid's"),
     meaning:
       "Where the ids are yours, each run of the `KC_KERNEL` block is a work-group, and `KC_KERNEL_AT` can give it its number. The same holds for SYCL that is compiled for a CPU without SPIR-V.",
   },
   {
     name: "Launches",
-    of: ({ abilities }) => (abilities.seesLaunches ? "seen" : "inferred"),
+    of: ({ traits }) => (traits.seesLaunches ? "seen" : "inferred"),
     meaning:
       "kclock sees the calls that launch the kernel, or else infers the launches from its records. `KC_LAUNCH()` after each makes them exact. Launches in a CUDA graph are told apart by their times, and are reported as inferred too.",
   },
@@ -97,7 +96,7 @@ const features: readonly Feature[] = [
   },
   {
     name: "Probe cost",
-    of: ({ abilities }) => abilities.hasProbeCost,
+    of: ({ traits }) => traits.hasProbeCost,
     meaning:
       "kclock measures what a probe costs on the device, so the report can also give times without it. Elsewhere all times include the probes.",
   },
@@ -120,18 +119,18 @@ const features: readonly Feature[] = [
   },
 ];
 
-function matrix(recorders: readonly Recorder[]): string {
+function matrix(emitters: readonly Emitter[]): string {
   const cell = (value: boolean | string) => (value === true ? "yes" : value || "no");
   return table([
-    ["Feature", ...recorders.map(({ title, page }) => `[${title}](platforms/${page}.md)`)],
-    ...features.map(({ name, of }) => [name, ...recorders.map(of).map(cell)]),
+    ["Feature", ...emitters.map(({ title, page }) => `[${title}](platforms/${page}.md)`)],
+    ...features.map(({ name, of }) => [name, ...emitters.map(of).map(cell)]),
   ]);
 }
 
 export function featuresPage(): string {
   return `# Features
 
-<!-- Generated from src/capture/recorders.ts by \`npm run generate\`. -->
+<!-- Generated from src/capture/emitters.ts by \`npm run generate\`. -->
 
 kclock records a kernel in one of two ways, and the way decides what you can measure. Either kclock adds probes as the program
 loads the kernel, or the kernel begins with \`KC_KERNEL\` and records itself. CUDA and SYCL have both ways, and one program may

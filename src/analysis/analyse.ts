@@ -225,7 +225,7 @@ export class Analysis {
   private findFamily(kernel: Kernel, device: Device): Family {
     const index = this.indexOf(device);
     // Zones that are found as the kernel runs differ from one of its runs to the next.
-    const growing = !kernel.abilities.plansZones && { sites: [], nodes: [], sources: [], notes: [] };
+    const growing = !kernel.traits.plansZones && { sites: [], nodes: [], sources: [], notes: [] };
     const key = JSON.stringify({ ...kernel, device: index, ...growing });
     const alike = this.families.get(key) ?? [];
     const known = alike.find((other) => continues(other.kernel, kernel) || continues(kernel, other.kernel));

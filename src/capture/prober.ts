@@ -77,14 +77,14 @@ export class Prober {
     try {
       const twin = kernel.instrument(settings, { kernel: number, ringSlots }, known);
       const { clocks, timeline, everyGroup } = settings;
-      const { forShim, sites, nodes, sources, footprint, abilities } = twin;
+      const { forShim, sites, nodes, sources, footprint, traits } = twin;
       const notes = [...twin.problems, ...twin.notes].map((note) => ({
         code: note.code,
         message: oneLine(note),
       }));
       const device = this.state.recording.addDevice(known);
       const how = { clocks, timeline, everyGroup, bufferBytes: ringSlots * slotBytes };
-      return { forShim, probes: { device, ...how, sites, nodes, sources, notes, footprint, abilities } };
+      return { forShim, probes: { device, ...how, sites, nodes, sources, notes, footprint, traits } };
     } catch (error) {
       return withoutProbes(reasonOf(error));
     }

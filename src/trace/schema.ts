@@ -44,8 +44,8 @@ const FootprintSchema = v.object({
   mostBlocks: v.optional(count),
 });
 
-/** What a kernel can do as it was recorded. `capture/recorders.ts` has the values for each platform. */
-const AbilitiesSchema = v.object({
+/** What a kernel can do as it was recorded. `capture/emitters.ts` has the values for each platform. */
+const TraitsSchema = v.object({
   /** Whether a stream's record names the SM, CU or core that ran it. `sometimes`: the device or the compiler decides. */
   units: v.picklist(["always", "sometimes", "never"]),
   /** A visit can carry a payload. */
@@ -101,7 +101,7 @@ const KernelSchema = v.pipe(
     sources: v.optional(v.array(v.object({ file: v.string(), text: v.string() }))),
     notes: v.array(NoteSchema),
     /** Absent from early traces of version 1. */
-    abilities: v.optional(AbilitiesSchema),
+    traits: v.optional(TraitsSchema),
     /** A later chunk with this number is the same kernel, with more zones. */
     series: v.optional(count),
     /** What the assembler made of the kernel without probes and with them. */
@@ -163,9 +163,9 @@ export type ChunkContent<Type extends ChunkType> = v.InferOutput<(typeof chunkSc
 
 export type Program = ChunkContent<"PROG">;
 export type KernelChunk = ChunkContent<"KERN">;
-export type KernelAbilities = v.InferOutput<typeof AbilitiesSchema>;
-/** As the reader gives it out: with the whole tree of its series, and always with abilities. */
-export type Kernel = Omit<KernelChunk, "series" | "abilities"> & { abilities: KernelAbilities };
+export type KernelTraits = v.InferOutput<typeof TraitsSchema>;
+/** As the reader gives it out: with the whole tree of its series, and always with traits. */
+export type Kernel = Omit<KernelChunk, "series" | "traits"> & { traits: KernelTraits };
 export type Launch = ChunkContent<"LNCH">;
 export type Comparison = ChunkContent<"PAIR">;
 export type Skipped = ChunkContent<"SKIP">;

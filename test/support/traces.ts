@@ -1,7 +1,7 @@
 /** Traces written by hand, as a device with any clocks would have produced them. */
 
 import { analyse } from "../../src/analysis/analyse.ts";
-import { editors } from "../../src/capture/recorders.ts";
+import { editors } from "../../src/capture/emitters.ts";
 import { claimedClock } from "../../src/clocks/clock.ts";
 import {
   mixedBit,
@@ -113,7 +113,7 @@ export function writeTrace({
           parent: zones.indexOf(path.split("/").slice(0, -1).join("/")),
           endsApart: path.endsWith("!"),
         })),
-        abilities: editors["spirv/vulkan"].abilities,
+        traits: editors["spirv/vulkan"].traits,
         ...fields,
       }),
     );

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { analyse } from "../../src/analysis/analyse.ts";
 import { diff } from "../../src/analysis/diff/diff.ts";
-import { headers } from "../../src/capture/recorders.ts";
+import { headers } from "../../src/capture/emitters.ts";
 import { exportTraces } from "../../src/present/export/export.ts";
 import { scratchFile } from "../support/tools.ts";
 import { writeTrace } from "../support/traces.ts";
@@ -69,7 +69,7 @@ test("a diff does not take the header's dropped visits for a gain", () => {
     return writeTrace({
       zones: ["z"],
       launches: [launch, launch],
-      about: { abilities: headers.cuda.abilities, timeline: true },
+      about: { traits: headers.cuda.traits, timeline: true },
     });
   };
   const result = diff(traceOf(8, 0), traceOf(2, 6));

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { analyse } from "../../src/analysis/analyse.ts";
 import { Distribution } from "../../src/analysis/distribution.ts";
-import { headers } from "../../src/capture/recorders.ts";
+import { headers } from "../../src/capture/emitters.ts";
 import { openTrace } from "../../src/open-trace.ts";
 import { RecordKind } from "../../src/records/layout.ts";
 import { kernelOf, writeTrace } from "../support/traces.ts";
@@ -437,7 +437,7 @@ describe("the work-groups that are missing", () => {
   });
 
   test("have no number where whole launches may be unseen", () => {
-    expect(said(kernelOf({ about: { abilities: headers.cuda.abilities }, launches: [cut] }))).toEqual([
+    expect(said(kernelOf({ about: { traits: headers.cuda.traits }, launches: [cut] }))).toEqual([
       null,
       expect.stringContaining("and work-groups that lost"),
     ]);

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { analyse } from "../../src/analysis/analyse.ts";
-import { headers } from "../../src/capture/recorders.ts";
+import { headers } from "../../src/capture/emitters.ts";
 import { formatReport } from "../../src/present/terminal/report.ts";
 import { kernelOf, writeTrace } from "../support/traces.ts";
 
@@ -292,7 +292,7 @@ test("a kernel whose zones were found as it ran is one kernel", () => {
   const part = (zones) =>
     writeTrace({
       zones,
-      about: { abilities: headers.cuda.abilities },
+      about: { traits: headers.cuda.traits },
       launches: [[{ exit: 100, zones: zones.map(() => [1, 40]) }]],
     });
   expect(analyse([part(["a"]), part(["a", "b"]), part(["a"])]).kernels).toMatchObject([

@@ -77,7 +77,7 @@ test("the analysis knows no language and no API", () => {
   ).toEqual([]);
 });
 
-describe("what reads a trace goes by a kernel's abilities, and never asks what recorded it", () => {
+describe("what reads a trace goes by a kernel's traits, and never asks what recorded it", () => {
   const viewer = readdirSync(join(root, "viewer"), { recursive: true })
     .filter((file) => /\.tsx?$/.test(file))
     .map((file) => [`viewer/${file}`, readFileSync(join(root, "viewer", file), "utf8")]);

@@ -1,7 +1,7 @@
 /** A launch that lost work-groups has no duration and no verdict, wherever it is shown. */
 
 import { describe, expect, test } from "vitest";
-import { editors } from "../../src/capture/recorders.ts";
+import { editors } from "../../src/capture/emitters.ts";
 import { analyse, formatReport, openTrace } from "../../src/index.ts";
 import { kernelOf, writeTrace } from "../support/traces.ts";
 import { csvOf } from "../support/viewers/exports.ts";
@@ -62,8 +62,8 @@ test("a first launch on a CPU device is not weighed by timestamps, which include
 });
 
 describe("a launch of which no work-group was recorded, though nothing was dropped", () => {
-  const traceOf = ({ abilities }, grid) =>
-    writeTrace({ about: { abilities }, launches: [{ grid, streams: [], anchors: [0, 300] }] });
+  const traceOf = ({ traits }, grid) =>
+    writeTrace({ about: { traits }, launches: [{ grid, streams: [], anchors: [0, 300] }] });
   const reportOf = (trace) => analyse([trace, writeTrace({ name: "other", launches: [[{ exit: 700 }]] })]);
 
   test.for([

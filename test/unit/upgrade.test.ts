@@ -1,7 +1,7 @@
-/** Traces that state no abilities. The words here are those that their own kclock printed, where those were true. */
+/** Traces that state no traits. The words here are those that their own kclock printed, where those were true. */
 
 import { describe, expect, test } from "vitest";
-import { editors, headers } from "../../src/capture/recorders.ts";
+import { editors, headers } from "../../src/capture/emitters.ts";
 import { analyse, diff } from "../../src/index.ts";
 import { writeTrace } from "../support/traces.ts";
 
@@ -14,7 +14,7 @@ const launches = [
 const traceOf = (api, about) =>
   writeTrace({ zones: ["zone"], launches, device: { api }, about: { timeline: true, ...about } });
 
-const earlyTrace = (api, series?) => traceOf(api, { abilities: undefined, series });
+const earlyTrace = (api, series?) => traceOf(api, { traits: undefined, series });
 
 function wordsOf(trace) {
   const [{ findings, missingGroups }] = analyse(trace).kernels;
@@ -80,13 +80,13 @@ test.for([
   ...Object.entries(headers).map(([api, header]) => [api, 3, header]),
 ])(
   "an early trace and one of today have one kernel between them: %s, series %s",
-  ([api, series, recorder]) => {
-    const today = traceOf(api, { abilities: recorder.abilities, series: series && 0 });
+  ([api, series, emitter]) => {
+    const today = traceOf(api, { traits: emitter.traits, series: series && 0 });
     expect(analyse([earlyTrace(api, series), today]).kernels).toMatchObject([{ launches: 4 }]);
   },
 );
 
 test("what a kernel states counts, and not its API or its series", () => {
-  const { abilities } = editors.ptx;
-  expect(wordsOf(traceOf("host", { abilities, series: 0 }))).toEqual(wordsOf(earlyTrace("cuda")));
+  const { traits } = editors.ptx;
+  expect(wordsOf(traceOf("host", { traits, series: 0 }))).toEqual(wordsOf(earlyTrace("cuda")));
 });

@@ -120,7 +120,7 @@ function sampleOf(
   if (lacksStreams) gaps.add("launches-ambiguous");
   const hasSums = !isWrapped && !lacksStreams;
   const wrapped = wrappedZonesOf(kernel, times);
-  const lacksVisits = launch.dropped > 0 && !kernel.abilities.keepsTotals;
+  const lacksVisits = launch.dropped > 0 && !kernel.traits.keepsTotals;
   if (wrapped.size > 0) gaps.add("zone-wraps");
   if (lacksVisits) gaps.add("dropped");
   const span =

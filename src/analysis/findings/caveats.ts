@@ -3,7 +3,7 @@
 import { formatCount, formatSize, plural } from "../../base/quantities.js";
 import type { Device } from "../../clocks/clock.js";
 import { listSites } from "../../planner/sites.js";
-import type { Kernel, KernelAbilities } from "../../trace/schema.js";
+import type { Kernel, KernelTraits } from "../../trace/schema.js";
 import type { UntimedLaunches } from "../kernel/untimed-launches.js";
 import type { Timebase } from "../launch/timebase.js";
 import { type Finding, timeOf, type ZoneReport } from "../report.js";
@@ -42,7 +42,7 @@ export interface Caveats {
 
 const groups = (count: number | null) => (count === null ? "work-groups" : plural(count, "work-group"));
 
-const absenceWords: Record<KernelAbilities["absentGroups"], string> = {
+const absenceWords: Record<KernelTraits["absentGroups"], string> = {
   skipped: "conditional rendering skipped them, or the kernel ran on another queue at the same time",
   cancelled: "running blocks cancelled them, or another stream switched the probes meanwhile",
   unfinished: "they were still running at a KC_LAUNCH()",
@@ -61,7 +61,7 @@ export function caveatsOf(
   const time = (value: number) => formatIn(unit, value);
   const some = (count: number) => `${formatCount(count)} of ${plural(launches, "launch", "launches")}`;
   const wrapped = zones.filter((zone) => zone.count > 0 && timeOf(zone, "total") === null);
-  const { numbersOwnGroups, absentGroups, seesLaunches } = kernel.abilities;
+  const { numbersOwnGroups, absentGroups, seesLaunches } = kernel.traits;
   const more = caveats.serialised > caveats.firstSerialised.length ? ", …" : "";
   const ranking =
     caveats.untimed.count === 0
@@ -138,10 +138,10 @@ export function caveatsOf(
 }
 
 function describeDrops(
-  { bufferBytes, timeline, abilities, given = [] }: Kernel,
+  { bufferBytes, timeline, traits, given = [] }: Kernel,
   { dropped, neededBytes, droppedGroups }: Caveats,
 ): string {
-  const { streamShare, seesLaunches, keepsTotals } = abilities;
+  const { streamShare, seesLaunches, keepsTotals } = traits;
   const enough = 2 ** Math.ceil(Math.log2(Math.max(neededBytes / streamShare, 2 * bufferBytes)));
   const [last, ...others] = ["-c", "-k", "--every-group"].filter((flag) => !given.includes(flag));
   const flags = others.length > 0 ? `${others.reverse().join(", ")} or ${last}` : last;

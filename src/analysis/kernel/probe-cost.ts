@@ -10,10 +10,10 @@ import type { Kernel } from "../../trace/schema.js";
  */
 export function probeCyclesOf(
   { probeCost }: Device,
-  { sites, nodes, clocks, timeline, abilities }: Kernel,
+  { sites, nodes, clocks, timeline, traits }: Kernel,
   visits: readonly number[],
 ): Map<number, number> | undefined {
-  if (!abilities.hasProbeCost || probeCost?.scope !== clocks.cycle) return undefined;
+  if (!traits.hasProbeCost || probeCost?.scope !== clocks.cycle) return undefined;
   const costs = timeline ? probeCost.timeline : probeCost.summary;
   // A mark is one reading and a record in a timeline, and otherwise only an addition.
   const { insideTicks: readTicks, wholeTicks: summaryTicks } = probeCost.summary.together;

@@ -116,8 +116,8 @@ export function wantedGroups(kernel: Kernel, launch: Launch): number {
 }
 
 /** Whether a launch ran, but left no record and dropped none. Only its timestamps tell how long it took. */
-export function isUnseen({ abilities }: Kernel, { streams, dropped }: Launch): boolean {
-  return abilities.absentGroups === "untimed" && streams === 0 && dropped === 0;
+export function isUnseen({ traits }: Kernel, { streams, dropped }: Launch): boolean {
+  return traits.absentGroups === "untimed" && streams === 0 && dropped === 0;
 }
 
 /**
@@ -128,7 +128,7 @@ export function missingGroups(kernel: Kernel, launch: Launch, whole: number): nu
   const [width, height, depth] = launch.grid;
   const all = width * height * depth;
   const hasLostGrid = all === 0 && (launch.dropped > 0 || isUnseen(kernel, launch));
-  if (!kernel.abilities.seesLaunches || hasLostGrid) return null;
+  if (!kernel.traits.seesLaunches || hasLostGrid) return null;
   return whole >= wantedGroups(kernel, launch) ? 0 : Math.ceil(all / kernel.everyGroup) - whole;
 }
 

@@ -68,7 +68,7 @@ export interface ShimKernel<ForShim = unknown> {
   ): Twin<ForShim>;
 }
 
-interface Twin<ForShim> extends PlannedSites, Pick<Kernel, "footprint" | "abilities"> {
+interface Twin<ForShim> extends PlannedSites, Pick<Kernel, "footprint" | "traits"> {
   /** What the shim needs to run it. */
   readonly forShim: ForShim;
   readonly sources: Source[];

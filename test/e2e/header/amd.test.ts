@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { conda, root } from "../../../scripts/tools.js";
-import { headers } from "../../../src/capture/recorders.ts";
+import { headers } from "../../../src/capture/emitters.ts";
 import { expectFeatures, featuresFile } from "../../support/expected/features.ts";
 import { numbersFrom } from "../../support/expected/readings.ts";
 import {
@@ -141,7 +141,7 @@ describe("kc_wtime in a HIP program of three files", () => {
       expectTime(second).toBeCloseTo(1, 2);
   });
 
-  test("the header does what the table of recorders says, and no more", () => {
+  test("the header does what the table of emitters says, and no more", () => {
     const built = compiled([
       "c++",
       objectFor(0, featuresFile("features.hip")),

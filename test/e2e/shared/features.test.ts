@@ -1,10 +1,10 @@
-/** The table of recorders, and so `docs/features.md`, against real recordings. HIP's are in `header/amd.test.ts`. */
+/** The table of emitters, and so `docs/features.md`, against real recordings. HIP's are in `header/amd.test.ts`. */
 
 import { readFileSync } from "node:fs";
 import { extname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { conda } from "../../../scripts/tools.js";
-import { editors, headers } from "../../../src/capture/recorders.ts";
+import { editors, headers } from "../../../src/capture/emitters.ts";
 import { apiOfKernel } from "../../../src/toolchains/kernel-files/kernel-file.ts";
 import { cudaProgram, cudaStandIn, missingStandIn } from "../../support/cuda/stand-in.ts";
 import { expectFeatures, featuresFile } from "../../support/expected/features.ts";

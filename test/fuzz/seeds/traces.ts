@@ -3,7 +3,7 @@
 import { payloadTag, RecordKind, Stream, streamWords, tagOf } from "../../../dist/records/layout.js";
 import { ChunkHeader, fileHeaderBytes, formatVersion, magic } from "../../../dist/trace/format.js";
 import { encodeChunk } from "../../../dist/trace/writer.js";
-import { editors } from "../../../src/capture/recorders.ts";
+import { editors } from "../../../src/capture/emitters.ts";
 
 const chunk = (type: string, content, words: number[] = []) => ({ type, content, words });
 export type Chunk = ReturnType<typeof chunk>;
@@ -35,7 +35,7 @@ const clock = (scope: string) => ({
 const visit = { insideTicks: 5, wholeTicks: 20 };
 const cost = { together: visit, apart: visit, untakenTicks: 2 };
 /** The other kernels state none, as in early traces. */
-const abilities = { ...editors["spirv/vulkan"].abilities, hasPayloads: true };
+const traits = { ...editors["spirv/vulkan"].traits, hasPayloads: true };
 const usage = { registers: 32, spillBytes: 0, instructions: 100 };
 
 const opening = [
@@ -119,7 +119,7 @@ const done = chunk("DONE", { unmatched: 0, dropped: 0 });
 
 export const traces: Chunk[][] = [
   [
-    ...[...opening, kernel(["zone", "loop", "barrier", "mark"], { timeline: true, abilities })],
+    ...[...opening, kernel(["zone", "loop", "barrier", "mark"], { timeline: true, traits })],
     ...[launch(0, { nodes: 4, timeline: true }), done],
   ],
   [

@@ -1,9 +1,9 @@
-/** Holds one recorder's row of `src/capture/recorders.ts` to real recordings of a program in `test/inputs/features`. */
+/** Holds one emitter's row of `src/capture/emitters.ts` to real recordings of a program in `test/inputs/features`. */
 
 import { join } from "node:path";
 import { expect } from "vitest";
 import { root } from "../../../scripts/tools.js";
-import type { Recorder } from "../../../src/capture/recorders.ts";
+import type { Emitter } from "../../../src/capture/emitters.ts";
 import { openTrace } from "../../../src/open-trace.ts";
 import { readTrace } from "../../../src/trace/reader.ts";
 import { codesOf, countsOf, recorded } from "../header/zones.ts";
@@ -18,18 +18,18 @@ const siteOfMarker = { KC_BEGIN: "begun", KC_MARK: "mark", KC_ZONE: "scoped" };
 const everything = ["--buffer", "16K", "--timeline", "--probes", "all", "--measure-overhead"];
 
 /** What the table denies must be missing from the recording, just as what it promises must be there. */
-export function expectFeatures({ abilities, ...recorder }: Recorder, command, env = {}) {
+export function expectFeatures({ traits, ...emitter }: Emitter, command, env = {}) {
   const { trace } = recorded(command, { env, flags: everything });
   const { kernels, devices } = reportOf(trace, "--by", "payload");
   expect(kernels).toMatchObject([{ launches: 1, streams: 1 }]);
   const [kernel] = kernels;
   expect(kernel.dropped).toBeGreaterThan(0);
-  expect([...readTrace(trace)].find(({ type }) => type === "launch").kernel.abilities).toEqual(abilities);
+  expect([...readTrace(trace)].find(({ type }) => type === "launch").kernel.traits).toEqual(traits);
 
   const [launch] = openTrace(trace).launches();
   const [group] = launch.groups();
   const counts = countsOf(kernel);
-  const obeys = (option) => !abilities.ignores.includes(option);
+  const obeys = (option) => !traits.ignores.includes(option);
   expect({
     markers: Object.keys(siteOfMarker).filter((marker) => counts[siteOfMarker[marker]] === 1),
     probed: ["loop", "call", "barrier"].filter((kind) => kernel.zones.some((zone) => zone.kind === kind)),
@@ -44,18 +44,18 @@ export function expectFeatures({ abilities, ...recorder }: Recorder, command, en
     hasSlowdown: kernel.slowdown !== null,
     hasFootprint: "footprint" in kernel,
   }).toEqual({
-    markers: recorder.markers,
+    markers: emitter.markers,
     probed: obeys("--probes") ? ["loop", "call", "barrier"] : [],
     hasVisits: obeys("--timeline"),
-    hasOverlaps: recorder.hasOverlaps,
-    hasPayloads: abilities.hasPayloads,
-    units: abilities.units === "sometimes" ? expect.any(String) : abilities.units,
-    numbersOwnGroups: abilities.numbersOwnGroups,
-    seesLaunches: abilities.seesLaunches,
-    keepsTotals: abilities.keepsTotals,
-    hasProbeCost: abilities.hasProbeCost,
+    hasOverlaps: emitter.hasOverlaps,
+    hasPayloads: traits.hasPayloads,
+    units: traits.units === "sometimes" ? expect.any(String) : traits.units,
+    numbersOwnGroups: traits.numbersOwnGroups,
+    seesLaunches: traits.seesLaunches,
+    keepsTotals: traits.keepsTotals,
+    hasProbeCost: traits.hasProbeCost,
     hasSlowdown: obeys("--measure-overhead"),
-    hasFootprint: recorder.hasFootprint,
+    hasFootprint: emitter.hasFootprint,
   });
 
   // No program here starts the profiler.

@@ -5,7 +5,7 @@ import { digest } from "../../../base/files.js";
 import { headerPrefix } from "../../../records/header-buffer.js";
 import type * as messages from "../../channel/messages/cuda.js";
 import { explainRefusal } from "../../channel/refusals.js";
-import { editors } from "../../recorders.js";
+import { editors } from "../../emitters.js";
 import { reasonOf, type ShimKernel } from "../backend.js";
 import type { Replacement, Wish } from "./replacement.js";
 
@@ -89,7 +89,7 @@ export class CudaImages {
       recordsItself,
       instrument() {
         if (!probed) throw new KclockError({ code: "no-probes", message: refusal });
-        return { ...probed, forShim: undefined, abilities: editors.ptx.abilities };
+        return { ...probed, forShim: undefined, traits: editors.ptx.traits };
       },
     };
   }

@@ -7,12 +7,12 @@ import { listSites } from "../../../planner/sites.js";
 import type { Source } from "../../../planner/source.js";
 import { Cell, Request } from "../../../records/header-buffer.js";
 import { slotWords, streamWords } from "../../../records/layout.js";
-import type { KernelAbilities, Note } from "../../../trace/schema.js";
+import type { KernelTraits, Note } from "../../../trace/schema.js";
 import { type Connection, on } from "../../channel/handlers.js";
 import { SessionLoss, Treatment } from "../../channel/messages/enumerations.js";
 import * as messages from "../../channel/messages/header.js";
+import { headerTraitsOn } from "../../emitters.js";
 import { defaultBufferBytes } from "../../options.js";
-import { headerAbilitiesOn } from "../../recorders.js";
 import type { CaptureState } from "../../state.js";
 import type { SurveyedDevice } from "./device.js";
 import { fold } from "./fold.js";
@@ -45,7 +45,7 @@ export class SessionConnection implements Connection<messages.SessionOrders> {
     on(messages.drained, (drained) => this.drain(drained)),
   ];
 
-  private readonly abilities: KernelAbilities;
+  private readonly traits: KernelTraits;
   private readonly bufferBytes: number;
   private readonly everyGroup: number;
   private readonly collector: StreamCollector;
@@ -66,14 +66,14 @@ export class SessionConnection implements Connection<messages.SessionOrders> {
     private readonly directory: string,
     private readonly newSeries: () => number,
   ) {
-    this.abilities = headerAbilitiesOn(surveyed.device.api);
+    this.traits = headerTraitsOn(surveyed.device.api);
     this.bufferBytes = state.options.bufferBytes ?? defaultBufferBytes;
     this.everyGroup = state.options.everyGroup ?? 1;
     this.collector = new StreamCollector(surveyed);
   }
 
   open(): messages.SessionOrders {
-    const room = divide(this.bufferBytes, this.abilities.streamShare, 4 * this.surveyed.slotWords);
+    const room = divide(this.bufferBytes, this.traits.streamShare, 4 * this.surveyed.slotWords);
     return { ...room, everyGroup: this.everyGroup };
   }
 
@@ -203,7 +203,7 @@ export class SessionConnection implements Connection<messages.SessionOrders> {
       nodes: tree.nodes,
       sources: [...sources.values()].filter((source) => source !== undefined),
       notes: tree.notes,
-      abilities: this.abilities,
+      traits: this.traits,
       series,
     });
     kernel.written = { index, size };

@@ -23,8 +23,8 @@ import { wideStreamSlots } from "../../../records/launch-buffer.js";
 import { Origin } from "../../channel/messages/enumerations.js";
 import type * as messages from "../../channel/messages/opencl.js";
 import { includeVariable } from "../../channel/protocol.js";
+import { type Emitter, editors } from "../../emitters.js";
 import { environmentFrom } from "../../program/environment.js";
-import { editors, type Recorder } from "../../recorders.js";
 import { type Environment, reasonOf, type ShimKernel } from "../backend.js";
 import { hasSuppliedClock, loweredFor } from "./clock-supply.js";
 import { latestBuildMs, sourcesOf } from "./source-texts.js";
@@ -33,7 +33,7 @@ interface Program {
   /** Differs between codes, options and specialisations. */
   readonly id: string;
   readonly specialisation: Record<string, string>;
-  readonly editor: Recorder;
+  readonly editor: Emitter;
   readonly kernels: InstrumentedProgram["kernels"];
   /** Those of its kernels that `<kclock/kclock.h>` records or launches. */
   readonly selfRecording: ReadonlySet<string>;
@@ -148,7 +148,7 @@ export class OpenclPrograms {
           streamItems: this.facts.isCpu ? 2 ** 32 - 1 : leastSubGroup(this.facts),
           ignoresGroups: linked.length === 0 && kernel.ignoresGroups === true,
         };
-        return { ...kernel, forShim, abilities: own.editor.abilities };
+        return { ...kernel, forShim, traits: own.editor.traits };
       },
     };
   }

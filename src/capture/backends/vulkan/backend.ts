@@ -13,8 +13,8 @@ import { takesZones, type VulkanFacts } from "../../../launchers/vulkan/facts.js
 import { untakenNotes } from "../../../planner/untaken.js";
 import { on } from "../../channel/handlers.js";
 import * as messages from "../../channel/messages/vulkan.js";
+import { editors } from "../../emitters.js";
 import { environmentFrom } from "../../program/environment.js";
-import { editors } from "../../recorders.js";
 import { buildShim } from "../../shims/build.js";
 import type { Backend, Environment, ShimDevice, ShimKernel } from "../backend.js";
 import { offerLayer } from "./loader.js";
@@ -79,7 +79,7 @@ function kernelOf(kernel: messages.Kernel, facts: VulkanFacts): ShimKernel<messa
         return {
           ...rest,
           forShim: { code: twin, needsSameWidth: usesSubGroups(module) },
-          abilities: editors["spirv/vulkan"].abilities,
+          traits: editors["spirv/vulkan"].traits,
           notes: [...notes, ...untakenNotes(inBranches, calibrated, settings.timeline)],
         };
       },

@@ -1,14 +1,14 @@
 /**
- * The one table of recorders, and of what a kernel can do under each. A recorder is what makes a kernel write records:
+ * The one table of emitters, and of what a kernel can do under each. An emitter is what makes a kernel write records:
  * an editor, or the header on one platform.
  *
- * A trace states each kernel's `abilities` from here, so the analysis never asks for an API's name.
+ * A trace states each kernel's `traits` from here, so the analysis never asks for an API's name.
  * `docs/features.md` is generated from here too.
  */
 
-import type { KernelAbilities } from "../trace/schema.js";
+import type { KernelTraits } from "../trace/schema.js";
 
-export interface Recorder {
+export interface Emitter {
   /** What the manual calls it, and its page in `docs/platforms`. */
   readonly title: string;
   readonly page: string;
@@ -20,7 +20,7 @@ export interface Recorder {
   readonly hasFootprint: boolean;
   /** The kinds of file that `kclock run` gives it. */
   readonly runs: readonly string[];
-  readonly abilities: KernelAbilities;
+  readonly traits: KernelTraits;
 }
 
 /** Only CUDA has calls that start and stop a profiler. */
@@ -38,7 +38,7 @@ const edited = {
   absentGroups: "untimed",
   streamShare: 1,
   ignores: [profilerCalls],
-} satisfies KernelAbilities;
+} satisfies KernelTraits;
 
 /** By the folder of each in `languages/`. */
 export const editors = {
@@ -50,7 +50,7 @@ export const editors = {
     hasOverlaps: false,
     hasFootprint: true,
     runs: [".cu", ".ptx", ".fatbin", ".cubin"],
-    abilities: { ...edited, units: "always", absentGroups: "cancelled", ignores: [] },
+    traits: { ...edited, units: "always", absentGroups: "cancelled", ignores: [] },
   },
   "spirv/vulkan": {
     title: "Vulkan",
@@ -60,7 +60,7 @@ export const editors = {
     hasOverlaps: false,
     hasFootprint: false,
     runs: [".comp", ".glsl", ".spv"],
-    abilities: { ...edited, units: "never", hasProbeCost: true, absentGroups: "skipped" },
+    traits: { ...edited, units: "never", hasProbeCost: true, absentGroups: "skipped" },
   },
   "opencl-c": {
     title: "OpenCL",
@@ -70,7 +70,7 @@ export const editors = {
     hasOverlaps: false,
     hasFootprint: false,
     runs: [".cl"],
-    abilities: edited,
+    traits: edited,
   },
   "spirv/opencl": {
     title: "SYCL on OpenCL",
@@ -80,9 +80,9 @@ export const editors = {
     hasOverlaps: false,
     hasFootprint: false,
     runs: [".spv"],
-    abilities: edited,
+    traits: edited,
   },
-} satisfies Record<string, Recorder>;
+} satisfies Record<string, Emitter>;
 
 /** Such a kernel was compiled with all that it records, so there is no copy without, and no site to add. */
 const editorsOptions = ["--probes", "--max-sites", "--measure-overhead"];
@@ -99,9 +99,9 @@ const selfRecorded = {
   absentGroups: "unfinished",
   streamShare: 1 / 4,
   ignores: [...editorsOptions, profilerCalls],
-} satisfies KernelAbilities;
+} satisfies KernelTraits;
 
-function header(title: string, page: string, languages: string[], own: Partial<KernelAbilities>): Recorder {
+function header(title: string, page: string, languages: string[], own: Partial<KernelTraits>): Emitter {
   return {
     title,
     page,
@@ -110,7 +110,7 @@ function header(title: string, page: string, languages: string[], own: Partial<K
     hasOverlaps: true,
     hasFootprint: false,
     runs: [],
-    abilities: { ...selfRecorded, ...own },
+    traits: { ...selfRecorded, ...own },
   };
 }
 
@@ -124,6 +124,6 @@ export const headers = {
 };
 
 /** A program may have been built with a later header, which knows more platforms. */
-export function headerAbilitiesOn(api: string): KernelAbilities {
-  return new Map(Object.entries(headers)).get(api)?.abilities ?? selfRecorded;
+export function headerTraitsOn(api: string): KernelTraits {
+  return new Map(Object.entries(headers)).get(api)?.traits ?? selfRecorded;
 }
