@@ -66,22 +66,27 @@ struct BareKernel {
   }
 };
 
-// PoCL may unload a kernel and load it again, so wrappers are kept for use at the same address.
+// PoCL may unload a kernel and load it again, so wrappers are kept for use at the same address. One that
+// cannot be kept is still made, since PoCL asks only once for all of a kernel's launches.
 GroupFunction wrapperOf(const BareKernel& kernel) {
   using Wrappers = std::map<std::tuple<GroupFunction, uint32_t, uint32_t>, GroupFunction>;
-  const ForkLock lock;
-  GroupFunction& wrapper = lasting<Wrappers>()[{kernel.function, kernel.bufferIndex, kernel.everyGroup}];
-  if (!wrapper) wrapper = closureOf<void**, const size_t*, size_t, size_t, size_t>(kernel);
-  return wrapper;
+  const auto make = [&] { return closureOf<void**, const size_t*, size_t, size_t, size_t>(kernel); };
+  GroupFunction wrapper = nullptr;
+  const bool isKept = hadMemoryFor([&] {
+    const ForkLock lock;
+    GroupFunction& kept = lasting<Wrappers>()[{kernel.function, kernel.bufferIndex, kernel.everyGroup}];
+    wrapper = kept = kept ? kept : make();
+  });
+  return isKept ? wrapper : make();
 }
 
 // Without a wrapper the kernel still runs, and the report says that its work-groups were not timed.
 void* findSymbol(void* library, const char* name) {
   void* const address = dlsym(library, name);
   BareKernel kernel{reinterpret_cast<GroupFunction>(address), 0, 0};
-  GroupFunction wrapper = nullptr;
-  if (address && std::sscanf(name, bareFunctionFormat, &kernel.bufferIndex, &kernel.everyGroup) == 2)
-    hadMemoryFor([&] { wrapper = wrapperOf(kernel); });
+  if (!address || std::sscanf(name, bareFunctionFormat, &kernel.bufferIndex, &kernel.everyGroup) != 2)
+    return address;
+  const GroupFunction wrapper = wrapperOf(kernel);
   return wrapper ? reinterpret_cast<void*>(wrapper) : address;
 }
 
