@@ -64,5 +64,5 @@ export {
   instrument,
   instrumentFile,
 } from "./toolchains/kernel-files/kernel-file.js";
-export type { Offline as Instrumented } from "./toolchains/kernel-files/offline.js";
+export type { KernelProbes, Offline as Instrumented } from "./toolchains/kernel-files/offline.js";
 export type { Note } from "./trace/schema.js";

@@ -16,17 +16,20 @@ export const instrumentCommand = withSiteOptions(
   .option("--target <sm_NN>", "CUDA: the device for which PTX is chosen and assembled")
   .option("-D, --define <name=value>", "a macro for the compiler", each(String))
   .option("-I, --include <dir>", "an include directory for the compiler", each(String))
-  .action(async (file, { output, define, include, ...options }) => {
+  .option("--json", "print the kernels and their sites as JSON")
+  .action(async (file, { output, json, define, include, ...options }) => {
     const { instrumentFile } = await import("../toolchains/kernel-files/kernel-file.js");
     const { printLines, printWarning } = await import("./terminal.js");
-    const { notes, outputs, footprints } = await instrumentFile(file, output, {
+    const { notes, outputs, kernels } = await instrumentFile(file, output, {
       ...options,
       defines: define,
       includeDirectories: include,
     });
     for (const note of notes) printWarning(oneLine(note));
-    const { formatFootprint } = await import("../present/terminal/footprint.js");
-    const lines = footprints.map((footprint) => `${footprint.kernel}: ${formatFootprint(footprint)}`);
+    const { formatJson } = await import("../present/terminal/text.js");
+    const { kernelProbeLines } = await import("../present/terminal/instrumented.js");
+    if (json) process.stdout.write(formatJson({ kernels }));
+    const lines = json ? [] : kernels.flatMap(kernelProbeLines);
     if (outputs.length > 1) lines.push(`${outputs.length} modules: ${outputs[0]} to ${outputs.at(-1)}`);
     printLines(lines);
   });

@@ -3,7 +3,14 @@
 import type { Diagnostic } from "../base/diagnostic.js";
 import { fitBudget } from "./budget.js";
 import { maxNodes, type SiteChoice } from "./choice.js";
-import { calleesOf, type FlowFunction, markersOf, type Point, reachableFunctions } from "./graph.js";
+import {
+  calleesOf,
+  type FlowBlock,
+  type FlowFunction,
+  markersOf,
+  type Point,
+  reachableFunctions,
+} from "./graph.js";
 import { LoopNest } from "./loops.js";
 import { nestSpans } from "./pairing.js";
 import { findSites, isPicked, type Site, siteAt } from "./sites.js";
@@ -116,4 +123,17 @@ function underRecursion<At>(functions: readonly FlowFunction<At>[]): Set<FlowFun
     return calleesOf(flow).filter((callee) => earlier.has(callee));
   });
   return new Set(reachableFunctions(recursive));
+}
+
+/** The sites that have a probe in one of these blocks. */
+export function sitesProbedIn<At>(
+  blocks: readonly FlowBlock<At>[],
+  { sites, nodes, probes }: Plan<At>,
+): Site[] {
+  const places = new Set(
+    blocks.flatMap(({ entry, steps, exit }) => [entry, ...steps.map(({ at }) => at), exit]),
+  );
+  const timers = probes.filter(({ at }) => places.has(at)).map(({ timer }) => timer);
+  const probed = new Set(timers.flatMap((timer) => timer.nodes.map((node) => nodes[node].site)));
+  return sites.filter((_, site) => probed.has(site));
 }

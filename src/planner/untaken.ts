@@ -12,7 +12,7 @@ import {
   reachableFunctions,
   reversePostorder,
 } from "./graph.js";
-import type { Plan } from "./plan.js";
+import { type Plan, sitesProbedIn } from "./plan.js";
 import { listSites, type Site } from "./sites.js";
 
 /** The sites with a probe on one side of a branch, or in what is called from there. It needs `rejoinsAt`. */
@@ -20,14 +20,7 @@ export function sitesInBranches<At>(entries: readonly FlowFunction<At>[], plan: 
   if (plan.probes.length === 0) return [];
   const branched = reachableFunctions(entries).flatMap(blocksInBranches);
   const called = reachableFunctions(calleesOf({ name: "", blocks: branched }));
-  const places = new Set(
-    [...branched, ...called.flatMap(({ blocks }) => blocks)].flatMap(({ steps, exit }) => [
-      ...steps.map(({ at }) => at),
-      exit,
-    ]),
-  );
-  const nodes = plan.probes.filter(({ at }) => places.has(at)).flatMap(({ timer }) => timer.nodes);
-  return plan.sites.filter((_, site) => nodes.some((node) => plan.nodes[node].site === site));
+  return sitesProbedIn([...branched, ...called.flatMap(({ blocks }) => blocks)], plan);
 }
 
 /** A side ends where its own branch rejoins, or at a `break` or `continue` of a loop around it. */

@@ -354,6 +354,20 @@ describe("kclock instrument", () => {
     return { output, stderr };
   };
 
+  test("gives each kernel's footprint and sites as JSON", () => {
+    const flags = ["--probes", "loops", "--target", "sm_90", "--json", "-o", scratchFile("out.ptx")];
+    const { kernels } = JSON.parse(kclock(["instrument", ptxFile("timed.cu"), ...flags]).stdout);
+    expect(kernels.map(({ name }) => name)).toContain("add");
+    for (const { footprint } of kernels)
+      expect(footprint.after.instructions).toBeGreaterThan(footprint.before.instructions);
+    expect(kernels.flatMap(({ sites }) => sites)).toContainEqual({
+      name: expect.stringContaining("loop"),
+      kind: "loop",
+      file: ptxFile("timed.cu"),
+      line: expect.any(Number),
+    });
+  });
+
   test.for([
     ["source", () => ptxFile("timed.cu")],
     ["PTX", () => nvcc("timed.cu", "-ptx", "-arch=sm_90", "-lineinfo")],

@@ -241,6 +241,42 @@ test("unknown instructions and instruction sets inside a loop pass through", () 
   ).toBe(true);
 });
 
+describe("`kclock instrument` lists", () => {
+  const run = (file, ...flags) => kclock(["instrument", file, "-o", scratchFile("probed"), ...flags]);
+  const sitesIn = ({ stdout }) =>
+    JSON.parse(stdout).kernels.map((kernel) => [kernel.name, listed(kernel), kernel.footprint]);
+
+  test("for each entry point, only the sites that it can reach", () => {
+    expect(sitesIn(run(assembled("two-entries.spvasm"), "--json"))).toEqual([
+      ["first", ["shared null"], null],
+      ["second", ["shared null", "own null"], null],
+    ]);
+  });
+
+  test("each kernel of an OpenCL program, as text and as JSON", () => {
+    const source = scratchFile(
+      "two.cl",
+      `kernel void plain(global int* out) { out[0] = 1; }
+       kernel void looping(global int* out) {
+         for (int at = 1; at < out[0]; at++) out[at] = at;
+       }`,
+    );
+    expect(run(source, "--probes", "loops")).toMatchObject({
+      stdout: "",
+      stderr:
+        "plain: probes only at its entry and exit\nlooping: 1 site\n  loop  loop in looping  two.cl:3\n",
+    });
+    const json = run(source, "--probes", "loops", "--json");
+    expect([sitesIn(json), json.stderr]).toEqual([
+      [
+        ["plain", [], null],
+        ["looping", ["loop in looping 3"], null],
+      ],
+      "",
+    ]);
+  });
+});
+
 describe("`kclock instrument --probes`", () => {
   test("leaves a function that another stage calls as it is, and says so", () => {
     const [module, output] = [assembled("two-stages.spvasm"), scratchFile("probed.spv")];

@@ -18,7 +18,7 @@ const values = words(`
 const types = words(`
   Ability AnalyseOptions CheckOptions Checked CheckedRead Clock ClockOptions ClockScope Concurrency Defects Device
   DeviceOptions Diagnostic Diff DiffOptions DoctorOptions Evidence ExportFormat ExportOptions Exported Finding
-  FormatOptions HardwareCounter InstrumentOptions Instrumented InstrumentedFile KernelDiff KernelReport Lack
+  FormatOptions HardwareCounter InstrumentOptions Instrumented InstrumentedFile KernelDiff KernelProbes KernelReport Lack
   LineReport ListedDevice LowerOptions Lowered Note PageOptions PayloadReport Place ProbeCost ProbeWord
   ProgramOptions Rank RankReport RecordOptions Recorded Report RoleReport RunOptions Site SiteOptions SlowGroup
   Split Spread SubGroupReport TimeBase Trace TraceGroup TraceLaunch TraceSubGroup ZoneDiff ZoneReport ZoneTreeRow`);

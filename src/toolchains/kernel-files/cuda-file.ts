@@ -7,7 +7,6 @@ import { readCode } from "../../languages/input.js";
 import { kernelsOf, type PtxKernel } from "../../languages/ptx/kernels.js";
 import { readPtx } from "../../languages/ptx/read.js";
 import { type CompileOptions, refuseCompileOptions } from "../../languages/shared/compile-options.js";
-import type { Site } from "../../planner/sites.js";
 import { parseArchitecture } from "../cuda/architecture.js";
 import { compileCuda } from "../cuda/compile.js";
 import { type EmbeddedPtx, imagesOf, isImage, ptxOfImage } from "../cuda/containers/image.js";
@@ -16,7 +15,7 @@ import { changesCaching } from "../cuda/ptxas-options.js";
 import {
   type InstrumentedModules,
   type InstrumentOptions,
-  type NamedFootprint,
+  type KernelProbes,
   offlineSettings,
 } from "./offline.js";
 
@@ -57,9 +56,8 @@ function compiledImagesOf(file: string, options: Options): Uint8Array[] {
 class Gathered {
   readonly failures: Diagnostic[] = [];
   private readonly modules: Uint8Array[] = [];
-  private readonly sites: Site[] = [];
   private readonly notes: Diagnostic[] = [];
-  private readonly footprints: NamedFootprint[] = [];
+  private readonly probed: KernelProbes[] = [];
   private readonly names: string[] = [];
   /** Whether any kernel is one that was asked for. */
   private hasFound = false;
@@ -91,9 +89,8 @@ class Gathered {
         this.failures.push(about(kernel, { code: "no-probes", message: probed.refusal }));
         continue;
       }
-      this.sites.push(...probed.sites);
       this.notes.push(...probed.notes.map((note) => (note.code === "no-ptxas" ? note : about(kernel, note))));
-      if (probed.footprint) this.footprints.push({ kernel: kernel.name, ...probed.footprint });
+      this.probed.push({ name: kernel.name, sites: probed.sites, footprint: probed.footprint ?? null });
     }
     if (places === 0) return;
     this.modules.push(code);
@@ -101,10 +98,10 @@ class Gathered {
   }
 
   finish(): InstrumentedModules {
-    const { modules, sites, footprints, failures } = this;
+    const { modules, probed: kernels, failures } = this;
     if (modules.length === 0) throw new KclockError(this.whyNothing());
     const notes = new Map([...failures, ...this.notes].map((note) => [note.message, note]));
-    return { modules, sites, footprints, notes: [...notes.values()] };
+    return { modules, kernels, sites: kernels.flatMap(({ sites }) => sites), notes: [...notes.values()] };
   }
 
   private whyNothing(): Diagnostic {

@@ -9,14 +9,17 @@ import { ExecutionModel, Op } from "../../languages/spirv/core/grammar.generated
 import type { SpirvModule } from "../../languages/spirv/core/module.js";
 import { isSpirv, readSpirv } from "../../languages/spirv/core/read.js";
 import { type Instrumented, instrumentSpirv } from "../../languages/spirv/vulkan/instrument.js";
+import { kernelName } from "../../languages/spirv/vulkan/kernel-name.js";
 import { siteChoiceOf } from "../../planner/choice.js";
 import { isImage } from "../cuda/containers/image.js";
 import { compileGlsl } from "../glsl/compile.js";
 import {
   type InstrumentedModules,
   type InstrumentOptions,
+  type KernelProbes,
   type NamedFootprint,
   type Offline,
+  type OfflineModule,
   offlineSettings,
 } from "./offline.js";
 
@@ -29,7 +32,13 @@ type Instrumenter = (file: string, options: Options) => Promise<InstrumentedModu
 const instrumenters = {
   vulkan: ofOneModule(async (file, options) => {
     const module = await loadKernel(file, options);
-    return inFile(file, () => instrumentOffline(module, options));
+    const instrumented = inFile(file, () => instrumentOffline(module, options));
+    const kernels = [...instrumented.sitesByEntry].map(([entry, sites]) => ({
+      name: kernelName(module, entry),
+      sites,
+      footprint: null,
+    }));
+    return { ...instrumented, kernels };
   }),
   opencl: ofOneModule(async (file, options) =>
     (await import("./opencl-file.js")).instrumentOpenclFile(file, options),
@@ -81,6 +90,8 @@ export function instrument(spirv: Uint8Array, options: InstrumentOptions = {}): 
 export interface InstrumentedFile extends Omit<Offline, "code"> {
   /** The files that were written. */
   readonly outputs: string[];
+  /** Those that got probes. */
+  readonly kernels: KernelProbes[];
   /** For CUDA, where ptxas is installed. */
   readonly footprints: NamedFootprint[];
 }
@@ -97,21 +108,26 @@ export async function instrumentFile(
   // A slip in the options is no fault of the file.
   siteChoiceOf(options);
   refuseOverwriting(file, output);
-  const { modules, sites, notes, footprints } = await instrumenters[apiOfKernel(file)](file, options);
+  const { modules, kernels, sites, notes } = await instrumenters[apiOfKernel(file)](file, options);
   const { dir, name, ext } = parse(output);
   const outputs = modules.map((_, index) => (index === 0 ? output : join(dir, `${name}.${index + 1}${ext}`)));
   for (const further of outputs.slice(1)) refuseOverwriting(file, further);
   for (const [index, code] of modules.entries()) writeOutput(outputs[index], code);
-  return { sites, notes, outputs, footprints };
+  const footprints = kernels.flatMap(({ name, footprint }) =>
+    footprint ? [{ kernel: name, ...footprint }] : [],
+  );
+  return { kernels, sites, notes, outputs, footprints };
 }
 
-function ofOneModule(instrumentOne: (file: string, options: Options) => Promise<Offline>): Instrumenter {
+function ofOneModule(
+  instrumentOne: (file: string, options: Options) => Promise<OfflineModule>,
+): Instrumenter {
   return async (file, options) => {
     if (options.target !== undefined) {
       const help = "leave it out; `kclock lower` rewrites clock reads for a target";
       throw new KclockError({ code: "usage", message: "--target is for CUDA", place: { file }, help });
     }
-    const { code, sites, notes } = await instrumentOne(file, options);
-    return { modules: [code], sites, notes, footprints: [] };
+    const { code, kernels, sites, notes } = await instrumentOne(file, options);
+    return { modules: [code], kernels, sites, notes };
   };
 }

@@ -26,10 +26,22 @@ export interface Offline {
   readonly notes: Diagnostic[];
 }
 
-export interface InstrumentedModules extends Omit<Offline, "code"> {
+export interface KernelProbes {
+  /** As a report would name it. */
+  readonly name: string;
+  readonly sites: Site[];
+  /** Null except in CUDA, and there if ptxas is missing. */
+  readonly footprint: Footprint | null;
+}
+
+/** A module with probes, and the kernels that got them. */
+export interface OfflineModule extends Offline {
+  readonly kernels: KernelProbes[];
+}
+
+export interface InstrumentedModules extends Omit<OfflineModule, "code"> {
   /** Each module in which a kernel got probes. There is one, or in CUDA at least one. */
   readonly modules: Uint8Array[];
-  readonly footprints: NamedFootprint[];
 }
 
 /** Probes read the two clocks that most GPUs have. */

@@ -10,10 +10,11 @@ import {
   type CompileOptions,
   refuseCompileOptions,
 } from "../../languages/shared/compile-options.js";
+import { shortKernelName } from "../../languages/shared/kernel-names.js";
 import type { InstrumentedKernel, InstrumentedProgram } from "../../languages/shared/program.js";
 import { isSpirv, readSpirv } from "../../languages/spirv/core/read.js";
 import { instrumentKernelModel } from "../../languages/spirv/opencl/instrument.js";
-import { type InstrumentOptions, type Offline, offlineSettings } from "./offline.js";
+import { type InstrumentOptions, type OfflineModule, offlineSettings } from "./offline.js";
 
 const clock: ClockSource = { from: "extension", scopes: ["device", "sub_group"], readsUnit: false };
 const narrowestSubGroup = 4;
@@ -26,7 +27,7 @@ const macros = new Map([
 export async function instrumentOpenclFile(
   file: string,
   options: InstrumentOptions & CompileOptions,
-): Promise<Offline> {
+): Promise<OfflineModule> {
   if (options.entry !== undefined) {
     const help = "leave it out: every kernel of the file gets probes";
     throw new KclockError({ code: "usage", message: "--entry is for Vulkan's modules", help });
@@ -41,14 +42,19 @@ export async function instrumentOpenclFile(
       help,
     });
   }
-  const timed: InstrumentedKernel[] = [];
+  const timed: (InstrumentedKernel & { name: string })[] = [];
   for (const [name, kernel] of kernels) {
     if ("refusal" in kernel)
       throw new KclockError({ code: "no-probes", message: `${name}: ${kernel.refusal}`, place: { file } });
     if (kernel.problems.length > 0) throw new KclockError(kernel.problems[0]);
-    timed.push(kernel);
+    timed.push({ ...kernel, name });
   }
-  return { code, sites: timed.flatMap(({ sites }) => sites), notes: timed.flatMap(({ notes }) => notes) };
+  return {
+    code,
+    kernels: timed.map(({ name, sites }) => ({ name: shortKernelName(name), sites, footprint: null })),
+    sites: timed.flatMap(({ sites }) => sites),
+    notes: timed.flatMap(({ notes }) => notes),
+  };
 }
 
 async function instrumentProgram(

@@ -6,7 +6,7 @@
 import type { Diagnostic } from "../../../base/diagnostic.js";
 import { siteChoiceOf } from "../../../planner/choice.js";
 import { type FlowFunction, markersOf, reachableFunctions } from "../../../planner/graph.js";
-import { type Plan, type PlannedSites, planProbes } from "../../../planner/plan.js";
+import { type Plan, type PlannedSites, planProbes, sitesProbedIn } from "../../../planner/plan.js";
 import type { ProbeSettings } from "../../../planner/settings.js";
 import type { Site } from "../../../planner/sites.js";
 import { describeSources, type Source } from "../../../planner/source.js";
@@ -40,6 +40,8 @@ export interface Instrumented extends PlannedSites {
   readonly sources: Source[];
   /** The sites that have a probe on one side of a branch. */
   readonly inBranches: Site[];
+  /** The sites that each kernel can reach, by its entry point's name. */
+  readonly sitesByEntry: ReadonlyMap<string, Site[]>;
 }
 
 const unbound: BufferBinding = { kernel: 0, controlAddress: 0n, ringAddress: 0n, ringSlots: 1 };
@@ -47,7 +49,7 @@ const unbound: BufferBinding = { kernel: 0, controlAddress: 0n, ringAddress: 0n,
 export function instrumentSpirv(module: SpirvModule, options: SpirvOptions): Instrumented {
   const first = survey(module, options);
   const hoisted = hoistReturns(module, returnsFromTimedLoops(first.plan));
-  const { kernels, others, markers, keeps, debugInfo, plan, inBranches } =
+  const { kernels, others, markers, keeps, debugInfo, plan, inBranches, sitesByEntry } =
     hoisted === module ? first : survey(hoisted, options);
   const { sites, nodes } = plan;
 
@@ -74,7 +76,16 @@ export function instrumentSpirv(module: SpirvModule, options: SpirvOptions): Ins
   const sources = debugInfo.sources(new Set(sites.map(({ file }) => file)));
   const notes = [...plan.notes, ...describeSources(sites, sources, debugFlags)];
   // The first plan's offsets are those of the module that the user has.
-  return { code: editor.write(), sites, nodes, sources, notes, inBranches, problems: first.plan.problems };
+  return {
+    code: editor.write(),
+    sites,
+    nodes,
+    sources,
+    notes,
+    inBranches,
+    sitesByEntry,
+    problems: first.plan.problems,
+  };
 }
 
 /** All that is decided before the module is edited. */
@@ -94,6 +105,13 @@ function survey(module: SpirvModule, { entry, zones = true, choice = siteChoiceO
   const keeps = [...(markers.size > 0 ? module.functions.values() : [])]
     .filter(({ id, instructions }) => own.has(flow.function(id, instructions[0])))
     .flatMap(({ instructions }) => instructions.filter((at) => markers.get(at)?.kind === "keep"));
+  const sitesOf = (kernel: EntryPoint) =>
+    kernels.length === 1
+      ? plan.sites
+      : sitesProbedIn(
+          reachableFunctions(flowsOf([kernel])).flatMap(({ blocks }) => blocks),
+          plan,
+        );
   return {
     kernels,
     others,
@@ -102,6 +120,7 @@ function survey(module: SpirvModule, { entry, zones = true, choice = siteChoiceO
     debugInfo,
     plan,
     inBranches: sitesInBranches(flowsOf(kernels), plan),
+    sitesByEntry: new Map(kernels.map((kernel) => [kernel.name, sitesOf(kernel)])),
   };
 }
 
