@@ -166,6 +166,8 @@ export type KernelReport = {
   readonly specialisation: Readonly<Record<string, string>>;
   /** Of the flags that a report may advise, those that it was recorded with. */
   readonly given: readonly string[];
+  /** The options of `record` that have no effect on it. */
+  readonly ignores: readonly string[];
   /** Null if the launches differ in size. */
   readonly grid: readonly [number, number, number] | null;
   readonly launches: number;

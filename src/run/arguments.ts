@@ -2,8 +2,8 @@
 
 import { inFile, KclockError } from "../base/diagnostic.js";
 import { limits } from "../base/limits.js";
+import { encodeScalar, type ScalarType, scalarTypes } from "../languages/common/scalars.js";
 import { readWithin } from "../languages/input.js";
-import { encodeScalar, type ScalarType, scalarTypes } from "../languages/shared/scalars.js";
 import { type NpyArray, readNpy, writeNpy } from "./npy.js";
 
 interface Given {

@@ -2,7 +2,7 @@
 
 import { extname } from "node:path";
 import { readInput } from "../base/files.js";
-import { demangle } from "../languages/shared/demangle.js";
+import { demangle } from "../languages/common/demangle.js";
 import { checkElements, pointeeOf } from "./elements.js";
 import type { Request } from "./request.js";
 

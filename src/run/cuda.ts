@@ -3,11 +3,11 @@
 import { extname } from "node:path";
 import { inFile, KclockError } from "../base/diagnostic.js";
 import { readInput } from "../base/files.js";
+import { refuseCompileOptions } from "../languages/common/compile-options.js";
 import { kernelsOf } from "../languages/ptx/kernels.js";
 import { sizesIn } from "../languages/ptx/launch-shape.js";
 import type { Parameter } from "../languages/ptx/module.js";
 import { readPtx } from "../languages/ptx/read.js";
-import { refuseCompileOptions } from "../languages/shared/compile-options.js";
 import { cudaLauncher, runCudaJob } from "../launchers/cuda/client.js";
 import { chooseDevice } from "../launchers/devices.js";
 import { headerPrefix } from "../records/header-buffer.js";

@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { inFile, KclockError } from "../base/diagnostic.js";
 import { digest, readInput } from "../base/files.js";
 import { withClockSupplied } from "../capture/clock-only.js";
-import { buildOptionsOf, refuseCompileOptions } from "../languages/shared/compile-options.js";
+import { buildOptionsOf, refuseCompileOptions } from "../languages/common/compile-options.js";
 import { isSpirv, readSpirv } from "../languages/spirv/core/read.js";
 import { openclLauncher, runOpenclJob } from "../launchers/opencl/client.js";
 import type { ProgramCode } from "../launchers/opencl/device.js";
@@ -34,7 +34,7 @@ export async function prepareOpencl(request: Request): Promise<Prepared> {
   const { result: described } = await withClockSupplied(options, (env) =>
     runOpenclJob("describe", program, { env, isUnlimited: true }),
   );
-  const { shortKernelName } = await import("../languages/shared/kernel-names.js");
+  const { shortKernelName } = await import("../languages/common/kernel-names.js");
   const kernel = inFile(file, () =>
     chooseKernel(described.signatures, options.entry, ({ name }) => [name, shortKernelName(name)], "kernel"),
   );

@@ -3,7 +3,7 @@
 import { KclockError, usage } from "../base/diagnostic.js";
 import type { Environment } from "../capture/backends/backend.js";
 import type { RecordOptions } from "../capture/record.js";
-import type { CompileOptions } from "../languages/shared/compile-options.js";
+import type { CompileOptions } from "../languages/common/compile-options.js";
 import { chooseDevice } from "../launchers/devices.js";
 import type { JobBuffer, OnDevice, Results, Rounds } from "../launchers/launch.js";
 import type { Launcher } from "../launchers/launcher.js";

@@ -1,7 +1,7 @@
 /** `--spec` and `--group-size`, as the specialisation constants of a SPIR-V module. */
 
 import { KclockError } from "../base/diagnostic.js";
-import { encodeScalar } from "../languages/shared/scalars.js";
+import { encodeScalar } from "../languages/common/scalars.js";
 import type { SpirvModule } from "../languages/spirv/core/module.js";
 import { specConstants } from "../languages/spirv/core/specialisation.js";
 import type { GroupAxis } from "../languages/spirv/vulkan/reflect.js";

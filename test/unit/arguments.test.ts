@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { formatHertz, formatNs, formatSize, parseSize } from "../../src/base/quantities.ts";
-import { encodeScalar, scalarTypes } from "../../src/languages/shared/scalars.ts";
+import { encodeScalar, scalarTypes } from "../../src/languages/common/scalars.ts";
 import { parseArgument, savedContent } from "../../src/run/arguments.ts";
 import { readNpy, writeNpy } from "../../src/run/npy.ts";
 import { scratchFile } from "../support/tools.ts";

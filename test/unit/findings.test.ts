@@ -213,7 +213,11 @@ test("payloads split the zones, and need a timeline", () => {
   const visits = [{ end: 10, payload: 7 }, { end: 50, payload: 8 }, { end: 5 }, { end: 20, payload: 7 }];
   const reportOf = (more) =>
     analyse(
-      writeTrace({ zones: ["tile"], launches: [{ streams: [{ exit: 100, zones: [[4, 85]] }], ...more }] }),
+      writeTrace({
+        about: { traits: headers.cuda.traits },
+        zones: ["tile"],
+        launches: [{ streams: [{ exit: 100, zones: [[4, 85]] }], ...more }],
+      }),
       { by: "payload" },
     );
   expect(reportOf({ visits }).kernels[0].payloads).toMatchObject([
@@ -315,6 +319,15 @@ describe("the terminal report", () => {
   test("says what is missing", () => {
     expect(textOf({ launches: [] })).toContain("no launch was recorded");
     expect(textOf({ launches: [[{ exit: 10 }]] })).toContain("none: mark some with KC_BEGIN");
+  });
+
+  test("advises only what the kernel can do", () => {
+    const launches = [[{ exit: 10 }]];
+    expect(textOf({ launches })).toContain("or try --probes all");
+    expect(textOf({ launches, about: { given: ["--probes all"] } })).not.toContain("--probes");
+    expect(textOf({ launches, about: { traits: headers.cuda.traits } })).not.toContain("--probes");
+    const [note] = analyse(writeTrace({ launches }), { by: "payload" }).kernels[0].findings;
+    expect(note).toMatchObject({ code: "no-payloads", advice: expect.stringContaining("KC_KERNEL") });
   });
 
   test("shows what probes did to the machine code", () => {

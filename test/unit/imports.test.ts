@@ -64,7 +64,7 @@ test("no file leads back to itself", () => {
 
 test("the editor of one language knows no other, and SPIR-V's core knows neither API", () => {
   const editorOf = (file) => file.match(/^languages\/((?:spirv\/)?[^/]+)\//)?.[1];
-  const mayUse = (editor) => [editor, "shared", ...(editor.startsWith("spirv/") ? ["spirv/core"] : [])];
+  const mayUse = (editor) => [editor, "common", ...(editor.startsWith("spirv/") ? ["spirv/core"] : [])];
   const isForeign = (file, imported) =>
     editorOf(file) && editorOf(imported) && !mayUse(editorOf(file)).includes(editorOf(imported));
   expect(importsWhere(isForeign)).toEqual([]);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { shortKernelName } from "../../src/languages/shared/kernel-names.ts";
+import { shortKernelName } from "../../src/languages/common/kernel-names.ts";
 
 test.for([
   ["vector_add", "vector_add"],

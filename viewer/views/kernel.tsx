@@ -2,6 +2,7 @@
 
 import type { ComponentChildren } from "preact";
 import { formatCount, plural } from "../../src/base/quantities.js";
+import { couldProbeMore } from "../../src/present/more-probes.js";
 import type { PageLaunch } from "../../src/present/page/data.js";
 import { largestOf } from "../../src/present/page/numbers.js";
 import { timeIn } from "../format.js";
@@ -81,7 +82,7 @@ function Launches() {
 /** What the trace or the page lacks, and how to get it. */
 function gapsOf(): (string | false)[] {
   const { unit, hasSharedClock, hasVisits, sites, everyGroup, launches } = kernel.value;
-  const { launches: all, ranks, given } = kernelReport.value;
+  const { launches: all, ranks } = kernelReport.value;
   const { facts, groupCount } = launch.value ?? {};
   const thinning = [
     ...(launches.length < all
@@ -96,7 +97,7 @@ function gapsOf(): (string | false)[] {
     !hasSharedClock &&
       "This device has no clock that work-groups share. Their durations are true, but there is no common timeline.",
     sites.length === 0 &&
-      `This kernel has no zones. Mark some with KC_BEGIN and KC_END${given.includes("--probes all") ? "" : ", or record with --probes all"}.`,
+      `This kernel has no zones. Mark some with KC_BEGIN and KC_END${couldProbeMore(kernelReport.value) ? ", or record with --probes all" : ""}.`,
     sites.length > 0 &&
       !hasVisits &&
       "Only the totals of zones were recorded. With --timeline, each visit is drawn.",

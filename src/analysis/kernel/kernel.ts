@@ -238,6 +238,7 @@ export class KernelStatistics {
       device: this.deviceIndex,
       specialisation: kernel.specialisation,
       given: kernel.given ?? [],
+      ignores: kernel.traits.ignores,
       grid: this.grid,
       launches: this.launches,
       cutShortLaunches: this.caveats.cutShort,

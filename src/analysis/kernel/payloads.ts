@@ -62,9 +62,18 @@ export class PayloadStatistics {
 
   caveats(): Finding[] {
     if (this.bySite.some((table) => table.size > 0)) return [];
-    const [message, advice] = this.kernel.timeline
-      ? ["no visit to a zone had a payload", "give a zone one, such as the number of its tile"]
-      : ["payloads belong to single visits, which this trace does not keep", "record again with --timeline"];
+    const [message, advice] = whyNoPayloads(this.kernel);
     return [caveat({ code: "no-payloads", message, advice })];
   }
+}
+
+function whyNoPayloads({ traits, timeline }: Kernel): [message: string, advice: string] {
+  if (!traits.hasPayloads)
+    return [
+      "this kernel's zones cannot have payloads",
+      "only a C or C++ kernel with KC_KERNEL can have them",
+    ];
+  return timeline
+    ? ["no visit to a zone had a payload", "give a zone one, such as the number of its tile"]
+    : ["payloads belong to single visits, which this trace does not keep", "record again with --timeline"];
 }

@@ -9,8 +9,8 @@
 import { extend, grouped } from "../../base/lists.js";
 import { reachableFunctions } from "../../planner/graph.js";
 import type { Probe } from "../../planner/timers.js";
-import { withCallers } from "../shared/callers.js";
-import { clipped } from "../shared/program.js";
+import { withCallers } from "../common/callers.js";
+import { clipped } from "../common/program.js";
 import type { Range } from "./listing.js";
 import { bufferParameter, inlined, jumpToEnd, type KernelProbes, state, stateParameter } from "./probes.js";
 import type { Program, Routine } from "./read.js";

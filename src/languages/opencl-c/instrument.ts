@@ -2,8 +2,8 @@
 
 import { siteChoiceOf } from "../../planner/choice.js";
 import { planProbes } from "../../planner/plan.js";
-import { describeOddity } from "../shared/pocl.js";
-import type { InstrumentedKernel, InstrumentedProgram, ProgramSettings } from "../shared/program.js";
+import { describeOddity } from "../common/pocl.js";
+import type { InstrumentedKernel, InstrumentedProgram, ProgramSettings } from "../common/program.js";
 import { BranchBudget } from "./branch-budget.js";
 import { KernelCopies } from "./copies.js";
 import { ProgramFlow } from "./flow.js";

@@ -5,7 +5,7 @@
 
 import { enforce, limits, tally } from "../../base/limits.js";
 import { extend } from "../../base/lists.js";
-import { lineBreaksIn } from "../shared/lines.js";
+import { lineBreaksIn } from "../common/lines.js";
 import { type Line, lineDirective, literal, parseLineDirective } from "./literals.js";
 
 export interface Range {

@@ -1,7 +1,7 @@
 /** What a driver is given to build, and the part of its options that concerns the preprocessor. */
 
 import { KclockError } from "../../base/diagnostic.js";
-import { namesNoMacro } from "../shared/compile-options.js";
+import { namesNoMacro } from "../common/compile-options.js";
 
 export interface OpenclSource {
   readonly code: Uint8Array;

@@ -1,7 +1,7 @@
-/** Finds in OpenCL C what `../shared/pocl.ts` describes, and what only the older PoCL gets wrong. */
+/** Finds in OpenCL C what `../common/pocl.ts` describes, and what only the older PoCL gets wrong. */
 
 import { LoopNest } from "../../planner/loops.js";
-import { type Oddity, oddCycleIn } from "../shared/pocl.js";
+import { type Oddity, oddCycleIn } from "../common/pocl.js";
 import { collectiveFunction, neverReturns } from "./built-ins.js";
 import type { ProgramFlow } from "./flow.js";
 import { decodeBytes } from "./literals.js";

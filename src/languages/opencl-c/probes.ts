@@ -7,7 +7,7 @@ import type { Probe, Timer } from "../../planner/timers.js";
 import { kernelNode, type ZoneNode } from "../../planner/tree.js";
 import { bareEntry, LaunchBuffer, shiftUnit, wideStreamSlots } from "../../records/launch-buffer.js";
 import { RecordKind, Stream, slotWords, tagOf, Zone } from "../../records/layout.js";
-import { isBare, needsNoLeader, type ProgramSettings } from "../shared/program.js";
+import { isBare, needsNoLeader, type ProgramSettings } from "../common/program.js";
 
 const buffer = "kclock_buffer";
 const lastLabel = "kclock_last";

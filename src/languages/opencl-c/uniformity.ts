@@ -3,7 +3,7 @@
 import { describePlace } from "../../base/diagnostic.js";
 import { enforce, limits, tally } from "../../base/limits.js";
 import { listAt } from "../../base/lists.js";
-import { Regions } from "../shared/regions.js";
+import { Regions } from "../common/regions.js";
 import { collectiveFunction } from "./built-ins.js";
 import type { Program } from "./read.js";
 import type { Block, Flow, Spot } from "./spots.js";

@@ -5,7 +5,7 @@
  * branches on which those assignments depend. Whatever is not understood counts as differing.
  */
 
-import type { Regions } from "../shared/regions.js";
+import type { Regions } from "../common/regions.js";
 import { builtInType, exactFunction, groupWideFunction } from "./built-ins.js";
 import type { Program } from "./read.js";
 import type { Block, Flow } from "./spots.js";

@@ -6,7 +6,7 @@
  */
 
 import { extend, listAt } from "../../base/lists.js";
-import { Regions } from "../shared/regions.js";
+import { Regions } from "../common/regions.js";
 import type { Block } from "./blocks.js";
 import { type PtxFunction, type Statement, withoutComments, wordsIn } from "./module.js";
 

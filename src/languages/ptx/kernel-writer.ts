@@ -8,7 +8,7 @@
 import type { Plan } from "../../planner/plan.js";
 import type { Probe } from "../../planner/timers.js";
 import { kernelNode } from "../../planner/tree.js";
-import { withCallers } from "../shared/callers.js";
+import { withCallers } from "../common/callers.js";
 import { entryIndexOf, type Spot } from "./blocks.js";
 import { type At, type ModuleFlow, spotsOf } from "./flow.js";
 import { Insertions } from "./insertions.js";

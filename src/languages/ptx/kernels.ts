@@ -3,8 +3,8 @@
 import { digest } from "../../base/files.js";
 import { reversePostorder } from "../../planner/graph.js";
 import { headerPrefix, recorderPrefix } from "../../records/header-buffer.js";
-import { withCallers } from "../shared/callers.js";
-import { shortKernelName } from "../shared/kernel-names.js";
+import { withCallers } from "../common/callers.js";
+import { shortKernelName } from "../common/kernel-names.js";
 import { callPartsOf } from "./instructions.js";
 import type { PtxFunction, PtxModule } from "./module.js";
 

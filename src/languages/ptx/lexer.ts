@@ -6,7 +6,7 @@
 
 import { KclockError } from "../../base/diagnostic.js";
 import { type Limit, limits, pastLimit } from "../../base/limits.js";
-import { lineBreaksIn } from "../shared/lines.js";
+import { lineBreaksIn } from "../common/lines.js";
 
 /** A `directive` is any word that begins with a dot: `.entry`, but also the `.global` and `.u32` of a load. */
 export type TokenKind = "word" | "directive" | "number" | "string" | "symbol" | "end";

@@ -2,7 +2,7 @@
 
 import type { Place } from "../../base/diagnostic.js";
 import type { DebugFlags, Source } from "../../planner/source.js";
-import { sourceFileAt } from "../shared/source-file.js";
+import { sourceFileAt } from "../common/source-file.js";
 import type { PtxFunction, PtxModule } from "./module.js";
 
 export const debugFlags: DebugFlags = {

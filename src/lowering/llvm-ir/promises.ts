@@ -4,7 +4,7 @@
  * The lack of `convergent` is a promise too: without it, a wrapper of a barrier is copied into branches.
  */
 
-import { withCallers } from "../../languages/shared/callers.js";
+import { withCallers } from "../../languages/common/callers.js";
 import { type Attribute, attributesOf, type IrModule, type Signature } from "./module.js";
 import type { IrEditor } from "./write.js";
 

@@ -4,7 +4,7 @@
  */
 
 import { KclockError } from "../../base/diagnostic.js";
-import { withCallers } from "../../languages/shared/callers.js";
+import { withCallers } from "../../languages/common/callers.js";
 import { spirvScopes } from "../../languages/spirv/core/clock-scopes.js";
 import { Code, Declarations, withoutPromises } from "../../languages/spirv/core/code.js";
 import { Capability, Op } from "../../languages/spirv/core/grammar.generated.js";

@@ -2,6 +2,7 @@
 
 import type { KernelReport, Spread } from "../../analysis/report.js";
 import { formatCount, plural } from "../../base/quantities.js";
+import { couldProbeMore } from "../more-probes.js";
 import { formatFootprint } from "./footprint.js";
 import { payloadTable, rankTable, roleTable, subGroupTable } from "./splits.js";
 import { bars, type Colours, formatTime, table } from "./text.js";
@@ -40,7 +41,7 @@ export function formatKernel(kernel: KernelReport, colours: Colours): string[] {
       kernel.zones.length > 0
         ? []
         : [
-            `none: mark some with KC_BEGIN and KC_END${kernel.given.includes("--probes all") ? "" : ", or try --probes all"}`,
+            `none: mark some with KC_BEGIN and KC_END${couldProbeMore(kernel) ? ", or try --probes all" : ""}`,
           ],
     ),
     ...[zoneTable, lineTable, roleTable, subGroupTable, payloadTable, rankTable].flatMap((tableOf) =>

@@ -4,8 +4,8 @@ import { join, resolve } from "node:path";
 import { KclockError } from "../../base/diagnostic.js";
 import { includeDirectory, readInput, withScratch } from "../../base/files.js";
 import { runTool, wordsOf } from "../../base/tool.js";
+import type { CompileOptions } from "../../languages/common/compile-options.js";
 import { readSource } from "../../languages/input.js";
-import type { CompileOptions } from "../../languages/shared/compile-options.js";
 import { type Architecture, nameOfArchitecture } from "./architecture.js";
 import { findTool, versionOf } from "./toolkit.js";
 

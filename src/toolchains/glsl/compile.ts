@@ -5,8 +5,8 @@ import { dirname, join } from "node:path";
 import { KclockError } from "../../base/diagnostic.js";
 import { includeDirectory, withScratch, writeOutput } from "../../base/files.js";
 import { type Outcome, runTool, wordsOf } from "../../base/tool.js";
+import { type CompileOptions, namesNoMacro } from "../../languages/common/compile-options.js";
 import { readSource } from "../../languages/input.js";
-import { type CompileOptions, namesNoMacro } from "../../languages/shared/compile-options.js";
 import { repairStrings } from "./repair.js";
 
 /** glslang stumbles over a byte order mark, and does not count a line that ends in a carriage return alone. */

@@ -3,10 +3,10 @@
 import { extname } from "node:path";
 import { type Diagnostic, inFile, KclockError } from "../../base/diagnostic.js";
 import { extend } from "../../base/lists.js";
+import { type CompileOptions, refuseCompileOptions } from "../../languages/common/compile-options.js";
 import { readCode } from "../../languages/input.js";
 import { kernelsOf, type PtxKernel } from "../../languages/ptx/kernels.js";
 import { readPtx } from "../../languages/ptx/read.js";
-import { type CompileOptions, refuseCompileOptions } from "../../languages/shared/compile-options.js";
 import { parseArchitecture } from "../cuda/architecture.js";
 import { compileCuda } from "../cuda/compile.js";
 import { type EmbeddedPtx, imagesOf, isImage, ptxOfImage } from "../cuda/containers/image.js";

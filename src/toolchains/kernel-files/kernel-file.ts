@@ -3,8 +3,8 @@
 import { extname, join, parse } from "node:path";
 import { inFile, KclockError } from "../../base/diagnostic.js";
 import { writeOutput } from "../../base/files.js";
+import { type CompileOptions, refuseCompileOptions } from "../../languages/common/compile-options.js";
 import { readCode, refuseOverwriting, refusePipe } from "../../languages/input.js";
-import { type CompileOptions, refuseCompileOptions } from "../../languages/shared/compile-options.js";
 import { ExecutionModel, Op } from "../../languages/spirv/core/grammar.generated.js";
 import type { SpirvModule } from "../../languages/spirv/core/module.js";
 import { isSpirv, readSpirv } from "../../languages/spirv/core/read.js";

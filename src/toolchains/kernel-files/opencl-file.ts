@@ -2,16 +2,16 @@
 
 import { inFile, KclockError } from "../../base/diagnostic.js";
 import { includeDirectory } from "../../base/files.js";
-import { readCode } from "../../languages/input.js";
-import { type ClockSource, probeText } from "../../languages/opencl-c/clock-text.js";
-import { instrumentOpenclC } from "../../languages/opencl-c/instrument.js";
 import {
   buildOptionsOf,
   type CompileOptions,
   refuseCompileOptions,
-} from "../../languages/shared/compile-options.js";
-import { shortKernelName } from "../../languages/shared/kernel-names.js";
-import type { InstrumentedKernel, InstrumentedProgram } from "../../languages/shared/program.js";
+} from "../../languages/common/compile-options.js";
+import { shortKernelName } from "../../languages/common/kernel-names.js";
+import type { InstrumentedKernel, InstrumentedProgram } from "../../languages/common/program.js";
+import { readCode } from "../../languages/input.js";
+import { type ClockSource, probeText } from "../../languages/opencl-c/clock-text.js";
+import { instrumentOpenclC } from "../../languages/opencl-c/instrument.js";
 import { isSpirv, readSpirv } from "../../languages/spirv/core/read.js";
 import { instrumentKernelModel } from "../../languages/spirv/opencl/instrument.js";
 import { type InstrumentOptions, type OfflineModule, offlineSettings } from "./offline.js";

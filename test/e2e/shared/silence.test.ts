@@ -59,13 +59,16 @@ test("a report advises no option that was given", () => {
   const many = withHeader(`KC_SESSION();
     { KC_KERNEL("zoned"); for (int visit = 0; visit < 999; visit++) { KC_ZONE("visit"); } }
     for (int run = 0; run < 999; run++) { KC_KERNEL_AT("plain", run); }`);
-  const adviceWith = (...flags) => recorded([many], { flags: ["--buffer", "4K", ...flags] }).stderr;
-  const advice = ["try --probes all", "less with --every-group, -k or -c", "use --every-group"];
+  const recordedWith = (...flags) => recorded([many], { flags: ["--buffer", "4K", ...flags] });
+  const advice = ["less with --every-group, -k or -c", "use --every-group"];
   const [plain, given] = [
-    adviceWith(),
-    adviceWith("--probes", "calls,loops,barriers", "--every-group", "2", "-c", "5"),
+    recordedWith(),
+    recordedWith("--probes", "calls,loops,barriers", "--every-group", "2", "-c", "5"),
   ];
-  const isIn = (report) => (text) => report.replace(/\s+/g, " ").includes(text);
+  const isIn = (recording) => (text) => recording.stderr.replace(/\s+/g, " ").includes(text);
   expect([advice.filter(isIn(plain)), advice.filter(isIn(given))]).toEqual([advice, []]);
   expect(isIn(given)("record less with -k")).toBe(true);
+  expect(given.report.kernels[0].given).toContain("--probes all");
+  // That option does nothing for a kernel with KC_KERNEL.
+  expect(["none: mark some", "try --probes all"].map(isIn(plain))).toEqual([true, false]);
 });

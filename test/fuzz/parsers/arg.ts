@@ -1,4 +1,4 @@
-import { scalarTypes } from "../../../dist/languages/shared/scalars.js";
+import { scalarTypes } from "../../../dist/languages/common/scalars.js";
 import { parseArgument, savedContent } from "../../../dist/run/arguments.js";
 import { mutateText } from "../mutate.ts";
 import type { Parser } from "../parser.ts";

@@ -6,6 +6,7 @@ import { conda, root } from "../../../scripts/tools.js";
 import { instrumentPtx } from "../../../src/languages/ptx/instrument.ts";
 import { readPtx } from "../../../src/languages/ptx/read.ts";
 import { siteChoiceOf } from "../../../src/planner/choice.ts";
+import { symbolsOf } from "../../../src/toolchains/cuda/containers/image.ts";
 import { compiled, cudaTool, missingCuda } from "../header/compilers.ts";
 import { missingCommand, missingEnvironment, scratchFile, succeed } from "../tools.ts";
 
@@ -85,3 +86,9 @@ export function listed(cubin, kernel, pattern = /\bF(MUL|ADD|FMA)\b/g) {
   const sections = succeed([cudaTool("nvdisasm"), "-c", cubin]).stdout.split(/^\.text\./m);
   return sections.find((text) => text.startsWith(`${kernel}:`)).match(pattern) ?? [];
 }
+
+export const gencode = (...targets) =>
+  targets.map((target) => `-gencode=arch=compute_${target.split("_")[1]},code=${target}`);
+
+export const kernelSymbolsOf = (image, device?) =>
+  symbolsOf(image, device).flatMap(({ name, isKernel }) => (isKernel ? name : []));

@@ -2,12 +2,12 @@
 
 import { readFileSync } from "node:fs";
 import { root } from "../../../scripts/tools.js";
-import { instrumentOpenclC, type OpenclSource } from "../../../src/languages/opencl-c/instrument.ts";
 import type {
   InstrumentedKernel,
   InstrumentedProgram,
   ProgramSettings,
-} from "../../../src/languages/shared/program.ts";
+} from "../../../src/languages/common/program.ts";
+import { instrumentOpenclC, type OpenclSource } from "../../../src/languages/opencl-c/instrument.ts";
 import { siteChoiceOf } from "../../../src/planner/choice.ts";
 import { LaunchBuffer } from "../../../src/records/launch-buffer.ts";
 import { kindOf, RecordKind, recordSlots, Stream, slotWords } from "../../../src/records/layout.ts";

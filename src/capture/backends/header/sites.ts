@@ -1,7 +1,7 @@
 /** The texts by which the header names its sites. */
 
 import { resolve } from "node:path";
-import { sourceFileAt } from "../../../languages/shared/source-file.js";
+import { sourceFileAt } from "../../../languages/common/source-file.js";
 import type { Site } from "../../../planner/sites.js";
 import type { Source } from "../../../planner/source.js";
 

@@ -3,7 +3,7 @@
 import { openSync } from "node:fs";
 import { basename } from "node:path";
 import { includeDirectory } from "../../../base/files.js";
-import { buildOptionsOf } from "../../../languages/shared/compile-options.js";
+import { buildOptionsOf } from "../../../languages/common/compile-options.js";
 import { openclDevice } from "../../../launchers/opencl/client.js";
 import { loaderVariable, type OpenclFacts } from "../../../launchers/opencl/facts.js";
 import { on } from "../../channel/handlers.js";

@@ -2,9 +2,9 @@
 
 import { KclockError } from "../../../base/diagnostic.js";
 import { digest } from "../../../base/files.js";
+import type { InstrumentedProgram } from "../../../languages/common/program.js";
 import { extensionText, probeText } from "../../../languages/opencl-c/clock-text.js";
 import type { OpenclSource } from "../../../languages/opencl-c/instrument.js";
-import type { InstrumentedProgram } from "../../../languages/shared/program.js";
 import { readSpirv } from "../../../languages/spirv/core/read.js";
 import { headerKernelsOf } from "../../../languages/spirv/opencl/header-kernels.js";
 import { clockSourceOf } from "../../../launchers/opencl/client.js";
@@ -100,7 +100,7 @@ export class OpenclPrograms {
     this.programs.set(number, noted);
     // Only these can be C++.
     if (origin !== Origin.source)
-      this.shorten = (await import("../../../languages/shared/kernel-names.js")).shortKernelName;
+      this.shorten = (await import("../../../languages/common/kernel-names.js")).shortKernelName;
     if (!settings) return undefined;
     try {
       // A driver may read them once or for each build.

@@ -4,9 +4,9 @@ import { createHash } from "node:crypto";
 import { statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { cacheDirectory } from "../../../base/files.js";
+import type { InstrumentedKernel } from "../../../languages/common/program.js";
+import { sourceFileAt } from "../../../languages/common/source-file.js";
 import type { OpenclSource } from "../../../languages/opencl-c/options.js";
-import type { InstrumentedKernel } from "../../../languages/shared/program.js";
-import { sourceFileAt } from "../../../languages/shared/source-file.js";
 import type { Source } from "../../../planner/source.js";
 
 /** How Khronos's translator passes on a file's checksum, in the place of its text. DPC++ gives none. */

@@ -1,6 +1,6 @@
 /** Specialisation constants, and the scalar types that they and push constants have. */
 
-import { type ScalarType, scalarTypes } from "../../shared/scalars.js";
+import { type ScalarType, scalarTypes } from "../../common/scalars.js";
 import { Decoration, Op } from "./grammar.generated.js";
 import type { Id, SpirvModule } from "./module.js";
 

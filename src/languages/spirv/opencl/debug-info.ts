@@ -7,7 +7,7 @@
 
 import { limits } from "../../../base/limits.js";
 import type { DebugFlags } from "../../../planner/source.js";
-import { shortKernelName } from "../../shared/kernel-names.js";
+import { shortKernelName } from "../../common/kernel-names.js";
 import { DebugInfo, type SourceLine } from "../core/debug-info.js";
 import { DebugInfoOp, Op } from "../core/grammar.generated.js";
 import type { Id, Instruction, SpirvModule } from "../core/module.js";

@@ -13,7 +13,7 @@ import {
   type InstrumentedProgram,
   isBare,
   needsNoLeader,
-} from "../../shared/program.js";
+} from "../../common/program.js";
 import { Declarations } from "../core/code.js";
 import { executionModes } from "../core/entry-points.js";
 import { Decoration, ExecutionMode, Op, StorageClass } from "../core/grammar.generated.js";

@@ -5,7 +5,7 @@
  * Edges are places too. The only way out of a loop is taken by all work-items, however often each went round.
  */
 
-import { Regions } from "../../shared/regions.js";
+import { Regions } from "../../common/regions.js";
 import type { RawBlock } from "../core/blocks.js";
 import { targetsOf } from "../core/branches.js";
 import type { Id, SpirvModule } from "../core/module.js";

@@ -3,7 +3,7 @@
 import { grouped } from "../../../base/lists.js";
 import type { Plan } from "../../../planner/plan.js";
 import type { Probe, Timer } from "../../../planner/timers.js";
-import { withCallers } from "../../shared/callers.js";
+import { withCallers } from "../../common/callers.js";
 import { targetsOf } from "../core/branches.js";
 import type { Declarations, Value } from "../core/code.js";
 import { executionModes } from "../core/entry-points.js";

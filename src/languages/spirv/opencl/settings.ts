@@ -1,4 +1,4 @@
-import type { ProgramSettings } from "../../shared/program.js";
+import type { ProgramSettings } from "../../common/program.js";
 
 export interface KernelModelSettings extends ProgramSettings {
   /** OpReadClockKHR; imported clock_read_* (Intel's CPU runtime); or the import llvm.readcyclecounter (PoCL 7). */

@@ -7,7 +7,7 @@
  */
 
 import type { Point } from "../../../planner/graph.js";
-import type { Regions } from "../../shared/regions.js";
+import type { Regions } from "../../common/regions.js";
 import { type RawBlock, splitBlocks } from "../core/blocks.js";
 import { targetsOf } from "../core/branches.js";
 import { BuiltIn, Decoration, Op, StorageClass } from "../core/grammar.generated.js";

@@ -2,7 +2,7 @@
 
 import { limits, tally } from "../../../base/limits.js";
 import { grouped } from "../../../base/lists.js";
-import type { ScalarType } from "../../shared/scalars.js";
+import type { ScalarType } from "../../common/scalars.js";
 import { elementTypeOf } from "../core/element-type.js";
 import { Decoration, Op, StorageClass } from "../core/grammar.generated.js";
 import { type Id, type Instruction, malformed, type SpirvModule, unsupported } from "../core/module.js";

@@ -8,13 +8,13 @@
 import { KclockError, type Place } from "../../../base/diagnostic.js";
 import { enforce, limits } from "../../../base/limits.js";
 import { listAt } from "../../../base/lists.js";
+import { lineBreaksIn } from "../../../languages/common/lines.js";
 import { originalSymbolOf } from "../../../languages/ptx/kernels.js";
 import { shownPlace } from "../../../languages/ptx/lines.js";
 import type { PtxModule, SourceFile, Statement } from "../../../languages/ptx/module.js";
 import { readPtx } from "../../../languages/ptx/read.js";
 import { isArithmetic } from "../../../languages/ptx/rounding.js";
 import { writeFunction, writeHead, writePiece, writePtx } from "../../../languages/ptx/write.js";
-import { lineBreaksIn } from "../../../languages/shared/lines.js";
 import type { Elf } from "./elf.js";
 import { type Row, readLineTable } from "./line-table.js";
 
