@@ -13,6 +13,7 @@ import { explainRefusal } from "./channel/refusals.js";
 import { KernelTable } from "./kernel-table.js";
 import { anchorsOf } from "./launches/anchors.js";
 import { hostNow } from "./launches/host-time.js";
+import { joinParts } from "./launches/parts.js";
 import { type Extent, RingSorter, type Sorter } from "./launches/sorter.js";
 import { describeUnwatched } from "./launches/unwatched.js";
 import type { LaunchLog } from "./overhead/overhead.js";
@@ -204,11 +205,13 @@ export class DeviceConnection implements Connection<messages.DeviceOrders>, Inta
   }
 
   private release(released: messages.Released): void {
-    for (const { launch, records, isAmbiguous, found, submittedAt } of this.sorter.release(released)) {
+    for (const { launch, isAmbiguous, found, submittedAt, ...sorted } of this.sorter.release(released)) {
       if (!launch.isWanted) continue;
+      const lacking = launch.facts.dropped + (found?.dropped ?? 0);
+      const { records, unjoined } = joinParts(sorted.records, launch.streamSlots, lacking > 0);
       const streams = records.streams.length / (launch.streamSlots * slotWords);
       const zones = records.zones.length / slotWords;
-      const dropped = launch.facts.dropped + (found?.dropped ?? 0);
+      const dropped = lacking + unjoined;
       const facts = { ...launch.facts, ...found, dropped, ambiguous: isAmbiguous, streams, zones };
       // One announcement may stand for several launches, and what the device counted is counted once.
       launch.facts.dropped = 0;

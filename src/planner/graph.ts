@@ -11,6 +11,10 @@ export interface Marker<At> {
   readonly name: string;
   readonly place: Place;
   readonly at: At;
+  /** It is where a `KC_ZONE`'s scope begins, or one of the ways out of that scope. */
+  readonly isScoped?: boolean | undefined;
+  /** The language finds the value by `at`. */
+  readonly hasPayload?: boolean | undefined;
 }
 
 /** An instant, which is counted and has no length. */

@@ -6,64 +6,65 @@
  * `return`, `break` and `continue` out of a zone.
  *
  * A zone that begins in a loop ends with it. If the markers do not pair up that way, the zones are paired alone,
- * and each loop that cuts through one is left out.
+ * and each loop that cuts through one is left out. A zone that does not nest even so is for `overlaps.ts`.
  */
 
-import type { Diagnostic } from "../base/diagnostic.js";
 import { enforce, limits } from "../base/limits.js";
 import { edgeTo, type FlowBlock, type FlowFunction, type Marker, reversePostorder } from "./graph.js";
 import type { Loop, LoopNest } from "./loops.js";
+import { firstWithoutAny } from "./partners.js";
 import { type Begin, type Construct, Span } from "./spans.js";
-import { endedInLoop, neverBegun, neverEnded, Unbalanced } from "./unbalanced.js";
 
 export interface Nesting<At> {
   readonly root: Span<At>;
-  /** A zone that does not pair up is left out; the function's other zones stay. */
-  readonly problems: Diagnostic[];
   /** Loops that are left out, because a zone is partly inside them. */
   readonly crossed: ReadonlySet<Construct<At>>;
 }
 
-/** Every loop of `nest` gets a span. So does every call and barrier that `isTimed`. */
+/** A zone whose markers do not nest with the others of their function. */
+export class Misfit {
+  constructor(
+    readonly zone: string,
+    /** The zone whose `KC_END` came while this one was open inside it. */
+    readonly crossedBy?: string,
+  ) {}
+}
+
+/**
+ * Every loop of `nest` gets a span. So does every call and barrier that `isTimed`, and every zone that is not
+ * `ignored`.
+ */
 export function nestSpans<At>(
   flow: FlowFunction<At>,
   nest: LoopNest<At> | undefined,
+  ignored: ReadonlySet<string>,
   isTimed: (construct: Construct<At>) => boolean,
-): Nesting<At> {
+): Nesting<At> | Misfit {
   const order = reversePostorder(flow.blocks.slice(0, 1), (block) => block.destinations);
-  const ignored = new Set<string>();
-  const problems: Diagnostic[] = [];
-
   const withLoops = (zones?: Walk<At>) => {
     const crossed = new Set<Construct<At>>();
     const hasSpan = (construct: Construct<At>) =>
       construct.kind === "loop" ? !crossed.has(construct) : isTimed(construct);
     for (;;) {
       try {
-        return { root: new Walk(order, ignored, nest, hasSpan, zones).root, problems, crossed };
+        return { root: new Walk(order, ignored, nest, hasSpan, zones).root, crossed };
       } catch (error) {
         if (!(error instanceof Crossed)) throw error;
         crossed.add(error.loop);
       }
     }
   };
-  const zonesAlone = () => {
-    for (;;) {
-      try {
-        return new Walk(order, ignored, undefined, () => false);
-      } catch (error) {
-        if (!(error instanceof Unbalanced)) throw error;
-        ignored.add(error.zone);
-        problems.push(error.diagnostic);
-      }
-    }
-  };
+  const nesting = orMisfit(() => withLoops());
+  if (!(nesting instanceof Misfit)) return nesting;
+  return orMisfit(() => withLoops(new Walk(order, ignored, undefined, () => false)));
+}
 
+function orMisfit<Result>(attempt: () => Result): Result | Misfit {
   try {
-    return withLoops();
+    return attempt();
   } catch (error) {
-    if (!(error instanceof Unbalanced)) throw error;
-    return withLoops(zonesAlone());
+    if (error instanceof Misfit) return error;
+    throw error;
   }
 }
 
@@ -77,6 +78,8 @@ class Walk<At> {
   private readonly openAtEntry = new Map<FlowBlock<At>, Span<At>>();
   private readonly openAtExit = new Map<FlowBlock<At>, Span<At>>();
   private readonly loopsWithoutSpan: Loop<At>[] = [];
+  /** For each zone that another's `KC_END` has ended, that other. */
+  private readonly cutBy = new Map<string, string>();
 
   constructor(
     order: readonly FlowBlock<At>[],
@@ -96,11 +99,9 @@ class Walk<At> {
   }
 
   private checkEveryZoneEnds(): void {
-    for (const span of this.root.family()) {
-      const unended = span.begins.find((begin) => !this.reachesEnd(span, begin));
-      const help = "end it in the same function; compilers remove a KC_END that follows a return";
-      if (unended) throw neverEnded(unended.marker, help);
-    }
+    const begins = this.root.family().flatMap((span) => span.begins.map((begin) => ({ span, ...begin })));
+    const unended = firstWithoutAny(begins, (begin) => this.reachesEnd(begin.span, begin));
+    if (unended) throw new Misfit(unended.name);
   }
 
   private walkSteps(block: FlowBlock<At>): Span<At> {
@@ -116,17 +117,32 @@ class Walk<At> {
       } else if (step.kind === "mark") {
         open.child(step);
       } else if (this.ignored.has(step.name)) {
-        // Already reported.
+        // It takes no part in the nesting.
       } else if (step.kind === "begin") {
+        if (!step.isScoped && open.upTo().some((span) => span.awaitsEnd(step.name)))
+          throw new Misfit(step.name);
         open = open.child(step.name);
         open.begins.push({ marker: step, block });
         enforce(limits.nesting, open.zoneDepth, step.place);
       } else {
-        if (this.hasLeftLoop(open, block)) open.outlastsLoop = true;
-        open = endZone(open, step);
+        open = this.endZone(open, step, block);
       }
     }
     return open;
+  }
+
+  /** Gives what is open afterwards. All that is open inside the zone ends with it, as after a `return`. */
+  private endZone(open: Span<At>, marker: Marker<At>, block: FlowBlock<At>): Span<At> {
+    const { name, at, isScoped } = marker;
+    const ending = open.upTo().find(({ zone }) => zone === name);
+    if (!ending?.parent) throw new Misfit(name, this.cutBy.get(name));
+    for (const inner of open.upTo(ending)) {
+      inner.escapes.push({ at });
+      if (inner.zone !== undefined && !isScoped) this.cutBy.set(inner.zone, name);
+    }
+    if (this.hasLeftLoop(ending, block)) ending.outlastsLoop = true;
+    ending.ends.push(marker);
+    return ending.parent;
   }
 
   /** Whether `block` is outside a loop in which the zone began. A loop that has a span would have ended it. */
@@ -145,7 +161,7 @@ class Walk<At> {
     const losesZone = shared.zoneDepth < (this.zones?.openAtEntry.get(destination)?.zoneDepth ?? 0);
     if (isCutShort || losesZone) {
       const loop = [...(known?.upTo(shared) ?? []), ...open.upTo(shared)].find((span) => span.loop)?.loop;
-      throw loop ? new Crossed(loop) : endedInLoop(known ?? open);
+      throw loop ? new Crossed(loop) : new Misfit((known ?? open).zone ?? "");
     }
     this.openAtEntry.set(destination, shared);
   }
@@ -176,19 +192,4 @@ class Walk<At> {
     }
     return false;
   }
-}
-
-/** Gives what is open afterwards. Loops inside the zone end with it, as before a `return`. */
-function endZone<At>(open: Span<At>, marker: Marker<At>): Span<At> {
-  const zones = open.upTo().filter((span) => span.zone !== undefined);
-  const innermost = zones.at(0);
-  if (!innermost?.parent || !zones.some(({ zone }) => zone === marker.name))
-    throw neverBegun(marker, innermost);
-  if (innermost.zone !== marker.name) {
-    const help = `zones nest: end it before KC_END(${JSON.stringify(marker.name)})`;
-    throw neverEnded(innermost.begins[innermost.begins.length - 1].marker, help);
-  }
-  for (const loop of open.upTo(innermost)) loop.escapes.push({ at: marker.at });
-  innermost.ends.push(marker);
-  return innermost.parent;
 }

@@ -12,7 +12,7 @@ import {
   reachableFunctions,
 } from "./graph.js";
 import { LoopNest } from "./loops.js";
-import { nestSpans } from "./pairing.js";
+import { Overlaps } from "./overlaps.js";
 import { findSites, isPicked, type Site, siteAt } from "./sites.js";
 import type { Construct, Span, Subject } from "./spans.js";
 import { type Probe, pointsOf, probesOf } from "./timers.js";
@@ -50,10 +50,13 @@ export function planProbes<At>(
   const sites = new Map<Subject<At> | undefined, Site>();
   const marksByName = new Map<string, Site>();
   const roots = new Map<FlowFunction<At>, Span<At>>();
-  const problems = [];
+  const looped = functions.filter((flow) => choice.kinds.has("loop") || markersOf(flow).length > 0);
+  const nests = new Map(looped.map((flow) => [flow, new LoopNest(flow)]));
+  const overlaps = new Overlaps(functions, nests);
+  const { problems } = overlaps;
 
   for (const flow of functions) {
-    const nest = choice.kinds.has("loop") || markersOf(flow).length > 0 ? new LoopNest(flow) : undefined;
+    const nest = nests.get(flow);
     const refusal =
       barred.get(flow) ?? (reentered.has(flow) ? "a recursive function leads there" : undefined);
     const constructs = new Map<Construct<At>, Site>();
@@ -63,7 +66,8 @@ export function planProbes<At>(
       else if (!construct) untimedSites.addUntimed(site, "the loop can be entered in its middle");
       else constructs.set(construct, site);
     }
-    const nesting = nestSpans(flow, nest, (construct) => constructs.has(construct));
+    const nesting = overlaps.nestOthers(flow, (construct) => constructs.has(construct));
+    if (flow === entries[0]) overlaps.addSpansTo(nesting.root);
     for (const [construct, site] of constructs) {
       if (nesting.crossed.has(construct))
         untimedSites.addUntimed(site, "a zone is partly inside the loop and partly outside");
@@ -77,7 +81,6 @@ export function planProbes<At>(
       marksByName.set(mark.name, site);
       sites.set(mark, site);
     }
-    for (const problem of nesting.problems) problems.push(problem);
     roots.set(flow, nesting.root);
   }
 

@@ -26,6 +26,8 @@ export class Span<At> {
   readonly escapes: Point<At>[] = [];
   /** Lanes begin it on different turns of a loop and end it after that, so their times overlap. */
   outlastsLoop = false;
+  /** It stands for a zone that does not nest, and has that zone's markers from all functions. */
+  overlaps = false;
   readonly depth: number;
   /** As `depth`, but it counts only named zones. */
   readonly zoneDepth: number;
@@ -53,6 +55,11 @@ export class Span<At> {
 
   get loop(): Loop<At> | undefined {
     return this.construct?.kind === "loop" ? this.construct : undefined;
+  }
+
+  /** Whether a `KC_BEGIN` of this name began it, as opposed to a `KC_ZONE`. */
+  awaitsEnd(name: string): boolean {
+    return this.zone === name && this.begins.some(({ marker }) => !marker.isScoped);
   }
 
   child(subject: Subject<At>): Span<At> {

@@ -10,23 +10,34 @@ export interface Timer {
   readonly nodes: readonly number[];
   /** If false, the lanes of one visit may leave at different times, and a lane may pass an end after it has left. */
   readonly endsTogether: boolean;
+  /** Some of its begins, or its mark, have a payload. */
+  readonly hasPayload: boolean;
 }
 
 export interface Probe<At> extends Point<At> {
   readonly timer: Timer;
-  /** `begin-once` is passed on every turn of a loop, and begins only in lanes in which the timer is not running. A `mark` is a whole visit. */
-  readonly action: "begin" | "begin-once" | "end" | "mark";
+  /**
+   * - `begin-once` is passed on every turn of a loop, and begins only in lanes in which the timer is not running.
+   * - A `mark` is a whole visit.
+   * - `open` and `close` serve a zone that overlaps others, as `overlaps.ts` describes. They may be in any of the
+   *   kernel's functions, and leave the current node as it is.
+   */
+  readonly action: "begin" | "begin-once" | "end" | "mark" | "open" | "close";
 }
 
 interface Edges<At> {
-  readonly action: Exclude<Probe<At>["action"], "end">;
+  readonly action: Exclude<Probe<At>["action"], "end" | "close">;
   readonly begins: readonly Point<At>[];
   readonly ends: readonly Point<At>[];
   readonly endsTogether: boolean;
 }
 
-export function endsTogether<At>(span: Span<At>): boolean {
-  return span.escapes.length === 0 && !span.outlastsLoop && edgesOf(span).endsTogether;
+export function timerOf<At>(span: Span<At>, nodes: readonly number[]): Timer {
+  return {
+    nodes,
+    endsTogether: span.escapes.length === 0 && !span.outlastsLoop && edgesOf(span).endsTogether,
+    hasPayload: Boolean(span.mark?.hasPayload) || span.begins.some(({ marker }) => marker.hasPayload),
+  };
 }
 
 /** Probes at one place run in the order of this list: inner spans end first, and outer ones begin first. */
@@ -36,13 +47,18 @@ export function probesOf<At>(timed: ReadonlyMap<Span<At>, Timer>): Probe<At>[] {
     end: [],
     begin: [],
     mark: [],
+    open: [],
+    close: [],
   };
   for (const [span, timer] of [...timed].sort(([a], [b]) => a.depth - b.depth)) {
     const { action, begins, ends } = edgesOf(span);
     for (const point of begins) byAction[action].push({ ...point, timer, action });
-    for (const point of [...ends, ...span.escapes]) byAction.end.push({ ...point, timer, action: "end" });
+    const ending = span.overlaps ? "close" : "end";
+    for (const point of [...ends, ...span.escapes])
+      byAction[ending].push({ ...point, timer, action: ending });
   }
-  return [...byAction["begin-once"], ...byAction.end.reverse(), ...byAction.begin, ...byAction.mark];
+  const { end, close, open, begin, mark } = byAction;
+  return [...byAction["begin-once"], ...end.reverse(), ...close, ...open, ...begin, ...mark];
 }
 
 /** Everywhere that a span has a probe. */
@@ -74,11 +90,14 @@ function loopEdges<At>({ header, entrance, exits }: Loop<At>): Edges<At> {
 }
 
 function zoneEdges<At>(span: Span<At>): Edges<At> {
+  const begins = span.begins.map(({ marker: { at } }) => ({ at }));
+  const ends = span.ends.map(({ at }) => ({ at }));
+  if (span.overlaps) return { action: "open", begins, ends, endsTogether: true };
   const reached = new Set(span.begins.map((begin) => convergedEnd(span, begin)));
   return {
     action: "begin",
-    begins: span.begins.map(({ marker: { at } }) => ({ at })),
-    ends: span.ends.map(({ at }) => ({ at })),
+    begins,
+    ends,
     endsTogether: span.ends.length === span.begins.length && span.ends.every((end) => reached.has(end)),
   };
 }

@@ -10,7 +10,7 @@ import { maxNodes } from "./choice.js";
 import type { FlowFunction } from "./graph.js";
 import type { Site } from "./sites.js";
 import { Span } from "./spans.js";
-import { endsTogether, type Timer } from "./timers.js";
+import { type Timer, timerOf } from "./timers.js";
 
 /** The parent of the outermost nodes. */
 export const kernelNode = -1;
@@ -21,6 +21,8 @@ export interface ZoneNode {
   readonly parent: number;
   /** Lanes may leave a visit at different times, which takes dearer probes. */
   readonly endsApart?: boolean | undefined;
+  /** It runs beside the other nodes, and is part of no other's time. */
+  readonly overlaps?: boolean | undefined;
 }
 
 /** The spans of all of a kernel's functions. */
@@ -33,7 +35,7 @@ export interface Forest<At> {
 export class ZoneTree<At> {
   readonly sites: Site[] = [];
   /** Building stops as soon as there are more than `maxNodes`. */
-  readonly nodes: { site: number; parent: number; endsApart?: boolean }[] = [];
+  readonly nodes: { site: number; parent: number; endsApart?: boolean; overlaps?: boolean }[] = [];
   private readonly nodesOfSpan = new Map<Span<At>, Set<number>>();
 
   /** A span for which `siteOf` gives nothing is not timed, and what is inside it takes its place. */
@@ -52,13 +54,14 @@ export class ZoneTree<At> {
     }
   }
 
-  /** Also marks the nodes whose lanes may end apart. */
+  /** Also marks the nodes whose lanes may end apart, and those that overlap. */
   timers(): Map<Span<At>, Timer> {
     const timers = new Map<Span<At>, Timer>();
     for (const [span, nodes] of this.nodesOfSpan) {
       if (!this.siteOf(span)) continue;
-      const timer = { nodes: [...nodes], endsTogether: endsTogether(span) };
+      const timer = timerOf(span, [...nodes]);
       if (!timer.endsTogether) for (const node of nodes) this.nodes[node].endsApart = true;
+      if (span.overlaps) for (const node of nodes) this.nodes[node].overlaps = true;
       timers.set(span, timer);
     }
     return timers;

@@ -57,7 +57,25 @@ export function streamWords(nodeCount: number): number {
 /** Word offsets in the record of one zone. Times are cycles since the stream's entry. */
 export const Zone = { tag: 0, stream: 1, begin: 2, end: 3, words: slotWords } as const;
 
-/** A visit's payload is in the slot after its record. The tag is of no kind, so what looks for zones passes it by. */
+/**
+ * A probe writes one slot at a time, so a visit may come in parts, which `capture/launches/parts.ts` joins. Each is a
+ * record of the kind `zone`. No trace has them.
+ *
+ * - `opening` and `closing` are the two ends of a visit that overlaps others. Each has its time as `begin`, and in
+ *   place of `end` any number that tells its lane from the stream's others. A lane that leaves the kernel writes one
+ *   closing for all that it still holds open.
+ * - A `payload` has the `begin` of its visit or opening, and its value in place of `end`. The lane that writes that
+ *   record writes this one first.
+ */
+export const Part = { whole: 0, opening: 1, closing: 2, payload: 3 } as const;
+const partShift = 12;
+
+/** The `detail` of such a record's tag. */
+export const detailOfPart = (part: number, node: number) => (part << partShift) | node;
+export const partOf = (tag: number) => detailOf(tag) >>> partShift;
+export const nodeOfPart = (tag: number) => detailOf(tag) & ((1 << partShift) - 1);
+
+/** In a trace, a visit's payload is in the slot after its record. The tag is of no kind, so what looks for zones passes it by. */
 export const Payload = { tag: 0, value: 1 } as const;
 export const payloadTag = tagOf(RecordKind.free, 0, 1);
 

@@ -228,21 +228,6 @@ describe("`kclock instrument`", () => {
       /zone-never-ended.*FILE:6/s,
     ],
     [
-      "zones that cross",
-      'KC_BEGIN("a"); KC_BEGIN("b"); KC_END("a"); KC_END("b");',
-      /"b".*end it before KC_END\("a"\)/s,
-    ],
-    [
-      "a zone begun on one path",
-      'if (gl_WorkGroupID.x > 1) KC_BEGIN("a"); KC_END("a");',
-      /zone-never-begun.*on every path/s,
-    ],
-    [
-      "a zone ended in a loop",
-      'KC_BEGIN("a"); for (uint i = 0; i < gl_WorkGroupID.x; i++) KC_END("a");',
-      /zone-ends-in-loop/,
-    ],
-    [
       "too many zones",
       Array.from({ length: 257 }, (_, index) => `KC_BEGIN("${index}"); KC_END("${index}");`).join(""),
       /more than 256/,

@@ -5,56 +5,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { siteChoiceOf } from "../../src/planner/choice.ts";
 import { planProbes } from "../../src/planner/plan.ts";
-
-/**
- * Each function is a list of blocks such as `a: barrier f() +zone -zone > b c @d`: a label, steps, successors,
- * and where its lanes rejoin. A place is `a^` at the entry, `a$` at the exit, and `a0` before the first step.
- */
-function flowsOf(functions: Record<string, string[]>) {
-  const flows = Object.fromEntries(Object.keys(functions).map((name) => [name, { name, blocks: [] }]));
-  for (const [name, lines] of Object.entries(functions)) {
-    const parsed = lines.map((line) => /^(\w+):([^>]*)>?([^@]*)@?(\w*)$/.exec(line).slice(1));
-    const stepOf = (label) => (word, index) => {
-      const where = { place: {}, at: `${label}${index}`, after: `${label}${index + 1}` };
-      if (word === "barrier") return { kind: "barrier", ...where };
-      if (word.endsWith("()")) return { kind: "call", callee: flows[word.slice(0, -2)], ...where };
-      return { kind: word[0] === "+" ? "begin" : "end", name: word.slice(1), ...where };
-    };
-    const blocks = Object.fromEntries(
-      parsed.map(([label, steps]) => [
-        label,
-        {
-          steps: (steps.match(/\S+/g) ?? []).map(stepOf(label)),
-          entry: `${label}^`,
-          exit: `${label}$`,
-          place: {},
-        },
-      ]),
-    );
-    for (const [label, , targets, rejoins] of parsed) {
-      const successors = (targets.match(/\w+/g) ?? []).map((target) => blocks[target]);
-      flows[name].blocks.push(
-        Object.assign(blocks[label], { successors, destinations: successors, rejoinsAt: blocks[rejoins] }),
-      );
-    }
-  }
-  return flows;
-}
-
-function plan(functions: Record<string, string[]>, options = {}) {
-  const { sites, nodes, probes, notes, problems } = planProbes(
-    [flowsOf(functions).main],
-    siteChoiceOf({ probes: ["all"], ...options }),
-  );
-  const pathOf = (node) => (node < 0 ? [] : [...pathOf(nodes[node].parent), sites[nodes[node].site].name]);
-  const nameOf = ({ nodes: [node] }) => pathOf(node).at(-1).replace(" in main", "");
-  return {
-    tree: nodes.map((_, node) => pathOf(node).join(" / ").replaceAll(" in main", "")),
-    probes: probes.map(({ action, timer, at, ways }) => `${action} ${nameOf(timer)} at ${at}${ways ?? ""}`),
-    apart: [...new Set(probes.filter(({ timer }) => !timer.endsTogether).map(({ timer }) => nameOf(timer)))],
-    notes: [...problems, ...notes].map(({ code, message }) => `${code}: ${message}`),
-  };
-}
+import { flowsOf, plan } from "../support/flows.ts";
 
 describe("a loop", () => {
   test("that says where it rejoins has the work before a break inside it, and one probe after it", () => {
@@ -159,9 +110,9 @@ describe("with the user's zones", () => {
   });
 
   test("an unbalanced zone costs no automatic site", () => {
-    expect(plan({ main: ["a: +z > head", "head: -z > head out @out", "out: barrier"] })).toMatchObject({
+    expect(plan({ main: ["a: +z > head", "head: > head out @out", "out: barrier"] })).toMatchObject({
       tree: ["loop", "barrier"],
-      notes: [expect.stringMatching(/^zone-ends-in-loop/)],
+      notes: [expect.stringMatching(/^zone-never-ended/)],
     });
   });
 });
@@ -176,7 +127,7 @@ test("recursion costs the sites under it, and the call that leads there is timed
 test("on any graph, the probes that a lane passes nest as the tree says, and all have ended when it returns", () => {
   const size = 7;
   const label = fc.nat(size - 1).map((index) => `b${index}x`);
-  const step = fc.constantFrom("barrier", "+y", "-y", "+z", "-z", "+z barrier -z");
+  const step = fc.constantFrom("barrier", "+y", "-y", "+z", "-z", "+z barrier -z", "{y", "}y");
   const block = fc.tuple(
     fc.array(step, { maxLength: 1 }),
     fc.array(label, { maxLength: 3, size: "max" }),
@@ -194,6 +145,7 @@ test("on any graph, the probes that a lane passes nest as the tree says, and all
     const pass = (place, way?) => {
       for (const { at, ways, action, timer } of probes) {
         if (at !== place || (ways && !ways.includes(way))) continue;
+        if (action === "open" || action === "close") continue;
         const isOpen = open.some((visit) => visit.timer === timer);
         if (action === "end") {
           if (!isOpen && !timer.endsTogether) continue;

@@ -24,7 +24,7 @@ export function costKernel(settings: ProbeSettings, binding: BufferBinding): Uin
   const builtIns = new BuiltIns(declare, { interfaceIds: [] });
   const stream = new StreamProbes(declare, trialNodes, settings, binding);
   const zone = (code: Code, node: number, endsTogether: boolean, body = () => {}) => {
-    const timer = { nodes: [node], endsTogether };
+    const timer = { nodes: [node], endsTogether, hasPayload: false };
     stream.zones?.call(code, { timer, action: "begin" });
     body();
     stream.zones?.call(code, { timer, action: "end" });
