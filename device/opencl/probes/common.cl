@@ -2,9 +2,13 @@
 // KCLOCK_ constants from the record layout, and the device's prelude defines the clocks.
 
 // Probes stand beside the markers that are timed.
+#define kc_detail_zone(name) ((void)0)
+#define kc_detail_zone_with(name, payload) ((void)(payload))
 #define kc_detail_begin(name) ((void)0)
+#define kc_detail_begin_with(name, payload) ((void)(payload))
 #define kc_detail_end(name) ((void)0)
 #define kc_detail_mark(name) ((void)0)
+#define kc_detail_mark_with(name, payload) ((void)(payload))
 
 #define KCLOCK_FUNCTION static inline __attribute__((always_inline))
 

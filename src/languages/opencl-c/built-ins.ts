@@ -38,7 +38,8 @@ export const exactFunction = oneOf(
 export const builtInType =
   /^(?:(?:u?(?:char|short|int|long)|half|float|double)\d*|bool|size_t|ptrdiff_t|u?intptr_t)$/;
 
-const markerKinds = ["begin", "end", "mark"] as const;
+const markerKinds = ["zone", "begin", "end", "mark"] as const;
 
-/** What `include/kclock/detail/zones/opencl-c.h` makes of `KC_BEGIN`, `KC_END` and `KC_MARK`. */
-export const markerKind = (name: string) => markerKinds.find((kind) => name === `kc_detail_${kind}`);
+/** What `include/kclock/detail/zones/opencl-c.h` makes of `KC_ZONE`, `KC_BEGIN`, `KC_END`, `KC_MARK` and their `_WITH` forms. */
+export const markerKind = (name: string) =>
+  markerKinds.find((kind) => name === `kc_detail_${kind}` || name === `kc_detail_${kind}_with`);

@@ -1,6 +1,6 @@
 /** The blocks and steps of one function. */
 
-import type { Diagnostic } from "../../base/diagnostic.js";
+import type { Diagnostic, Place } from "../../base/diagnostic.js";
 import { enforce, limits } from "../../base/limits.js";
 import { reversePostorder } from "../../planner/graph.js";
 import { barrierFunction, markerKind } from "./built-ins.js";
@@ -26,9 +26,25 @@ function guardedCalls(node: Syntax): Set<Syntax> {
 
 /** Where the jumps of a statement lead. */
 interface Targets {
-  readonly break?: Block;
-  readonly continue?: Block;
+  readonly break?: Target;
+  readonly continue?: Target;
   readonly switch?: { readonly block: Block; hasDefault: boolean };
+}
+
+/** `offset` is a place in the text that lies in the same scopes as the block. */
+interface Target {
+  readonly block: Block;
+  readonly offset: number;
+}
+
+function loopTargets({ start: offset }: Syntax, after: Block, next: Block): Targets {
+  return { break: { block: after, offset }, continue: { block: next, offset } };
+}
+
+/** From a `KC_ZONE` to the end of the block around it. */
+interface Scope extends Range {
+  readonly name: string;
+  readonly place: Place;
 }
 
 /** Walks one function in the order of its text. */
@@ -37,9 +53,13 @@ export class FlowBuilder {
   private readonly listing;
   private readonly entered: Block[] = [];
   private readonly labels = new Map<string, Block>();
+  private labelOffsets: Map<string, number> | undefined;
   private current: Block;
   private braces: Braces | undefined;
   private targets: Targets = {};
+  /** Outermost first. */
+  private readonly scopes: Scope[] = [];
+  private blockEnd = 0;
   private gaps = 0;
 
   constructor(
@@ -90,11 +110,25 @@ export class FlowBuilder {
     }
   }
 
-  private compound({ children }: Syntax): void {
+  private compound({ children, end }: Syntax): void {
     const outer = this.braces;
     this.braces = undefined;
-    for (const child of children) this.statement(child);
+    this.statements(children, end - 1);
     this.braces = outer;
+  }
+
+  /** Those of one block, which ends at `end`. */
+  private statements(nodes: readonly Syntax[], end: number): void {
+    const [outerEnd, outerScopes] = [this.blockEnd, this.scopes.length];
+    this.blockEnd = end;
+    for (const node of nodes) this.statement(node);
+    this.endScopes(this.scopes.splice(outerScopes), () => this.spotAt(end));
+    this.blockEnd = outerEnd;
+  }
+
+  private endScopes(scopes: readonly Scope[], spotOf: () => Spot): void {
+    for (const { name, place } of scopes.toReversed())
+      this.current.steps.push({ kind: "end", name, place, isScoped: true, at: spotOf() });
   }
 
   /** The body of a branch or a loop, which runs from `first` and goes on to `next`. */
@@ -103,7 +137,7 @@ export class FlowBuilder {
     const braces: Braces = { opening: this.gapAt(this.listing.gapBefore(node.start)) };
     [this.braces, this.targets] = [braces, { ...this.targets, ...targets }];
     this.enter(first, braces.opening.offset);
-    this.statement(node);
+    this.statements([node], node.end);
     this.leave(next, this.spotAt(node.end));
     braces.closing = this.gapAt(node.end);
     ({ braces: this.braces, targets: this.targets } = outer);
@@ -124,7 +158,10 @@ export class FlowBuilder {
     this.decide(node.part("condition"), { kind: "nowhere" });
     block.rejoinsAt = after;
     const cases = { block, hasDefault: false };
-    this.body(node.part("body"), this.block(), after, { break: after, switch: cases });
+    this.body(node.part("body"), this.block(), after, {
+      break: { block: after, offset: node.start },
+      switch: cases,
+    });
     if (!cases.hasDefault) block.successors.push(after);
     this.enter(after, node.end);
   }
@@ -160,7 +197,7 @@ export class FlowBuilder {
     header.isLoopTest = true;
     if (condition) this.branch(condition, body, after);
     else header.successors.push(body);
-    this.body(node.part("body"), body, step, { break: after, continue: step });
+    this.body(node.part("body"), body, step, loopTargets(node, after, step));
     this.enter(step);
     if (update) this.evaluate(update);
     step.successors.push(header);
@@ -171,7 +208,7 @@ export class FlowBuilder {
     const [header, body, test, after] = [this.block(), this.block(), this.block(), this.block()];
     this.openLoop(node, header, after);
     header.successors.push(body);
-    this.body(node.part("body"), body, test, { break: after, continue: test });
+    this.body(node.part("body"), body, test, loopTargets(node, after, test));
     this.enter(test).isLoopTest = true;
     this.branch(node.part("condition"), header, after);
     this.enter(after, node.end);
@@ -186,15 +223,29 @@ export class FlowBuilder {
   private jump(node: Syntax): void {
     const label = node.child("label");
     const target = label
-      ? this.label(label)
+      ? this.labelTarget(label)
       : this.targets[node.type === "break_statement" ? "break" : "continue"];
     // Without a target the program is wrong, and the driver will say so.
-    this.leave(target ?? this.block(), this.spotBefore(node));
+    const { block, offset } = target ?? { block: this.block(), offset: 0 };
+    const left = this.scopes.filter(({ start, end }) => offset < start || end <= offset);
+    this.endScopes(left, () => this.spotBefore(node));
+    this.leave(block, this.spotBefore(node));
     this.enter(this.block(), node.end);
+  }
+
+  private labelTarget(name: Range): Target {
+    const { listing } = this;
+    this.labelOffsets ??= new Map(
+      this.flow.reading.body
+        .all("labeled_statement")
+        .map((it) => [listing.codeOf(it.part("label")), it.start]),
+    );
+    return { block: this.label(name), offset: this.labelOffsets.get(listing.codeOf(name)) ?? 0 };
   }
 
   private return(statement: Syntax): void {
     this.decide(statement.children.at(0), { kind: "return", statement });
+    this.endScopes(this.scopes, () => this.current.exit);
     this.enter(this.block(), statement.end);
   }
 
@@ -246,7 +297,18 @@ export class FlowBuilder {
         steps.push({ kind: "barrier", place, at, after });
       } else if (kind) {
         const zone = this.zoneName(call, call === whole);
-        if (zone !== undefined) steps.push({ kind, name: zone, place, at: this.spotBefore(node) });
+        if (zone === undefined) continue;
+        const [payload, isScoped] = [call.part("arguments").children.at(1), kind === "zone"];
+        const at = this.spotAt(node.end, payload);
+        steps.push({
+          kind: kind === "zone" ? "begin" : kind,
+          name: zone,
+          place,
+          at,
+          isScoped,
+          hasPayload: Boolean(payload),
+        });
+        if (isScoped) this.scopes.push({ name: zone, place, start: node.end, end: this.blockEnd });
       }
     }
   }
@@ -292,8 +354,8 @@ export class FlowBuilder {
     return this.spotAt(this.listing.gapBefore(start));
   }
 
-  private spotAt(offset: number): Spot {
-    return this.current.spot({ kind: "statement", ...this.gapAt(offset), braces: this.braces });
+  private spotAt(offset: number, payload?: Range): Spot {
+    return this.current.spot({ kind: "statement", ...this.gapAt(offset), braces: this.braces, payload });
   }
 
   private gapAt(offset: number): Gap {

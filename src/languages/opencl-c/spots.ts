@@ -19,8 +19,12 @@ export interface Braces {
 }
 
 export type Position =
-  /** Where a statement can stand. */
-  | (Gap & { readonly kind: "statement"; readonly braces: Braces | undefined })
+  /** Where a statement can stand. If that is right after a marker with a `payload`, this is its expression. */
+  | (Gap & {
+      readonly kind: "statement";
+      readonly braces: Braces | undefined;
+      readonly payload?: Range | undefined;
+    })
   /** After a condition is known, and before its branch. The first way is that of `true`. */
   | { readonly kind: "condition"; readonly range: Range }
   /** After the value is known, and before the function is left. */
