@@ -68,10 +68,12 @@ export class ModuleFlow {
     };
     for (const at of body) {
       if (at === exit) break;
-      const marker = at.opcode === Op.ExtInst ? this.markers.get(at) : undefined;
+      const marker =
+        at.opcode === Op.ExtInst || at.opcode === Op.FunctionCall ? this.markers.get(at) : undefined;
       if (marker) {
-        const { kind, name } = marker;
-        if (kind !== "keep") steps.push({ kind, name, place: placeOf(at), at });
+        const { kind, name, isScoped, payload } = marker;
+        const hasPayload = payload !== undefined;
+        if (kind !== "keep") steps.push({ kind, name, place: placeOf(at), at, isScoped, hasPayload });
       } else if (at.opcode === Op.FunctionCall) {
         const callee = this.function(at.word(3), at);
         steps.push({ kind: "call", callee, place: placeOf(at), at, after: instructions[at.index + 1] });

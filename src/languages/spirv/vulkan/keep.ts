@@ -2,7 +2,7 @@
 
 import type { Code, Value } from "../core/code.js";
 import { Op } from "../core/grammar.generated.js";
-import { keptWord } from "../core/markers.js";
+import { valueWord } from "../core/markers.js";
 import type { Instruction } from "../core/module.js";
 import { checkTypeSize, partsOfType } from "../core/type-size.js";
 
@@ -11,7 +11,7 @@ const mixer = 31;
 
 /** Undefined for a value without numbers, such as an image. */
 export function keptBits(code: Code, marker: Instruction): Value | undefined {
-  const id = marker.word(keptWord);
+  const id = marker.word(valueWord);
   const { module } = code.declare.editor;
   const type = module.definition(module.definition(id)?.word(1) ?? 0);
   if (!type) return undefined;
