@@ -1,59 +1,19 @@
 /** AMD's rate, from the runtime's answer to seconds. No AMD code runs without a GPU, so the runtimes are stand-ins. */
 // @module-tag full
 
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
-import { conda, root } from "../../../scripts/tools.js";
+import { conda } from "../../../scripts/tools.js";
 import { headers } from "../../../src/capture/emitters.ts";
 import { expectFeatures, featuresFile } from "../../support/expected/features.ts";
 import { numbersFrom } from "../../support/expected/readings.ts";
-import {
-  clangFlags,
-  compiled,
-  includeFlag,
-  kernelFile,
-  program,
-  strict,
-} from "../../support/header/compilers.ts";
+import { kernelFile, program } from "../../support/header/compilers.ts";
+import { hipProgram, missingHip, runtimes } from "../../support/header/hip.ts";
 import { recorded, treeOf, zonesFile } from "../../support/header/zones.ts";
-import {
-  expectTime,
-  kclock,
-  missingCommand,
-  missingEnvironment,
-  need,
-  scratch,
-  scratchFile,
-  succeed,
-} from "../../support/tools.ts";
+import { expectTime, kclock, need } from "../../support/tools.ts";
 
-const hipHeaders = ["-D__HIP_PLATFORM_AMD__", "-Wno-unused-parameter"];
-let standIns: string;
+beforeEach((context) => need(context, missingHip()));
 
-beforeEach((context) => {
-  need(context, missingEnvironment(conda.rocm) || missingCommand("clang-22"));
-  if (standIns) return;
-  standIns = scratch();
-  const library = (source, name, ...flags) =>
-    succeed([
-      "c++",
-      "-std=c++17",
-      ...strict,
-      "-shared",
-      "-fPIC",
-      ...flags,
-      join(root, "test/simulators", source),
-      "-o",
-      join(standIns, name),
-    ]);
-  library("hsa.cpp", "libhsa-runtime64.so.1", "-isystem", join(conda.rocm.prefix, "include"));
-  library("hip.cpp", "libamdhip64.so", ...hipHeaders);
-});
-
-const runtimes = (HSA_GPUS, HIP_KILOHERTZ = "fail", HIP_TRUE_HERTZ = "0") => ({
-  env: { LD_LIBRARY_PATH: standIns, HSA_GPUS, HIP_KILOHERTZ, HIP_TRUE_HERTZ },
-});
 const realRuntimes = { env: { LD_LIBRARY_PATH: join(conda.rocm.prefix, "lib"), ROCR_VISIBLE_DEVICES: "" } };
 
 describe("kc_ticks_per_second, in plain C with nothing linked", () => {
@@ -87,44 +47,10 @@ describe("kc_ticks_per_second, in plain C with nothing linked", () => {
   });
 });
 
-/** AMD's intrinsics become the stand-in's functions, and the rest of the target goes. */
-function forTheCpu(ir) {
-  const own = /llvm\.amdgcn\.(s\.mem\w+|dispatch\.\w+|ballot|readfirstlane)[\w.]*/g;
-  const declared = new Set();
-  return ir
-    .replace(own, (_, name) => `stand_in_${name.replace(".", "_")}`)
-    .replaceAll("externally_initialized constant", "global")
-    .replace(/llvm\.amdgcn\.[\w.]+/g, "stand_in_zero")
-    .replace(/^declare .*@(stand_in_\w+).*/gm, (line, name) =>
-      declared.has(name) ? "" : declared.add(name) && line,
-    )
-    .replace(
-      /^target .*|amdgpu_kernel|"target-(cpu|features)"="[^"]*"|^!llvm.module.flags.*|^@llvm.*used.*/gm,
-      "",
-    );
-}
-
 describe("kc_wtime in a HIP program of three files", () => {
-  /** Clang's device code for gfx90a, with its clock and calling convention swapped for ones that a CPU runs. */
-  function objectFor(part, file = kernelFile("seconds.hip")) {
-    const hip = [
-      "clang-22",
-      ...clangFlags(22, "HIP", "gfx90a"),
-      ...hipHeaders,
-      ...strict,
-      "-O3",
-      includeFlag,
-    ];
-    const source = [`-DPART=${part}`, `-cuid=${part}`, file];
-    const ir = forTheCpu(readFileSync(compiled([...hip, "-S", "-emit-llvm", ...source]), "utf8"));
-    const device = compiled(["clang-22", "-w", "-shared", "-fPIC", scratchFile("device.ll", ir)]);
-    const binary = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang", scratchFile("binary", `${device}\0`)];
-    return compiled([...hip, "--offload-host-only", "-fPIC", "-c", ...binary, ...source], "host.o");
-  }
-
   let seconds: string;
   beforeEach(() => {
-    seconds ??= compiled(["c++", ...[0, 1, 2].map((part) => objectFor(part)), `-L${standIns}`, "-lamdhip64"]);
+    seconds ??= hipProgram(...Array(3).fill(kernelFile("seconds.hip")));
   });
 
   test.for([25e6, 27e6, 99.81e6, 100e6])("makes a second of %d ticks, from either runtime", (hertz) => {
@@ -142,17 +68,12 @@ describe("kc_wtime in a HIP program of three files", () => {
   });
 
   test("the header does what the table of emitters says, and no more", () => {
-    const built = compiled([
-      "c++",
-      objectFor(0, featuresFile("features.hip")),
-      `-L${standIns}`,
-      "-lamdhip64",
-    ]);
+    const built = hipProgram(featuresFile("features.hip"));
     expectFeatures(headers.hip, [built], runtimes("", "25000", "25e6").env);
   });
 
   test("records zones at that rate under `kclock record`", () => {
-    const built = compiled(["c++", objectFor(0, zonesFile("one-lane.hip")), `-L${standIns}`, "-lamdhip64"]);
+    const built = hipProgram(zonesFile("one-lane.hip"));
     const { stdout, report, kernels } = recorded([built], runtimes("", "25000", "25e6"));
     expect([stdout, report.warnings]).toEqual(["error 0\n", []]);
     expect(report.devices).toMatchObject([{ name: "Stand-in", api: "hip" }]);
