@@ -15,8 +15,10 @@ import { Divergence } from "./divergence.js";
 import { callPartsOf, isIdle, isMbarrierWait } from "./instructions.js";
 import { type CallGraph, functionName, nameOf } from "./kernels.js";
 import { placesOf } from "./lines.js";
+import type { PtxMarker } from "./markers.js";
 import type { PtxFunction } from "./module.js";
 import type { Role } from "./roles.js";
+import { stepsOf } from "./zones.js";
 
 /** What the planner takes for one place may be several spots. */
 export interface At {
@@ -27,6 +29,8 @@ export interface At {
   entrances?: readonly Spot[];
   /** A visit that is open here may never end, since a function that is called in it can end the thread. */
   mayNeverEnd?: boolean;
+  /** At a marker, whose one spot is just before it. */
+  marker?: PtxMarker;
 }
 
 type MutableBlock = { -readonly [Key in keyof FlowBlock<At>]: FlowBlock<At>[Key] };
@@ -159,12 +163,18 @@ class FlowBuilder {
     setWays(added, edges);
     this.sources.set(added, block);
     for (let index = start; index < end; index++) {
-      const { role } = body[index];
+      const { role, marker } = body[index];
       const label = role && waits[role];
       if (role === "call") added.steps.push(this.callAt(index, block, added));
+      else if (marker) added.steps.push(...this.markerAt(index, marker));
       else if (label) added.steps.push({ kind: "barrier", label, ...this.around(index, index, index) });
     }
     return added;
+  }
+
+  private markerAt(index: number, marker: PtxMarker): Step<At>[] {
+    const at = { spots: [this.gap(index)], marker };
+    return stepsOf<At>(this.module.calls.module, marker, this.places[index], at);
   }
 
   /** Stands for an edge on which lanes leave the function. */

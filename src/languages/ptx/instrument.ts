@@ -15,7 +15,9 @@ import { debugFlags, SourceTexts } from "./lines.js";
 import type { PtxFunction, PtxModule } from "./module.js";
 import { refuseNovelties } from "./novelties.js";
 import { barredFunctions } from "./reach.js";
+import { endsThread, untimedZonesOf } from "./untimed-zones.js";
 import { writePiece, writePtx } from "./write.js";
+import { hasMarkers } from "./zones.js";
 
 export interface PtxSettings {
   readonly timeline: boolean;
@@ -122,21 +124,27 @@ export function mapKernels(
   return { ...instrumented, kernels };
 }
 
+/** Whether more of a kernel is to be timed than its entry and exits. */
+export function wantsSites(calls: CallGraph, entry: PtxFunction, choice: SiteChoice | undefined): boolean {
+  return Boolean(choice?.kinds.size) || calls.mayRun(entry).some(hasMarkers);
+}
+
 function plan(
   flow: ModuleFlow,
   entry: PtxFunction,
   choice: SiteChoice,
   { budget }: KernelSettings,
 ): Plan<At> {
-  const barred = [...barredFunctions(flow.calls, entry)];
-  if (choice.kinds.size === 0 || budget === 0) return noPlan;
+  const barred = barredFunctions(flow.calls, entry);
+  if (!wantsSites(flow.calls, entry, choice) || budget === 0) return noPlan;
+  const { reasons, notes } = untimedZonesOf(flow, entry, barred);
   const planned = planProbes(
     [flow.flowOf(entry)],
     { ...choice, budget: budget ?? choice.budget },
-    new Map(barred.map(([source, reason]) => [flow.flowOf(source), reason])),
-    ({ at }) => (at.mayNeverEnd ? "a function that is called there can end the thread" : undefined),
+    new Map([...barred].map(([source, reason]) => [flow.flowOf(source), reason])),
+    ({ at }) => (at.mayNeverEnd ? endsThread : at.marker && reasons.get(at.marker.name)),
   );
-  return { ...planned, nodes: withEnds(flow, planned) };
+  return { ...planned, nodes: withEnds(flow, planned), notes: [...planned.notes, ...notes] };
 }
 
 /** Says for each node whether lanes may leave it apart. Nothing in PTX promises that those of a call return together. */

@@ -59,6 +59,12 @@ export function functionName(defined: PtxFunction): string {
   return name;
 }
 
+/** `KC_ZONE_ANY` names the recorder too, but in a kernel without `KC_KERNEL` it is a marker like any other. */
+function hasRecorder({ text, markers }: PtxFunction): boolean {
+  const has = (kind: string) => markers.some((marker) => marker.kind === kind);
+  return has("recorder") || (text.includes(recorderPrefix) && !has("loose"));
+}
+
 export class CallGraph {
   private readonly known = new Map<PtxFunction, Calls>();
   private exiting: Set<PtxFunction> | undefined;
@@ -86,11 +92,17 @@ export class CallGraph {
 
   /** Whether it calls through a pointer or recurs, so that no chain of calls is known to be the longest. */
   isUnbounded(entry: PtxFunction): boolean {
+    return (
+      this.reach(entry).some((caller) => this.of(caller).hasIndirect) || this.recursiveIn(entry).length > 0
+    );
+  }
+
+  /** A function of each circle of calls that it reaches. */
+  recursiveIn(entry: PtxFunction): PtxFunction[] {
     const earlier = new Set<PtxFunction>();
-    return this.reach(entry).some((caller) => {
-      const { callees, hasIndirect } = this.of(caller);
+    return this.reach(entry).flatMap((caller) => {
       earlier.add(caller);
-      return hasIndirect || callees.some((callee) => earlier.has(callee));
+      return this.of(caller).callees.filter((callee) => earlier.has(callee));
     });
   }
 
@@ -101,7 +113,7 @@ export class CallGraph {
   }
 
   recordsItself(entry: PtxFunction): boolean {
-    this.recording ??= this.leadingTo(({ text }) => text.includes(recorderPrefix));
+    this.recording ??= this.leadingTo(hasRecorder);
     return entry.symbol.includes(headerPrefix) || this.recording.has(entry);
   }
 

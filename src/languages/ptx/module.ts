@@ -5,6 +5,7 @@
  * Every piece keeps its text, with the blanks and comments before it. In order, the pieces are the module.
  */
 
+import type { PtxMarker } from "./markers.js";
 import type { Role } from "./roles.js";
 
 /** A pair of braces. Labels are local to it, and inline assembly repeats them. */
@@ -24,6 +25,8 @@ export interface Statement {
   readonly guard: string;
   /** Unparsed. See `wordsIn`. */
   readonly operands: string;
+  /** A marker is one instruction, with its braces and all between them. It has no opcode and no operands. */
+  readonly marker: PtxMarker | undefined;
   readonly scope: Scope;
 }
 
@@ -65,6 +68,8 @@ export interface PtxFunction {
   readonly body: readonly Statement[];
   /** Those in memory, each with the index of its statement. */
   readonly variables: readonly (Variable & { readonly index: number })[];
+  /** Those of its statements. */
+  readonly markers: readonly PtxMarker[];
   /** The whole of it, for searching. */
   readonly text: string;
 }

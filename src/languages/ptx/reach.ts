@@ -22,8 +22,8 @@ export function barredFunctions(calls: CallGraph, entry: PtxFunction): Map<PtxFu
   const owners = hasIndirect || lasting.length > 0 ? [...lasting, ...owning("shared")] : [];
   const barred = calls.reach(owners);
 
-  const pointedAt = hasIndirect ? calls.module.functions.filter((callee) => isPointedAt(calls, callee)) : [];
-  const untimed = [...barred, ...pointedAt].find((callee) => calls.mayExit(callee));
+  const mayExit = (callee: PtxFunction) => calls.mayExit(callee);
+  const untimed = barred.find(mayExit) ?? pointedAt(calls, entry, mayExit).at(0);
   if (untimed) {
     const why = barred.includes(untimed) ? "has variables of its own" : "may be called through a pointer";
     const message = `${nameOf(untimed.symbol)} can end a thread where no probe sees it, since it ${why}`;
@@ -32,9 +32,20 @@ export function barredFunctions(calls: CallGraph, entry: PtxFunction): Map<PtxFu
   return new Map(barred.map((callee) => [callee, "a function with variables of its own leads there"]));
 }
 
-/** Whether its address is in an instruction or an initialiser. Only a function that can end a thread is searched for. */
+/** The functions that a kernel may call through a pointer. The search is slow, so it is only for those that matter. */
+export function pointedAt(
+  calls: CallGraph,
+  entry: PtxFunction,
+  matters: (callee: PtxFunction) => boolean,
+): PtxFunction[] {
+  if (!calls.reach(entry).some((caller) => calls.of(caller).hasIndirect)) return [];
+  return calls.module.functions.filter(
+    (callee) => callee.kind === "func" && matters(callee) && isPointedAt(calls, callee),
+  );
+}
+
+/** Whether its address is in an instruction or an initialiser. */
 function isPointedAt(calls: CallGraph, callee: PtxFunction): boolean {
-  if (callee.kind !== "func" || !calls.mayExit(callee)) return false;
   const { pieces, functions } = calls.module;
   const isInTable = pieces.some(
     ({ kind, text }) => kind === "other" && mentions(text.split("=", 2)[1] ?? "", callee.symbol),

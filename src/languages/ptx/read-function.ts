@@ -2,6 +2,7 @@
 
 import { enforce, limits } from "../../base/limits.js";
 import { Lexer } from "./lexer.js";
+import { readMarker } from "./markers.js";
 import type { Parameter, PtxFunction, Scope, Statement, Variable } from "./module.js";
 import { roleOf } from "./roles.js";
 
@@ -51,6 +52,7 @@ export function readFunction(lexer: Lexer, from: number): PtxFunction | undefine
     parameters,
     body,
     variables,
+    markers: body.filter(({ marker }) => marker).flatMap(({ marker }) => marker ?? []),
     text: lexer.source.slice(from, lexer.previousEnd),
   };
 }
@@ -95,17 +97,30 @@ function readBody(lexer: Lexer, symbol: string): Statement[] {
   let depth = 0;
   do {
     if (lexer.isOf("end")) throw lexer.expected(`the "}" that ends ${symbol}`);
+    lexer.countPart();
+    const marked = depth > 0 && lexer.is("{") && readMarkerStatement(lexer, scope);
+    if (marked) {
+      body.push(marked);
+      continue;
+    }
     const isClosing = lexer.is("}");
     if (lexer.is("{")) scope = { parent: scope, labels: new Map() };
     depth += Number(lexer.is("{")) - Number(isClosing);
     lexer.enforce(limits.nesting, depth);
-    lexer.countPart();
     const statement = readStatement(lexer, scope);
     if (statement.kind === "label") scope.labels.set(statement.name, body.length);
     body.push(statement);
     if (isClosing) scope = scope.parent ?? outside;
   } while (scope !== outside);
   return body;
+}
+
+function readMarkerStatement(lexer: Lexer, scope: Scope): Statement | undefined {
+  const { source, previousEnd: from } = lexer;
+  const marker = readMarker(lexer);
+  if (!marker) return undefined;
+  const text = source.slice(from, lexer.previousEnd);
+  return { kind: "instruction", text, name: "", role: "marker", guard: "", operands: "", marker, scope };
 }
 
 function readStatement(lexer: Lexer, scope: Scope): Statement {
@@ -127,7 +142,16 @@ function readStatement(lexer: Lexer, scope: Scope): Statement {
   // A variable may have a table as its initialiser.
   if (!memorySpaces.has(name)) lexer.enforce(limits.operandBytes, name.length + operands.length);
   const role = kind === "instruction" ? roleOf(name) : undefined;
-  return { kind, text: source.slice(from, lexer.previousEnd), name, role, guard, operands, scope };
+  return {
+    kind,
+    text: source.slice(from, lexer.previousEnd),
+    name,
+    role,
+    guard,
+    operands,
+    marker: undefined,
+    scope,
+  };
 }
 
 /** Inline assembly may have blanks before a qualifier. */

@@ -7,6 +7,7 @@ export type Role =
   | "exit"
   | "trap"
   | "call"
+  | "marker"
   | "barrier"
   | "copy-wait"
   | "mbarrier-try"

@@ -9,6 +9,7 @@ import {
   type KernelSettings,
   mapKernels,
   type PtxSettings,
+  wantsSites,
 } from "../../../languages/ptx/instrument.js";
 import { CallGraph, entriesOf } from "../../../languages/ptx/kernels.js";
 import type { PtxModule } from "../../../languages/ptx/module.js";
@@ -46,9 +47,11 @@ export function fitUnseen(given: PtxModule, settings: PtxSettings, build: Build)
       help: "put the ptxas of the toolkit that compiled it on PATH, or record with CUDA_FORCE_PTX_JIT=1",
     });
   }
-  const apart = [...fusables].filter(([, fusable]) => fusable === "apart" && settings.choice?.kinds.size);
+  const apart = entriesOf(module).filter(
+    (entry) => fusables.get(entry.symbol) === "apart" && wantsSites(calls, entry, settings.choice),
+  );
   const settingsByKernel = new Map(
-    apart.map(([symbol]): [string, KernelSettings] => [symbol, { budget: 0 }]),
+    apart.map(({ symbol }): [string, KernelSettings] => [symbol, { budget: 0 }]),
   );
   const instrumented = mapKernels(instrumentPtx(module, settings, settingsByKernel), (probed, symbol) => {
     const cap = build.registerCaps?.get(symbol);

@@ -84,7 +84,10 @@ export class Fitting {
     else if (isLast || harmOf(result, baseline.plain) === undefined) this.settle(result);
     // Lighter probes begin without the cap, under which ptxas may spill where it else would not.
     else if (!kernelSettings.countsInMemory) this.kernelSettings = { countsInMemory: true };
-    else this.kernelSettings = { countsInMemory: true, budget: probed.nodes.length >> 1 };
+    else {
+      const budget = Math.min(probed.nodes.length, kernelSettings.budget ?? Infinity) >> 1;
+      this.kernelSettings = { countsInMemory: true, budget };
+    }
   }
 
   /** What was given up. */
