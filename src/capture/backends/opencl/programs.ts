@@ -6,7 +6,7 @@ import type { InstrumentedProgram } from "../../../languages/common/program.js";
 import { extensionText, probeText } from "../../../languages/opencl-c/clock-text.js";
 import type { OpenclSource } from "../../../languages/opencl-c/instrument.js";
 import { readSpirv } from "../../../languages/spirv/core/read.js";
-import { headerKernelsOf } from "../../../languages/spirv/opencl/header-kernels.js";
+import { givenNamesOf, headerKernelsOf } from "../../../languages/spirv/opencl/header-kernels.js";
 import { clockSourceOf } from "../../../launchers/opencl/client.js";
 import { leastSubGroup } from "../../../launchers/opencl/clock-source.js";
 import {
@@ -27,16 +27,23 @@ import { type Emitter, editors } from "../../emitters.js";
 import { environmentFrom } from "../../program/environment.js";
 import { type Environment, reasonOf, type ShimKernel } from "../backend.js";
 import { hasSuppliedClock, loweredFor } from "./clock-supply.js";
-import { latestBuildMs, sourcesOf } from "./source-texts.js";
+import { isSycl, latestBuildMs, sourcesOf } from "./source-texts.js";
 
-interface Program {
+/** What `<kclock/kclock.h>` has made of a program's kernels. */
+interface HeaderKernels {
+  /** Those that it records or launches. */
+  readonly selfRecording: ReadonlySet<string>;
+  readonly givenNames: ReadonlyMap<string, string>;
+}
+
+const noHeaderKernels: HeaderKernels = { selfRecording: new Set(), givenNames: new Map() };
+
+interface Program extends HeaderKernels {
   /** Differs between codes, options and specialisations. */
   readonly id: string;
   readonly specialisation: Record<string, string>;
   readonly editor: Emitter;
   readonly kernels: InstrumentedProgram["kernels"];
-  /** Those of its kernels that `<kclock/kclock.h>` records or launches. */
-  readonly selfRecording: ReadonlySet<string>;
   /** True also if its code is unknown. */
   readonly usesSubGroups: boolean;
   /** Why none of its kernels has probes. */
@@ -46,16 +53,21 @@ interface Program {
 const binaryAdvice =
   "the program loaded it as a driver's binary; clear the program's kernel cache before each recording, or turn that off, so that it builds from source or SPIR-V";
 
+const syclBinaryAdvice =
+  "it was compiled ahead of time, or came from the cache that SYCL_CACHE_PERSISTENT turns on; build it with -fsycl-targets=spir64 alone, or let it record itself with KC_KERNEL and KC_SESSION";
+
 function refused(message: string): KclockError {
   return new KclockError({ code: "no-probes", message });
 }
 
-function headerKernelsIn(code: Uint8Array): ReadonlySet<string> {
+function headerKernelsIn(code: Uint8Array): HeaderKernels {
+  if (!Buffer.from(code).includes(headerPrefix)) return noHeaderKernels;
   try {
-    return Buffer.from(code).includes(headerPrefix) ? headerKernelsOf(readSpirv(code)) : new Set();
+    const module = readSpirv(code);
+    return { selfRecording: headerKernelsOf(module), givenNames: givenNamesOf(module) };
   } catch (error) {
     // Instrumenting it fails alike, and gives the reason.
-    if (error instanceof KclockError) return new Set();
+    if (error instanceof KclockError) return noHeaderKernels;
     throw error;
   }
 }
@@ -93,10 +105,10 @@ export class OpenclPrograms {
       ...source.headers.map(({ code }) => code),
       ...constants.flat(),
     );
-    const selfRecording = origin === Origin.il ? headerKernelsIn(source.code) : new Set<string>();
+    const ofHeader = origin === Origin.il ? headerKernelsIn(source.code) : noHeaderKernels;
     const specialisation = Object.fromEntries(constants);
     const editor = editors[origin === Origin.source ? "opencl-c" : "spirv/opencl"];
-    const noted = { id, specialisation, editor, kernels: new Map(), selfRecording, usesSubGroups: true };
+    const noted = { id, specialisation, editor, kernels: new Map(), ...ofHeader, usesSubGroups: true };
     this.programs.set(number, noted);
     // Only these can be C++.
     if (origin !== Origin.source)
@@ -129,9 +141,10 @@ export class OpenclPrograms {
   kernelOf({ name, programs, hasOtherSubGroups }: messages.Kernel): ShimKernel<messages.Needs> {
     const units = programs.flatMap((number) => this.programs.get(number) ?? []);
     const isSessions = name.includes(headerPrefix);
+    const givenName = units.find(({ givenNames }) => givenNames.has(name))?.givenNames.get(name);
     return {
       id: digest(name, ...units.map(({ id }) => id)),
-      name: isSessions ? name : this.shorten(name),
+      name: isSessions ? name : (givenName ?? this.shorten(name)),
       recordsItself: isSessions || units.some(({ selfRecording }) => selfRecording.has(name)),
       specialisation: Object.assign({}, ...units.map(({ specialisation }) => specialisation)),
       instrument: ({ timeline }) => {
@@ -159,7 +172,7 @@ export class OpenclPrograms {
     libraries: readonly string[],
     probes: ProbeSettings,
   ): Promise<InstrumentedProgram> {
-    if (origin === Origin.binary) throw refused(binaryAdvice);
+    if (origin === Origin.binary) throw refused(isSycl(libraries) ? syclBinaryAdvice : binaryAdvice);
     if (origin === Origin.other)
       throw refused("it is built into the device, and has no code to put probes in");
     const { facts, env } = this;

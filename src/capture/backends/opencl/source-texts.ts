@@ -12,9 +12,12 @@ import type { Source } from "../../../planner/source.js";
 /** How Khronos's translator passes on a file's checksum, in the place of its text. DPC++ gives none. */
 const checksumPrefix = "//__CSK_MD5:";
 
+export const isSycl = (libraries: readonly string[]) =>
+  libraries.some((path) => basename(path).startsWith("libsycl"));
+
 /** A SYCL program holds its kernels, so they are no newer than its files. Other programs may load theirs from anywhere. */
 export function latestBuildMs(libraries: readonly string[]): number {
-  if (!libraries.some((path) => basename(path).startsWith("libsycl"))) return Infinity;
+  if (!isSycl(libraries)) return Infinity;
   const files = libraries.filter((path) => !path.startsWith(cacheDirectory()));
   return Math.max(...files.map((path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0));
 }

@@ -71,9 +71,12 @@ export class ModuleFlow {
       const marker =
         at.opcode === Op.ExtInst || at.opcode === Op.FunctionCall ? this.markers.get(at) : undefined;
       if (marker) {
-        const { kind, name, isScoped, payload } = marker;
+        const { kind, name, isScoped, payload, source } = marker;
         const hasPayload = payload !== undefined;
-        if (kind !== "keep") steps.push({ kind, name, place: placeOf(at), at, isScoped, hasPayload });
+        // Where debug information agrees, its name for the file is the one that other sites have.
+        const debugged = placeOf(at);
+        const place = source?.line === debugged.line ? debugged : { ...debugged, ...source };
+        if (kind !== "keep" && kind !== "kernel") steps.push({ kind, name, place, at, isScoped, hasPayload });
       } else if (at.opcode === Op.FunctionCall) {
         const callee = this.function(at.word(3), at);
         steps.push({ kind: "call", callee, place: placeOf(at), at, after: instructions[at.index + 1] });

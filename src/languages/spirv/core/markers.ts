@@ -7,14 +7,18 @@
  */
 
 import type { Code, Value } from "./code.js";
+import type { SourceLine } from "./debug-info.js";
 import { Op, StorageClass } from "./grammar.generated.js";
 import { markerFunctionsOf } from "./marker-functions.js";
 import type { Id, Instruction, SpirvModule } from "./module.js";
 import type { ModuleEditor } from "./write.js";
 
 export interface Marker {
-  readonly kind: "begin" | "end" | "mark" | "keep";
+  /** A `KC_KERNEL` only names its kernel. */
+  readonly kind: "begin" | "end" | "mark" | "keep" | "kernel";
   readonly name: string;
+  /** If the marker itself says where it is. */
+  readonly source?: SourceLine | undefined;
   /** A 32-bit integer, or a pointer to one. */
   readonly payload?: Id | undefined;
   /** It is where a `KC_ZONE`'s scope begins or ends. */

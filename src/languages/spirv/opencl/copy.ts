@@ -11,6 +11,7 @@ import { type RawBlock, splitBlocks } from "../core/blocks.js";
 import { targetPositions, targetsOf } from "../core/branches.js";
 import { Code, type Declarations, type Value, type Variable, withoutPromises } from "../core/code.js";
 import { Decoration, Op, StorageClass, signatures } from "../core/grammar.generated.js";
+import type { Markers } from "../core/markers.js";
 import {
   encodeString,
   type Id,
@@ -54,7 +55,10 @@ export class Copier {
   private readonly nonSemanticSets: ReadonlySet<Id>;
   private readonly decorations = new Map<Id, Instruction[]>();
 
-  constructor(readonly declare: Declarations) {
+  constructor(
+    readonly declare: Declarations,
+    readonly markers: Markers,
+  ) {
     const { module } = declare.editor;
     this.module = module;
     this.debugSets = debugSets(module);
@@ -86,7 +90,8 @@ export class Copier {
     const ids = new Map([[source.id, changes.id]]);
     for (const instruction of source.instructions.slice(1)) {
       const { result } = instruction;
-      if (result !== undefined && !this.isDebug(instruction)) ids.set(result, editor.newId());
+      if (result !== undefined && !this.isDebug(instruction) && !this.isMarker(instruction))
+        ids.set(result, editor.newId());
     }
     editor.addGlobal(Op.Name, changes.id, ...encodeString(changes.name));
     this.decorate(source, changes.stub, ids);
@@ -98,6 +103,12 @@ export class Copier {
     const { opcode } = instruction;
     if (opcode === Op.Line || opcode === Op.NoLine) return true;
     return opcode === Op.ExtInst && this.debugSets.has(instruction.word(3));
+  }
+
+  /** A copy has probes in their place. A `KC_KEEP` stays, since its result is used. */
+  isMarker(instruction: Instruction): boolean {
+    const marker = this.markers.get(instruction);
+    return marker !== undefined && marker.kind !== "keep";
   }
 
   /** The words that may hold an id of the function. Those of memory operands are all global. */
@@ -200,6 +211,7 @@ class FunctionCopy {
     for (const instruction of body) {
       changes.before(instruction)?.(code);
       if (hoisted.has(instruction) || instruction === hint || this.copier.isDebug(instruction)) continue;
+      if (this.copier.isMarker(instruction)) continue;
       if (hint && instruction === terminator) code.emit(hint.opcode, ...this.operandsOf(hint));
       if (instruction.opcode === Op.Phi) this.writePhi(instruction, block);
       else if (instruction.opcode === Op.FunctionCall) this.writeCall(instruction);

@@ -1,12 +1,10 @@
-/**
- * The SYCL kernels that are `<kclock/kclock.h>`'s business: those that it records by itself, and those that
- * `KC_SESSION` launches. Probes in them would count a launch twice.
- */
+/** What `<kclock/kclock.h>` has made of a module's SYCL kernels. */
 
 import { headerPrefix, recorderPrefix } from "../../../records/header-buffer.js";
 import { Op } from "../core/grammar.generated.js";
 import type { Id, SpirvModule } from "../core/module.js";
 import { callTree, kernelsOf, symbolsOf } from "./kernels.js";
+import { givenNameOf, kernelMarkersOf } from "./markers.js";
 
 /** The globals that can stand for a variable's address, with their first word that may name one. */
 const aliases = new Map<number, number>([
@@ -16,6 +14,18 @@ const aliases = new Map<number, number>([
   [Op.SpecConstantOp, 4],
 ]);
 
+/** For each kernel whose `KC_KERNEL` is only a marker, the name that it gives. */
+export function givenNamesOf(module: SpirvModule): Map<string, string> {
+  const markers = kernelMarkersOf(module);
+  const names = new Map<string, string>();
+  for (const kernel of kernelsOf(module)) {
+    const given = givenNameOf(module, markers, kernel);
+    if (given !== undefined) names.set(kernel.name, given);
+  }
+  return names;
+}
+
+/** Those that record themselves, and those that `KC_SESSION` launches. Probes in them would count a launch twice. */
 export function headerKernelsOf(module: SpirvModule): Set<string> {
   const recorders = recordersOf(module);
   const found = kernelsOf(module).filter(({ name, body }) => {

@@ -17,13 +17,14 @@ import {
 import { Declarations } from "../core/code.js";
 import { executionModes } from "../core/entry-points.js";
 import { Decoration, ExecutionMode, Op, StorageClass } from "../core/grammar.generated.js";
-import type { SpirvModule } from "../core/module.js";
+import type { Instruction, SpirvModule } from "../core/module.js";
 import { ModuleEditor } from "../core/write.js";
 import { Copier } from "./copy.js";
 import { debugFlags } from "./debug-info.js";
 import { GroupLife } from "./group-life.js";
 import { headerKernelsOf } from "./header-kernels.js";
 import { callTree, type Kernel, kernelsOf, parametersOf, symbolsOf } from "./kernels.js";
+import { enforceKeeps, kernelMarkersOf } from "./markers.js";
 import { ProbedKernel } from "./probed-kernel.js";
 import { Runtime } from "./runtime.js";
 import type { KernelModelSettings } from "./settings.js";
@@ -40,7 +41,8 @@ export function instrumentKernelModel(
   const declare = new Declarations(new ModuleEditor(module));
   const runtime = new Runtime(declare, settings);
   const groupLife = new GroupLife(declare, runtime);
-  const copier = new Copier(declare);
+  const copier = new Copier(declare, kernelMarkersOf(module));
+  enforceKeeps(declare);
   const finder = new SiteFinder(module, copier, settings);
   const subGroupUsers = usersOfSubGroups(module);
   const taken = new Set([...all.map(({ name }) => name), ...symbolsOf(module).values()]);
@@ -89,13 +91,19 @@ function refusalOf(module: SpirvModule, { functionId, body }: Kernel): string | 
   return isAutomatic ? "the runtime starts it by itself, with no arguments" : undefined;
 }
 
-/** DPC++ puts the built-ins in global memory too. */
+/** DPC++ puts the built-ins and string literals in global memory too. A host pipe is constant, but no array. */
 function hasState(module: SpirvModule): boolean {
   const builtIns = module.decorated(Decoration.BuiltIn);
+  const isLiteral = (variable: Instruction) =>
+    module.decorated(Decoration.Constant).has(variable.word(2)) &&
+    variable.opcode === Op.Variable &&
+    module.definition(module.expect(variable.word(1), variable, Op.TypePointer).word(3))?.opcode ===
+      Op.TypeArray;
   return module.globals.some(
     (variable) =>
       (variable.opcode === Op.Variable || variable.opcode === Op.UntypedVariableKHR) &&
       variable.word(3) === StorageClass.CrossWorkgroup &&
-      !builtIns.has(variable.word(2)),
+      !builtIns.has(variable.word(2)) &&
+      !isLiteral(variable),
   );
 }

@@ -2,7 +2,13 @@
 
 import { extend } from "../../../base/lists.js";
 import { type SiteChoice, siteChoiceOf } from "../../../planner/choice.js";
-import { calleesOf, type FlowFunction, type Point, reachableFunctions } from "../../../planner/graph.js";
+import {
+  calleesOf,
+  type FlowFunction,
+  markersOf,
+  type Point,
+  reachableFunctions,
+} from "../../../planner/graph.js";
 import { type Plan, planProbes } from "../../../planner/plan.js";
 import { withCallers } from "../../common/callers.js";
 import { isLibraryName, shortKernelName } from "../../common/kernel-names.js";
@@ -13,6 +19,7 @@ import type { Instruction, SpirvFunction, SpirvModule } from "../core/module.js"
 import type { Copier } from "./copy.js";
 import { KernelDebugInfo } from "./debug-info.js";
 import { callTree, type Kernel, symbolsOf } from "./kernels.js";
+import { givenNameOf } from "./markers.js";
 import { isPocl, type KernelModelSettings } from "./settings.js";
 import { ModuleFacts, Uniformity } from "./uniformity.js";
 
@@ -39,7 +46,7 @@ export class SiteFinder {
     this.choice = settings.choice ?? siteChoiceOf({});
     this.facts = new ModuleFacts(module);
     this.debugInfo = new KernelDebugInfo(module);
-    this.flow = new ModuleFlow(module, this.debugInfo, new Map());
+    this.flow = new ModuleFlow(module, this.debugInfo, copier.markers);
     for (const source of module.functions.values()) {
       const flow = this.flow.function(source.id, source.instructions[0]);
       this.sources.set(flow, source);
@@ -49,9 +56,11 @@ export class SiteFinder {
     this.hideLibraryCalls();
   }
 
-  plan({ body, name, instruction }: Kernel): Plan<Instruction> {
+  plan(kernel: Kernel): Plan<Instruction> {
+    const { body, instruction } = kernel;
+    const name = givenNameOf(this.module, this.copier.markers, kernel) ?? shortKernelName(kernel.name);
     // The body may share its name with a stub, and the kernel with another.
-    const root = { ...this.flow.function(body.id, instruction), name: shortKernelName(name) };
+    const root = { ...this.flow.function(body.id, instruction), name };
     const barred = new Map<Flow, string>();
     for (const flow of reachableFunctions([root])) {
       const source = this.sources.get(flow);
@@ -61,7 +70,12 @@ export class SiteFinder {
     const onPocl = isPocl(this.settings) ? [...callTree(this.module, body).functions] : [];
     const oddity = onPocl.map((source) => this.oddityIn(source)).find(Boolean);
     let uniformity: Uniformity | undefined;
+    // A function that cannot be copied can have no zones either.
+    const barredAt = new Map(
+      [...barred].flatMap(([flow, reason]) => markersOf(flow).map(({ at }) => [at, reason] as const)),
+    );
     const refusalAt = (point: Point<Instruction>) => {
+      if (barredAt.has(point.at)) return barredAt.get(point.at);
       if (this.settings.stream !== "work_group") return undefined;
       uniformity ??= new Uniformity(this.facts, body);
       return uniformity.isUniformAt(point) ? oddity && describeOddity(oddity) : mayDiverge;

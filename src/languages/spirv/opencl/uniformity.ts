@@ -15,6 +15,7 @@ import type { Id, Instruction, SpirvFunction, SpirvModule } from "../core/module
 import { debugSets } from "./debug-info.js";
 import { functionOf, parametersOf } from "./kernels.js";
 import { edgeOf, partingsOf, type Spot } from "./partings.js";
+import { derivations } from "./texts.js";
 
 const uniformBuiltIns: readonly (number | undefined)[] = [
   BuiltIn.WorkgroupId,
@@ -27,18 +28,6 @@ const uniformBuiltIns: readonly (number | undefined)[] = [
   BuiltIn.NumSubgroups,
   BuiltIn.NumEnqueuedSubgroups,
   BuiltIn.SubgroupMaxSize,
-];
-
-/** These give a pointer into what their first operand points at. */
-const derivations: readonly number[] = [
-  Op.AccessChain,
-  Op.InBoundsAccessChain,
-  Op.PtrAccessChain,
-  Op.InBoundsPtrAccessChain,
-  Op.PtrCastToGeneric,
-  Op.GenericCastToPtr,
-  Op.Bitcast,
-  Op.CopyObject,
 ];
 
 type Range = readonly [first: number, last: number];
