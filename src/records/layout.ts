@@ -49,6 +49,9 @@ export const mixedBit = 1 << 31;
 
 export const unknownUnit = 0xffffffff;
 
+/** In place of the total of a zone that overlaps, whose visits may have added up to more than a word holds. */
+export const unknownTotal = 0xffffffff;
+
 export function streamWords(nodeCount: number): number {
   if (nodeCount === 0) return Stream.id;
   return Math.ceil((Stream.counters + 2 * nodeCount) / slotWords) * slotWords;

@@ -3,6 +3,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { analyse } from "../../src/analysis/analyse.ts";
+import { unknownTotal } from "../../src/records/layout.ts";
 import { kernelOf, writeTrace } from "../support/traces.ts";
 
 const codes = (kernel) => kernel.findings.map((finding) => finding.code);
@@ -103,6 +104,15 @@ describe("differences follow the counter's real width", () => {
     const kernel = kernelOf({ cycle: { bits: 20 }, zones: ["z"], launches });
     expect([kernel.groupNs.max, kernel.zones[0].totalNs, codes(kernel)]).toEqual([5e6, null, ["zone-wraps"]]);
     expect([kernel.selfNs, kernel.zones[0].count]).toEqual([null, 1]);
+  });
+
+  test.for([
+    ["its visits add up to more than a word", { exit: 1e6, zones: [[9000, unknownTotal]] }],
+    ["its stream outlasts the counter", { exit: 1.5e6, cycles: 1.5e6 % 2 ** 20, zones: [[2, 9e5]] }],
+  ])("a zone that overlaps has no time if %s", ([, stream]) => {
+    const about = { nodes: [{ site: 0, parent: -1, overlaps: true }] };
+    const kernel = kernelOf({ cycle: { bits: 20 }, zones: ["z"], about, launches: [[stream]] });
+    expect([kernel.zones[0].totalNs, codes(kernel)]).toEqual([null, ["zone-wraps"]]);
   });
 
   test("a stream whose clock ran backwards is counted, and shows no time", () => {

@@ -6,7 +6,7 @@
  */
 
 import type { Counter } from "../../clocks/counter.js";
-import { Stream, streamWords } from "../../records/layout.js";
+import { Stream, streamWords, unknownTotal } from "../../records/layout.js";
 import type { Launch } from "../../trace/schema.js";
 import type { GroupTable } from "./groups.js";
 import { blockLength, float64, int32 } from "./hot-loops.js";
@@ -74,6 +74,7 @@ export class Scan {
   /** The nodes whose total in some stream may have wrapped. */
   readonly wrappedNodes = new Set<number>();
 
+  private readonly overlappingNodes: readonly number[];
   private readonly isAnchored: boolean;
   /** The reading from which the next is placed, and where that one lies. */
   private readonly origin: Int32Array;
@@ -91,6 +92,7 @@ export class Scan {
     [this.zoneCounts, this.longZoneTicks, this.shortZoneCycles] = [1, 2, 3].map(
       () => new Float64Array(nodeCount),
     );
+    this.overlappingNodes = timebase.overlappingNodes.filter((node) => node < nodeCount);
     // Signed, because V8 boxes a word with its top bit set if it is not.
     const words = new Int32Array(records.buffer, records.byteOffset, records.length);
     // Records are in the order in which they were claimed: at entry with zones, at exit without.
@@ -117,6 +119,7 @@ export class Scan {
     const longTicks = float64(timebase.longTicks);
     const cyclesPerTick = float64(timebase.cyclesPerTick);
     const isAnchored = this.isAnchored === true;
+    const hasOverlaps = this.overlappingNodes.length > 0;
     const hasSteady = timebase.steady !== undefined;
     // A reading that is up to this many ticks before the last is a step back, and not nearly a wrap.
     const slack = int32(isAnchored ? 0 : counter.period / 8);
@@ -182,6 +185,8 @@ export class Scan {
         this.overlongStreams++;
         cycles = life * cyclesPerTick;
         this.noteWraps(words, at + Stream.counters, cycles);
+      } else if (hasOverlaps && this.noteUnknownTotals(words, at + Stream.counters)) {
+        this.overlongStreams++;
       }
       const isShort = (life < longTicks && cycles < longCycles) || cycles === 0;
       allTicks += life;
@@ -244,6 +249,18 @@ export class Scan {
       if (words[at + 2 * node] !== 0 && total + this.timebase.zonePeriod <= 1.1 * cycles)
         this.wrappedNodes.add(node);
     }
+    for (const node of this.overlappingNodes) if (words[at + 2 * node] !== 0) this.wrappedNodes.add(node);
+  }
+
+  /** Says whether the stream has any. */
+  private noteUnknownTotals(words: Int32Array, at: number): boolean {
+    let hasAny = false;
+    for (const node of this.overlappingNodes) {
+      if (words[at + 2 * node + 1] >>> 0 !== unknownTotal) continue;
+      this.wrappedNodes.add(node);
+      hasAny = true;
+    }
+    return hasAny;
   }
 }
 

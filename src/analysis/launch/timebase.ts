@@ -26,6 +26,8 @@ export class Timebase {
   readonly leading: Scale;
   /** How many cycles a zone's total can hold. */
   readonly zonePeriod: number;
+  /** Their totals may be longer than their stream's life. */
+  readonly overlappingNodes: readonly number[];
   /** From this many ticks of the leading clock on, rounding costs an interval less than 1%. */
   readonly longTicks: number;
   /** How many cycles a tick of the leading clock has, by the calibration. */
@@ -51,6 +53,7 @@ export class Timebase {
     this.cycle = { counter, perTick: perTick * cyclesPerCount, stepTicks: stepTicks / cyclesPerCount };
     this.leading = this.steady ?? this.cycle;
     this.zonePeriod = Math.min(this.cycle.counter.period, 2 ** zoneBits);
+    this.overlappingNodes = kernel.nodes.flatMap(({ overlaps }, node) => (overlaps ? [node] : []));
     this.longTicks = 100 * this.leading.stepTicks;
     this.cyclesPerTick = this.leading.perTick / this.cycle.perTick;
   }
