@@ -11,12 +11,20 @@
 #ifndef KCLOCK_HLSL
 #define KCLOCK_HLSL
 
+// HLSL runs nothing at the end of a scope. The compiler's error shows this undeclared name.
+#define KC_ZONE(name) shaders_have_no_KC_ZONE_so_write_KC_BEGIN_and_KC_END
+#define KC_ZONE_WITH(name, payload) shaders_have_no_KC_ZONE_so_write_KC_BEGIN_WITH_and_KC_END
+
 #ifdef KC_DISABLE
 
 #define KC_BEGIN(name)
 #define KC_END(name)
 #define KC_MARK(name)
 #define KC_KEEP(value)
+
+// The payload is checked and never evaluated. The first branch keeps a user's `else` with their own `if`.
+#define KC_BEGIN_WITH(name, payload) if (true) {} else (uint)(payload)
+#define KC_MARK_WITH(name, payload) if (true) {} else (uint)(payload)
 
 #else
 
@@ -25,6 +33,8 @@
 #define KC_END(name) printf(name, 0x6b63454eu)
 #define KC_MARK(name) printf(name, 0x6b634d4bu)
 #define KC_KEEP(value) printf("KC_KEEP", 0x6b634b50u, value)
+#define KC_BEGIN_WITH(name, payload) printf(name, 0x6b634247u, uint(payload))
+#define KC_MARK_WITH(name, payload) printf(name, 0x6b634d4bu, uint(payload))
 
 #endif
 

@@ -55,12 +55,12 @@ export const editors = {
   "spirv/vulkan": {
     title: "Vulkan",
     page: "vulkan",
-    languages: ["GLSL", "HLSL", "other SPIR-V"],
+    languages: ["GLSL", "HLSL", "WGSL", "other SPIR-V"],
     markers: ["KC_BEGIN", "KC_MARK"],
-    hasOverlaps: false,
+    hasOverlaps: true,
     hasFootprint: false,
     runs: [".comp", ".glsl", ".spv"],
-    traits: { ...edited, units: "never", hasProbeCost: true, absentGroups: "skipped" },
+    traits: { ...edited, units: "never", hasPayloads: true, hasProbeCost: true, absentGroups: "skipped" },
   },
   "opencl-c": {
     title: "OpenCL",

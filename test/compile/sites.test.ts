@@ -41,7 +41,7 @@ describeEach("with %s", toolchains, (tools) => {
 
   test("random shaders are valid with every probe in: as compiled, in SSA form and optimised", () => {
     for (let seed = 0; seed < 15; seed++) {
-      const module = tools.compile(randomShader(seed, 16), "-g");
+      const module = tools.compile(randomShader(seed, 16, { overlaps: seed % 2 === 1 }), "-g");
       for (const file of [module, toSsa(module), tools.optimise(module)]) expectValid(file);
     }
   });

@@ -1,16 +1,19 @@
 /** How markers are spelled in SPIR-V. */
 
 import { readFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { findMarkers } from "../../src/languages/spirv/core/markers.ts";
 import { readSpirv } from "../../src/languages/spirv/core/read.ts";
 import { instrumentOffline } from "../../src/toolchains/kernel-files/kernel-file.ts";
+import { includeFlag } from "../support/header/compilers.ts";
 import { translated } from "../support/opencl/twins.ts";
 import {
   describeEach,
+  execute,
   glsl,
   missingCommand,
   need,
+  scratch,
   scratchFile,
   system,
   toolchains,
@@ -75,4 +78,47 @@ test("a function that Clang has not optimised is still empty", { tags: "full" },
     "void kc_mark_tile(uint tile) {}\nkernel void k(uint tile) { kc_mark_tile(tile); }",
   );
   expect(markersIn(translated(source, "-O0", "-g"))).toEqual(["mark tile with"]);
+});
+
+const languages = {
+  GLSL: (body) => [glsl(`layout(binding = 0) buffer B { uint n[2]; };\nvoid main() { ${body} }`)],
+  HLSL: (body) => [
+    ...[
+      scratchFile(
+        "kernel.hlsl",
+        `#include "kclock/kclock.hlsl"\nRWStructuredBuffer<uint> n;\n[numthreads(1, 1, 1)] void main() { ${body} }`,
+      ),
+    ],
+    ...["-D", "-S", "comp", "-e", "main"],
+  ],
+};
+
+describeEach("with %s", toolchains, (tools) => {
+  describe.for(Object.entries(languages))("in %s", ([, source]) => {
+    const compile = (body, ...flags) => tools.compile(...source(body), ...flags);
+    function errorOf(body, ...flags) {
+      const [file, ...own] = source(body);
+      const command = [tools.tool("glslangValidator"), "-V", includeFlag, ...own, ...flags, file];
+      const { status, stdout, stderr } = execute(command, { cwd: scratch() });
+      expect(status).not.toBe(0);
+      return stdout + stderr;
+    }
+    const marked =
+      'if (n[0] > 0) KC_MARK_WITH("m", 2.5); else n[0] = 7; KC_BEGIN_WITH("z", n[1]++); KC_END("z");';
+
+    test("payloads survive the optimiser", () => {
+      expect(markersIn(tools.optimise(compile(marked)))).toEqual(["mark m with", "begin z with", "end z"]);
+    });
+
+    test("with KC_DISABLE a payload is checked, and not evaluated", () => {
+      const text = tools.disassemble(tools.optimise(compile(marked, "-DKC_DISABLE")));
+      expect(text).not.toMatch(/NonSemantic|OpIAdd/);
+      expect(text).toMatch(/OpStore %\w+ %uint_7/);
+      expect(errorOf('KC_MARK_WITH("m", misspelt);', "-DKC_DISABLE")).toContain("misspelt");
+    });
+
+    test("KC_ZONE is an error that says what to write", () => {
+      expect(errorOf('KC_ZONE("z");')).toContain("write_KC_BEGIN_and_KC_END");
+    });
+  });
 });

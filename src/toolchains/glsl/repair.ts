@@ -63,7 +63,7 @@ export function repairStrings(code: Uint8Array, copy: string, file: string): Uin
       [
         ...readSource(path)
           .toString()
-          .matchAll(/KC_(?:BEGIN|MARK)\s*\(\s*"([^"\n]*)"/g),
+          .matchAll(/KC_(?:BEGIN|MARK)(?:_WITH)?\s*\(\s*"([^"\n]*)"/g),
       ].map((match) => match[1]),
     );
 

@@ -3,10 +3,12 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { instrument } from "../../../src/index.ts";
+import { detailOf, kindOf, RecordKind, Stream, streamWords, Zone } from "../../../src/records/layout.ts";
+import { readTrace } from "../../../src/trace/reader.ts";
 import { randomKernel } from "../../support/random/kernel.ts";
 import { writeShader } from "../../support/random/shader.ts";
 import { simulate } from "../../support/random/simulate.ts";
-import { scratchFile, system } from "../../support/tools.ts";
+import { reportOf, scratchFile, system } from "../../support/tools.ts";
 import { launchesIn, onEachDriver } from "../../support/vulkan/drivers.ts";
 import { reconverging } from "../../support/vulkan/passes.ts";
 
@@ -18,15 +20,36 @@ const input = Uint32Array.from({ length: groups * groupSize }, (_, index) => ind
 function visitsOf({ zoneTree }) {
   const chain = [];
   const rows = zoneTree.map(({ depth, kind, name, line, count }) => {
-    chain.splice(depth, Infinity, kind === "zone" ? name : `${kind}:${line}`);
+    chain.splice(depth, Infinity, kind === "zone" || kind === "mark" ? name : `${kind}:${line}`);
     return [`/${chain.join("/")}`, count];
   });
   return Object.fromEntries(rows.filter(([, count]) => count > 0));
 }
 
+/** The device adds up an overlapping zone without pairing its markers, and the host pairs them. Both must agree. */
+function expectVisitsToAddUp(trace, what) {
+  const { kernel, records } = [...readTrace(trace)].find(({ launch }) => launch && !launch.plain);
+  const { streams, zones } = records;
+  for (const [node, { overlaps }] of kernel.nodes.entries()) {
+    if (!overlaps) continue;
+    const [device, host] = [
+      [0, 0],
+      [0, 0],
+    ];
+    for (let at = Stream.counters + 2 * node; at < streams.length; at += streamWords(kernel.nodes.length))
+      for (const word of [0, 1]) device[word] += streams[at + word];
+    for (let at = 0; at < zones.length; at += Zone.words) {
+      if (kindOf(zones[at]) !== RecordKind.zone || detailOf(zones[at]) !== node) continue;
+      host[0]++;
+      host[1] += zones[at + Zone.end] - zones[at + Zone.begin];
+    }
+    expect(host, what).toEqual(device);
+  }
+}
+
 onEachDriver((driver) => {
   test.for(seeds)("random kernel %i computes and counts as predicted", (seed) => {
-    const routines = randomKernel(seed);
+    const routines = randomKernel(seed, { overlaps: seed % 2 === 1 });
     const { file, lines } = writeShader(routines, groupSize);
     const compiled = system.compile(file, "-g");
     for (const module of [compiled, system.optimise(compiled)]) {
@@ -48,15 +71,28 @@ onEachDriver((driver) => {
           ...["--arg", `u32[${input.length}]=iota`, "--arg", `u32=${rounds}`],
         );
         const subGroupSize = input.length / kernel.streams;
-        const { output, visits } = simulate(routines, { input, groupSize, subGroupSize, rounds, labelOf });
+        const { output, visits, payloads } = simulate(routines, {
+          input,
+          groupSize,
+          subGroupSize,
+          rounds,
+          labelOf,
+        });
         expect(readFileSync(saved).equals(Buffer.from(output.buffer)), what).toBe(true);
         expect(visitsOf(kernel), what).toEqual(visits);
-        const selfNs = kernel.zones.reduce((sum, zone) => sum + zone.selfNs, kernel.selfNs);
+        const selfNs = kernel.zoneTree
+          .filter(({ overlaps }) => !overlaps)
+          .reduce((sum, zone) => sum + zone.selfNs, kernel.selfNs);
         // A GPU can run the two sides of a branch by turns, so that their zones overlap.
         const whole = driver.isLavapipe ? selfNs : Math.min(selfNs, kernel.totalNs);
         expect(whole / kernel.totalNs, what).toBeCloseTo(1, 6);
         const allVisits = Object.values(visits).reduce((sum, count) => sum + count);
-        if (timeline) expect(launchesIn(trace)[0].zones, what).toBeGreaterThanOrEqual(allVisits);
+        if (!timeline) continue;
+        expect(launchesIn(trace)[0].zones, what).toBeGreaterThanOrEqual(allVisits);
+        const rows = reportOf(trace, "--by", "payload").kernels[0].payloads;
+        const counts = rows.map(({ name, payload, count }) => [`${name} ${payload}`, count]);
+        expect(Object.fromEntries(counts), what).toEqual(payloads);
+        expectVisitsToAddUp(trace, what);
       }
     }
   });

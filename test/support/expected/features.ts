@@ -24,7 +24,11 @@ export function expectFeatures({ traits, ...emitter }: Emitter, command, env = {
   expect(kernels).toMatchObject([{ launches: 1, streams: 1 }]);
   const [kernel] = kernels;
   expect(kernel.dropped).toBeGreaterThan(0);
-  expect([...readTrace(trace)].find(({ type }) => type === "launch").kernel.traits).toEqual(traits);
+  expect([...readTrace(trace)].find(({ type }) => type === "launch").kernel.traits).toEqual({
+    ...traits,
+    // These kernels have zones that overlap, whose probes' cost no device's calibration has.
+    hasProbeCost: false,
+  });
 
   const [launch] = openTrace(trace).launches();
   const [group] = launch.groups();

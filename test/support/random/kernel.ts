@@ -12,7 +12,10 @@ export type Exit = "break" | "continue" | "return";
 export type Statement =
   | { kind: "step" | "barrier" }
   | { kind: "call"; callee: Routine }
-  | { kind: "zone"; name: string; body: Statement[] }
+  /** A payload is `x % 1000`. */
+  | { kind: "zone"; name: string; body: Statement[]; hasPayload?: boolean }
+  /** A begin or an end on its own is of a zone that overlaps the others. */
+  | { kind: "begin" | "end" | "mark"; name: string; hasPayload?: boolean }
   | { kind: "loop"; form: "for" | "do" | "forever"; on: Variable; body: Statement[] }
   | { kind: "if" | "switch"; on: Variable; cases: Statement[][] }
   /** `ends` are the zones that it ends with markers before it leaves. */
@@ -38,8 +41,8 @@ interface Context {
   readonly callees: readonly (Routine & { on: Variable })[];
 }
 
-/** The last routine is `main`. */
-export function randomKernel(seed: number): Routine[] {
+/** The last routine is `main`. With `overlaps`, the same kernel also has overlapping zones, marks and payloads. */
+export function randomKernel(seed: number, { overlaps = false } = {}): Routine[] {
   let state = 1 + seed * 7919;
   let zones = 0;
   const below = (count: number) => {
@@ -93,5 +96,41 @@ export function randomKernel(seed: number): Routine[] {
     ...bodyOf("u", 2, [], false),
     ...bodyOf("x", 3, [apart]),
   ];
-  return [apart, together, { name: "main", body: main }];
+  const routines = [apart, together, { name: "main", body: main }];
+  if (overlaps) addOverlaps(routines, below);
+  return routines;
+}
+
+function addOverlaps(routines: readonly Routine[], below: (count: number) => number): void {
+  const names = ["o0", "o1"];
+  const marker = (kind: "begin" | "end" | "mark", name: string): Statement => ({
+    kind,
+    name,
+    hasPayload: kind !== "end" && below(3) > 0,
+  });
+  let marks = 0;
+  function strew(block: Statement[]) {
+    for (const statement of block) {
+      if (statement.kind === "zone") statement.hasPayload = below(3) > 0;
+      if ("body" in statement) strew(statement.body);
+      if ("cases" in statement) statement.cases.forEach(strew);
+    }
+    const kind = (["begin", "end", "mark", undefined] as const)[below(4)];
+    if (kind)
+      block.splice(
+        below(block.length + 1),
+        0,
+        marker(kind, kind === "mark" ? `m${marks++}` : names[below(2)]),
+      );
+  }
+  for (const { body } of routines) strew(body);
+  // Begun twice, a zone cannot nest. And so every marker has a partner that it can reach.
+  routines.at(-1).body.unshift(...[...names, ...names].map((name) => marker("begin", name)));
+  routines.at(-1).body.push(...names.map((name) => marker("end", name)));
+}
+
+/** The macro that a marker is, or that begins a zone. */
+export function markerText({ kind, name, hasPayload }: Extract<Statement, { name: string }>): string {
+  const macro = `KC_${kind === "zone" ? "BEGIN" : kind.toUpperCase()}`;
+  return hasPayload ? `${macro}_WITH("${name}", x % 1000);` : `${macro}("${name}");`;
 }

@@ -1,12 +1,13 @@
 /** A random kernel as GLSL. It takes a buffer with a word for each lane, and a bound on its loops' turns. */
 
 import { glsl } from "../tools.ts";
-import { type Routine, randomKernel, type Statement, type Variable } from "./kernel.ts";
+import { markerText, type Routine, randomKernel, type Statement, type Variable } from "./kernel.ts";
 
 /** What `glsl` puts before the text. */
 const headerLines = 4;
 
-export const randomShader = (seed: number, lanes: number) => writeShader(randomKernel(seed), lanes).file;
+export const randomShader = (seed: number, lanes: number, options?) =>
+  writeShader(randomKernel(seed, options), lanes).file;
 
 /** Also gives the line on which each loop, call and barrier is to be reported. */
 export function writeShader(routines: readonly Routine[], lanes: number) {
@@ -47,8 +48,12 @@ export function writeShader(routines: readonly Routine[], lanes: number) {
         return site(statement, `barrier(); x += passed[(gl_LocalInvocationID.x + 9) % ${lanes}]; barrier();`);
       case "call":
         return site(statement, `${statement.callee.name}();`);
+      case "begin":
+      case "end":
+      case "mark":
+        return text.push(markerText(statement));
       case "zone":
-        text.push(`KC_BEGIN("${statement.name}");`);
+        text.push(markerText(statement));
         writeAll(statement.body);
         return text.push(`KC_END("${statement.name}");`);
       case "loop":

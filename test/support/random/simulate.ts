@@ -1,5 +1,6 @@
 /** Runs a random kernel as the manual says that sub-groups do, with no help from kclock. */
 
+import { grouped } from "../../../src/base/lists.ts";
 import type { Exit, Routine, Statement, Variable } from "./kernel.ts";
 
 interface Launch {
@@ -13,13 +14,17 @@ interface Launch {
   readonly labelOf: (statement: Statement) => string | undefined;
 }
 
-/** Gives the buffer after the launch, and the visits to each path of sites, such as `/z0/loop:12`. */
+/**
+ * Gives the buffer after the launch, the visits to each path of sites, such as `/z0/loop:12`, and the visits with
+ * each name and payload, such as `z0 731`.
+ */
 export function simulate(
   routines: readonly Routine[],
   { input, groupSize, subGroupSize, leadersOnly, rounds, labelOf }: Launch,
 ) {
   const values = { x: input.slice(), u: input.map((_, lane) => lane / groupSize) };
   const visits: Record<string, number> = {};
+  const payloads: Record<string, number> = {};
   const draw = (on: Variable, lane: number) => {
     values[on][lane] = Math.imul(values[on][lane], 1664525) + 1013904223;
     return values[on][lane] >>> 16;
@@ -36,11 +41,15 @@ export function simulate(
 
   function visit(statement: Statement, lanes: number[], outer: string): string {
     const label = labelOf(statement);
-    if (!label) return outer;
-    const path = `${outer}/${label}`;
+    if (!label || statement.kind === "end") return outer;
+    const path = `${statement.kind === "begin" ? "" : outer}/${label}`;
     const seen = leadersOnly ? lanes.filter((lane) => lane % subGroupSize === 0) : lanes;
-    const count = new Set(seen.map((lane) => Math.floor(lane / subGroupSize))).size;
-    if (count > 0) visits[path] = (visits[path] ?? 0) + count;
+    for (const together of grouped(seen, (lane) => Math.floor(lane / subGroupSize)).values()) {
+      visits[path] = (visits[path] ?? 0) + 1;
+      if (!("hasPayload" in statement && statement.hasPayload)) continue;
+      const key = `${statement.name} ${values.x[Math.min(...together)] % 1000}`;
+      payloads[key] = (payloads[key] ?? 0) + 1;
+    }
     return path;
   }
 
@@ -64,6 +73,10 @@ export function simulate(
   function run(statement: Statement, lanes: number[], outer: string, left: Record<Exit, number[]>): number[] {
     const path = visit(statement, lanes, outer);
     switch (statement.kind) {
+      case "begin":
+      case "end":
+      case "mark":
+        return lanes;
       case "step":
         for (const lane of lanes) values.x[lane] = Math.imul(values.x[lane], 5) + 1;
         return lanes;
@@ -105,5 +118,5 @@ export function simulate(
     const lanes = Array.from({ length: groupSize }, (_, lane) => first + lane);
     runAll(routines.at(-1).body, lanes, "", { break: [], continue: [], return: [] });
   }
-  return { output: values.x, visits };
+  return { output: values.x, visits, payloads };
 }

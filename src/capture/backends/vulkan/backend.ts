@@ -68,6 +68,7 @@ function kernelOf(kernel: messages.Kernel, facts: VulkanFacts): ShimKernel<messa
         const {
           code: twin,
           inBranches,
+          hasProbeCost,
           notes,
           ...rest
         } = instrumentSpirv(module, {
@@ -79,7 +80,7 @@ function kernelOf(kernel: messages.Kernel, facts: VulkanFacts): ShimKernel<messa
         return {
           ...rest,
           forShim: { code: twin, needsSameWidth: usesSubGroups(module) },
-          traits: editors["spirv/vulkan"].traits,
+          traits: { ...editors["spirv/vulkan"].traits, hasProbeCost },
           notes: [...notes, ...untakenNotes(inBranches, calibrated, settings.timeline)],
         };
       },

@@ -149,6 +149,7 @@ export class Code {
   or = (a: Value, b: Value) => this.apply(Op.LogicalOr, this.declare.bool, a, b);
   not = (a: Value) => this.apply(Op.LogicalNot, this.declare.bool, a);
   min = (a: Operand, b: Operand) => this.select(this.less(a, b), a, b);
+  max = (a: Operand, b: Operand) => this.select(this.less(a, b), b, a);
 
   select(condition: Value, yes: Operand, no: Operand): Value {
     return this.apply(Op.Select, this.declare.value(yes).type, condition, yes, no);

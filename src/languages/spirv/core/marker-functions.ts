@@ -55,11 +55,12 @@ const framing: readonly number[] = [
 
 /** Without optimisation, even an empty function copies its parameters, and has debug information. */
 export function isEmpty(module: SpirvModule, { instructions }: SpirvFunction): boolean {
-  const own = new Set(instructions.filter(({ opcode }) => opcode === Op.Variable).map((at) => at.word(2)));
+  const own = new Set<Id>();
   const isDebugSet = (id: Id) => /DebugInfo|^SPIRV\.debug/.test(module.definition(id)?.string(2) ?? "");
   return (
     instructions.some(({ opcode }) => opcode === Op.Return) &&
     instructions.every((at) => {
+      if (at.opcode === Op.Variable) own.add(at.word(2));
       if (at.opcode === Op.Store) return own.has(at.word(1));
       if (at.opcode === Op.ExtInst) return isDebugSet(at.word(3));
       if (at.opcode !== Op.PtrCastToGeneric) return framing.includes(at.opcode);

@@ -9,20 +9,22 @@ import { type FlowFunction, markersOf, reachableFunctions } from "../../../plann
 import { type Plan, type PlannedSites, planProbes, sitesProbedIn } from "../../../planner/plan.js";
 import type { ProbeSettings } from "../../../planner/settings.js";
 import type { Site } from "../../../planner/sites.js";
-import { describeSources, type Source } from "../../../planner/source.js";
+import type { Source } from "../../../planner/source.js";
+import type { Probe } from "../../../planner/timers.js";
 import { sitesInBranches } from "../../../planner/untaken.js";
 import { takesWay } from "../core/branches.js";
 import { Code, Declarations } from "../core/code.js";
-import { DebugInfo, debugFlags } from "../core/debug-info.js";
+import { DebugInfo } from "../core/debug-info.js";
 import { computeEntryPoints, type EntryPoint, entryPoints, executionModes } from "../core/entry-points.js";
 import { ModuleFlow } from "../core/flow.js";
-import { findMarkers, removeMarkers } from "../core/markers.js";
+import { findMarkers, readPayload, removeMarkers } from "../core/markers.js";
 import { type Instruction, type SpirvModule, unsupported, versionWord } from "../core/module.js";
 import { ModuleEditor } from "../core/write.js";
 import { BuiltIns } from "./built-ins.js";
 import type { BufferBinding } from "./device-memory.js";
 import { hoistReturns, isReturn } from "./hoist-returns.js";
 import { keptBits } from "./keep.js";
+import { describeMissingDebugInfo } from "./missing-debug-info.js";
 import { StreamProbes } from "./stream-probes.js";
 
 export interface SpirvOptions extends ProbeSettings {
@@ -40,6 +42,8 @@ export interface Instrumented extends PlannedSites {
   readonly sources: Source[];
   /** The sites that have a probe on one side of a branch. */
   readonly inBranches: Site[];
+  /** Whether all its probes are of the kinds that `cost-kernel.ts` measures. */
+  readonly hasProbeCost: boolean;
   /** The sites that each kernel can reach, by its entry point's name. */
   readonly sitesByEntry: ReadonlyMap<string, Site[]>;
 }
@@ -61,7 +65,11 @@ export function instrumentSpirv(module: SpirvModule, options: SpirvOptions): Ins
   const stream = new StreamProbes(declare, nodes, options, options.binding ?? unbound);
   for (const probe of plan.probes) {
     const code = new Code(declare);
-    stream.zones?.call(code, probe, probe.ways && takesWay(code, probe.at, probe.ways));
+    const marker = options.timeline && probe.timer.hasPayload ? markers.get(probe.at) : undefined;
+    stream.zones?.call(code, probe, {
+      condition: probe.ways && takesWay(code, probe.at, probe.ways),
+      payload: marker && readPayload(code, marker),
+    });
     editor.insertBefore(probe.at, code.words);
   }
   for (const marker of stream.zones ? keeps : []) {
@@ -74,7 +82,7 @@ export function instrumentSpirv(module: SpirvModule, options: SpirvOptions): Ins
   wrapEntryPoints(declare, stream, kernels);
 
   const sources = debugInfo.sources(new Set(sites.map(({ file }) => file)));
-  const notes = [...plan.notes, ...describeSources(sites, sources, debugFlags)];
+  const notes = [...plan.notes, ...describeMissingDebugInfo(module, sites, sources)];
   // The first plan's offsets are those of the module that the user has.
   return {
     code: editor.write(),
@@ -83,6 +91,7 @@ export function instrumentSpirv(module: SpirvModule, options: SpirvOptions): Ins
     sources,
     notes,
     inBranches,
+    hasProbeCost: plan.probes.every((probe) => hasKnownCost(probe, options.timeline)),
     sitesByEntry,
     problems: first.plan.problems,
   };
@@ -122,6 +131,11 @@ function survey(module: SpirvModule, { entry, zones = true, choice = siteChoiceO
     inBranches: sitesInBranches(flowsOf(kernels), plan),
     sitesByEntry: new Map(kernels.map((kernel) => [kernel.name, sitesOf(kernel)])),
   };
+}
+
+/** No count says in which zone an overlapping one began, nor how many visits wrote a payload. */
+function hasKnownCost({ action, timer }: Probe<Instruction>, timeline: boolean): boolean {
+  return action !== "open" && !(timeline && timer.hasPayload);
 }
 
 function returnsFromTimedLoops({ sites, nodes, probes }: Plan<Instruction>): Set<Instruction> {

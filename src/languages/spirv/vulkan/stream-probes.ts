@@ -14,7 +14,8 @@ import { BuiltIn } from "../core/grammar.generated.js";
 import type { Id } from "../core/module.js";
 import type { BuiltIns } from "./built-ins.js";
 import { type BufferBinding, DeviceMemory } from "./device-memory.js";
-import { type StreamState, ZoneProbes } from "./zone-probes.js";
+import { ZoneProbes } from "./zone-probes.js";
+import type { StreamState } from "./zone-records.js";
 
 interface Readings {
   readonly steady: { low: Operand; high: Operand };
@@ -50,11 +51,12 @@ export class StreamProbes {
     return this.declare.procedure((code) => {
       // Zones refer to their stream's record, so it is claimed first. Without them, nothing waits on memory.
       if (this.zones) this.claimForAllLanes(code, builtIns);
+      this.zones?.enter(code, builtIns);
       const entry = this.readClocks(code);
       code.store(this.state.entryCycles, entry.cycle.low);
       code.call(kernel);
       const exit = this.readClocks(code);
-      const sums = this.zones?.sumUp(code);
+      const sums = this.zones?.sumUp(code, exit.cycle.low);
       code.when(code.elect(), () => {
         if (!this.zones) this.claim(code, builtIns);
         code.when(code.load(this.state.recorded), () => {

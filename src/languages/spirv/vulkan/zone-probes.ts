@@ -8,21 +8,15 @@
 import type { ProbeSettings } from "../../../planner/settings.js";
 import type { Probe, Timer } from "../../../planner/timers.js";
 import { kernelNode, type ZoneNode } from "../../../planner/tree.js";
-import { RecordKind, Stream, tagOf, Zone } from "../../../records/layout.js";
-import { spirvScopes } from "../core/clock-scopes.js";
+import { RecordKind, Stream } from "../../../records/layout.js";
 import type { Code, Declarations, Operand, Value, Variable } from "../core/code.js";
+import { BuiltIn } from "../core/grammar.generated.js";
 import type { Id } from "../core/module.js";
+import type { BuiltIns } from "./built-ins.js";
 import type { DeviceMemory } from "./device-memory.js";
-
-/** What a stream's zones need to know about it. The entry probe sets these. */
-export interface StreamState {
-  /** The host wants this stream. */
-  readonly wanted: Variable;
-  /** It is wanted, and has room for its record at `position`. */
-  readonly recorded: Variable;
-  readonly position: Variable;
-  readonly entryCycles: Variable;
-}
+import { type Counters, OverlapProbes, type Timeline } from "./overlap-probes.js";
+import { ZoneClock } from "./zone-clock.js";
+import { type HeldPayload, type StreamState, ZoneRecords } from "./zone-records.js";
 
 /** One timer's variables, in every lane. */
 interface Running {
@@ -30,18 +24,25 @@ interface Running {
   /** This lane adds the visit up. */
   readonly owner: Variable;
   readonly isOpen: Variable;
+  /** Only a timeline keeps payloads. */
+  readonly payload: HeldPayload | undefined;
 }
 
-/** A lane's first claim for zone records, in slots. Each further one doubles, up to the largest. */
-const firstChunk = 2;
-const largestChunk = 32;
+/** What differs between the places of one probe. */
+interface Arguments {
+  /** The probe is only for the lanes in which this holds. */
+  readonly condition?: Value | undefined;
+  readonly payload?: Value | undefined;
+}
 
 export class ZoneProbes {
   /** The node whose zone is innermost. Drivers inline every call, and this folds to constants. */
   private readonly current: Variable;
-  private readonly counters: { count: Variable; total: Variable }[];
-  private readonly chunk: { next: Variable; left: Variable; size: Variable };
-  private readonly dropped: Variable;
+  private readonly counters: Counters[];
+  private readonly clock: ZoneClock;
+  private readonly timeline: Timeline | undefined;
+  /** By node. */
+  private readonly overlaps = new Map<number, OverlapProbes>();
   private readonly share: Variable;
   private readonly recordKind: Variable;
   /** The argument of a procedure that only some lanes are to run. */
@@ -56,20 +57,38 @@ export class ZoneProbes {
     private readonly memory: DeviceMemory,
     private readonly stream: StreamState,
     private readonly nodes: readonly ZoneNode[],
-    private readonly settings: ProbeSettings & { readonly kernel: number },
+    settings: ProbeSettings & { readonly kernel: number },
   ) {
     const zero = () => declare.variable(0);
     this.current = declare.variable(kernelNode);
     this.counters = nodes.map(() => ({ count: zero(), total: zero() }));
-    this.chunk = { next: zero(), left: zero(), size: declare.variable(firstChunk) };
-    this.dropped = zero();
+    this.clock = new ZoneClock(settings, stream.entryCycles);
+    if (settings.timeline)
+      this.timeline = { records: new ZoneRecords(declare, memory, stream, settings.kernel), lane: zero() };
+    for (const [node, { overlaps }] of nodes.entries()) {
+      if (overlaps)
+        this.overlaps.set(
+          node,
+          new OverlapProbes(declare, node, this.counters[node], this.clock, this.timeline),
+        );
+    }
     this.share = zero();
     this.recordKind = zero();
     this.isMeant = declare.variable(declare.boolean(false));
   }
 
-  /** Emits a call of the probe, for the lanes in which `condition` holds. The caller gains no branch. */
-  call(code: Code, { timer, action }: Pick<Probe<unknown>, "timer" | "action">, condition?: Value): void {
+  /** What the zones need at the kernel's entry. */
+  enter(code: Code, builtIns: BuiltIns): void {
+    if (this.timeline && this.overlaps.size > 0)
+      code.store(this.timeline.lane, builtIns.scalar(code, BuiltIn.SubgroupLocalInvocationId));
+  }
+
+  /** Emits a call of the probe. The caller gains no branch. */
+  call(
+    code: Code,
+    { timer, action }: Pick<Probe<unknown>, "timer" | "action">,
+    { condition, payload }: Arguments = {},
+  ): void {
     const running = this.timers.get(timer) ?? this.addTimer(timer);
     const run = (inner: Code) => this.run(inner, timer, action, running);
     const key = `${action} ${Boolean(condition)}`;
@@ -80,6 +99,10 @@ export class ZoneProbes {
       );
     running.procedures.set(key, procedure);
     if (condition) code.store(this.isMeant, condition);
+    if (running.payload && action !== "end" && action !== "close") {
+      code.store(running.payload.value, payload ?? 0);
+      code.store(running.payload.isGiven, this.declare.boolean(payload !== undefined));
+    }
     code.call(procedure);
   }
 
@@ -100,24 +123,30 @@ export class ZoneProbes {
   }
 
   /** The sub-group's counters as its record holds them, and the zone records that it could not write. */
-  sumUp(code: Code): { counters: Value[]; dropped: Value | undefined } {
+  sumUp(code: Code, exitCycles: Value): { counters: Value[]; dropped: Value | undefined } {
     const sum = (variable: Variable) => code.sumOverLanes(code.load(variable));
-    return {
-      counters: this.counters.flatMap(({ count, total }) => [sum(count), sum(total)]),
-      dropped: this.settings.timeline ? sum(this.dropped) : undefined,
-    };
+    const counters = this.counters.flatMap(({ count, total }, node) => [
+      sum(count),
+      this.overlaps.get(node)?.leave(code, this.clock.sinceEntry(code, exitCycles)) ?? sum(total),
+    ]);
+    return { counters, dropped: this.timeline && sum(this.timeline.records.dropped) };
   }
 
   private addTimer(timer: Timer) {
+    const word = () => this.declare.variable(0);
     const flag = () => this.declare.variable(this.declare.boolean(false));
-    const added = { start: this.declare.variable(0), owner: flag(), isOpen: flag(), procedures: new Map() };
+    const payload = timer.hasPayload && this.timeline ? { value: word(), isGiven: flag() } : undefined;
+    const added = { start: word(), owner: flag(), isOpen: flag(), payload, procedures: new Map() };
     this.timers.set(timer, added);
     return added;
   }
 
   private run(code: Code, timer: Timer, action: Probe<unknown>["action"], running: Running): void {
     const { isOpen } = running;
-    if (action === "mark") this.mark(code, timer);
+    const overlap = this.overlaps.get(timer.nodes[0]);
+    if (action === "open") overlap?.open(code, running.payload);
+    else if (action === "close") overlap?.close(code);
+    else if (action === "mark") this.mark(code, timer, running);
     else if (action === "begin") this.begin(code, timer, running);
     else if (action === "begin-once")
       code.when(code.not(code.load(isOpen)), () => this.begin(code, timer, running));
@@ -132,35 +161,41 @@ export class ZoneProbes {
     return lookUp(code, code.load(this.current), byParent);
   }
 
-  private mark(code: Code, timer: Timer): void {
+  private mark(code: Code, timer: Timer, { payload }: Running): void {
     const [node, elected] = [this.innerNode(code, timer), code.elect()];
     this.addTo(code, "count", timer, node, code.select(elected, 1, 0));
-    if (!this.settings.timeline) return;
-    const now = this.now(code);
-    code.store(this.recordKind, RecordKind.zone);
-    code.when(code.and(elected, code.load(this.stream.wanted)), () => this.record(code, node, now, now));
+    if (!this.timeline) return;
+    const time = this.clock.sinceEntry(code, this.clock.now(code));
+    this.timeline.records.write(code, elected, { node, begin: time, end: time, payload });
   }
 
-  private begin(code: Code, timer: Timer, { start, owner }: Running): void {
+  private begin(code: Code, timer: Timer, { start, owner, payload }: Running): void {
     const [node, elected] = [this.innerNode(code, timer), code.elect()];
     code.store(this.current, node);
     code.store(owner, elected);
     this.addTo(code, "count", timer, node, code.select(elected, 1, 0));
-    code.store(start, this.now(code));
+    // Whichever lane leaves first writes the visit's record.
+    if (payload && !timer.endsTogether)
+      code.store(payload.value, code.sumOverLanes(code.select(elected, code.load(payload.value), 0)));
+    code.store(start, this.clock.now(code));
   }
 
-  private end(code: Code, timer: Timer, { start, owner }: Running): void {
-    const now = this.now(code);
+  private end(code: Code, timer: Timer, { start, owner, payload }: Running): void {
+    const now = this.clock.now(code);
     const node = timer.nodes.length === 1 ? timer.nodes[0] : code.load(this.current);
     const begun = code.load(start);
     const elected = timer.endsTogether ? code.load(owner) : code.elect();
-    code.store(this.share, code.select(elected, this.elapsed(code, begun, now), 0));
+    code.store(this.share, code.select(elected, this.clock.elapsed(code, begun, now), 0));
     code.store(this.recordKind, RecordKind.zone);
     if (!timer.endsTogether) this.discountEarlierLeavers(code, elected, node, now);
     this.addTo(code, "total", timer, node, code.load(this.share));
-    if (this.settings.timeline) {
-      code.when(code.and(elected, code.load(this.stream.wanted)), () => this.record(code, node, begun, now));
-    }
+    this.timeline?.records.write(code, elected, {
+      kind: code.load(this.recordKind),
+      node,
+      begin: this.clock.sinceEntry(code, begun),
+      end: this.clock.sinceEntry(code, now),
+      payload,
+    });
     const parents = timer.nodes.map((inner): [number, number] => [inner, this.nodes[inner].parent]);
     code.store(this.current, lookUp(code, node, parents));
   }
@@ -172,7 +207,7 @@ export class ZoneProbes {
   private discountEarlierLeavers(code: Code, elected: Value, node: Operand, now: Value): void {
     code.when(code.and(elected, code.load(this.stream.recorded)), () => {
       const word = code.add(code.multiply(node, 2), Stream.counters + 1);
-      const leftAt = this.sinceEntry(code, now);
+      const leftAt = this.clock.sinceEntry(code, now);
       const before = this.memory.raiseRecordWord(code, code.load(this.stream.position), word, leftAt);
       const fresh = code.subtract(leftAt, code.min(before, leftAt));
       code.when(code.less(fresh, code.load(this.share)), () => {
@@ -182,57 +217,12 @@ export class ZoneProbes {
     });
   }
 
-  /**
-   * Each lane that is ever elected fills chunks of its own. One cursor for the sub-group would go stale in
-   * the lanes that a branch leaves out, and a fixed share per stream would drop zones in a half-empty ring.
-   */
-  private record(code: Code, node: Operand, begun: Value, now: Value): void {
-    const { next, left, size } = this.chunk;
-    code.when(code.and(code.equal(code.load(left), 0), code.load(this.stream.recorded)), () => {
-      const slots = code.load(size);
-      const { position, fits } = this.memory.claim(code, slots);
-      code.store(next, position);
-      code.store(left, code.select(fits, slots, 0));
-      code.store(size, code.min(code.multiply(slots, 2), largestChunk));
-    });
-    const write = () => {
-      const nodeBits = code.multiply(node, tagOf(0, 0, 1));
-      const words = [];
-      words[Zone.tag] = code.bitOr(code.bitOr(code.load(this.recordKind), nodeBits), this.kernelBits);
-      words[Zone.stream] = code.load(this.stream.position);
-      words[Zone.begin] = this.sinceEntry(code, begun);
-      words[Zone.end] = this.sinceEntry(code, now);
-      this.memory.writeRecord(code, code.load(next), words);
-      code.increase(next, 1);
-      code.increase(left, -1);
-    };
-    code.when(code.less(0, code.load(left)), write, () => code.increase(this.dropped, 1));
-  }
-
-  private get kernelBits(): number {
-    return tagOf(0, this.settings.kernel, 0);
-  }
-
   /** Separate scalars and selects, because drivers move an indexed array to memory. */
   private addTo(code: Code, field: "count" | "total", timer: Timer, node: Operand, amount: Value) {
     for (const candidate of timer.nodes) {
       const part = timer.nodes.length === 1 ? amount : code.select(code.equal(node, candidate), amount, 0);
       code.increase(this.counters[candidate][field], part);
     }
-  }
-
-  private now(code: Code): Value {
-    return code.readClock(spirvScopes[this.settings.clocks.cycle]).low;
-  }
-
-  private sinceEntry(code: Code, reading: Value): Value {
-    return this.elapsed(code, code.load(this.stream.entryCycles), reading);
-  }
-
-  private elapsed(code: Code, from: Value, to: Value): Value {
-    const difference = code.subtract(to, from);
-    const { cycleBits } = this.settings;
-    return cycleBits < 32 ? code.bitAnd(difference, 2 ** cycleBits - 1) : difference;
   }
 }
 
