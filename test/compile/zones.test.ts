@@ -4,6 +4,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { assembled, withoutMacros } from "../../bench/zones.ts";
+import { withProbes } from "../support/cuda/ptx.ts";
 import { expectHeldByMemory } from "../support/expected/waits.ts";
 import {
   clangFlags,
@@ -51,10 +52,13 @@ test.for(withRecorder)(
   },
 );
 
-test("in NVRTC, zones are nothing, so that the CUDA shim times the kernel", (context) => {
+test("in NVRTC, which no session can reach, even the zones of a KC_KERNEL are markers", (context) => {
   const nvrtc = compilers.find(({ name }) => name === "NVRTC");
   need(context, nvrtc.missing);
-  expect(nvrtc.assembly(everything, "sm_90", [])).not.toMatch(/kc_detail|%clock/);
+  const ptx = nvrtc.assembly(everything, "sm_90", []);
+  expect(ptx).not.toMatch(/kc_detail|%clock/);
+  const { sites, problems } = withProbes(ptx, { probes: [] }).kernels.get("kernel");
+  expect([sites.map(({ name }) => name), problems]).toEqual([["copy", "mark", "any", "zone", "helper"], []]);
 });
 
 test("with KC_DISABLE, NVIDIA's machine code is that of the kernel without the macros", (context) => {
@@ -158,19 +162,25 @@ test.for([
   ["gcc", "-xc"],
   ["clang-22", "-xc++"],
   ["gcc", "-xc", "-DKC_DISABLE"],
-  [cudaTool("nvcc"), "-x", "cu"],
-])("a zone without KC_KERNEL is an error that names the cause, from %s %s", (compiler, context) => {
-  need(context, compiler.includes("cu") ? missingCuda("nvcc") : missingCommand(compiler[0]));
-  for (const zone of ['KC_ZONE("z")', 'KC_BEGIN("z")']) {
-    const source = scratchFile(
-      "zone.c",
-      `#include <kclock/kclock.h>\nKC_DETAIL_DEVICE void f(void) {\n  ${zone};\n}\n`,
-    );
-    expect(errorsOf([...compiler, includeFlag, "-c", source])).toMatch(
-      /error.*kc_zones_need_KC_KERNEL_or_KC_CONTEXT/,
-    );
-  }
-});
+  ["gcc", "-xc++", "-fopenmp"],
+  ["clang-22", ...clangFlags(22, "HIP", "gfx942")],
+  ["clang-22", ...clangFlags(22, "CUDA", "sm_90")],
+])(
+  "where no editor reaches, a zone without KC_KERNEL is an error that says so: %s %s",
+  (compiler, context) => {
+    need(context, missingCommand(compiler[0]));
+    for (const zone of ['KC_ZONE("z")', 'KC_BEGIN("z")']) {
+      const side = compiler.includes("-xhip") ? "KC_DETAIL_DEVICE" : "";
+      const source = scratchFile(
+        "zone.c",
+        `#include <kclock/kclock.h>\n${side} void f(void) {\n  ${zone};\n}\n`,
+      );
+      expect(errorsOf([...compiler, includeFlag, "-c", source])).toMatch(
+        /error.*kc_zones_(on_the_host_)?need_KC_KERNEL/,
+      );
+    }
+  },
+);
 
 test("a kernel that would capture the context of the host's block is an error", (context) => {
   need(context, missingCuda("nvcc"));

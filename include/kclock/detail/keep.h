@@ -6,17 +6,25 @@
 
 #include "lanes/lanes.h"
 
+#ifdef __CUDACC_RTC__
+#define KC_DETAIL_COPY memcpy
+#else
+#define KC_DETAIL_COPY __builtin_memcpy
+#endif
+
 // Word by word through a register, which leaves the variable itself in registers. No word ever differs, so
 // nothing is stored in memory, which may be constant or another thread's; but a compiler cannot know that.
 KC_DETAIL_FUNCTION void kc_detail_keep_word_at(char* at, unsigned bytes, int is_constant) {
   kc_u32 word = 0;
-  __builtin_memcpy(&word, at, bytes);
+  KC_DETAIL_COPY(&word, at, bytes);
   const kc_u32 kept = kc_detail_keep_word(word);
-  if (!is_constant && kept != word) __builtin_memcpy(at, &kept, bytes);
+  if (!is_constant && kept != word) KC_DETAIL_COPY(at, &kept, bytes);
 }
 
 // In C this expands in the user's code, and casts `const` away.
+#ifndef __CUDACC_RTC__
 #pragma GCC system_header
+#endif
 
 #define KC_DETAIL_KEEP(value, is_constant)                                                       \
   do {                                                                                           \
