@@ -5,13 +5,10 @@ import { kernelsOf } from "../../src/languages/ptx/kernels.ts";
 import { readPtx } from "../../src/languages/ptx/read.ts";
 import { writePtx } from "../../src/languages/ptx/write.ts";
 import { probedLaunch } from "../support/cuda/probed-launch.ts";
-import { moduleOf, withProbes } from "../support/cuda/ptx.ts";
+import { marked, moduleOf, withProbes } from "../support/cuda/ptx.ts";
 
 const hex = (text) => Buffer.from(text).toString("hex");
 
-/** Spells out each `<kind name>`. */
-const marked = (text) =>
-  moduleOf(text.replace(/<(\w+) (\w+)>/g, (_, kind, name) => `{ .reg .b32 kclock_${kind}_${hex(name)}; }`));
 const kernelOf = (text) => withProbes(marked(text), { probes: [] }).kernels.get("k");
 const markersIn = (body) => readPtx(Buffer.from(moduleOf(`.entry k() { ${body} }`))).functions[0].markers;
 

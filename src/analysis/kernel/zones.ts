@@ -196,7 +196,8 @@ export function visitCycles(
   extended: Map<string, number>,
   zonePeriod: number,
 ) {
-  const end = (extended.size > 0 ? extended.get(visitKey(records, at)) : undefined) ?? records[at + Zone.end];
+  const extension = extended.size > 0 ? extended.get(visitKey(records, at)) : undefined;
+  const end = Math.max(extension ?? 0, records[at + Zone.end]);
   const cycles = end - records[at + Zone.begin];
   return cycles < 0 ? cycles + zonePeriod : cycles;
 }

@@ -1,6 +1,6 @@
 /**
- * Finds the loops that a warp's lanes leave together. Their probes need no atomic and so no branch, and one more
- * branch can be enough for ptxas to stop unrolling a loop.
+ * Finds the branches at which a warp's lanes may part. The probes of a site that lanes leave together need no atomic
+ * and so no branch, and one more branch can be enough for ptxas to stop unrolling a loop.
  *
  * PTX is not in SSA form, so a register is taken as a whole: it varies between lanes if any of its values may.
  */
@@ -61,6 +61,11 @@ export class Divergence {
     this.follow(writers);
     this.seed(source, writers);
     this.spread(new Regions([...nodes.values()], ({ successors }) => successors));
+  }
+
+  /** The indices of the statements at which lanes may part. */
+  get partingBranches(): Set<number> {
+    return new Set([...this.partings.keys()].map(({ end }) => end - 1));
   }
 
   /** Whether lanes that enter a loop together leave it on the same turn and by the same way. */

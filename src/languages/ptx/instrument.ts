@@ -6,14 +6,14 @@ import { type SiteChoice, siteChoiceOf } from "../../planner/choice.js";
 import type { Footprint } from "../../planner/footprint.js";
 import { type Plan, type PlannedSites, planProbes } from "../../planner/plan.js";
 import { describeSources, type Source } from "../../planner/source.js";
-import type { ZoneNode } from "../../planner/tree.js";
 import { switchboardSymbol, switchboardWords } from "../../records/cuda-buffer.js";
-import { type At, ModuleFlow, spotsOf } from "./flow.js";
+import { type At, ModuleFlow } from "./flow.js";
 import { type KernelText, KernelWriter } from "./kernel-writer.js";
 import { CallGraph, entriesOf } from "./kernels.js";
 import { debugFlags, SourceTexts } from "./lines.js";
 import type { PtxFunction, PtxModule } from "./module.js";
 import { refuseNovelties } from "./novelties.js";
+import { placeProbes } from "./placement.js";
 import { barredFunctions } from "./reach.js";
 import { endsThread, untimedZonesOf } from "./untimed-zones.js";
 import { writePiece, writePtx } from "./write.js";
@@ -86,8 +86,9 @@ export function instrumentPtx(
       refuseNovelties(flow.calls, entry);
       const place = texts.size;
       const { probes, ...planned } = plan(flow, entry, settings.choice ?? siteChoiceOf({}), kernelSettings);
-      const { sites, nodes } = planned;
-      const writer = new KernelWriter(flow, entry, probes, {
+      const { sites } = planned;
+      const { placed, nodes } = placeProbes(flow, { ...planned, probes });
+      const writer = new KernelWriter(flow, entry, placed, {
         place,
         nodes,
         hasTimeline: settings.timeline && nodes.length > 0,
@@ -100,7 +101,7 @@ export function instrumentPtx(
       texts.set(entry, text);
       const sources = sourceTexts.of(sites.map(({ file }) => file));
       const notes = [...planned.notes, ...describeSources(sites, sources, debugFlags)];
-      kernels.set(entry.symbol, { ...planned, notes, place, sources });
+      kernels.set(entry.symbol, { ...planned, nodes, notes, place, sources });
     } catch (error) {
       if (!(error instanceof KclockError)) throw error;
       kernels.set(entry.symbol, { refusal: error.message });
@@ -144,20 +145,7 @@ function plan(
     new Map([...barred].map(([source, reason]) => [flow.flowOf(source), reason])),
     ({ at }) => (at.mayNeverEnd ? endsThread : at.marker && reasons.get(at.marker.name)),
   );
-  return { ...planned, nodes: withEnds(flow, planned), notes: [...planned.notes, ...notes] };
-}
-
-/** Says for each node whether lanes may leave it apart. Nothing in PTX promises that those of a call return together. */
-function withEnds(flow: ModuleFlow, { sites, nodes, probes }: Plan<At>): ZoneNode[] {
-  const apart = new Set<number>();
-  for (const probe of probes.filter(({ action }) => action !== "end")) {
-    const { site } = nodes[probe.timer.nodes[0]];
-    const isUniform = () => spotsOf(probe).every((spot) => flow.entersUniformLoop(spot));
-    if (sites[site].kind === "call" || (sites[site].kind === "loop" && !isUniform())) apart.add(site);
-  }
-  return nodes.map(({ site, parent }) =>
-    apart.has(site) ? { site, parent, endsApart: true } : { site, parent },
-  );
+  return { ...planned, notes: [...planned.notes, ...notes] };
 }
 
 function write(module: PtxModule, texts: ReadonlyMap<unknown, KernelText>): Uint8Array {

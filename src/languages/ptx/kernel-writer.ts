@@ -5,21 +5,22 @@
  * probe is copied for the kernel, and the copy takes what probes need as its first parameters.
  */
 
-import type { Plan } from "../../planner/plan.js";
-import type { Probe } from "../../planner/timers.js";
+import type { Timer } from "../../planner/timers.js";
 import { kernelNode } from "../../planner/tree.js";
 import { withCallers } from "../common/callers.js";
+import { barriers, tensorWaits } from "./barriers.js";
 import { entryIndexOf, type Spot } from "./blocks.js";
-import { type At, type ModuleFlow, spotsOf } from "./flow.js";
+import type { ModuleFlow } from "./flow.js";
 import { Insertions } from "./insertions.js";
 import { callPartsOf } from "./instructions.js";
 import { symbolOfCopy } from "./kernels.js";
-import { type Head, type PtxFunction, type Statement, type Variable, withoutComments } from "./module.js";
+import { type Head, type PtxFunction, type Statement, withoutComments } from "./module.js";
+import { isOverlapping, type Placed } from "./placement.js";
 import { sharedVariableOf } from "./reach.js";
-import { lineOf, snippet } from "./snippets.js";
-import { entryProbe, exitProbe, idleStore, type StreamSettings } from "./stream-probes.js";
+import { lineOf, probe, snippet } from "./snippets.js";
+import { entryProbe, exitProbe, holdForBarrier, type StreamSettings } from "./stream-probes.js";
 import { cappedHead, writeFunction, writeHead } from "./write.js";
-import { ZoneProbes } from "./zone-probes.js";
+import { type Overlapping, ZoneProbes } from "./zone-probes.js";
 
 export interface KernelSettings extends StreamSettings {
   readonly countsInRegisters: boolean;
@@ -33,48 +34,39 @@ export interface KernelText {
   readonly copies: string;
 }
 
-interface Placed extends Pick<Probe<At>, "timer" | "action"> {
-  readonly spot: Spot;
-}
-
 export class KernelWriter {
-  private readonly placed: Placed[];
   private readonly copied: Set<PtxFunction>;
   private readonly tracksNode: boolean;
+  private readonly overlapping: Overlapping;
   /** The registers that a copy gets from its caller. */
   private readonly state: string[];
-  /** What the probes after barriers read. */
-  private readonly shared: Variable | undefined;
 
   constructor(
     private readonly module: ModuleFlow,
     private readonly entry: PtxFunction,
-    probes: Plan<At>["probes"],
+    private readonly placed: readonly Placed[],
     private readonly settings: KernelSettings,
   ) {
     const { calls } = module;
-    // At one spot, inner visits end first, and then outer ones begin. A node comes after its parent.
-    const rank = ({ timer, action }: Probe<At>) => (action === "end" ? -1 : Math.max(...timer.nodes));
-    this.placed = probes
-      .toSorted((a, b) => rank(a) - rank(b))
-      .flatMap((probe) => spotsOf(probe).map((spot) => ({ ...probe, spot })));
-
     const reached = calls.reach(entry);
-    this.copied = withCallers(
-      [
-        ...this.placed.map(({ spot }) => spot.function),
-        ...reached.filter((callee) => calls.of(callee).hasExit),
-      ],
-      calls.callsIn(reached),
-    );
+    const exiting = reached.filter((callee) => calls.of(callee).hasExit);
+    const functionsOf = (probes: readonly Placed[]) => [
+      ...probes.map(({ spot }) => spot.function),
+      ...exiting,
+    ];
+    this.copied = withCallers(functionsOf(placed), calls.callsIn(reached));
     this.copied.delete(entry);
-    this.tracksNode = probes.some(({ timer }) => timer.nodes.length > 1);
-    this.shared = this.placed.some(followsBarrier) ? sharedVariableOf(calls, entry) : undefined;
+    this.tracksNode = placed.some(({ timer }) => timer.nodes.length > 1);
+    const edges = placed.filter(isOverlapping);
+    this.overlapping = {
+      timers: [...new Set(edges.map(({ timer }) => timer))],
+      spansFunctions: edges.length > 0 && functionsOf(edges).some((source) => source !== entry),
+    };
     this.state = [
-      ...["%kc_record", "%kc_hasRoom", "%kc_entry"],
-      ...(settings.hasTimeline ? ["%kc_wanted", "%kc_id"] : []),
+      ...["%kc_line", "%kc_entry"],
+      ...(settings.hasTimeline ? ["%kc_id"] : []),
       ...(this.tracksNode ? ["%kc_node"] : []),
-      ...(this.shared ? ["%kc_shared"] : []),
+      ...(this.overlapping.spansFunctions ? ["%kc_held"] : []),
     ];
   }
 
@@ -97,60 +89,59 @@ export class KernelWriter {
   }
 
   private insertionsOf(source: PtxFunction): Insertions {
+    const { module } = this;
     const placed = this.placed.filter(({ spot }) => spot.function === source);
     const zones = this.zonesOf(source, placed);
+    const { exits, returns } = module.blocksOf(source);
     const insertions = new Insertions();
     const gap = (index: number): Spot => ({ function: source, index });
+    const add = (spots: readonly Spot[], code: string) => {
+      for (const spot of spots) insertions.add(spot, probe(code));
+    };
 
-    const registers = [...this.state, ...zones.registers].map((name) => lineOf(`${declared(name)};`));
-    insertions.add(gap(1), lineOf(".reg .pred %kc_recorded, %kc_test;") + registers.join(""));
-    insertions.add(gap(entryIndexOf(source)), this.opening(source) + zones.open());
-    for (const probe of placed) {
-      const { spot, timer, action } = probe;
-      if (followsBarrier(probe)) insertions.add(spot, this.holdForBarrier());
-      insertions.add(spot, action === "end" ? zones.end(timer) : zones.begin(timer));
-    }
-    const flush = zones.flush();
-    const { exits, returns } = this.module.blocksOf(source);
-    for (const spot of exits) insertions.add(spot, exitProbe() + flush);
-    for (const spot of returns) insertions.add(spot, flush);
-    if (flush) for (const spot of this.module.fatalCallsOf(source)) insertions.add(spot, flush);
+    const registers = this.state.map((name) => lineOf(`${declared(name)};`));
+    insertions.add(gap(1), lineOf(".reg .pred %kc_test;") + registers.join("") + zones.declarations());
+    insertions.add(gap(entryIndexOf(source)), this.opening(source));
+    add([gap(entryIndexOf(source))], zones.open());
+
+    const readers = placed.filter(({ action }) => action !== "mark" || this.settings.hasTimeline);
+    const reads = [...readers.map(({ spot }) => spot), ...exits];
+    const held = barriers.readsBefore(module, this.entry, source, reads);
+    if (held.length > 0) add(held, holdForBarrier(sharedVariableOf(module.calls, source)));
+    add(tensorWaits.readsBefore(module, this.entry, source, reads), snippet("hold-for-tensor-memory"));
+    for (const each of placed) add([each.spot], zones.codeOf(each));
+
+    const [flush, beforeCall] = [zones.flush(), zones.beforeCall()];
+    add(exits, zones.closeAll() + exitProbe() + flush);
+    add(returns, flush);
+    if (flush) add(module.fatalCallsOf(source), flush);
+    if (beforeCall) add(this.callsOfCopiesIn(source), beforeCall);
     return insertions;
   }
 
   private zonesOf(source: PtxFunction, placed: readonly Placed[]): ZoneProbes {
-    const mayUseRegisters = source === this.entry && this.settings.countsInRegisters;
-    const begins = new Map(
-      placed.filter(({ action }) => action !== "end").map(({ timer, spot }) => [timer, spot]),
-    );
-    const timings = [...begins].map(([timer, spot]) => ({
-      timer,
-      isInRegisters: mayUseRegisters && this.module.isRepeated(spot),
-    }));
-    return new ZoneProbes(this.settings, timings, this.tracksNode);
+    const isKernel = source === this.entry;
+    const mayUseRegisters = isKernel && this.settings.countsInRegisters;
+    const inRegisters = new Set<Timer>();
+    for (const { timer, action, spot } of mayUseRegisters ? placed : [])
+      if (action !== "end" && this.module.isRepeated(spot)) inRegisters.add(timer);
+    const timers = placed.map(({ timer }) => timer);
+    const { tracksNode, overlapping } = this;
+    return new ZoneProbes(this.settings, { timers, inRegisters, isKernel, tracksNode, overlapping });
+  }
+
+  private callsOfCopiesIn(source: PtxFunction): Spot[] {
+    const copies = new Set([...this.copied].map((callee) => this.module.flowOf(callee)));
+    const steps = this.module.flowOf(source).blocks.flatMap((block) => block.steps);
+    return steps.flatMap((step) => (step.kind === "call" && copies.has(step.callee) ? step.at.spots : []));
   }
 
   /** Sets the registers of `state`. */
   private opening(source: PtxFunction): string {
-    // A predicate cannot be a parameter.
-    if (source !== this.entry) {
-      const moves = this.state.map((name) => lineOf(`mov${typeOf(name)} ${name}, ${name}_in;`));
-      return moves.join("") + lineOf("setp.ne.u32 %kc_recorded, %kc_hasRoom, 0;");
-    }
-    const hasRoom = this.copied.size > 0 ? lineOf("selp.u32 %kc_hasRoom, 1, 0, %kc_recorded;") : "";
+    if (source !== this.entry)
+      return this.state.map((name) => lineOf(`mov${typeOf(name)} ${name}, ${name}_in;`)).join("");
     const node = this.tracksNode ? lineOf(`mov.b32 %kc_node, ${kernelNode};`) : "";
-    return node + this.findShared() + entryProbe(this.settings) + hasRoom;
-  }
-
-  private findShared(): string {
-    const variable = this.shared;
-    if (!variable) return "";
-    return snippet(variable.isExtern ? "dynamic-shared" : "static-shared", { variable: variable.name });
-  }
-
-  private holdForBarrier(): string {
-    if (!this.shared) return idleStore();
-    return snippet(this.shared.isExtern ? "hold-for-barrier-if-shared" : "hold-for-barrier");
+    return node + entryProbe(this.settings);
   }
 
   private headOfCopy({ symbol, head, parameters }: PtxFunction): Head {
@@ -178,11 +169,5 @@ export class KernelWriter {
   }
 }
 
-const typeOf = (register: string) => (register === "%kc_record" ? ".b64" : ".b32");
+const typeOf = (register: string) => (register === "%kc_held" ? ".b64" : ".b32");
 const declared = (register: string) => `.reg ${typeOf(register)} ${register}`;
-
-/** Whether a probe comes right after a barrier of the block or the cluster. */
-function followsBarrier({ spot, action }: Placed): boolean {
-  const before = spot.function.body[spot.guarded === "after" ? spot.index : spot.index - 1];
-  return action === "end" && spot.guarded !== "before" && before.role === "barrier";
-}

@@ -6,6 +6,7 @@ import { packageRoot } from "../../base/files.js";
 import {
   lineBytes,
   lineSlots,
+  lineWords,
   maxRings,
   Ring,
   Switchboard,
@@ -27,7 +28,7 @@ const constants: Values = {
   ...Object.fromEntries(Object.entries(Switchboard).map(([name, word]) => [name, switchboardWord(word)])),
   cursor: Ring.cursor * wordBytes,
   limit: Ring.limit * wordBytes,
-  ringHeadBytes: Ring.lines * wordBytes,
+  ringHeadLines: Ring.lines / lineWords,
   lineShift: Math.log2(lineBytes),
   lineBytes,
   lineSlots,
@@ -65,3 +66,6 @@ export function snippet(name: string, values: Values = {}): string {
   }
   return text;
 }
+
+/** Code that may use the record and the scratch registers of `probes.ptx`. */
+export const probe = (code: string) => (code === "" ? "" : snippet("probe", { code }));

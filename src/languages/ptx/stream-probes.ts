@@ -1,9 +1,10 @@
 /** The probes at a kernel's entry and exits, which write a warp's record. */
 
 import type { ZoneNode } from "../../planner/tree.js";
-import { lineSlots, lineWords, Ring, Stamp, Switchboard, streamLines } from "../../records/cuda-buffer.js";
+import { lineSlots, lineWords, Stamp, Switchboard, streamLines } from "../../records/cuda-buffer.js";
 import { RecordKind, Stream, slotWords, streamWords, tagOf } from "../../records/layout.js";
-import { snippet, switchboardWord, wordBytes } from "./snippets.js";
+import type { Variable } from "./module.js";
+import { lineOf, snippet, switchboardWord, wordBytes } from "./snippets.js";
 
 export interface StreamSettings {
   /** The kernel's number in its module's switchboard. */
@@ -14,8 +15,8 @@ export interface StreamSettings {
   readonly everyGroup: number;
 }
 
-/** From `%kc_record` to a word of the claim, in bytes. */
-const offsetOf = (word: number) => (Ring.lines + word) * wordBytes;
+/** From `%record` to a word of the claim, in bytes. */
+const offsetOf = (word: number) => word * wordBytes;
 
 /** A slot's first word must stay zero, or the host would take it for a record. */
 const scratchPerSlot = slotWords - 1;
@@ -37,7 +38,8 @@ export function entryProbe({ place, nodes, hasTimeline, everyGroup }: StreamSett
   return snippet("enter", {
     enabled: switchboardWord(Switchboard.enabled + place),
     chooseGroup: everyGroup > 1 ? snippet("choose-group", { every: everyGroup }) : "",
-    findRing: snippet("find-ring"),
+    findRing: snippet("find-ring", { key: "%unit" }),
+    findLine: snippet("find-line"),
     claim:
       lines === 1 ? snippet("claim-line") : snippet("claim-lines", { lines, hideRing: snippet("hide-ring") }),
     nameStream: hasTimeline ? snippet("name-stream", { idAt: offsetOf(Stream.id) }) : "",
@@ -52,7 +54,12 @@ export function exitProbe(): string {
   return snippet("exit", { exitAt: offsetOf(Stream.steadyExit) });
 }
 
-/** A store to the record that changes nothing: the high word of the cycles is always zero. */
-export function idleStore(): string {
-  return snippet("hold-for-barrier-unshared", { zeroAt: offsetOf(Stream.cycles + 1) });
+/** Keeps the next read of the clock until a barrier has opened. `shared` is memory that the function has anyway. */
+export function holdForBarrier(shared: Variable | undefined): string {
+  if (shared && !shared.isExtern) return snippet("hold-in-shared", { variable: shared.name });
+  const inShared = shared
+    ? snippet("hold-in-dynamic-shared", { variable: shared.name })
+    : lineOf("mov.pred %adds, 1;");
+  // This store changes nothing: the high word of the cycles is always zero.
+  return inShared + snippet("hold-in-record", { zeroAt: offsetOf(Stream.cycles + 1) });
 }

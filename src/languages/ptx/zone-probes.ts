@@ -1,5 +1,5 @@
 /**
- * The probes of one function's loops, calls and barriers.
+ * The probes of one function's sites.
  *
  * A visit belongs to a warp, but registers belong to lanes, so one lane adds each visit up. A site that is visited
  * again and again has its count and total in registers until the lane ends. Any other adds to the record at once,
@@ -7,72 +7,112 @@
  */
 
 import type { Timer } from "../../planner/timers.js";
-import { RecordKind, tagOf } from "../../records/layout.js";
+import { lineBytes } from "../../records/cuda-buffer.js";
+import { detailOfPart, Part, RecordKind, slotBytes, tagOf } from "../../records/layout.js";
+import type { Placed } from "./placement.js";
 import { lineOf, snippet, wordBytes } from "./snippets.js";
 import { countersOffset, type StreamSettings, scratchOffset } from "./stream-probes.js";
 
-export interface Timing {
-  readonly timer: Timer;
-  /** Only for a timer with one node, in the kernel itself. */
-  readonly isInRegisters: boolean;
+/** The zones of a kernel that overlap others. Each lane counts the visits that it holds open. */
+export interface Overlapping {
+  readonly timers: readonly Timer[];
+  /** Other functions than the kernel open or close them, so those counts are in local memory, at `%kc_held`. */
+  readonly spansFunctions: boolean;
 }
 
-/** A lane's first claim for zone records is one line. Each further one doubles, up to this many. */
-const largestChunk = 16;
+export interface Timed {
+  /** Those that have a probe in the function. */
+  readonly timers: readonly Timer[];
+  /** Only in the kernel itself, where each has one node. */
+  readonly inRegisters: ReadonlySet<Timer>;
+  readonly isKernel: boolean;
+  /** `%kc_node` holds the innermost open node, for the timers that have several. */
+  readonly tracksNode: boolean;
+  readonly overlapping: Overlapping;
+}
+
+/** In lines, a lane's first claim for zone records. Each further one doubles, up to the largest. */
+const chunks = { firstChunk: 64 / lineBytes, largestChunk: 1024 / lineBytes };
+
+/** What one record for the timeline says. */
+interface Written {
+  readonly part: number;
+  /** The register that has its begin. */
+  readonly start: string;
+  readonly hasPayload: boolean;
+}
 
 export class ZoneProbes {
   private readonly numbers: Map<Timer, number>;
 
-  /** With `tracksNode`, `%kc_node` holds the innermost open node, for the timers that have several. */
   constructor(
     private readonly stream: StreamSettings,
-    private readonly timings: readonly Timing[],
-    private readonly tracksNode: boolean,
+    private readonly timed: Timed,
   ) {
-    this.numbers = new Map(timings.map(({ timer }, number) => [timer, number]));
+    const timers = new Set([...timed.timers, ...timed.overlapping.timers]);
+    this.numbers = new Map([...timers].map((timer, number) => [timer, number]));
   }
 
-  get registers(): string[] {
-    return [
-      ...this.timings.flatMap((_, number) => [`%kc_start${number}`, `%kc_lanes${number}`]),
+  declarations(): string {
+    const own = [...this.numbers.keys()].map((timer) => this.registersOf(timer));
+    const { timers, spansFunctions } = this.timed.overlapping;
+    const words = [
+      ...own.flatMap(({ start, lanes, payload }) => [start, lanes, payload]),
       ...this.counters.map(({ counter }) => counter),
+      ...(spansFunctions ? [] : timers.map((_, number) => heldRegister(number))),
       ...(this.writesZones ? ["%kc_next", "%kc_left", "%kc_chunk"] : []),
     ];
+    return [
+      ...words.map((name) => `.reg .b32 ${name};`),
+      ...own.map(({ first, hasPayload }) => `.reg .pred ${first}, ${hasPayload};`),
+      ...(spansFunctions && this.timed.isKernel ? [`.local .align 4 .b32 kc_held[${timers.length}];`] : []),
+    ]
+      .map(lineOf)
+      .join("");
   }
 
   /** For the function's entry. */
   open(): string {
-    const cleared = this.counters.map(({ counter }) => lineOf(`mov.u32 ${counter}, 0;`)).join("");
-    return cleared + (this.writesZones ? snippet("open-timeline") : "");
+    const { timers, spansFunctions } = this.timed.overlapping;
+    const held = spansFunctions
+      ? [
+          "mov.u64 %kc_held, kc_held;",
+          ...timers.map((_, at) => `st.local.u32 [%kc_held+${at * wordBytes}], 0;`),
+        ]
+      : timers.map((_, number) => `mov.u32 ${heldRegister(number)}, 0;`);
+    const cleared = [
+      ...this.counters.map(({ counter }) => `mov.u32 ${counter}, 0;`),
+      ...(this.timed.isKernel ? held : []),
+    ];
+    return cleared.map(lineOf).join("") + (this.writesZones ? snippet("open-timeline", chunks) : "");
   }
 
-  begin(timer: Timer): string {
-    const { nodes } = this.stream;
-    const inner = timer.nodes.map((node): Choice => [nodes[node].parent, node]);
-    return (this.tracksNode ? choose("%kc_node", inner) : "") + snippet("begin", this.registersOf(timer));
-  }
-
-  end(timer: Timer): string {
-    const { nodes } = this.stream;
-    const { isInRegisters } = this.timings[this.numberOf(timer)];
-    const isApart = nodes[timer.nodes[0]].endsApart ?? false;
+  codeOf({ timer, action, payload }: Placed): string {
+    if (action === "end") return this.end(timer) + this.leaveNode(timer);
+    if (action === "close") return this.close(timer, "close");
     const registers = this.registersOf(timer);
-    const findWord = (offsetOf: (node: number) => number) =>
-      byNode("%word", timer, offsetOf) + snippet("find-word");
-    const code = snippet("end", {
-      ...registers,
-      findShare: isApart
-        ? snippet("share-apart", {
-            ...registers,
-            findScratch: findWord((node) => scratchOffset(nodes, node)),
-          })
-        : snippet("share-together"),
-      add: isInRegisters
-        ? snippet("add-in-registers", countersOf(timer.nodes[0]))
-        : snippet("add-in-memory", { findCounters: findWord(countersOffset) }),
-      write: this.writesZones ? this.writeZone(timer, isApart) : "",
-    });
-    return code + (this.tracksNode ? byNode("%kc_node", timer, (node) => nodes[node].parent) : "");
+    const arrive = this.keepPayload(timer, payload) + snippet("elect", registers);
+    const count = () => this.add(timer, { count: registers.first });
+    const hasPayload = payload !== undefined;
+    if (action === "open") {
+      const add = this.add(timer, { count: registers.first, total: registers.first });
+      const write = this.write(timer, { part: Part.opening, start: "%now", hasPayload });
+      return arrive + this.changeHeld(timer, snippet("open", registers)) + add + write;
+    }
+    if (action !== "mark") return this.enterNode(timer) + arrive + snippet("begin", registers);
+    const write = this.write(timer, { part: Part.whole, start: "%now", hasPayload });
+    const read = write && snippet("mark", registers);
+    return this.enterNode(timer) + arrive + read + count() + write + this.leaveNode(timer);
+  }
+
+  /** For where a thread ends. */
+  closeAll(): string {
+    return this.timed.overlapping.timers.map((timer) => this.close(timer, "close-all")).join("");
+  }
+
+  /** For a call of a function that has probes. */
+  beforeCall(): string {
+    return this.writesZones && this.timed.overlapping.spansFunctions ? snippet("leave-chunk", chunks) : "";
   }
 
   /** Hands over what the lane holds in registers. It may go on afterwards. */
@@ -84,43 +124,121 @@ export class ZoneProbes {
     );
   }
 
+  private end(timer: Timer): string {
+    const { nodes } = this.stream;
+    const registers = this.registersOf(timer);
+    const findScratch = () => findWord(timer, (node) => scratchOffset(nodes, node));
+    return (
+      snippet("end", registers) +
+      (this.endsApart(timer) ? snippet("end-apart", { ...registers, findScratch: findScratch() }) : "") +
+      this.add(timer, { count: registers.first, total: "%leads" }) +
+      this.write(timer, { part: Part.whole, start: registers.start, hasPayload: timer.hasPayload })
+    );
+  }
+
+  private close(timer: Timer, how: "close" | "close-all"): string {
+    return (
+      this.changeHeld(timer, snippet(how)) +
+      this.add(timer, { total: "%writes" }) +
+      this.write(timer, { part: Part.closing, start: "%now", hasPayload: false })
+    );
+  }
+
+  private changeHeld(timer: Timer, change: string): string {
+    const { timers, spansFunctions } = this.timed.overlapping;
+    const number = timers.indexOf(timer);
+    return spansFunctions
+      ? snippet("held-in-memory", { change, offset: number * wordBytes })
+      : snippet("held-in-register", { change, register: heldRegister(number) });
+  }
+
+  private keepPayload(timer: Timer, value: string | undefined): string {
+    if (!timer.hasPayload || !this.writesZones) return "";
+    const isGiven = Number(value !== undefined);
+    return snippet("keep-payload", { ...this.registersOf(timer), value: value ?? 0, isGiven });
+  }
+
+  /** Adds one to the count and `%share` to the total, each in the lanes in which its predicate is set. */
+  private add(timer: Timer, predicates: { count?: string; total?: string }): string {
+    const { count, total } = countersOf(timer.nodes[0]);
+    const additions = [
+      { when: predicates.count, amount: 1, counter: count, offset: 0 },
+      { when: predicates.total, amount: "%share", counter: total, offset: wordBytes },
+    ];
+    const isInRegisters = this.timed.inRegisters.has(timer);
+    const code = additions.map(({ when, ...values }) =>
+      when ? snippet(isInRegisters ? "add-in-register" : "add-in-memory", { when, ...values }) : "",
+    );
+    return (isInRegisters ? "" : findWord(timer, countersOffset)) + code.join("");
+  }
+
+  private write(timer: Timer, { part, start, hasPayload }: Written): string {
+    if (!this.writesZones) return "";
+    const registers = this.registersOf(timer);
+    const toPart = (which: number) => tagOf(RecordKind.free, 0, detailOfPart(which, 0));
+    // The lane that counts a visit writes its record. Those that leave it at another time lengthen it.
+    const toExtension = `@!${registers.first} add.u32 %tag, %tag, ${RecordKind.zoneExtension - RecordKind.zone};`;
+    return snippet("write-zone", {
+      ...chunks,
+      start,
+      slots: hasPayload ? 2 : 1,
+      recordAt: hasPayload ? slotBytes : 0,
+      findRing: snippet("find-ring", { key: "%kc_id" }),
+      hideRing: snippet("hide-ring"),
+      findLine: snippet("find-line"),
+      findTag: byNode("%tag", timer, (node) => tagOf(RecordKind.zone, this.stream.place, node)),
+      findEnd: lineOf(part === Part.whole ? "sub.u32 %end, %now, %kc_entry;" : "mov.u32 %end, %laneid;"),
+      writePayload: hasPayload
+        ? snippet("write-payload", { ...registers, payloadPart: toPart(Part.payload) })
+        : "",
+      addPart: lineOf(this.endsApart(timer) ? toExtension : `add.u32 %tag, %tag, ${toPart(part)};`),
+    });
+  }
+
+  private enterNode({ nodes }: Timer): string {
+    const inner = nodes.map((node): Choice => [this.stream.nodes[node].parent, node]);
+    return this.timed.tracksNode ? choose("%kc_node", inner) : "";
+  }
+
+  private leaveNode(timer: Timer): string {
+    return this.timed.tracksNode ? byNode("%kc_node", timer, (node) => this.stream.nodes[node].parent) : "";
+  }
+
+  private endsApart({ nodes }: Timer): boolean {
+    return this.stream.nodes[nodes[0]].endsApart ?? false;
+  }
+
   private get writesZones(): boolean {
-    return this.stream.hasTimeline && this.timings.length > 0;
+    return this.stream.hasTimeline && this.numbers.size > 0;
   }
 
   private get counters(): { counter: string; offset: number }[] {
-    const nodes = new Set(
-      this.timings.flatMap(({ timer, isInRegisters }) => (isInRegisters ? timer.nodes : [])),
-    );
+    const nodes = new Set([...this.timed.inRegisters].flatMap((timer) => timer.nodes));
     return [...nodes].flatMap((node) => [
       { counter: countersOf(node).count, offset: countersOffset(node) },
       { counter: countersOf(node).total, offset: countersOffset(node) + wordBytes },
     ]);
   }
 
-  private writeZone(timer: Timer, isApart: boolean): string {
-    const extend = lineOf(`@%isLate add.u32 %tag, %tag, ${RecordKind.zoneExtension - RecordKind.zone};`);
-    return snippet("write-zone", {
-      ...this.registersOf(timer),
-      findRing: snippet("find-ring"),
-      hideRing: snippet("hide-ring"),
-      largestChunk,
-      findTag:
-        byNode("%tag", timer, (node) => tagOf(RecordKind.zone, this.stream.place, node)) +
-        (isApart ? extend : ""),
-    });
-  }
-
-  private numberOf(timer: Timer): number {
-    return this.numbers.get(timer) ?? 0;
-  }
-
+  /** `lanes` began the open visit together, and `first` is set in the lowest of them. */
   private registersOf(timer: Timer) {
-    return { start: `%kc_start${this.numberOf(timer)}`, lanes: `%kc_lanes${this.numberOf(timer)}` };
+    const named = (stem: string) => `%kc_${stem}${this.numbers.get(timer)}`;
+    return {
+      start: named("start"),
+      lanes: named("lanes"),
+      first: named("first"),
+      payload: named("payload"),
+      hasPayload: named("hasPayload"),
+    };
   }
 }
 
 const countersOf = (node: number) => ({ count: `%kc_count${node}`, total: `%kc_total${node}` });
+const heldRegister = (number: number) => `%kc_held${number}`;
+
+/** Sets `%address` to a word of the record, for whichever of the timer's nodes is open. */
+const findWord = (timer: Timer, offsetOf: (node: number) => number) =>
+  byNode("%word", timer, offsetOf) + snippet("find-word");
 
 type Choice = readonly [node: number, value: number];
 

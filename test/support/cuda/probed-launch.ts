@@ -1,6 +1,8 @@
 /** Runs a kernel with probes in the interpreter, and reads its buffer as `records/cuda-buffer.ts` describes it. */
 
 import { expect } from "vitest";
+import { joinParts } from "../../../src/capture/launches/parts.ts";
+import { isNamed } from "../../../src/planner/sites.ts";
 import {
   lineWords,
   Ring,
@@ -13,6 +15,8 @@ import {
   detailOf,
   kernelOf,
   kindOf,
+  Payload,
+  payloadTag,
   RecordKind,
   Stream,
   slotWords,
@@ -72,9 +76,11 @@ export function probedLaunch(
   expect(output).toEqual(launch(plain, plain.load(String(ptx)), name, shape).output);
 
   const after = gpu.read(Uint32Array, address, memory.length);
-  const parts = Array.from({ length: rings }, (_, ring) =>
-    after.subarray(ring * ringWords + Ring.lines, (ring + 1) * ringWords),
-  );
+  const parts = Array.from({ length: rings }, (_, ring) => {
+    const words = after.subarray(ring * ringWords + Ring.lines, (ring + 1) * ringWords);
+    const first = (start % lines) * lineWords;
+    return Uint32Array.from([...words.subarray(first), ...words.subarray(0, first)]);
+  });
   const { streams, zones } = recordsIn(parts, kernel);
   const dropped = Number(gpu.read(BigUint64Array, droppedAt, places)[kernel.place]);
   return { kernel, gpu, blocks, gridId, output, streams, zones, dropped, totals: totalsOf(kernel, streams) };
@@ -90,22 +96,25 @@ function recordsIn(parts, { place, nodes }) {
       if (kindOf(tag) === RecordKind.stream) {
         streams.push(streamOf(words.subarray(at), nodes));
         at += detailOf(tag) * slotWords;
-      } else {
-        const [stream, begin, end] = [Zone.stream, Zone.begin, Zone.end].map((word) => words[at + word]);
-        zones.push({
-          node: detailOf(tag),
-          isExtension: kindOf(tag) === RecordKind.zoneExtension,
-          stream,
-          begin,
-          end,
-        });
-      }
+      } else zones.push(...words.subarray(at, at + Zone.words));
     }
   }
   streams.sort(
     (a, b) => `${a.group.toReversed()}`.localeCompare(`${b.group.toReversed()}`) || a.warp - b.warp,
   );
-  return { streams, zones };
+  return { streams, zones: visitsOf(Uint32Array.from(zones)) };
+}
+
+function visitsOf(parts) {
+  const words = joinParts({ streams: new Uint32Array(), zones: parts }, 0, false).records.zones;
+  const visits = [];
+  for (let at = 0; at < words.length; at += Zone.words) {
+    const [tag, stream, begin, end] = words.subarray(at);
+    if (tag === payloadTag) visits.at(-1).payload = words[at + Payload.value];
+    else
+      visits.push({ node: detailOf(tag), isExtension: kindOf(tag) !== RecordKind.zone, stream, begin, end });
+  }
+  return visits;
 }
 
 function streamOf(words, nodes) {
@@ -125,11 +134,12 @@ function streamOf(words, nodes) {
   };
 }
 
-/** The count and the cycles of each node, by its chain of sites, as in `loop 12 > barrier 14` with their lines. */
+/** The count and the cycles of each node, by its chain of sites, as in `loop 12 > barrier 14` with their lines, or by name. */
 function totalsOf({ sites, nodes }, streams) {
   const pathOf = (node) => {
     const { site, parent } = nodes[node];
-    return `${parent < 0 ? "" : `${pathOf(parent)} > `}${sites[site].kind} ${sites[site].line}`;
+    const { name, kind, line } = sites[site];
+    return `${parent < 0 ? "" : `${pathOf(parent)} > `}${isNamed(sites[site]) ? name : `${kind} ${line}`}`;
   };
   const sum = (node, field) => streams.reduce((total, { counters }) => total + counters[node][field], 0);
   return Object.fromEntries(nodes.map((_, node) => [pathOf(node), [sum(node, 0), sum(node, 1)]]));
@@ -157,7 +167,7 @@ export const lives = ({ streams }) => streams.map(({ cycles }) => cycles);
 export function inEveryMode(ptx, name, shape) {
   const summary = probedLaunch(ptx, name, shape);
   const light = probedLaunch(ptx, name, { ...shape, kernelSettings: { countsInMemory: true } });
-  const timeline = probedLaunch(ptx, name, { ...shape, options: { timeline: true } });
+  const timeline = probedLaunch(ptx, name, { ...shape, options: { ...shape.options, timeline: true } });
   const bare = probedLaunch(ptx, name, { ...shape, options: { probes: [] } });
   for (const other of [light, timeline]) expect(other.totals).toEqual(summary.totals);
   for (const other of [light, timeline, bare]) expect(lives(other)).toEqual(lives(summary));

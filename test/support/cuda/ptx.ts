@@ -92,3 +92,12 @@ export const gencode = (...targets) =>
 
 export const kernelSymbolsOf = (image, device?) =>
   symbolsOf(image, device).flatMap(({ name, isKernel }) => (isKernel ? name : []));
+
+/** A module in which each `<kind name>` or `<kind name payload>` is spelled out as a marker. */
+export const marked = (text) =>
+  moduleOf(
+    text.replace(/<(\w+) (\w+)(?: (\S+?))?>/g, (_, kind, name, payload) => {
+      const register = `kclock_${kind}_${Buffer.from(name).toString("hex")}`;
+      return `{ .reg .b32 ${register}; ${payload ? `mov.b32 ${register}, ${payload}; ` : ""}}`;
+    }),
+  );
