@@ -1,4 +1,4 @@
-// SYCL: each body's pull from all the others, and then its step. The kernel has no nd_item, and needs none.
+// SYCL: each body's pull from all the others, and then its step.
 //
 //   icpx -fsycl -O2 $(kclock flags) orbits.cpp -o orbits && kclock record -- ./orbits
 
@@ -10,15 +10,12 @@
 int main() {
   constexpr size_t bodies = 2048;
   sycl::queue queue{sycl::property::queue::in_order()};
-  KC_SESSION(queue);
-
   float* places = sycl::malloc_shared<float>(2 * bodies, queue);
   for (size_t body = 0; body < bodies; body++) places[body] = body * body % 1009;
   for (int step = 0; step < 4; step++) {
     const float* from = places + step % 2 * bodies;
     float* to = places + (step + 1) % 2 * bodies;
-    queue.parallel_for(bodies, [=](sycl::id<1> body) {
-      KC_KERNEL("orbits");
+    queue.parallel_for<class orbits>(bodies, [=](sycl::id<1> body) {
       float pull = 0;
       KC_BEGIN("pull");
       for (size_t other = 0; other < bodies; other++) {
@@ -30,7 +27,6 @@ int main() {
       KC_ZONE("step");
       to[body] = from[body] + pull / 16;
     });
-    KC_LAUNCH();
   }
   queue.wait();
   std::printf("body 0 is at %.0f\n", places[0]);

@@ -76,7 +76,7 @@ export const editors = {
     title: "SYCL on OpenCL",
     page: "sycl",
     languages: ["SYCL", "other SPIR-V for OpenCL"],
-    markers: [],
+    markers: ["KC_BEGIN", "KC_MARK", "KC_ZONE"],
     hasOverlaps: false,
     hasFootprint: false,
     runs: [".spv"],

@@ -5,6 +5,7 @@ import { sessionLibraryVariable } from "../records/header-buffer.js";
 import type { Note } from "../trace/schema.js";
 import type { Environment } from "./backends/backend.js";
 import type { Attached } from "./backends/registry.js";
+import { isSycl, selfRecording } from "./backends/sycl.js";
 import { Executable } from "./program/libraries.js";
 import type { Ending } from "./program/spawn.js";
 import type { CaptureState } from "./state.js";
@@ -28,6 +29,8 @@ interface Api {
 
 const noBlock = "no block with KC_KERNEL ran after a KC_SESSION()";
 const headerAdvice = "time them with KC_KERNEL and KC_SESSION from <kclock/kclock.h>";
+
+const noLayers = `SYCL's OpenCL loader takes no layers: use one that does, or ${selfRecording}`;
 
 const apis: readonly Api[] = [
   {
@@ -88,6 +91,7 @@ export function nothingCaptured(state: CaptureState, attached: Attached, outcome
   const causes = [
     ...advice,
     ...unrecorded,
+    ...(session && !api && advice.length === 0 && isSycl(outcome.libraries) ? [noLayers] : []),
     ...(dispatch ? [] : failure(outcome.ending)),
     ...(api || session ? causesAfterContact(state) : causesOfNoContact(attached, outcome)),
   ];

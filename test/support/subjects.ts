@@ -83,6 +83,7 @@ export const subjects: Subject[] = [
   sycl("SYCL"),
   cuda("CUDA with KC_KERNEL", "-DRECORDS_ITSELF"),
   sycl("SYCL with KC_KERNEL", "-DRECORDS_ITSELF"),
+  sycl("SYCL that records itself", "-DRECORDS_ITSELF", "-DKC_SELF_RECORDING"),
   {
     ...selfRecorded,
     name: "HIP",

@@ -3,7 +3,15 @@
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { conda, root } from "../../../scripts/tools.js";
-import { icpx, leanSycl, openmpDevice, program } from "../../support/header/compilers.ts";
+import { readTrace } from "../../../src/trace/reader.ts";
+import {
+  errorsOf,
+  icpx,
+  includeFlag,
+  leanSycl,
+  openmpDevice,
+  program,
+} from "../../support/header/compilers.ts";
 import { codesOf, countsOf, recorded, zonesExample, zonesFile } from "../../support/header/zones.ts";
 import { intelCpu } from "../../support/opencl/runtimes.ts";
 import {
@@ -105,7 +113,7 @@ describe("OpenMP", () => {
   });
 });
 
-describe("SYCL, through DPC++ on Intel's CPU runtime", { tags: "full" }, () => {
+describe("SYCL that records itself, through DPC++ on Intel's CPU runtime", { tags: "full" }, () => {
   const env = { ...intelCpu.env, LD_LIBRARY_PATH: join(conda.intel.prefix, "lib") };
   const build = (...rest) => program([icpx, "-fsycl", "-fp-model=precise", ...leanSycl, ...rest]);
   let built: string;
@@ -114,7 +122,7 @@ describe("SYCL, through DPC++ on Intel's CPU runtime", { tags: "full" }, () => {
   test("1 : 2 : 4 without an nd_item; a 3-D grid whose first lanes return; and each kernel counted once", {
     tags: "timed",
   }, () => {
-    built ??= build(zonesFile("sycl.cpp"));
+    built ??= build("-DKC_SELF_RECORDING", zonesFile("sycl.cpp"));
     const { report, kernels } = profile(built, env);
     const { ratio, lanes, early } = kernels;
     expectRatio(ratio);
@@ -136,17 +144,41 @@ describe("SYCL, through DPC++ on Intel's CPU runtime", { tags: "full" }, () => {
     expect(report.skipped).toEqual([]);
   });
 
-  test("without optimisation the program runs, and the report says that its zones are nothing", () => {
-    const { stdout, report } = recorded([build("-O0", zonesExample("orbits.cpp"))], { env });
-    expect([stdout, report.kernels.map(({ api }) => api)]).toEqual(["body 0 is at 5\n", ["opencl"]]);
-    expect(report.warnings).toMatchObject([
-      { code: "session-failed", message: expect.stringContaining("-O1") },
+  test("compiled ahead of time, a kernel with KC_KERNEL records itself, and one without is told what to do", () => {
+    const { report } = profile(build("-fsycl-targets=spir64_x86_64", zonesFile("sycl.cpp")), env);
+    expect(report.kernels.map(({ api, name }) => `${api} ${name}`).sort()).toEqual([
+      "sycl early",
+      "sycl lanes",
+      "sycl ratio",
+    ]);
+    expect(report.skipped).toMatchObject([
+      { name: "Unmarked", reason: expect.stringMatching(/ahead of time.*-fsycl-targets=spir64 .*KC_KERNEL/) },
     ]);
   });
 
-  test("the example has both its zones in every sub-group", () => {
-    const { orbits } = profile(build(zonesExample("orbits.cpp")), env).kernels;
-    expect([orbits.launches, countsOf(orbits)]).toEqual([4, { pull: orbits.streams, step: orbits.streams }]);
+  test.for(["-fsycl-targets=spir64_gen", "-DKC_SELF_RECORDING"])(
+    "with %s, a zone without KC_KERNEL is an error that names it",
+    (flag) => {
+      const compiler = [icpx, "-fsycl", "-fsycl-device-only", "-O2", includeFlag, ...leanSycl, flag];
+      expect(errorsOf([...compiler, zonesExample("orbits.cpp")])).toContain("kc_zones_need_KC_KERNEL");
+    },
+  );
+});
+
+describe("SYCL on other back ends", () => {
+  let result: ReturnType<typeof recorded>;
+  const record = () => (result ??= recorded([program(["cc", zonesFile("sycl-devices.c")])]));
+
+  test("a session whose kernels have only markers says how to record them", () => {
+    expect(record().report.warnings).toMatchObject([
+      { code: "session-failed", message: expect.stringMatching(/on Arc.*'opencl:\*'.*-DKC_SELF_RECORDING/) },
+    ]);
+  });
+
+  test("kernels for a CPU without SPIR-V number their own work-groups", () => {
+    const launch = [...readTrace(record().trace)].find(({ type }) => type === "launch");
+    expect(launch.kernel.traits.numbersOwnGroups).toBe(true);
+    expect(record().kernels.rows).toMatchObject({ api: "sycl", groups: 3 });
   });
 });
 

@@ -1,15 +1,16 @@
-/** Unmodified SYCL programs under `kclock record`, through DPC++ on Intel's CPU runtime. */
+/** SYCL programs, with markers and without, under `kclock record`, through DPC++ on Intel's CPU runtime. */
 // @module-tag full
 
-import { readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeEach, expect, test } from "vitest";
+import { beforeEach, describe, expect, test } from "vitest";
 import { conda, root } from "../../../scripts/tools.js";
 import { readTrace } from "../../../src/trace/reader.ts";
-import { compiled, icpx, strict } from "../../support/header/compilers.ts";
+import { compiled, icpx, includeFlag, leanSycl, strict } from "../../support/header/compilers.ts";
 import { testModule } from "../../support/header/lowering.ts";
+import { countsOf, recorded, zonesExample, zonesFile } from "../../support/header/zones.ts";
 import { intelCpu, oddly } from "../../support/opencl/runtimes.ts";
-import { kclock, need, reportOf, scratchFile, succeed } from "../../support/tools.ts";
+import { kclock, need, reportOf, scratch, scratchFile, succeed } from "../../support/tools.ts";
 
 const env = { ...intelCpu.env, LD_LIBRARY_PATH: join(conda.intel.prefix, "lib") };
 
@@ -100,4 +101,76 @@ test.for(["-O2", "-O0"])("at %s, kernels of many shapes compute what they did, a
       kernels.filter(({ name }) => name === "scale").reduce((sum, { launches }) => sum + launches, 0),
     ).toBe(2);
   }
+});
+
+describe("markers", () => {
+  const marked = (source, ...flags) => build(source, includeFlag, ...leanSycl, ...flags);
+
+  /** Also checks that the program prints what it does alone. */
+  function profile(program, ...flags) {
+    const result = recorded([program], { env, flags });
+    expect(result.stdout).toBe(succeed([program], { env }).stdout);
+    expect([result.warnings, result.report.skipped]).toEqual([[], []]);
+    return result;
+  }
+
+  function treeOf({ zoneTree }) {
+    const path = [];
+    return zoneTree.map(({ depth, name, overlaps }) => {
+      path.splice(depth, Infinity, name);
+      return path.join("/") + (overlaps ? " (overlaps)" : "");
+    });
+  }
+
+  test.for(["-O0", "-O3"])("at %s, zones nest as in the source, and cost a kernel nothing else", (level) => {
+    const source = zonesFile("sycl-markers.cpp");
+    const { kernels, stdout } = profile(marked(source, level));
+    const { loops, named, reduced, rounded, sides } = kernels;
+    expect(Object.keys(kernels).sort().join(" ")).toBe("loops named reduced rounded sides unmarked");
+
+    const odd = 'größe "1"';
+    const inside = ["unrolled", odd, `${odd}/helper`, "turn", "left"];
+    expect(treeOf(loops)).toEqual(["all", ...inside.map((path) => `all/${path}`)]);
+    const perGroup = { all: 1, unrolled: 4, [odd]: 3, helper: 3, turn: 3, left: 4 };
+    for (const [name, count] of Object.entries(perGroup))
+      expect(countsOf(loops)[name], name).toBe(128 * count);
+    const lines = readFileSync(source, "utf8").split("\n");
+    for (const { name, file, line } of loops.zones)
+      expect([file, lines[line - 1]]).toEqual([source, expect.stringContaining(JSON.stringify(name))]);
+
+    expect(treeOf(sides).sort()).toEqual(["even", "odd"]);
+    expect([rounded, reduced].map(treeOf)).toEqual(Array(2).fill(["outer", "outer/helper"]));
+    for (const kernel of [named, reduced, rounded, sides]) {
+      expect(kernel.launches, kernel.name).toBe(1);
+      for (const { name, count } of kernel.zones) expect(count, name).toBeGreaterThanOrEqual(kernel.groups);
+    }
+
+    expect(treeOf(named)).toEqual(["context"]);
+    expect(stdout).toMatch(/ in groups of (\d+) and \1\n$/);
+    expect(named.units).toBeGreaterThan(0);
+  });
+
+  test("the driver makes the same instructions with them as without", () => {
+    const instructionsOf = (...flags) => {
+      const cwd = scratch();
+      const program = marked(zonesFile("sycl-markers.cpp"), "-O2", ...flags);
+      succeed([program], { cwd, env: { ...env, CL_CONFIG_DUMP_ASM: "True" } });
+      const listings = readdirSync(cwd).map((file) => readFileSync(join(cwd, file), "utf8"));
+      // Without markers, DPC++ itself rearranges the loops of this kernel.
+      const functions = listings.join("").split(/^\.Lfunc_end/m);
+      const compared = functions.filter((text) => !/^_Z\w*5loops:/m.test(text));
+      return compared.flatMap((text) => text.match(/^\t[a-z]\w*/gm) ?? []).sort();
+    };
+    const plain = instructionsOf("-DKC_DISABLE");
+    expect(plain.length).toBeGreaterThan(500);
+    expect(instructionsOf()).toEqual(plain);
+  });
+
+  test("the example has both its zones in every work-group, and its loop inside the first", () => {
+    const { orbits } = profile(marked(zonesExample("orbits.cpp"), "-O2", "-g"), "--probes", "loops").kernels;
+    expect(orbits.launches).toBe(4);
+    expect(treeOf(orbits)).toEqual(["pull", expect.stringMatching(/^pull\/loop/), "step"]);
+    expect(Object.values(countsOf(orbits))).toEqual(Array(3).fill(orbits.groups));
+    expect(new Set(orbits.zones.map(({ file }) => file)).size).toBe(1);
+  });
 });

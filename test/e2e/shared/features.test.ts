@@ -67,7 +67,9 @@ describe("the header does what the table says, and no more:", () => {
 
   test("in SYCL", { tags: "full" }, (context) => {
     need(context, intelCpu.missing);
-    const command = [program([icpx, "-fsycl", ...leanSycl, featuresFile("features.cpp")])];
+    const command = [
+      program([icpx, "-fsycl", "-DKC_SELF_RECORDING", ...leanSycl, featuresFile("features.cpp")]),
+    ];
     expectFeatures(headers.sycl, command, {
       ...intelCpu.env,
       LD_LIBRARY_PATH: join(conda.intel.prefix, "lib"),

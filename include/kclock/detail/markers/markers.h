@@ -12,12 +12,15 @@
 #ifndef KCLOCK_DETAIL_MARKERS_H
 #define KCLOCK_DETAIL_MARKERS_H
 
-#include "../platform.h"
+#include "../zones/recorder-address.h"
 
 #if !defined(KC_DETAIL_CUDA) && !defined(KC_DETAIL_SYCL)
 #elif defined(KC_DETAIL_ONE_PASS) || defined(KC_DETAIL_ADAPTIVECPP)
 #elif defined(KC_DETAIL_NVPTX)
 #include "nvptx.h"
+#elif defined(KC_DETAIL_SPIR) && !defined(KC_DETAIL_RECORDER)
+// SPIR-V with the recorder may never pass the editor, which then could not say that a marker was lost.
+#include "spirv.h"
 #elif !defined(__SYCL_DEVICE_ONLY__)
 #include "host-pass.h"
 #endif

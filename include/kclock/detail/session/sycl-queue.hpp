@@ -81,13 +81,25 @@ kc_u64 serve_sycl(const kc_detail_device* device, int task, kc_u64 to, kc_u64 fr
   return 0;
 }
 
+inline bool has_layer([[maybe_unused]] const sycl::device& device) {
+#ifdef KC_DETAIL_ADAPTIVECPP
+  return false;
+#else
+  return device.get_backend() == sycl::backend::opencl;
+#endif
+}
+
 // The queues are never destroyed: the last drain comes as the program exits.
 template <typename Queue>
 void attach_sycl(const Queue& users, Queue& own, kc_u64 hertz) try {
   const sycl::device target = own.get_device();
-  if (!kc_detail_is_recording() || scopes_of(target) == 0) return;
-  kc_detail_survey survey = result_of(own, [] { return kc_detail_take_survey(); });
+  if (!kc_detail_is_recording()) return;
+  kc_detail_survey survey = {};
+  if (scopes_of(target) != 0) survey = result_of(own, [] { return kc_detail_take_survey(); });
   if (survey.words[kc_detail_survey_recorder] != 0) return;
+  // Kernels without the recorder are for kclock's OpenCL layer. Elsewhere kclock is told, and says what to
+  // do.
+  if (survey.words[kc_detail_survey_cycle_bits] == 0 && has_layer(target)) return;
   if (!(scopes_of(target) & device_scope)) survey.words[kc_detail_survey_steady_bits] = 0;
   survey.words[kc_detail_survey_is_cpu] = target.is_cpu();
   const std::string name = target.template get_info<sycl::info::device::name>();

@@ -7,7 +7,13 @@
 #define KCLOCK_DETAIL_ZONES_CONTEXT_H
 
 #include "../system.h"
+#include "recorder-address.h"
+
+#ifdef KC_DETAIL_RECORDER
 #include "stream.h"
+#else
+struct kc_detail_stream;
+#endif
 
 #if defined(KC_DETAIL_CUDA) || defined(KC_DETAIL_HIP) || defined(KC_DETAIL_SYCL)
 

@@ -71,6 +71,12 @@ KC_DETAIL_FUNCTION kc_detail_open_scope<Marker, kc_detail_zone> kc_detail_scope(
   return {marker, kc_detail_open(kc_detail_prepare(stream, site, has_payload, payload))};
 }
 
+#elif defined(KC_DETAIL_SYCL)
+
+KC_DETAIL_FUNCTION kc_detail_no_context kc_zones_on_the_host_need_KC_KERNEL(kc_detail_context) {
+  return {};
+}
+
 #endif
 
 #endif

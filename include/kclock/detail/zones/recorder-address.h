@@ -33,7 +33,16 @@ static __attribute__((__unused__)) KC_DETAIL_CONSTANT kc_u64 kc_detail_recorder_
 inline sycl::ext::oneapi::experimental::device_global<kc_u64> kc_detail_recorder_sycl;
 #endif
 
-#if !KC_HAS_CLOCK_SUB_GROUP || defined(KC_DISABLE)
+// The editor records SYCL's SPIR-V, unless that is compiled further ahead of time or runs on Level Zero. It
+// does so better: Intel's CPU runtime gives larger work-groups to a kernel with an atomic, as the recorder
+// is.
+#if defined(KC_DETAIL_SYCL) && defined(KC_DETAIL_SPIR) && !defined(KC_SELF_RECORDING)
+#if !__is_target_arch(spir64_x86_64) && !__is_target_arch(spir64_gen)
+#define KC_DETAIL_LEFT_TO_EDITOR
+#endif
+#endif
+
+#if !KC_HAS_CLOCK_SUB_GROUP || defined(KC_DISABLE) || defined(KC_DETAIL_LEFT_TO_EDITOR)
 #elif defined(KC_DETAIL_SPIR) && !defined(__OPTIMIZE__)
 // Without optimisation, Intel's CPU runtime crashes on the recorder in kernels whose lanes diverge.
 #elif defined(__SYCL_DEVICE_ONLY__) && defined(KC_DETAIL_DEVICE_GLOBAL)

@@ -12,6 +12,7 @@
 #include "../markers/markers.h"
 #include "recorder-address.h"
 #include "scopes.h"
+#include "site-text.h"
 
 #ifdef KC_DETAIL_MARKER
 // The `kc_context` that a marker finds. A helper with `KC_CONTEXT` refuses it, and its type's name is the
@@ -27,6 +28,9 @@ typedef kc_without_KC_KERNEL_remove_KC_CONTEXT kc_detail_no_context;
 #ifdef KC_DETAIL_RECORDER
 #include "context.h"
 #include "recorder.h"
+#elif defined(KC_DETAIL_MARKS) && defined(KC_DETAIL_SYCL)
+// DPC++ names a kernel after the function around it, so KC_CONTEXT must have the type of the host's pass.
+#include "context.h"
 #endif
 
 #ifdef KC_DETAIL_MARKS
@@ -59,15 +63,11 @@ typedef kc_without_KC_KERNEL_remove_KC_CONTEXT kc_detail_no_context;
 #define KC_MARK(name) KC_DETAIL_INSTANT("m", name, 0, 0)
 #define KC_MARK_WITH(name, payload) KC_DETAIL_INSTANT("m", name, 1, (kc_u32)(payload))
 
-#define KC_DETAIL_QUOTE(text) KC_DETAIL_QUOTE_AS_IS(text)
-#define KC_DETAIL_QUOTE_AS_IS(text) #text
-
 // The recorder.
 #ifdef KC_DETAIL_RECORDER
 
 // A site is the address of this text, so nothing has to list the names.
-#define KC_DETAIL_SITE(kind, name) \
-  kind KC_DETAIL_QUOTE(__LINE__) "\n" __FILE__ "\n" name KC_DETAIL_TEXT_PADDING
+#define KC_DETAIL_SITE(kind, name) KC_DETAIL_SITE_TEXT(kind, name) KC_DETAIL_TEXT_PADDING
 
 #define KC_DETAIL_RECORDED_KERNEL(name, index)                                                         \
   KC_DETAIL_SCOPED(kc_detail_own, kc_detail_stream, kc_detail_enter(KC_DETAIL_SITE("k", name), index), \
@@ -106,10 +106,18 @@ typedef kc_without_KC_KERNEL_remove_KC_CONTEXT kc_detail_no_context;
 
 #else
 
+#define KC_DETAIL_NAMING(name, index) ((void)(index), KC_DETAIL_MARKER("k", name).put())
+
+#ifdef KC_DETAIL_SYCL
+#define KC_DETAIL_KERNEL(name, index) \
+  KC_DETAIL_NAMING(name, index);      \
+  KC_DETAIL_DECLARE_CONTEXT(nullptr)
+#else
 typedef kc_detail_no_context kc_detail_context;
+#define KC_DETAIL_KERNEL(name, index) KC_DETAIL_NAMING(name, index)
+#endif
 
 #define KC_DETAIL_SITE(kind, name) nullptr
-#define KC_DETAIL_KERNEL(name, index) ((void)(index), KC_DETAIL_MARKER("k", name).put())
 #define KC_ZONE_ANY(name) KC_ZONE(name)
 
 #endif

@@ -161,7 +161,7 @@ export class SessionConnection implements Connection<messages.SessionOrders> {
     const { timeline = false } = options;
     const { records, cycleShift } = fold(launch, texts, kernel.tree, { ...this.surveyed, timeline });
     const facts = {
-      kernel: this.indexInTrace(kernel),
+      kernel: this.indexInTrace(kernel, launch),
       plain: false,
       grid: launch.grid,
       anchors: null,
@@ -176,7 +176,7 @@ export class SessionConnection implements Connection<messages.SessionOrders> {
     recording.addLaunch(facts, records, ...this.bounds);
   }
 
-  private indexInTrace(kernel: HeaderKernel): number {
+  private indexInTrace(kernel: HeaderKernel, launch: InferredLaunch): number {
     const { recording, options, overhead } = this.state;
     const { id, name, series, tree, sources } = kernel;
     const size = tree.sites.length + tree.nodes.length + tree.notes.length;
@@ -203,7 +203,8 @@ export class SessionConnection implements Connection<messages.SessionOrders> {
       nodes: tree.nodes,
       sources: [...sources.values()].filter((source) => source !== undefined),
       notes: tree.notes,
-      traits: this.traits,
+      // SYCL has a grid, except where its kernels are compiled for a CPU without SPIR-V.
+      traits: { ...this.traits, numbersOwnGroups: launch.streams[0].cell[Cell.isRun] !== 0 },
       series,
     });
     kernel.written = { index, size };

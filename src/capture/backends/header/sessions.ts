@@ -5,6 +5,7 @@ import { headerInterface } from "../../../records/header-buffer.js";
 import type { Connection } from "../../channel/handlers.js";
 import type { Session, SessionOrders } from "../../channel/messages/header.js";
 import type { CaptureState } from "../../state.js";
+import { syclRemedy } from "../sycl.js";
 import { SessionConnection } from "./connection.js";
 import { surveyedDeviceOf } from "./device.js";
 
@@ -21,7 +22,12 @@ export class HeaderSessions {
     if (surveyed.device.api !== "host") this.deviceCount++;
     if (surveyed.cycleBits > 0)
       return new SessionConnection(this.state, surveyed, device.directory, () => this.seriesCount++);
-    const message = `zones cannot be recorded on ${surveyed.device.name}: the file with KC_SESSION has no code that runs there and reads a clock, or is SYCL built with less than -O1`;
+    const { api, name } = surveyed.device;
+    const cause =
+      api === "sycl"
+        ? `kclock edits SYCL's kernels only on OpenCL; ${syclRemedy}`
+        : "the file with KC_SESSION has no code that runs there and reads a clock";
+    const message = `zones cannot be recorded on ${name}: ${cause}`;
     this.state.recording.addNote({ code: "session-failed", message });
     return undefined;
   }

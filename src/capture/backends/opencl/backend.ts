@@ -12,6 +12,7 @@ import { includeVariable } from "../../channel/protocol.js";
 import { environmentFrom, putFirst } from "../../program/environment.js";
 import { buildShim } from "../../shims/build.js";
 import type { Backend, Environment, ShimDevice } from "../backend.js";
+import { isSycl, syclRemedy } from "../sycl.js";
 import { codeWithClock, listsClock, optionForClock } from "./clock-supply.js";
 import { OpenclPrograms } from "./programs.js";
 import { BufferSorter } from "./sorter.js";
@@ -54,13 +55,11 @@ export const openclBackend: Backend = {
       ["Level Zero", /level_zero/, /^libze_intel_gpu/],
       ["HIP", /hip/, /^libamdhip64/],
     ] as const;
-    const isSycl = has(/^lib(sycl|acpp-rt)/);
     const found = others.find(
-      ([, name, driver]) => name.test(selector.replace(/![^;]*/g, "")) || (isSycl && has(driver)),
+      ([, name, driver]) => name.test(selector.replace(/![^;]*/g, "")) || (isSycl(libraries) && has(driver)),
     );
     return (
-      found &&
-      `SYCL may have run its kernels on ${found[0]}, which kclock does not record: choose its OpenCL back end with ONEAPI_DEVICE_SELECTOR='opencl:*', or time the kernels with <kclock/kclock.h>`
+      found && `SYCL may have run its kernels on ${found[0]}, which kclock does not record: ${syclRemedy}`
     );
   },
 };

@@ -26,8 +26,9 @@ import { includeVariable } from "../../channel/protocol.js";
 import { type Emitter, editors } from "../../emitters.js";
 import { environmentFrom } from "../../program/environment.js";
 import { type Environment, reasonOf, type ShimKernel } from "../backend.js";
+import { isSycl } from "../sycl.js";
 import { hasSuppliedClock, loweredFor } from "./clock-supply.js";
-import { isSycl, latestBuildMs, sourcesOf } from "./source-texts.js";
+import { latestBuildMs, sourcesOf } from "./source-texts.js";
 
 /** What `<kclock/kclock.h>` has made of a program's kernels. */
 interface HeaderKernels {
@@ -54,7 +55,7 @@ const binaryAdvice =
   "the program loaded it as a driver's binary; clear the program's kernel cache before each recording, or turn that off, so that it builds from source or SPIR-V";
 
 const syclBinaryAdvice =
-  "it was compiled ahead of time, or came from the cache that SYCL_CACHE_PERSISTENT turns on; build it with -fsycl-targets=spir64 alone, or let it record itself with KC_KERNEL and KC_SESSION";
+  "it was compiled ahead of time, or came from the cache that SYCL_CACHE_PERSISTENT turns on; build it with -fsycl-targets=spir64 alone, or let it record itself with KC_KERNEL and KC_SESSION, at -O1 or more";
 
 function refused(message: string): KclockError {
   return new KclockError({ code: "no-probes", message });

@@ -2,18 +2,16 @@
 
 import { createHash } from "node:crypto";
 import { statSync } from "node:fs";
-import { basename, resolve } from "node:path";
+import { resolve } from "node:path";
 import { cacheDirectory } from "../../../base/files.js";
 import type { InstrumentedKernel } from "../../../languages/common/program.js";
 import { sourceFileAt } from "../../../languages/common/source-file.js";
 import type { OpenclSource } from "../../../languages/opencl-c/options.js";
 import type { Source } from "../../../planner/source.js";
+import { isSycl } from "../sycl.js";
 
 /** How Khronos's translator passes on a file's checksum, in the place of its text. DPC++ gives none. */
 const checksumPrefix = "//__CSK_MD5:";
-
-export const isSycl = (libraries: readonly string[]) =>
-  libraries.some((path) => basename(path).startsWith("libsycl"));
 
 /** A SYCL program holds its kernels, so they are no newer than its files. Other programs may load theirs from anywhere. */
 export function latestBuildMs(libraries: readonly string[]): number {

@@ -24,7 +24,7 @@ import { debugFlags } from "./debug-info.js";
 import { GroupLife } from "./group-life.js";
 import { headerKernelsOf } from "./header-kernels.js";
 import { callTree, type Kernel, kernelsOf, parametersOf, symbolsOf } from "./kernels.js";
-import { enforceKeeps, kernelMarkersOf } from "./markers.js";
+import { kernelMarkersOf } from "./markers.js";
 import { ProbedKernel } from "./probed-kernel.js";
 import { Runtime } from "./runtime.js";
 import type { KernelModelSettings } from "./settings.js";
@@ -42,7 +42,6 @@ export function instrumentKernelModel(
   const runtime = new Runtime(declare, settings);
   const groupLife = new GroupLife(declare, runtime);
   const copier = new Copier(declare, kernelMarkersOf(module));
-  enforceKeeps(declare);
   const finder = new SiteFinder(module, copier, settings);
   const subGroupUsers = usersOfSubGroups(module);
   const taken = new Set([...all.map(({ name }) => name), ...symbolsOf(module).values()]);

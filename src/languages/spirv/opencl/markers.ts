@@ -1,18 +1,17 @@
 /**
  * The markers of a kernel-model module: those of any SPIR-V, and those that `<kclock/kclock.h>` writes for SYCL and
  * OpenCL C. The header calls an empty function with the address of a text, which has the marker's kind, line, file
- * and name. `include/kclock/detail/zones/spirv-markers.h` says why.
+ * and name. `include/kclock/detail/markers/spirv.h` says why.
  */
 
-import { Code, type Declarations } from "../core/code.js";
-import { MemoryAccess, Op, StorageClass } from "../core/grammar.generated.js";
+import { Op } from "../core/grammar.generated.js";
 import { findMarkers, type Marker, type Markers } from "../core/markers.js";
 import { type Id, type Instruction, type SpirvModule, unsupported } from "../core/module.js";
 import { callTree, type Kernel, symbolsOf } from "./kernels.js";
 import { TextReader } from "./texts.js";
 
 /** In OpenCL C, a blank and the unit's file follow. */
-const functionName = /^kc_detail_marker(?:_(with|leave|keep))?(?: |$)/;
+const functionName = /^kc_detail_marker(?:_(with|leave))?(?: |$)/;
 
 /** Compiled programs hold these letters and those names, so they never change. */
 const kinds = new Map<string, Pick<Marker, "kind" | "isScoped">>([
@@ -32,8 +31,7 @@ export function kernelMarkersOf(module: SpirvModule): Markers {
     const texts = new TextReader(module, source);
     for (const call of source.instructions) {
       const role = call.opcode === Op.FunctionCall ? roles.get(call.word(3)) : undefined;
-      if (role === "keep") markers.set(call, { kind: "keep", name: "" });
-      else if (role) markers.set(call, markerAt(call, role, texts.at(call.word(textWord))));
+      if (role) markers.set(call, markerAt(call, role, texts.at(call.word(textWord))));
     }
   }
   return markers;
@@ -69,26 +67,4 @@ export function givenNameOf(module: SpirvModule, markers: Markers, { body }: Ker
     if (naming) return markers.get(naming)?.name;
   }
   return undefined;
-}
-
-/** `KC_KEEP` passes each word through a function that only returns it. This sends it through a volatile variable. */
-export function enforceKeeps(declare: Declarations): void {
-  const { editor, uint } = declare;
-  for (const [id, role] of rolesOf(editor.module)) {
-    const instructions = editor.module.functions.get(id)?.instructions ?? [];
-    const label = instructions.findIndex(({ opcode }) => opcode === Op.Label);
-    const exit = instructions.find(({ opcode }) => opcode === Op.ReturnValue);
-    if (role !== "keep" || !exit) continue;
-    const [start, end] = [new Code(declare), new Code(declare)];
-    const kept = start.result(
-      Op.Variable,
-      declare.pointer(StorageClass.Function, uint),
-      StorageClass.Function,
-    );
-    end.emit(Op.Store, kept.id, exit.word(1), MemoryAccess.Volatile);
-    const word = end.result(Op.Load, uint, kept.id, MemoryAccess.Volatile);
-    editor.insertBefore(instructions[label + 1], start.words);
-    editor.insertBefore(exit, end.words);
-    editor.replace(exit, [word.id]);
-  }
 }
