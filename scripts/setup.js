@@ -163,6 +163,20 @@ function condaSteps(environments) {
   }));
 }
 
+/** @type {(environments: Environment[]) => Step[]} */
+function largeNpmSteps(environments) {
+  return environments
+    .filter(({ stamp }) => !existsSync(stamp))
+    .map(({ packages, prefix, stamp }) => ({
+      summary: `npm packages, in ${prefix}: ${packages.join(" ")}`,
+      run() {
+        rmSync(prefix, { recursive: true, force: true });
+        run("npm", "install", "--prefix", prefix, "--no-save", "--ignore-scripts", ...packages);
+        writeFileSync(stamp, "");
+      },
+    }));
+}
+
 async function isAgreed() {
   if (!isInteractive) return true;
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
@@ -179,6 +193,7 @@ const steps = [
   ...systemSteps(task.needs),
   ...unpackSteps(task.unpacked),
   ...condaSteps(task.environments),
+  ...largeNpmSteps(task.npm ?? []),
 ];
 if (steps.length > 0) {
   say(`To be installed:\n${steps.map((step) => `  - ${step.summary}`).join("\n")}`);

@@ -141,6 +141,9 @@ function environment(...packages) {
 /** Debian packages that are only unpacked. Installed, they would make every `gcc -fopenmp` compile for GPUs too. */
 export const gccOffload = environment("gcc-12-offload-nvptx", "gcc-12-offload-amdgcn", "nvptx-tools");
 
+/** Dawn, from npm. It has a binary for every system, over 130 MB in all, and so is no dependency in `package.json`. */
+export const dawn = environment("webgpu@0.6.2");
+
 /** What Debian lacks, or has too old. Each is apart from the others, since they need different LLVMs. */
 export const conda = {
   vulkan: environment(
@@ -177,13 +180,16 @@ export const conda = {
   ),
 };
 
-/** By the task that `setup.js` is given. */
+/**
+ * By the task that `setup.js` is given.
+ * @type {Record<string, { needs: Need[], unpacked: Environment[], environments: Environment[], npm?: Environment[] }>}
+ */
 export const tasks = {
   host: { needs: toProfileHost, unpacked: [], environments: [] },
   start: { needs: toProfile, unpacked: [], environments: [] },
   "test:quick": { needs: [], unpacked: [], environments: [] },
   test: { needs: toTest, unpacked: [], environments: [] },
-  "test:all": { needs: toTestAll, unpacked: [gccOffload], environments: Object.values(conda) },
+  "test:all": { needs: toTestAll, unpacked: [gccOffload], npm: [dawn], environments: Object.values(conda) },
   picture: { needs: [...toProfile, chromium], unpacked: [], environments: [] },
   bench: {
     needs: [...toProfile, chromium, spirvTools, openclLoader, clang15],

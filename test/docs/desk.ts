@@ -3,12 +3,12 @@
 import { cpSync, existsSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { expect } from "vitest";
-import { conda, llvm22, root } from "../../scripts/tools.js";
+import { conda, dawn, llvm22, root } from "../../scripts/tools.js";
 import { cudaStandIn, missingStandIn, standInRuntimeFlags } from "../support/cuda/stand-in.ts";
 import { cudaTool, icpx } from "../support/header/compilers.ts";
 import { intelCpu, pocl3 } from "../support/opencl/runtimes.ts";
-import { bin, execute, missingCommand, need, scratch } from "../support/tools.ts";
-import { systemDriver } from "../support/vulkan/drivers.ts";
+import { bin, execute, missingCommand, missingEnvironment, need, scratch } from "../support/tools.ts";
+import { newLavapipe, systemDriver } from "../support/vulkan/drivers.ts";
 
 const quoted = (words) => words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
 
@@ -57,6 +57,12 @@ const platforms: Record<string, Platform> = {
   mpi: {
     missing: missingCommand("mpiexec.mpich"),
     commands: () => ({ mpiexec: 'exec mpiexec.mpich -launcher fork -hosts 127.0.0.1 -iface lo "$@"' }),
+  },
+  webgpu: {
+    missing: newLavapipe.missing || missingEnvironment(dawn),
+    // The examples are behind a link, and must still find the package on the desk.
+    env: () => ({ ...newLavapipe.env, NODE_OPTIONS: "--preserve-symlinks-main" }),
+    commands: () => ({ npm: `exec ln -s ${quoted([join(dawn.prefix, "node_modules")])} .` }),
   },
   cmake: { missing: missingCommand("cmake") },
 };

@@ -118,7 +118,7 @@ test("the commands in the manual's text exist, with their options", () => {
 
 test("the header's names and the environment variables in the manual exist", () => {
   const words = new Set(
-    textIn("include", "src", "native", "device", "scripts", "test", "bench").match(/\w+/g),
+    textIn("include", "src", "native", "device", "scripts", "test", "bench", "examples").match(/\w+/g),
   );
   const names = matching(/(?<=\b|-D)(kc|KC|KCLOCK)_\w+\b(?![<*…])/g);
   expect(failing(names, (name) => words.has(name) || words.has(`D${name}`))).toEqual([]);

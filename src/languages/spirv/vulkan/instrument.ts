@@ -26,6 +26,7 @@ import { hoistReturns, isReturn } from "./hoist-returns.js";
 import { keptBits } from "./keep.js";
 import { describeMissingDebugInfo } from "./missing-debug-info.js";
 import { StreamProbes } from "./stream-probes.js";
+import { hideOperatorCalls, unwrapped } from "./wgsl.js";
 
 export interface SpirvOptions extends ProbeSettings {
   /** Keep only this entry point. By default all stay, and every compute one gets probes. */
@@ -107,8 +108,9 @@ function survey(module: SpirvModule, { entry, zones = true, choice = siteChoiceO
   const flow = new ModuleFlow(module, debugInfo, markers);
   const flowsOf = (entries: EntryPoint[]) =>
     entries.map(({ functionId, instruction }) => flow.function(functionId, instruction));
+  if (choice.kinds.has("call")) hideOperatorCalls(flowsOf(kernels));
   const barred = entry === undefined ? sharedFunctions(flowsOf(kernels), flowsOf(others)) : undefined;
-  const wanted = planProbes(flowsOf(kernels), choice, barred);
+  const wanted = planProbes(flowsOf(kernels).map(unwrapped), choice, barred);
   const plan = zones || wanted.nodes.length === 0 ? wanted : withoutZones;
   const own = new Set(reachableFunctions(flowsOf(kernels)).filter((reached) => !barred?.has(reached)));
   const keeps = [...(markers.size > 0 ? module.functions.values() : [])]
