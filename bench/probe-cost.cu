@@ -1,5 +1,5 @@
 // The kernel on which the machine instructions of probes are counted. The first ZONES of its eight steps are
-// zones, so a zone costs a seventh of the difference between 8 and 1.
+// zones, so a zone costs a seventh of the difference between 8 and 1. They are inert markers, unless RECORDER is defined.
 
 #include <kclock/kclock.h>
 
@@ -18,7 +18,9 @@
   }
 
 extern "C" __global__ void steps(const float* __restrict__ in, float* __restrict__ out, int tiles) {
+#ifdef RECORDER
   KC_KERNEL("steps");
+#endif
   __shared__ float tile[256];
   float sum = 0;
 #pragma unroll 1

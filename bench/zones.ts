@@ -1,18 +1,22 @@
-/** What a zone of the header costs in NVIDIA's machine code. Nothing runs, so the figures are exact. */
+/** What a zone costs in NVIDIA's machine code. Nothing runs, so the figures are exact. */
 
 import { spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { conda, root } from "../scripts/tools.js";
+import { probedOf } from "../src/languages/ptx/instrument.js";
+import { readPtx } from "../src/languages/ptx/read.js";
+import { fitProbes, ptxasFor } from "../src/toolchains/cuda/fitting/fit.js";
 import { execute, type Figure } from "./measure.js";
 
 const tool = (name: string) => (existsSync(conda.cuda.stamp) ? join(conda.cuda.prefix, "bin", name) : name);
 
+const source = ["-O3", "-arch=sm_90", `-I${join(root, "include")}`, join(root, "bench/probe-cost.cu")];
+
 /** `bench/probe-cost.cu` for sm_90, with its instructions as nvdisasm prints them, NOPs left out. */
 export function assembled(directory: string, ...flags: string[]) {
   const cubin = join(directory, "probe-cost.cubin");
-  const source = [`-I${join(root, "include")}`, ...flags, join(root, "bench/probe-cost.cu")];
-  const args = ["-O3", "-arch=sm_90", "-cubin", "-Xptxas", "-v", ...source, "-o", cubin];
+  const args = ["-cubin", "-Xptxas", "-v", ...flags, ...source, "-o", cubin];
   const { status, stderr, error } = spawnSync(tool("nvcc"), args, { encoding: "utf8" });
   if (status !== 0) throw error ?? new Error(`nvcc failed:\n${stderr}`);
   const listing = execute(tool("nvdisasm"), "--print-code", cubin);
@@ -28,37 +32,60 @@ export function assembled(directory: string, ...flags: string[]) {
 }
 
 /** Flags that take the header, and the macros with it, out of the source. */
-export const withoutMacros = ["-DKCLOCK_H", "-DKC_KERNEL(name)=", "-DKC_ZONE(name)="];
+export const withoutMacros = ["-DKCLOCK_H", "-DKC_ZONE(name)="];
 
-export function zones(directory: string): Figure[] {
-  const [bare, disabled, one, eight] = [
+/** The instructions with eight markers, once `kclock record` has turned them into probes. */
+async function recordedInstructions(directory: string): Promise<number> {
+  const ptx = join(directory, "probe-cost.ptx");
+  execute(tool("nvcc"), "-ptx", "-DZONES=8", ...source, "-o", ptx);
+  const [module, build] = [readPtx(readFileSync(ptx)), { device: 90, ptxasOptions: [] }];
+  const settings = { timeline: false, everyGroup: 1 };
+  const fitted = await fitProbes(module, settings, build, ptxasFor(module, build, [tool("ptxas")]));
+  const { sites, footprint } = probedOf(fitted).get("steps") ?? {};
+  if (sites?.length !== 8 || !footprint) throw new Error("probe-cost.cu did not get its eight zones");
+  return footprint.after.instructions;
+}
+
+/** FlashInfer's profiler makes this many of the kernel, and checks no bounds. */
+const mostRecorded = 232;
+
+export async function zones(directory: string): Promise<Figure[]> {
+  const [bare, disabled, marked, one, eight] = [
     withoutMacros,
-    ["-DKC_DISABLE", "-DZONES=8"],
-    ["-DZONES=1"],
+    ["-DKC_DISABLE", "-DRECORDER", "-DZONES=8"],
     ["-DZONES=8"],
+    ["-DRECORDER", "-DZONES=1"],
+    ["-DRECORDER", "-DZONES=8"],
   ].map((flags) => assembled(directory, ...flags));
   const perZone = (eight.instructions.length - one.instructions.length) / 7;
   const perKernel = one.instructions.length - perZone - bare.instructions.length;
   const registers = eight.registers - bare.registers;
-  const isSame = disabled.instructions.join() === bare.instructions.join();
+  const recorded = await recordedInstructions(directory);
+  const againstBare = (what: string, { instructions }: typeof bare): Figure => {
+    const isMet = instructions.join() === bare.instructions.join();
+    const measured = `${isMet ? "the same" : "other"} ${instructions.length} instructions`;
+    return { what: `${what}, against no macros`, measured, target: "the same", isMet };
+  };
   return [
+    againstBare("eight markers", marked),
     {
-      what: "KC_ZONE, in machine instructions",
+      what: "eight markers under record, in machine instructions",
+      measured: String(recorded),
+      target: `≤ ${mostRecorded}`,
+      isMet: recorded <= mostRecorded,
+    },
+    {
+      what: "KC_ZONE under KC_KERNEL, in machine instructions",
       measured: `${perZone.toFixed(1)} (and ${perKernel.toFixed(0)} for KC_KERNEL)`,
       target: "≤ 10",
       isMet: perZone <= 10,
     },
     {
-      what: "eight zones, in more registers",
+      what: "eight zones under KC_KERNEL, in more registers",
       measured: `${registers}, with ${eight.spillBytes} bytes spilled`,
       target: "≤ 6, with none",
       isMet: registers <= 6 && eight.spillBytes === 0,
     },
-    {
-      what: "KC_DISABLE, against no macros",
-      measured: `${isSame ? "the same" : "other"} ${disabled.instructions.length} instructions`,
-      target: "the same",
-      isMet: isSame,
-    },
+    againstBare("KC_DISABLE", disabled),
   ];
 }

@@ -1,6 +1,6 @@
 // A box blur through a tile in shared memory, with a zone for each stage.
 //
-//   nvcc -O3 $(kclock flags) blur.cu -o blur && kclock record -- ./blur
+//   nvcc -O3 -arch=native -lineinfo $(kclock flags) blur.cu -o blur && kclock record -- ./blur
 
 #include <kclock/kclock.h>
 
@@ -11,7 +11,6 @@
 constexpr int threads = 128, radius = 8;
 
 __global__ void blur(const int* in, int* out, int size) {
-  KC_KERNEL("blur");
   __shared__ int tile[threads + 2 * radius];
   const int first = blockIdx.x * threads;
   {
@@ -32,7 +31,6 @@ __global__ void blur(const int* in, int* out, int size) {
 }
 
 int main(int argc, char** argv) {
-  KC_SESSION();
   const int size = argc > 1 ? std::atoi(argv[1]) : 1 << 20;
   std::vector<int> pixels(size);
   for (int at = 0; at < size; at++) pixels[at] = at * 37 % 256;
@@ -43,7 +41,6 @@ int main(int argc, char** argv) {
   cudaMemcpy(in, pixels.data(), size * sizeof(int), cudaMemcpyHostToDevice);
   for (int pass = 0; pass < 3; pass++) {
     blur<<<(size + threads - 1) / threads, threads>>>(in, out, size);
-    KC_LAUNCH();
     std::swap(in, out);
   }
   const cudaError_t status = cudaMemcpy(pixels.data(), in, size * sizeof(int), cudaMemcpyDeviceToHost);

@@ -1,6 +1,8 @@
 // Sums tiles while the next one is being copied. The copies' zones overlap the others, and carry their tile's
 // number. Only the first warp has the last zone, so the report tells two roles apart.
 //
+// It is built with no PTX for kclock to edit, so it records itself, with KC_KERNEL and KC_SESSION.
+//
 //   nvcc -O3 -arch=native $(kclock flags) pipeline.cu -o pipeline
 //   kclock record --timeline -- ./pipeline && kclock report --by payload
 

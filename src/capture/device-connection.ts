@@ -1,5 +1,6 @@
 /** One connection from a shim during a recording: a device, its kernels, and their launches. */
 
+import { type Diagnostic, oneLine } from "../base/diagnostic.js";
 import type { ProbeSettings } from "../planner/settings.js";
 import { headerPrefix } from "../records/header-buffer.js";
 import { slotWords, streamWords } from "../records/layout.js";
@@ -22,6 +23,7 @@ import type { CaptureState } from "./state.js";
 
 interface LiveKernel extends Pick<ShimKernel, "id" | "specialisation">, Pick<Probed, "probes"> {
   readonly recordsItself: boolean;
+  readonly warnings: readonly Diagnostic[];
   readonly ownName: string;
   name: string;
   treatment: Treatment;
@@ -103,7 +105,7 @@ export class DeviceConnection implements Connection<messages.DeviceOrders>, Inta
     source: ShimKernel<ForShim>,
   ): Promise<ForShim | undefined> {
     this.state.seen.kernel = true;
-    const { id, name, specialisation, recordsItself = false } = source;
+    const { id, name, specialisation, recordsItself = false, warnings = [] } = source;
     const refusal = recordsItself
       ? "the header records it"
       : (this.device.refusal ?? explainRefusal(shimRefusal));
@@ -116,6 +118,7 @@ export class DeviceConnection implements Connection<messages.DeviceOrders>, Inta
       name,
       ownName: name,
       recordsItself,
+      warnings,
       specialisation,
       treatment: Treatment.leave,
       probes,
@@ -129,6 +132,8 @@ export class DeviceConnection implements Connection<messages.DeviceOrders>, Inta
     seen.dispatch = true;
     const kernel = this.kernels.named(number);
     if (kernel.recordsItself && !kernel.ownName.includes(headerPrefix)) seen.headerDevices.add(this);
+    for (const warning of kernel.warnings)
+      recording.addNote({ code: warning.code, message: oneLine(warning) });
     if (kernel.recordsItself) return Treatment.leave;
     const { name, treatment } = selection.treat(debugName || moduleName || kernel.ownName, kernel.id);
     const reason = "refusal" in kernel.probes ? kernel.probes.refusal : explainRefusal(refusal);

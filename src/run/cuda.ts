@@ -4,10 +4,13 @@ import { extname } from "node:path";
 import { inFile, KclockError } from "../base/diagnostic.js";
 import { readInput } from "../base/files.js";
 import { refuseCompileOptions } from "../languages/common/compile-options.js";
-import { kernelsOf } from "../languages/ptx/kernels.js";
+import { instrumentPtx, probedOf } from "../languages/ptx/instrument.js";
+import { CallGraph, kernelsOf } from "../languages/ptx/kernels.js";
 import { sizesIn } from "../languages/ptx/launch-shape.js";
-import type { Parameter } from "../languages/ptx/module.js";
+import type { Parameter, PtxModule } from "../languages/ptx/module.js";
 import { readPtx } from "../languages/ptx/read.js";
+import { deleteRecorder } from "../languages/ptx/untimed-zones.js";
+import { hasMarkers } from "../languages/ptx/zones.js";
 import { cudaLauncher, runCudaJob } from "../launchers/cuda/client.js";
 import { chooseDevice } from "../launchers/devices.js";
 import { headerPrefix } from "../records/header-buffer.js";
@@ -44,16 +47,17 @@ export async function prepareCuda(request: Request): Promise<Prepared> {
   // A line of compiled PTX is no line of the file.
   const module = extname(file) === ".ptx" ? inFile(file, () => readPtx(ptx)) : readPtx(ptx);
   const kernels = kernelsOf(module).filter(({ symbol }) => !symbol.includes(headerPrefix));
-  const { symbol, name, recordsItself } = inFile(file, () =>
+  const { entry, symbol, name, recordsItself } = inFile(file, () =>
     chooseKernel(kernels, options.entry, (kernel) => [kernel.name, kernel.symbol], "__global__"),
   );
   if (recordsItself) {
     throw usage(
       `${name} has KC_KERNEL, which records through a host program's KC_SESSION`,
-      "run that program under kclock record, or give -D KC_DISABLE and --probes",
+      `${deleteRecorder(new CallGraph(module), entry)}, or run that program under kclock record`,
     );
   }
-  const { parameters = [], head } = module.bySymbol.get(symbol) ?? {};
+  inFile(file, () => checkMarkers(module, symbol));
+  const { parameters, head } = entry;
   const values = args.map((arg) => {
     if (arg.kind === "local")
       throw badArgument(arg, "CUDA has no local arguments", `give --shared ${arg.size}`);
@@ -70,7 +74,7 @@ export async function prepareCuda(request: Request): Promise<Prepared> {
       space === "global" && !isExtern ? name : [],
     ),
     grid: checkedGrid(grid),
-    block: blockOf(head?.directives ?? "", wantedSize),
+    block: blockOf(head.directives, wantedSize),
     sharedBytes: options.sharedBytes ?? 0,
     ...rounds,
   };
@@ -95,6 +99,14 @@ async function imageOf(
   }
   refuseCompileOptions(file, options, "CUDA code");
   return readInput(file);
+}
+
+/** What the shim would only note is an error here, where the user can correct it at once. */
+function checkMarkers(module: PtxModule, symbol: string): void {
+  if (!module.functions.some(hasMarkers)) return;
+  const instrumented = instrumentPtx(module, { timeline: false, everyGroup: 1, only: new Set([symbol]) });
+  const problem = probedOf(instrumented).get(symbol)?.problems.at(0);
+  if (problem) throw new KclockError(problem);
 }
 
 /** PTX keeps a parameter's size, but neither its sign nor whether it is a pointer. */

@@ -61,13 +61,12 @@ test("in NVRTC, which no session can reach, even the zones of a KC_KERNEL are ma
   expect([sites.map(({ name }) => name), problems]).toEqual([["copy", "mark", "any", "zone", "helper"], []]);
 });
 
-test("with KC_DISABLE, NVIDIA's machine code is that of the kernel without the macros", (context) => {
+test("with markers, or with KC_DISABLE, NVIDIA's machine code is that of the kernel without the macros", (context) => {
   need(context, missingCuda("nvcc", "nvdisasm"));
-  const [bare, disabled] = [withoutMacros, ["-DKC_DISABLE", "-DZONES=8"]].map((flags) =>
-    assembled(scratch(), ...flags),
-  );
+  const variants = [withoutMacros, ["-DZONES=8"], ["-DKC_DISABLE", "-DRECORDER", "-DZONES=8"]];
+  const [bare, marked, disabled] = variants.map((flags) => assembled(scratch(), ...flags));
   expect(bare.instructions.length).toBeGreaterThan(50);
-  expect(disabled).toEqual(bare);
+  expect([marked, disabled]).toEqual([bare, bare]);
 });
 
 const kernelWith = (body, name = "kernel.cu") =>

@@ -327,7 +327,7 @@ describe("the terminal report", () => {
     expect(textOf({ launches, about: { given: ["--probes all"] } })).not.toContain("--probes");
     expect(textOf({ launches, about: { traits: headers.cuda.traits } })).not.toContain("--probes");
     const [note] = analyse(writeTrace({ launches }), { by: "payload" }).kernels[0].findings;
-    expect(note).toMatchObject({ code: "no-payloads", advice: expect.stringContaining("KC_KERNEL") });
+    expect(note).toMatchObject({ code: "no-payloads", advice: expect.stringContaining("--timeline") });
   });
 
   test("shows what probes did to the machine code", () => {

@@ -70,8 +70,8 @@ export class PayloadStatistics {
 function whyNoPayloads({ traits, timeline }: Kernel): [message: string, advice: string] {
   if (!traits.hasPayloads)
     return [
-      "this kernel's zones cannot have payloads",
-      "only a C or C++ kernel with KC_KERNEL can have them",
+      "this kernel was recorded without payloads",
+      "give a zone one with KC_BEGIN_WITH, and record again with --timeline",
     ];
   return timeline
     ? ["no visit to a zone had a payload", "give a zone one, such as the number of its tile"]

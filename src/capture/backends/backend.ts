@@ -3,7 +3,7 @@
  * `registry.ts` has the table of back ends.
  */
 
-import { KclockError } from "../../base/diagnostic.js";
+import { type Diagnostic, KclockError } from "../../base/diagnostic.js";
 import type { Device } from "../../clocks/clock.js";
 import type { DriverDevice, OnProgress } from "../../launchers/launcher.js";
 import type { PlannedSites } from "../../planner/plan.js";
@@ -60,6 +60,8 @@ export interface ShimKernel<ForShim = unknown> {
   readonly specialisation: Record<string, string>;
   /** It has `KC_KERNEL`, so a shim must not record it too. The kernels that `KC_SESSION` launches count as such. */
   readonly recordsItself?: boolean;
+  /** What the report is to say if such a kernel runs. */
+  readonly warnings?: readonly Diagnostic[];
   /** Throws a `KclockError` that says why, if the kernel cannot take probes. */
   instrument(
     settings: ProbeSettings,

@@ -9,6 +9,7 @@ import { callPartsOf } from "./instructions.js";
 import type { PtxFunction, PtxModule } from "./module.js";
 
 export interface PtxKernel {
+  readonly entry: PtxFunction;
   readonly symbol: string;
   /** Demangled, and without parameters. */
   readonly name: string;
@@ -32,6 +33,7 @@ export function kernelsOf(module: PtxModule): PtxKernel[] {
   const graph = new CallGraph(module);
   const whole = digest(module.pieces.map(({ text }) => text).join(""));
   return entriesOf(module).map((entry) => ({
+    entry,
     symbol: entry.symbol,
     name: functionName(entry),
     id: digest(whole, entry.symbol),

@@ -1,9 +1,10 @@
-/** The zones of a kernel that no probe can time in full. A short total would be false, so each is left out whole. */
+/** The zones that no probe can time in full. A short total would be false, so each is left out whole, and reported. */
 
 import type { Diagnostic } from "../../base/diagnostic.js";
 import { type FlowBlock, type FlowFunction, markersOf, type Step } from "../../planner/graph.js";
-import { listSites, type Site } from "../../planner/sites.js";
+import { listSites, type Site, shortPlace } from "../../planner/sites.js";
 import type { At, ModuleFlow } from "./flow.js";
+import { type CallGraph, entriesOf, functionName } from "./kernels.js";
 import type { PtxFunction } from "./module.js";
 import { pointedAt } from "./reach.js";
 import { hasMarkers, namedSitesIn } from "./zones.js";
@@ -42,7 +43,37 @@ export function untimedZonesOf(
   return { reasons, notes: untimedNotes(unmet, throughPointer) };
 }
 
-export function untimedNotes(sites: readonly Site[], reason: string, help?: string): Diagnostic[] {
+/** The markers that a kernel with `KC_KERNEL` reaches. kclock does not edit it, so they stay inert. */
+export function inertNotes(calls: CallGraph, entry: PtxFunction): Diagnostic[] {
+  const inert = namedSitesIn(calls.module, calls.mayRun(entry), ({ kind }) => kind !== "loose");
+  return untimedNotes(
+    inert,
+    `${functionName(entry)} has KC_KERNEL, which does not reach a function without KC_CONTEXT`,
+    `${deleteRecorder(calls, entry)}, or give that function a KC_CONTEXT parameter`,
+  );
+}
+
+/** Advice that names the line, if the header has noted it. */
+export function deleteRecorder(calls: CallGraph, entry: PtxFunction): string {
+  const markers = calls.reach(entry).flatMap((source) => source.markers);
+  const place = markers.find(({ kind }) => kind === "recorder")?.place;
+  return `delete the KC_KERNEL${place ? ` at ${shortPlace(place)}` : ""}`;
+}
+
+/** The markers that are there for the kernels of other units, as under `-rdc`. */
+export function unreachedNotes(calls: CallGraph): Diagnostic[] {
+  const { module } = calls;
+  const marked = module.functions.filter(hasMarkers);
+  const run = new Set(marked.length > 0 ? entriesOf(module).flatMap((entry) => calls.mayRun(entry)) : []);
+  const timed = new Set(namedSitesIn(module, [...run]).map(({ name }) => name));
+  return untimedNotes(
+    namedSitesIn(module, marked).filter(({ name }) => !timed.has(name)),
+    "no kernel of this module leads there",
+    "compile the function in one file with its kernel, and without -rdc",
+  );
+}
+
+function untimedNotes(sites: readonly Site[], reason: string, help?: string): Diagnostic[] {
   const message = `${listSites(sites)} cannot be timed: ${reason}`;
   return sites.length > 0 ? [{ code: "site-not-timed", message, help }] : [];
 }

@@ -5,8 +5,10 @@ import { type Diagnostic, inFile, KclockError } from "../../base/diagnostic.js";
 import { extend } from "../../base/lists.js";
 import { type CompileOptions, refuseCompileOptions } from "../../languages/common/compile-options.js";
 import { readCode } from "../../languages/input.js";
-import { kernelsOf, type PtxKernel } from "../../languages/ptx/kernels.js";
+import { CallGraph, kernelsOf, type PtxKernel } from "../../languages/ptx/kernels.js";
 import { readPtx } from "../../languages/ptx/read.js";
+import { deleteRecorder, unreachedNotes } from "../../languages/ptx/untimed-zones.js";
+import { headerPrefix } from "../../records/header-buffer.js";
 import { parseArchitecture } from "../cuda/architecture.js";
 import { compileCuda } from "../cuda/compile.js";
 import { type EmbeddedPtx, imagesOf, isImage, ptxOfImage } from "../cuda/containers/image.js";
@@ -57,6 +59,8 @@ class Gathered {
   readonly failures: Diagnostic[] = [];
   private readonly modules: Uint8Array[] = [];
   private readonly notes: Diagnostic[] = [];
+  /** Faults in markers. `record` only notes them, but here the user can correct them at once. */
+  private readonly problems: Diagnostic[] = [];
   private readonly probed: KernelProbes[] = [];
   private readonly names: string[] = [];
   /** Whether any kernel is one that was asked for. */
@@ -81,24 +85,31 @@ class Gathered {
     const settings = { ...offlineSettings(options), only };
     const fitted = await fitProbes(module, settings, { device, ptxasOptions, shipped });
     const { code, kernels, places } = fitted;
+    const calls = new CallGraph(module);
     for (const kernel of wanted) {
-      const probed = kernels.get(kernel.symbol) ?? {
-        refusal: "it records by itself, through kclock's header",
-      };
+      const probed = kernels.get(kernel.symbol);
+      if (!probed) {
+        const message = "it records by itself, through kclock's header";
+        const help = kernel.symbol.includes(headerPrefix) ? undefined : deleteRecorder(calls, kernel.entry);
+        this.failures.push(about(kernel, { code: "no-probes", message, help }));
+        continue;
+      }
       if ("refusal" in probed) {
         this.failures.push(about(kernel, { code: "no-probes", message: probed.refusal }));
         continue;
       }
+      extend(this.problems, probed.problems);
       this.notes.push(...probed.notes.map((note) => (note.code === "no-ptxas" ? note : about(kernel, note))));
       this.probed.push({ name: kernel.name, sites: probed.sites, footprint: probed.footprint ?? null });
     }
     if (places === 0) return;
     this.modules.push(code);
-    this.notes.push(...notes, ...optionsNotes(fitted.options));
+    this.notes.push(...notes, ...unreachedNotes(calls), ...optionsNotes(fitted.options));
   }
 
   finish(): InstrumentedModules {
     const { modules, probed: kernels, failures } = this;
+    if (this.problems.length > 0) throw new KclockError(this.problems[0]);
     if (modules.length === 0) throw new KclockError(this.whyNothing());
     const notes = new Map([...failures, ...this.notes].map((note) => [note.message, note]));
     return { modules, kernels, sites: kernels.flatMap(({ sites }) => sites), notes: [...notes.values()] };

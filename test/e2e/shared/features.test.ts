@@ -32,7 +32,7 @@ describe("an editor does what the table says, and no more:", () => {
   test("PTX", { tags: "full" }, (context) => {
     need(context, missingStandIn);
     const source = featuresFile("features.cu");
-    expectFeatures(editors.ptx, [cudaProgram("-DKC_DISABLE", source)], cudaEnvironment());
+    expectFeatures(editors.ptx, [cudaProgram(source)], cudaEnvironment());
     expectRuns(editors.ptx, "cuda", source);
   });
 
@@ -62,7 +62,11 @@ describe("an editor does what the table says, and no more:", () => {
 describe("the header does what the table says, and no more:", () => {
   test("in CUDA", { tags: "full" }, (context) => {
     need(context, missingStandIn);
-    expectFeatures(headers.cuda, [cudaProgram(featuresFile("features.cu"))], cudaEnvironment());
+    expectFeatures(
+      headers.cuda,
+      [cudaProgram("-DRECORDS_ITSELF", featuresFile("features.cu"))],
+      cudaEnvironment(),
+    );
   });
 
   test("in SYCL", { tags: "full" }, (context) => {

@@ -1,6 +1,10 @@
-// With -DKC_DISABLE it is a program that knows nothing of kclock.
+// With -DRECORDS_ITSELF it has KC_KERNEL, and otherwise only markers.
 
 #include <kclock/kclock.h>
+
+#ifndef RECORDS_ITSELF
+#undef KC_KERNEL_AT
+#endif
 
 __device__ __noinline__ void meet() {
   __syncthreads();
@@ -11,7 +15,9 @@ __global__ void features() {
 }
 
 int main() {
+#ifdef RECORDS_ITSELF
   KC_SESSION();
+#endif
   features<<<1, 1>>>();
   return cudaDeviceSynchronize() != cudaSuccess;
 }

@@ -7,7 +7,7 @@ import { instrumentPtx } from "../../../src/languages/ptx/instrument.ts";
 import { readPtx } from "../../../src/languages/ptx/read.ts";
 import { siteChoiceOf } from "../../../src/planner/choice.ts";
 import { symbolsOf } from "../../../src/toolchains/cuda/containers/image.ts";
-import { compiled, cudaTool, missingCuda } from "../header/compilers.ts";
+import { compiled, cudaTool, includeFlag, missingCuda } from "../header/compilers.ts";
 import { missingCommand, missingEnvironment, scratchFile, succeed } from "../tools.ts";
 
 export const ptxFile = (name) => join(root, "test/inputs/ptx", name);
@@ -30,7 +30,7 @@ export const nvcc = (file, ...flags) => once([cudaTool("nvcc"), ...flags, ptxFil
 const byNvcc = (flag) => ({
   name: `nvcc ${flag}`,
   missing: missingToolkit,
-  compile: (file) => readFileSync(nvcc(file, "-ptx", "-arch=sm_90", flag)),
+  compile: (file) => readFileSync(nvcc(file, "-ptx", "-arch=sm_90", includeFlag, flag)),
 });
 
 const clang = [
@@ -45,7 +45,8 @@ const noToolkit = ["-nogpuinc", "-nogpulib", "--cuda-path=/none", "-Qunused-argu
 const byClang = (...flags) => ({
   name: `Clang ${flags.join(" ")}`,
   missing: missingCommand("clang-22") || missingToolkit,
-  compile: (file) => readFileSync(once([...clang, ...noToolkit, ...flags, ptxFile(file)], "built.ptx")),
+  compile: (file) =>
+    readFileSync(once([...clang, ...noToolkit, includeFlag, ...flags, ptxFile(file)], "built.ptx")),
 });
 
 export const optimised = byNvcc("-lineinfo");

@@ -81,12 +81,14 @@ export class CudaImages {
       probed,
       recordsItself = image.selfRecording?.has(symbol) || symbol.includes(headerPrefix),
       refusal = image.refusal,
+      warnings = [],
     } = image.kernels.get(symbol) ?? {};
     return {
       id: idOf(image.digest, symbol),
       name: this.nameOf(symbol) || "unnamed",
       specialisation: {},
       recordsItself,
+      warnings,
       instrument() {
         if (!probed) throw new KclockError({ code: "no-probes", message: refusal });
         return { ...probed, forShim: undefined, traits: editors.ptx.traits };

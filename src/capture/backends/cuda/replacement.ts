@@ -7,15 +7,16 @@
 
 import { statSync } from "node:fs";
 import * as v from "valibot";
-import { KclockError } from "../../../base/diagnostic.js";
+import { type Diagnostic, KclockError } from "../../../base/diagnostic.js";
 import { digest } from "../../../base/files.js";
 import { Remembered } from "../../../clocks/cache.js";
 import type { ProbedKernel, PtxSettings } from "../../../languages/ptx/instrument.js";
-import { entriesOf, kernelsOf, nameOf } from "../../../languages/ptx/kernels.js";
+import { CallGraph, entriesOf, kernelsOf, nameOf } from "../../../languages/ptx/kernels.js";
 import { ownShapeOf } from "../../../languages/ptx/launch-shape.js";
 import type { PtxModule } from "../../../languages/ptx/module.js";
 import { readPtx } from "../../../languages/ptx/read.js";
 import { probesFile } from "../../../languages/ptx/snippets.js";
+import { inertNotes } from "../../../languages/ptx/untimed-zones.js";
 import type { CudaFacts } from "../../../launchers/cuda/facts.js";
 import type { ProbeSettings } from "../../../planner/settings.js";
 import type { Assembler } from "../../../toolchains/cuda/assembler.js";
@@ -64,9 +65,17 @@ export interface Replacement {
   /** The threads that an SM holds, if the shim is to check that as many as before fit. Otherwise 0. */
   readonly smThreads: number;
   /** All of them, by symbol. */
-  readonly kernels: ReadonlyMap<string, { recordsItself: boolean; probed?: ProbedKernel; refusal?: string }>;
+  readonly kernels: ReadonlyMap<string, Outcome>;
   /** By symbol, as `ownShapeOf` gives them. */
   readonly shapes: ReadonlyMap<string, Shape | undefined>;
+}
+
+interface Outcome {
+  readonly recordsItself: boolean;
+  /** Only of a kernel that does. */
+  readonly warnings: readonly Diagnostic[];
+  readonly probed?: ProbedKernel;
+  readonly refusal?: string;
 }
 
 /** One way to a replacement. */
@@ -112,11 +121,16 @@ export async function replacementFor(
   const { route, made } = await follow(routes, request, errors);
 
   const kernels = new Map(made.kernels);
-  const outcomes = all.map(({ symbol, recordsItself }) => {
+  const calls = new CallGraph(module);
+  const outcomes = all.map(({ entry, symbol, recordsItself }) => {
     const kernel = kernels.get(symbol) ?? {
       refusal: narrowed.has(symbol) ? tooManyRegisters : "it was not chosen",
     };
-    return [symbol, { recordsItself, ...("refusal" in kernel ? kernel : { probed: kernel }) }] as const;
+    const warnings = recordsItself ? inertNotes(calls, entry) : [];
+    return [
+      symbol,
+      { recordsItself, warnings, ...("refusal" in kernel ? kernel : { probed: kernel }) },
+    ] as const;
   });
   return {
     code: Buffer.from(made.code, "base64"),
