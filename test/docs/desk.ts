@@ -4,6 +4,7 @@ import { cpSync, existsSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { expect } from "vitest";
 import { conda, dawn, llvm22, root } from "../../scripts/tools.js";
+import { missingPython, python, pythonEnvironment } from "../support/cuda/python.ts";
 import { cudaStandIn, missingStandIn, standInRuntimeFlags } from "../support/cuda/stand-in.ts";
 import { cudaTool, icpx } from "../support/header/compilers.ts";
 import { intelCpu, pocl3 } from "../support/opencl/runtimes.ts";
@@ -46,6 +47,15 @@ const platforms: Record<string, Platform> = {
       nvcc: `exec ${quoted([cudaTool("nvcc")])} "\${@/#-arch=native/-arch=compute_90}" ${quoted(standInRuntimeFlags())}`,
       ptxas: `exec ${quoted([cudaTool("ptxas")])} "$@"`,
       nvdisasm: `exec ${quoted([cudaTool("nvdisasm")])} "$@"`,
+    }),
+  },
+  python: {
+    missing: missingPython,
+    env: () => ({ ...cudaStandIn().env, ...pythonEnvironment([]), CUDA_VISIBLE_DEVICES: undefined }),
+    // What is installed stays on the desk.
+    commands: () => ({
+      python: `PYTHONPATH=site:$PYTHONPATH exec ${quoted([python])} "$@"`,
+      pip: `exec ${quoted([python, "-m", "pip"])} "$@" --no-index --target site`,
     }),
   },
   llvm: {

@@ -1,7 +1,7 @@
 /** Whether a sample is true to the real thing. Each function lists what is not. */
 
 /** A line of only an ellipsis, in a comment or not, stands for lines that are left out. */
-const passagesOf = (sample: string) => sample.split(/^ *(?:\/\/ )?….*\n/m).filter((it) => it.trim());
+const passagesOf = (sample: string) => sample.split(/^ *(?:\/\/ |# )?….*\n/m).filter((it) => it.trim());
 
 function missingInOrder(
   passages: readonly string[],

@@ -44,6 +44,8 @@ beforeAll(() => {
   fs.symlinkSync(join(root, "node_modules"), join(checkout, "node_modules"));
   fs.mkdirSync(join(checkout, "dist"));
   fs.writeFileSync(join(checkout, "dist/stale.js"), "");
+  fs.mkdirSync(join(checkout, "python/kclock/__pycache__"), { recursive: true });
+  fs.writeFileSync(join(checkout, "python/kclock/__pycache__/stale.pyc"), "");
   [packed] = JSON.parse(npm(checkout, "pack", "--json").stdout);
   tarball = join(checkout, packed.filename);
 }, 600_000);
@@ -75,7 +77,7 @@ const withoutCompiler = () => ({ PATH: onlyNode(), CXX: "", KCLOCK_CACHE_DIR: sc
 test("the tarball has the headers, shims and page, and nothing of the workshop", () => {
   const paths = packed.files.map(({ path }) => path);
   expect([...new Set(paths.map((path) => path.split("/")[0]))].sort()).toEqual(
-    "CHANGELOG.md LICENSE README.md cmake device dist docs examples include native package.json prebuilt".split(
+    "CHANGELOG.md LICENSE README.md cmake device dist docs examples include native package.json prebuilt python".split(
       " ",
     ),
   );
@@ -83,7 +85,8 @@ test("the tarball has the headers, shims and page, and nothing of the workshop",
     "cuda opencl session vulkan".split(" "),
   );
   expect(paths).toEqual(expect.arrayContaining(["include/kclock/kclock.h", "dist/viewer/main.css"]));
-  expect(paths).not.toContain("dist/stale.js");
+  expect(paths).toEqual(expect.arrayContaining(["python/pyproject.toml", "python/kclock/py.typed"]));
+  expect(paths.filter((path) => /stale/.test(path))).toEqual([]);
   expect(packed.size).toBeLessThan(4e6);
   expect(fs.existsSync(join(checkout, "prebuilt"))).toBe(false);
 });

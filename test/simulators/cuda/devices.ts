@@ -29,6 +29,8 @@ const attributes = () => ({
   COMPUTE_CAPABILITY_MAJOR: Math.floor((options.capability ?? 90) / 10),
   COMPUTE_CAPABILITY_MINOR: (options.capability ?? 90) % 10,
   WARP_SIZE: 32,
+  MEMORY_CLOCK_RATE: 2_619_000,
+  GLOBAL_MEMORY_BUS_WIDTH: 5120,
   MAX_THREADS_PER_BLOCK: 1024,
   MAX_THREADS_PER_MULTIPROCESSOR: 2048,
   MAX_REGISTERS_PER_BLOCK: 65_536,
@@ -158,6 +160,8 @@ export const deviceFunctions: Functions = {
   cuCtxGetDevice(result) {
     write32(result, this.context.device);
   },
+  cuCtxGetLimit: () => refuse("UNSUPPORTED_LIMIT"),
+  cuCtxSetLimit: () => refuse("UNSUPPORTED_LIMIT"),
   cuCtxGetId(handle, result) {
     write64(result, (handle ? Context.of(handle, "INVALID_CONTEXT") : this.context).id);
   },

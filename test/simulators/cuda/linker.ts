@@ -50,13 +50,14 @@ export const linkerFunctions: Functions = {
   },
   cuLinkAddData_v2(handle, _type, data, size) {
     const link = Link.of(handle);
-    const ptx = read(data, size - 1).toString();
+    const ptx = read(data, size).toString().replace(/\0$/, "");
     if (Number(/^\.version (\S+)/m.exec(ptx)?.[1]) > (options.newestPtx ?? Infinity))
       refuse("UNSUPPORTED_PTX_VERSION");
     writeFileSync(`${link.file}.ptx`, ptx);
     const given = Object.entries(link.jit).flatMap(([name, value]) => flags[name]?.(value) ?? []);
     link.run("ptxas", "-c", "-arch=sm_90", ...given, `${link.file}.ptx`, "-o", `${link.file}.o`);
   },
+  cuLinkDestroy: (handle) => Link.of(handle).destroy(),
   cuLinkComplete(handle, result, size) {
     const link = Link.of(handle);
     link.run("nvlink", "-arch=sm_90", `${link.file}.o`, "-o", `${link.file}.cubin`);

@@ -263,6 +263,7 @@ export const moduleFunctions: Functions = {
   cuFuncGetModule: (result, kernel) => Kernel.of(kernel).module.giveTo(result),
   cuFuncGetAttribute: (result, attribute, kernel) =>
     write32(result, Kernel.of(kernel).attribute(nameOf("CU_FUNC_ATTRIBUTE_", attribute))),
+  cuFuncSetCacheConfig: (kernel) => void Kernel.of(kernel),
   cuFuncSetAttribute(kernel, attribute, value) {
     Kernel.of(kernel).attributes[nameOf("CU_FUNC_ATTRIBUTE_", attribute)] = value;
   },

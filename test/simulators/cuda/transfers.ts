@@ -2,7 +2,17 @@
 
 import { garbage } from "../ptx/memory.ts";
 import { read, write, write64 } from "./program.ts";
-import { arena, type Context, type Functions, gpu, Handled, options, refuse, type Thread } from "./state.ts";
+import {
+  arena,
+  type Context,
+  type Functions,
+  gpu,
+  Handled,
+  nameOf,
+  options,
+  refuse,
+  type Thread,
+} from "./state.ts";
 import { forbidInCapture, idle, Stream } from "./streams.ts";
 
 const totalBytes = options.memoryBytes ?? 2 ** 31;
@@ -86,6 +96,10 @@ export const transferFunctions: Functions = {
   cuMemFreeHost: free,
   cuMemHostGetDevicePointer_v2: (result, address) =>
     write64(result, arena().holds(address) ? address : refuse("INVALID_VALUE")),
+  cuPointerGetAttribute(result, attribute, address) {
+    if (nameOf("CU_POINTER_ATTRIBUTE_", attribute) !== "DEVICE_POINTER") refuse("NOT_SUPPORTED");
+    write64(result, arena().holds(address) ? address : refuse("INVALID_VALUE"));
+  },
   cuDeviceTotalMem_v2: (result) => write64(result, totalBytes),
   cuMemGetInfo_v2(free, total) {
     write64(free, freeBytes());
