@@ -1,6 +1,11 @@
-/** Keeps a kernel's automatic sites within the budget. The innermost go first: they cost most and explain least. */
+/**
+ * Keeps a kernel's automatic sites within the budget. The innermost go first: they cost most and explain least.
+ *
+ * Where registers are short, the waits go last, however deep they lie. A loop holds its start in a register all through
+ * its body, but a wait only while nothing else happens. And the waits of a pipeline are what shows its slowest stage.
+ */
 
-import { maxNodes } from "./choice.js";
+import { maxNodes, type SiteChoice } from "./choice.js";
 import type { FlowFunction } from "./graph.js";
 import { isNamed, type Site } from "./sites.js";
 import { Span } from "./spans.js";
@@ -11,7 +16,7 @@ const precedence: readonly Site["kind"][] = ["loop", "barrier", "call"];
 
 export interface Budgeted<At> {
   readonly tree: ZoneTree<At>;
-  /** Outermost first. */
+  /** For the budget, outermost first. */
   readonly leftOut: Site[];
 }
 
@@ -19,11 +24,11 @@ export interface Budgeted<At> {
 export function fitBudget<At>(
   forest: Forest<At>,
   siteOf: (span: Span<At>) => Site | undefined,
-  budget: number,
+  { budget, room = Infinity }: SiteChoice,
 ): Budgeted<At> {
   const ranked = outermostFirst(forest, siteOf);
-  const treeOf = (count: number) => {
-    const kept = new Set(ranked.slice(0, count));
+  const treeOf = (sites: readonly Site[]) => {
+    const kept = new Set(sites);
     return new ZoneTree(forest, (span) => {
       const site = siteOf(span);
       return site && (isNamed(site) || kept.has(site)) ? site : undefined;
@@ -36,12 +41,16 @@ export function fitBudget<At>(
   let [fitting, tooMany] = [0, Math.min(ranked.length, budget) + 1];
   let tree: ZoneTree<At> | undefined;
   for (let count = tooMany - 1; count > fitting; count = (fitting + tooMany) >> 1) {
-    const candidate = treeOf(count);
+    const candidate = treeOf(ranked.slice(0, count));
     if (fits(candidate)) [fitting, tree] = [count, candidate];
     else tooMany = count;
   }
-  return { tree: tree ?? treeOf(0), leftOut: ranked.slice(fitting) };
+  if (room < fitting) tree = treeOf(waitsFirst(ranked.slice(0, fitting)).slice(0, room));
+  return { tree: tree ?? treeOf([]), leftOut: ranked.slice(fitting) };
 }
+
+const waitsFirst = (sites: readonly Site[]) =>
+  sites.toSorted((a, b) => Number(b.kind === "barrier") - Number(a.kind === "barrier"));
 
 /** The automatic sites, by the longest chain of automatic sites around each. */
 function outermostFirst<At>({ entries, roots }: Forest<At>, siteOf: (span: Span<At>) => Site | undefined) {

@@ -19,6 +19,8 @@ export interface SiteChoice {
   readonly kinds: ReadonlySet<AutomaticKind>;
   readonly pattern: RegExp | undefined;
   readonly budget: number;
+  /** How many of the sites within the budget the kernel has registers for. By default all. */
+  readonly room?: number | undefined;
 }
 
 /** Each node takes two registers in every lane, so far more would time the spills and not the kernel. */

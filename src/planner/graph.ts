@@ -34,10 +34,17 @@ export interface Call<At> extends Operation<At> {
   readonly callee: FlowFunction<At>;
 }
 
+/** What a wait may be for, besides the other sub-groups of its work-group. */
+export const awaited = ["copies", "tensor-cores", "tensor-memory", "other-groups", "earlier-kernel"] as const;
+export type Awaited = (typeof awaited)[number];
+
 export interface Barrier<At> extends Operation<At> {
   readonly kind: "barrier";
   /** What its site is called, if it waits for something other than the work-group. */
   readonly label?: string | undefined;
+  readonly awaits?: Awaited | undefined;
+  /** The calls by which its line was inlined, from the inside. Each chain of them has a site of its own. */
+  readonly callers?: readonly Place[] | undefined;
 }
 
 export type Step<At> = Marker<At> | Mark<At> | Call<At> | Barrier<At>;

@@ -98,7 +98,7 @@ export function planProbes<At>(
     untimedSites.addUntimed(site, refusal);
   }
 
-  const { tree, leftOut } = fitBudget({ entries, roots }, siteOf, choice.budget);
+  const { tree, leftOut } = fitBudget({ entries, roots }, siteOf, choice);
   if (tree.nodes.length > maxNodes) {
     return { sites: [], nodes: [], probes: [], problems: [...problems, tooManyZones], notes: [] };
   }

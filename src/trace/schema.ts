@@ -3,6 +3,7 @@
 import * as v from "valibot";
 import { limits, pastLimit } from "../base/limits.js";
 import { ClockScopeSchema, DeviceSchema } from "../clocks/clock.js";
+import { awaited } from "../planner/graph.js";
 
 const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 const ticks = v.pipe(v.number(), v.minValue(0), v.maxValue(2 ** 64));
@@ -87,6 +88,8 @@ const KernelSchema = v.pipe(
         kind: v.picklist(["zone", "mark", "call", "loop", "barrier"]),
         file: v.nullable(v.string()),
         line: v.nullable(count),
+        awaits: v.optional(v.picklist(awaited)),
+        caller: v.optional(v.object({ file: v.nullable(v.string()), line: v.nullable(count) })),
       }),
     ),
     nodes: v.array(

@@ -51,11 +51,16 @@ describe("the footprint", () => {
     ]);
   });
 
-  test("has fewer sites where that is not enough, and names them", async () => {
-    const { after, notes, sites } = await hungry(56, bounded);
-    expect(after.spillBytes).toBe(0);
-    expect(sites.length).toBeLessThan(7);
-    expect(notes[0].message).toMatch(/lighter ones leave out .*"barrier \d in hungry" \(hungry\.cu:\d+\)/);
+  test("keeps the waits where that is not enough, and says that they spill", async () => {
+    const { notes, sites } = await hungry(56, bounded);
+    expect(sites.filter(({ kind }) => kind === "barrier")).toHaveLength(6);
+    expect(notes.at(-1).message).toMatch(/for its zones and waits add \d+ bytes of spills/);
+  });
+
+  test("loses a loop that adds to their spills, and names it", async () => {
+    const { notes, sites } = await hungry(56, bounded, { timeline: true });
+    expect(sites.map(({ kind }) => kind)).toEqual(Array(6).fill("barrier"));
+    expect(notes[0].message).toMatch(/lighter ones leave out "loop in hungry" \(hungry\.cu:\d+\)$/);
   });
 
   test("keeps the sites that the user picked, and says that they spill", async () => {

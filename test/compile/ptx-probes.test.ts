@@ -4,7 +4,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { inEveryMode, lives } from "../support/cuda/probed-launch.ts";
-import { lineOf, missingToolkit, optimised, producers, ptxFile } from "../support/cuda/ptx.ts";
+import { debug, lineOf, missingToolkit, optimised, producers, ptxFile } from "../support/cuda/ptx.ts";
 import { need } from "../support/tools.ts";
 
 describe.for(producers)("compiled by $name", ({ missing, compile }) => {
@@ -65,9 +65,10 @@ describe.for(producers)("compiled by $name", ({ missing, compile }) => {
     );
   });
 
-  test("an inlined barrier is on its own line, with the text of its file", (context) => {
+  test("an inlined barrier is on its caller's line, with the text of its file", (context) => {
     const { totals, kernel } = run(context, "inlined", { value: 77, block: 64 });
-    expect(totals).toEqual({ [at("barrier", "inlined")]: [2, 77] });
+    // Under -G, nvcc's `.loc` names no caller.
+    expect(totals).toEqual({ [at("barrier", compile === debug.compile ? "inlined" : "caller")]: [2, 77] });
     expect(kernel.sources).toEqual([
       { file: ptxFile("timed.cu"), text: readFileSync(ptxFile("timed.cu"), "utf8") },
     ]);

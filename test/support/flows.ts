@@ -47,11 +47,11 @@ export function flowsOf(functions: Record<string, string[]>) {
   return flows;
 }
 
-export function plan(functions: Record<string, string[]>, options = {}) {
-  const { sites, nodes, probes, notes, problems } = planProbes(
-    [flowsOf(functions).main],
-    siteChoiceOf({ probes: ["all"], ...options }),
-  );
+export function plan(functions: Record<string, string[]>, { room = undefined, ...options } = {}) {
+  const { sites, nodes, probes, notes, problems } = planProbes([flowsOf(functions).main], {
+    ...siteChoiceOf({ probes: ["all"], ...options }),
+    room,
+  });
   const pathOf = (node) => (node < 0 ? [] : [...pathOf(nodes[node].parent), sites[nodes[node].site].name]);
   const nameOf = ({ nodes: [node] }) => pathOf(node).at(-1).replace(" in main", "");
   return {

@@ -195,6 +195,25 @@ describe("sub-groups", () => {
     );
   });
 
+  test("that wait for the tensor cores blame no sub-group, and hold up their producer", () => {
+    const sites = [
+      { name: "mbarrier wait", kind: "barrier", file: "a.cu", line: 7, caller: { file: "b.cu", line: 2 } },
+      { name: "wgmma wait", kind: "barrier", file: "a.cu", line: 9, awaits: "tensor-cores" },
+    ];
+    const zonesOf = (subGroup) => (subGroup === 0 ? [work(700), none] : [none, work(700 + 50 * subGroup)]);
+    const { findings } = kernelOf({
+      zones: ["a", "b"],
+      about: { sites },
+      launches: times(3, group(zonesOf)),
+    });
+    expect(findings.map(({ message }) => message)).toEqual([
+      expect.stringMatching(/^sub-groups 1–3 .* 80.0% .*\(a.cu:9\).*; that is for the tensor cores$/),
+      expect.stringMatching(
+        /^sub-group 0 .* 70.0% .*\(a.cu:7 from b.cu:2\).*; sub-groups 1–3 .*arrive last$/,
+      ),
+    ]);
+  });
+
   test("have no waiting time where no zone is called a wait", () => {
     const { roles, findings } = kernelOf({ ...pipeline, zones: ["a", "b", "c", "d"] });
     expect([roles.map(({ waitingNs }) => waitingNs), findings]).toEqual([[null, null], []]);

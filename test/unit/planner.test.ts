@@ -201,6 +201,19 @@ describe("the budget", () => {
     expect(treeWith({ maxSites: 1 })).toEqual(["loop", "loop / z"]);
   });
 
+  test("has its waits go last where registers are short, however deep they lie", () => {
+    const waits = ["barrier in f", "barrier 1", "z", "z / barrier 2"];
+    expect(treeWith({ room: 3 })).toEqual(waits);
+    expect(treeWith({ room: 4 })).toEqual([
+      "barrier in f",
+      "barrier 1",
+      "loop",
+      "loop / z",
+      "loop / z / barrier 2",
+    ]);
+    expect(treeWith({ room: 0 })).toEqual(["z"]);
+  });
+
   test("says what it left out", () => {
     expect(plan(nested, { maxSites: 6 }).notes).toEqual([
       "site-budget: the budget of 6 sites leaves out 2, innermost first, " +

@@ -47,4 +47,10 @@ export const formatIn = (unit: Unit, time: number) =>
   unit === "ns" ? formatNs(time) : `${formatCount(time)} ticks`;
 
 /** A row of a table, without its figures. */
-export const siteOf = ({ name, kind, file, line }: Site): Site => ({ name, kind, file, line });
+export const siteOf = ({ name, kind, file, line, caller }: Site): Site => ({
+  name,
+  kind,
+  file,
+  line,
+  ...(caller && { caller }),
+});

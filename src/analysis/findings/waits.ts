@@ -6,6 +6,7 @@
  */
 
 import { formatPercent } from "../../base/quantities.js";
+import type { Awaited } from "../../planner/graph.js";
 import { listSites } from "../../planner/sites.js";
 import type { Kernel } from "../../trace/schema.js";
 import { isWait } from "../kernel/site-times.js";
@@ -36,7 +37,28 @@ interface Stall {
 }
 
 const numbersOf = (teams: readonly Team[]) => teams.flatMap(({ subGroups }) => subGroups);
-const busyOf = ({ life, waiting, streams }: Team) => (life - waiting) / streams;
+
+/** No sub-group is to blame for these waits, however long each waits. */
+const causes: Record<Awaited, { what: string; advice: string }> = {
+  copies: { what: "their own copies", advice: "start the copies earlier, or keep more of them in flight" },
+  "tensor-cores": {
+    what: "the tensor cores",
+    advice:
+      "unless the tensor cores are always busy, issue the next product or do other work before this wait",
+  },
+  "tensor-memory": {
+    what: "tensor memory",
+    advice: "move more at once, or do other work between the access and this wait",
+  },
+  "other-groups": {
+    what: "another work-group to free what they ask for",
+    advice: "ask for less, or free it sooner",
+  },
+  "earlier-kernel": {
+    what: "the kernel before this one",
+    advice: "move work that does not need its results before this wait, or make that kernel quicker",
+  },
+};
 
 export function waitCostsOf({ kernel, subGroups, zones, unit, launches, time }: Waiting): Cost[] {
   const members = subGroups.members();
@@ -51,9 +73,19 @@ export function waitCostsOf({ kernel, subGroups, zones, unit, launches, time }: 
     return listSubGroups(numbers) + (name === undefined ? "" : ` (${JSON.stringify(name)})`);
   };
 
+  // A consumer that waits for the tensor cores holds up its producer just as if it worked.
+  const mutual = [...kernel.sites.keys()].filter(
+    (at) => isWait(kernel.sites[at]) && !kernel.sites[at].awaits,
+  );
+  const busyOf = ({ life, selves, streams }: Team) => (life - sum(mutual, (at) => selves[at])) / streams;
+
   const costs = kernel.sites.flatMap((site, index): Cost[] => {
-    const stall = isWait(site) ? stallAt(index, members, roles) : undefined;
-    if (!stall) return [];
+    const visitors = isWait(site) ? members.filter(({ counts }) => counts[index] > 0) : [];
+    if (visitors.length === 0) return [];
+    const cause = site.awaits && causes[site.awaits];
+    const stall = cause
+      ? { waited: sum(visitors, ({ selves }) => selves[index]), waiting: visitors, late: [] }
+      : stallAt(index, members, roles, busyOf);
     const { waited, waiting, late } = stall;
     const share = waited / lives;
     const zone = zones.find(
@@ -72,13 +104,14 @@ export function waitCostsOf({ kernel, subGroups, zones, unit, launches, time }: 
         message:
           late.length > 0
             ? `${who}; ${nameOf(late)} ${late.length > 1 ? "arrive" : "arrives"} last`
-            : `${who}; none of them is always the last`,
+            : `${who}; ${cause ? `that is for ${cause.what}` : "none of them is always the last"}`,
         lost: time === null ? null : (waited * time) / lives,
         share,
         advice:
           late.length > 0
             ? `move work from ${listSubGroups(numbersOf(late))} to those that wait, or make that work quicker`
-            : "they wait for memory, or for another of them each time: start copies earlier, or meet less often",
+            : (cause?.advice ??
+              "they wait for memory, or for another of them each time: start copies earlier, or meet less often"),
         confirmed: launches >= confirmingLaunches,
         // Other work-groups on the unit may be using the time.
         upperBound: true,
@@ -89,9 +122,13 @@ export function waitCostsOf({ kernel, subGroups, zones, unit, launches, time }: 
   return costs.sort((a, b) => (b.share ?? 0) - (a.share ?? 0)).slice(0, sitesNamed);
 }
 
-function stallAt(site: number, members: readonly Team[], roles: readonly Team[]): Stall | undefined {
+function stallAt(
+  site: number,
+  members: readonly Team[],
+  roles: readonly Team[],
+  busyOf: (team: Team) => number,
+): Stall {
   const visitors = members.filter(({ counts }) => counts[site] > 0);
-  if (visitors.length === 0) return undefined;
   const all = sum(visitors, ({ selves }) => selves[site]);
   const waitOf = ({ selves, streams }: Team) => selves[site] / streams;
   const waits = visitors.map(waitOf);

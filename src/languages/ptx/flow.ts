@@ -7,17 +7,19 @@
 
 import type { Place } from "../../base/diagnostic.js";
 import { extend } from "../../base/lists.js";
-import type { FlowBlock, FlowFunction, Point, Step } from "../../planner/graph.js";
+import type { Awaited, Barrier, FlowBlock, FlowFunction, Point, Step } from "../../planner/graph.js";
 import { type Loop, LoopNest } from "../../planner/loops.js";
 import type { Probe } from "../../planner/timers.js";
 import { type Block, type Blocks, blocksOf, type Edge, type Spot } from "./blocks.js";
 import { Divergence } from "./divergence.js";
+import { type Run, runsOf } from "./frames.js";
 import { callPartsOf, isIdle, isMbarrierWait } from "./instructions.js";
 import { type CallGraph, functionName, nameOf } from "./kernels.js";
 import { placesOf } from "./lines.js";
 import type { PtxMarker } from "./markers.js";
 import type { PtxFunction } from "./module.js";
 import type { Role } from "./roles.js";
+import { placesOfWaits, type Wait } from "./wait-places.js";
 import { stepsOf } from "./zones.js";
 
 /** What the planner takes for one place may be several spots. */
@@ -35,11 +37,18 @@ export interface At {
 
 type MutableBlock = { -readonly [Key in keyof FlowBlock<At>]: FlowBlock<At>[Key] };
 
+const mbarrierWait = { label: "mbarrier wait" };
+
 /** `mbarrier.test_wait` returns at once, so it is a wait only in a loop. */
-const waits: Partial<Record<Role, string>> = {
-  barrier: "barrier",
-  "copy-wait": "copy wait",
-  "mbarrier-try": "mbarrier wait",
+const waits: Partial<Record<Role, { label: string; awaits?: Awaited }>> = {
+  barrier: { label: "barrier" },
+  "copy-wait": { label: "copy wait", awaits: "copies" },
+  "mma-wait": { label: "wgmma wait", awaits: "tensor-cores" },
+  "tensor-load-wait": { label: "tcgen05 load wait", awaits: "tensor-memory" },
+  "tensor-store-wait": { label: "tcgen05 store wait", awaits: "tensor-memory" },
+  "tensor-allocation": { label: "tcgen05 alloc wait", awaits: "other-groups" },
+  "grid-wait": { label: "grid dependency wait", awaits: "earlier-kernel" },
+  "mbarrier-try": mbarrierWait,
 };
 
 /** Where a probe goes. Each way into a loop can take code, so none has to be passed on every turn. */
@@ -119,7 +128,9 @@ export class ModuleFlow {
 }
 
 class FlowBuilder {
+  private readonly runs: Run[];
   private readonly places: Place[];
+  private readonly waits = new Map<Step<At>, Wait>();
   private readonly sources = new Map<FlowBlock<At>, Block>();
   /** The blocks with a call that may end the thread. */
   private readonly fatal = new Set<FlowBlock<At>>();
@@ -129,7 +140,8 @@ class FlowBuilder {
     private readonly source: PtxFunction,
     private readonly flow: FlowFunction<At>,
   ) {
-    this.places = placesOf(module.calls.module, source);
+    this.runs = runsOf(module.calls.module, source);
+    this.places = placesOf(module.calls.module, source, this.runs);
   }
 
   build(): void {
@@ -143,15 +155,39 @@ class FlowBuilder {
     for (const from of flow.blocks)
       for (const to of new Set(from.successors)) predecessors.get(to)?.push(from);
 
+    const latches: number[] = [];
     const polls = [...nest.loops.values()].flatMap((loop) => {
       const members = new Set([loop.header]);
       for (const member of members)
         for (const next of member.successors) if (nest.contains(loop, next)) members.add(next);
       this.describe(loop, members, predecessors.get(loop.header) ?? []);
       const wait = this.waitIn(members, nest);
-      return wait === undefined ? [] : [{ header: loop.header, members, wait }];
+      if (wait !== undefined) return [{ header: loop.header, members, wait }];
+      const latch = predecessors.get(loop.header)?.findLast((from) => members.has(from));
+      latches.push(((latch && this.sources.get(latch))?.end ?? 0) - 1);
+      return [];
     });
-    for (const { header, members, wait } of polls) this.collapse(header, members, this.places[wait]);
+    for (const { header, members, wait } of polls) this.collapse(header, members, wait);
+    this.placeWaits(latches);
+  }
+
+  /** Moves each wait that was inlined to its caller's line. */
+  private placeWaits(latches: readonly number[]): void {
+    const steps = this.flow.blocks.flatMap((block) => block.steps);
+    const waits = steps.flatMap((step) => this.waits.get(step) ?? []);
+    if (waits.length === 0) return;
+    const places = placesOfWaits(this.source, this.runs, waits, latches);
+    for (const step of steps) Object.assign(step, places.get(this.waits.get(step)?.index ?? -1));
+  }
+
+  private waitAt(
+    index: number,
+    wait: Omit<Barrier<At>, "kind"> & { label: string },
+    isPeek: boolean,
+  ): Step<At> {
+    const step = { kind: "barrier", ...wait } as const;
+    this.waits.set(step, { index, label: wait.label, isPeek });
+    return step;
   }
 
   private add(block: Block): FlowBlock<At> {
@@ -164,10 +200,13 @@ class FlowBuilder {
     this.sources.set(added, block);
     for (let index = start; index < end; index++) {
       const { role, marker } = body[index];
-      const label = role && waits[role];
+      const wait = role && waits[role];
       if (role === "call") added.steps.push(this.callAt(index, block, added));
       else if (marker) added.steps.push(...this.markerAt(index, marker));
-      else if (label) added.steps.push({ kind: "barrier", label, ...this.around(index, index, index) });
+      else if (wait)
+        added.steps.push(
+          this.waitAt(index, { ...wait, ...this.around(index, index, index) }, wait === mbarrierWait),
+        );
     }
     return added;
   }
@@ -261,7 +300,7 @@ class FlowBuilder {
     return wait;
   }
 
-  private collapse(header: FlowBlock<At>, members: Set<FlowBlock<At>>, place: Place): void {
+  private collapse(header: FlowBlock<At>, members: Set<FlowBlock<At>>, index: number): void {
     const { blocks } = this.flow;
     const exits = [...members].flatMap((member) => waysOf(member, (to) => !members.has(to)));
     header.entry.spots = header.entry.entrances ?? [];
@@ -272,7 +311,8 @@ class FlowBuilder {
     );
     setWays(header, exits);
     const [at, after] = [{ spots: header.entry.spots }, { spots: header.exit.spots }];
-    header.steps.splice(0, Infinity, { kind: "barrier", label: "mbarrier wait", place, at, after });
+    const wait = { ...mbarrierWait, place: this.places[index], at, after };
+    header.steps.splice(0, Infinity, this.waitAt(index, wait, false));
     for (const member of members) if (member !== header) blocks.splice(blocks.indexOf(member), 1);
   }
 }

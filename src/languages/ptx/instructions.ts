@@ -17,6 +17,15 @@ export function isIdle(statement: Statement): boolean {
   return bookkeeping.test(name) && !/\.b?f\d\d/.test(name);
 }
 
+const synchronisation =
+  /^(m?bar(rier)?|fence|membar|elect|mapa|mad|rem|trap|griddepcontrol|(wgmma|tcgen05|cp\.async(\.bulk)?)\.(wait|commit|fence|alloc)\w*)\b/;
+
+/** What a helper may do and still be only a way to wait: signal, order accesses, and work out its barrier's address. */
+export function onlySynchronises(statement: Statement): boolean {
+  const { name, role } = statement;
+  return isIdle(statement) || role === "marker" || (synchronisation.test(name) && !/\.b?f\d\d/.test(name));
+}
+
 export const negated = (guard: string) => (guard.startsWith("!") ? guard.slice(1) : `!${guard}`);
 
 /** The parts of `call (result), callee, (arguments), prototype`. */

@@ -30,8 +30,10 @@ export interface PtxSettings {
 /** How one kernel's probes are made lighter than the settings ask. */
 export interface KernelSettings {
   readonly countsInMemory?: boolean;
-  /** In place of the choice's. With 0, only the entry and the exits are timed. */
-  readonly budget?: number;
+  /** How many automatic sites stay. Waits are the last to go. */
+  readonly room?: number;
+  /** Only the entry and the exits are timed, and not even zones. */
+  readonly isBare?: boolean;
   readonly maxRegisters?: number | undefined;
   /** Leaves the kernel as it is. */
   readonly refusal?: string;
@@ -134,14 +136,14 @@ function plan(
   flow: ModuleFlow,
   entry: PtxFunction,
   choice: SiteChoice,
-  { budget }: KernelSettings,
+  { room, isBare }: KernelSettings,
 ): Plan<At> {
   const barred = barredFunctions(flow.calls, entry);
-  if (!wantsSites(flow.calls, entry, choice) || budget === 0) return noPlan;
+  if (!wantsSites(flow.calls, entry, choice) || isBare) return noPlan;
   const { reasons, notes } = untimedZonesOf(flow, entry, barred);
   const planned = planProbes(
     [flow.flowOf(entry)],
-    { ...choice, budget: budget ?? choice.budget },
+    { ...choice, room },
     new Map([...barred].map(([source, reason]) => [flow.flowOf(source), reason])),
     ({ at }) => (at.mayNeverEnd ? endsThread : at.marker && reasons.get(at.marker.name)),
   );

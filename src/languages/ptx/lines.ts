@@ -3,6 +3,7 @@
 import type { Place } from "../../base/diagnostic.js";
 import type { DebugFlags, Source } from "../../planner/source.js";
 import { sourceFileAt } from "../common/source-file.js";
+import { chainOf, type Frame, runsOf } from "./frames.js";
 import type { PtxFunction, PtxModule } from "./module.js";
 
 export const debugFlags: DebugFlags = {
@@ -16,41 +17,30 @@ const library =
 
 const ownership = new Map<string, boolean>();
 
-function isUsers({ file }: Place): boolean {
+export function isUsers({ file }: Place): boolean {
   if (file === undefined) return false;
   if (!ownership.has(file)) ownership.set(file, !library.test(file.replaceAll("\\", "/")));
   return ownership.get(file) === true;
 }
 
-/** More than any source that a person would read. */
-
 /**
- * The place to show for inlined code, given its own and that shown for its caller: the innermost in the user's
- * files. Else every barrier of cooperative groups would be one site, on a line of the toolkit.
+ * The place of each statement. That of inlined code is the innermost in the user's files, or else every loop of CUB
+ * would be on a line of the toolkit. Code that the compiler made up counts with what came before.
  */
-export function shownPlace(own: Place, caller: Place | undefined): Place {
-  return caller && isUsers(caller) && !isUsers(own) ? caller : own;
-}
-
-/** Its own position, and that of the call if it was inlined. */
-const location = /^((\d+)\s+(\d+)\s+\d+)(?:.*\binlined_at\s+((\d+)\s+(\d+)\s+\d+))?/s;
-
-/** The place of each statement. */
-export function placesOf({ files }: PtxModule, { body }: PtxFunction): Place[] {
-  // `inlined_at` names the latest `.loc` with that file, line and column.
-  const shown = new Map<string, Place>();
-  const placeAt = (file: string, line: string) =>
-    Number(line) > 0 ? { file: files.get(Number(file))?.path, line: Number(line) } : undefined;
+export function placesOf(module: PtxModule, source: PtxFunction, runs = runsOf(module, source)): Place[] {
+  const frames = new Map(runs.map(({ start, frame }) => [start, frame]));
   let current: Place = {};
-  return body.map(({ name, operands }) => {
-    if (name !== ".loc") return current;
-    const [, position, file, line, call, callFile, callLine] = location.exec(operands) ?? [];
-    const own = placeAt(file, line);
-    // Line 0 is code that the compiler made up. It counts with what came before.
-    if (own) current = call ? shownPlace(own, shown.get(call) ?? placeAt(callFile, callLine)) : own;
-    shown.set(position, current);
+  return source.body.map((_, index) => {
+    const frame = frames.get(index);
+    if (frame) current = shownPlaceOf(frame);
     return current;
   });
+}
+
+function shownPlaceOf(frame: Frame): Place {
+  return isUsers(frame.place)
+    ? frame.place
+    : (chainOf(frame).find(({ place }) => isUsers(place)) ?? frame).place;
 }
 
 /** Reads each source file once for all of a module's kernels. */

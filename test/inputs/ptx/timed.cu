@@ -96,7 +96,7 @@ INLINE void meet() {
 KERNEL inlined(unsigned* out, unsigned ns) {
   READ(thread, "tid.x");
   SLEEP(thread < 32 ? 0 : ns);
-  meet();
+  meet();  // caller
   out[thread] = thread;
 }
 

@@ -5,23 +5,18 @@
  * its lines, and another from machine code to the source, so the two together put `.loc` back.
  */
 
-import { KclockError, type Place } from "../../../base/diagnostic.js";
+import { KclockError } from "../../../base/diagnostic.js";
 import { enforce, limits } from "../../../base/limits.js";
 import { listAt } from "../../../base/lists.js";
 import { lineBreaksIn } from "../../../languages/common/lines.js";
 import { originalSymbolOf } from "../../../languages/ptx/kernels.js";
-import { shownPlace } from "../../../languages/ptx/lines.js";
-import type { PtxModule, SourceFile, Statement } from "../../../languages/ptx/module.js";
+import type { PtxModule, Statement } from "../../../languages/ptx/module.js";
 import { readPtx } from "../../../languages/ptx/read.js";
 import { isArithmetic } from "../../../languages/ptx/rounding.js";
 import { writeFunction, writeHead, writePiece, writePtx } from "../../../languages/ptx/write.js";
 import type { Elf } from "./elf.js";
 import { type Row, readLineTable } from "./line-table.js";
-
-interface Origin {
-  readonly file: SourceFile;
-  readonly line: number;
-}
+import { Locations, type Origin } from "./locations.js";
 
 const textName = ".nv_debug_ptx_txt";
 
@@ -38,22 +33,21 @@ export function embeddedPtxOf(cubin: Elf): Uint8Array | undefined {
   const module = cubin.section(textName) && textOf(cubin);
   if (!module) return undefined;
   const origins = originsOf(cubin);
-  const numbers = new Map<string, { number: number; file: SourceFile }>();
+  const locations = new Locations();
   let line = 1;
   const pass = (text: string) => {
     line += lineBreaksIn(text);
     return text;
   };
-  const located = ({ kind, text }: Statement) => {
+  const located = (statement: Statement) => {
+    const { kind, text } = statement;
     const first = line;
     pass(text);
+    if (kind !== "instruction") return text;
     let origin: Origin | undefined;
-    for (let at = line; at > first && kind === "instruction"; at--) origin ??= origins.get(at);
-    if (!origin) return text;
-    const { file } = origin;
-    const { number } = numbers.get(file.path) ?? { number: numbers.size + 1 };
-    numbers.set(file.path, { number, file });
-    return `\n.loc ${number} ${origin.line} 0${text}`;
+    // It may share its line with a label.
+    for (let at = line; at > first || at === line; at--) origin ??= origins.get(at);
+    return locations.of(origin, statement) + text;
   };
   const code = writePtx(module, (piece, index) => {
     if (!("body" in piece)) {
@@ -62,20 +56,10 @@ export function embeddedPtxOf(cubin: Elf): Uint8Array | undefined {
       return piece.kind === "section" ? "" : index === 1 ? text.replace(/,\s*debug\b/, "") : text;
     }
     pass(Object.values(piece.head).join(""));
+    locations.beginFunction();
     return writeFunction(piece, { statement: located });
   });
-  const files = [...numbers.values()].map(
-    ({ number, file }) => `.file ${number} "${quoted(file.path)}", 0, ${file.bytes ?? 0}\n`,
-  );
-  return Buffer.concat([code, Buffer.from(`\n${files.join("")}`)]);
-}
-
-/** ptxas takes only ASCII. */
-function quoted(path: string): string {
-  const octal = (character: string) => `\\${character.charCodeAt(0).toString(8).padStart(3, "0")}`;
-  return Buffer.from(path)
-    .toString("latin1")
-    .replace(/[^ -~]|["\\]/g, octal);
+  return Buffer.concat([code, Buffer.from(locations.declarations())]);
 }
 
 /** By the line of the PTX. Damaged tables cost only the lines. */
@@ -88,24 +72,15 @@ function originsOf(cubin: Elf): Map<number, Origin> {
       let next = 0;
       for (const { address, line } of ptxRows) {
         while (next < rows.length && rows[next].address <= address) next++;
-        const origin = next > 0 ? shownOrigin(rows[next - 1]) : undefined;
-        if (origin && !origins.has(line)) origins.set(line, origin);
+        const row = rows[next - 1];
+        const [known, isOwn] = [origins.get(line), row?.address === address];
+        if (row && (!known || (isOwn && !known.isOwn))) origins.set(line, { row, isOwn });
       }
     }
   } catch (error) {
     if (!(error instanceof KclockError)) throw error;
   }
   return origins;
-}
-
-function shownOrigin(row: Row, depth = 0): Origin | undefined {
-  enforce(limits.nesting, depth);
-  const caller = row.caller && shownOrigin(row.caller, depth + 1);
-  if (!row.file || !Number.isSafeInteger(row.line) || row.line <= 0) return caller;
-  const own = { file: row.file, line: row.line };
-  const placeOf = ({ file, line }: Origin): Place => ({ file: file.path, line });
-  const place = placeOf(own);
-  return shownPlace(place, caller && placeOf(caller)) === place ? own : caller;
 }
 
 /** A `mul`, `add` or `sub` of floating-point numbers, by its function and its number there. Probes change neither. */

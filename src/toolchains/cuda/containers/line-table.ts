@@ -12,6 +12,8 @@ export interface Row {
   readonly line: number;
   /** The row of the call, if this code was inlined. */
   readonly caller: Row | undefined;
+  /** Then also a number for the function that was inlined. */
+  readonly callee: number;
 }
 
 const Standard = {
@@ -102,9 +104,9 @@ function readSequence(cursor: Cursor, header: Header): [number, Row[]] {
   const { step, lineBase, lineRange, operandCounts, files } = header;
   const opcodeBase = operandCounts.length + 1;
   const rows: Row[] = [];
-  let [origin, address, file, line] = [-1, 0, 1, 1];
+  let [origin, address, file, line, callee] = [-1, 0, 1, 1, 0];
   let caller: Row | undefined;
-  const addRow = () => rows.push({ address, file: files[file - 1], line, caller });
+  const addRow = () => rows.push({ address, file: files[file - 1], line, caller, callee });
   const advanceOf = (opcode: number) => step * Math.floor((opcode - opcodeBase) / lineRange);
 
   while (cursor.at < cursor.bytes.length) {
@@ -118,7 +120,8 @@ function readSequence(cursor: Cursor, header: Header): [number, Row[]] {
       const extended = cursor.byte();
       if (extended === Extended.endSequence) break;
       if (extended === Extended.setAddress) [origin, address] = [cursor.at, cursor.bytes.u32(cursor.at)];
-      else if (extended === Extended.inlinedCall) caller = rows[cursor.leb128() - 1];
+      else if (extended === Extended.inlinedCall)
+        [caller, callee] = [rows[cursor.leb128() - 1], cursor.leb128()];
       cursor.at = Math.max(end, cursor.at);
     } else if (opcode === Standard.copy) addRow();
     else if (opcode === Standard.advancePc) address += step * cursor.leb128();

@@ -51,7 +51,7 @@ export function fitUnseen(given: PtxModule, settings: PtxSettings, build: Build)
     (entry) => fusables.get(entry.symbol) === "apart" && wantsSites(calls, entry, settings.choice),
   );
   const settingsByKernel = new Map(
-    apart.map(({ symbol }): [string, KernelSettings] => [symbol, { budget: 0 }]),
+    apart.map(({ symbol }): [string, KernelSettings] => [symbol, { isBare: true }]),
   );
   const instrumented = mapKernels(instrumentPtx(module, settings, settingsByKernel), (probed, symbol) => {
     const cap = build.registerCaps?.get(symbol);

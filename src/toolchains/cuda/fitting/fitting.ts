@@ -1,10 +1,15 @@
-/** The search for the richest probes that do one kernel no harm. */
+/**
+ * The search for the richest probes that do one kernel no harm.
+ *
+ * Spills cost a kernel its loops and calls, but never its zones and waits: those are what the user came for, and the
+ * footprint shows the price. They go only where they would make it another kernel, as when `wgmma` is serialised.
+ */
 
 import type { Diagnostic } from "../../../base/diagnostic.js";
 import { plural } from "../../../base/quantities.js";
 import type { KernelSettings, ProbedKernel } from "../../../languages/ptx/instrument.js";
 import type { PtxFunction } from "../../../languages/ptx/module.js";
-import { listSites } from "../../../planner/sites.js";
+import { isNamed, listSites, type Site } from "../../../planner/sites.js";
 import type { Assembled } from "../assembler.js";
 import type { MachineKernel } from "../containers/machine-kernels.js";
 import { roundsAlike } from "./likeness.js";
@@ -77,17 +82,16 @@ export class Fitting {
       typeof made === "string" ? `are refused by ptxas (${made})` : (faultOf(made, baseline) ?? made);
     this.attempts.push({ kernelSettings, probed, result });
     const isLast =
-      probed.nodes.length === 0 ||
-      (this.hasPicked && kernelSettings.countsInMemory && typeof result !== "string");
+      probed.nodes.length === 0 || (kernelSettings.countsInMemory && this.mustStay(probed, result));
     if (typeof made === "string" && isLast)
       this.kernelSettings = { refusal: `ptxas refuses it with probes: ${made}` };
     else if (isLast || harmOf(result, baseline.plain) === undefined) this.settle(result);
     // Lighter probes begin without the cap, under which ptxas may spill where it else would not.
-    else if (!kernelSettings.countsInMemory) this.kernelSettings = { countsInMemory: true };
-    else {
-      const budget = Math.min(probed.nodes.length, kernelSettings.budget ?? Infinity) >> 1;
-      this.kernelSettings = { countsInMemory: true, budget };
-    }
+    else
+      this.kernelSettings = {
+        countsInMemory: true,
+        ...(kernelSettings.countsInMemory && fewerThan(probed.sites)),
+      };
   }
 
   /** What was given up. */
@@ -100,9 +104,13 @@ export class Fitting {
     if (maxRegisters !== undefined) notes.push(cappedNote(maxRegisters));
     if (chosen !== first) notes.push(this.lighterNote(first, chosen));
     const harm = this.harmIn(chosen);
-    if (harm)
-      notes.push({ code: "probes-spill", message: `even the lightest probes ${harm}, which may slow it` });
+    if (harm) notes.push(this.harmNote(chosen, harm));
     return notes;
+  }
+
+  private mustStay({ sites }: ProbedKernel, result: Assembled | string): boolean {
+    if (typeof result === "string") return false;
+    return this.hasPicked || (!sites.some(isExpendable) && !serialises(result, this.baseline.plain));
   }
 
   /** Where the lightest probes do harm too, richer ones that do no more are as good. */
@@ -124,9 +132,23 @@ export class Fitting {
       : harm;
   }
 
+  private harmNote({ probed }: Attempt, harm: string): Diagnostic {
+    const isForSites =
+      probed.sites.length > 0 && this.attempts.every((tried) => tried.probed.sites.length > 0);
+    const which = this.hasPicked ? "the sites that you picked" : "its zones and waits";
+    return {
+      code: "probes-spill",
+      message: `even the lightest probes ${isForSites ? `for ${which} ` : ""}${harm}, which may slow it`,
+      help: isForSites
+        ? "time fewer places at once: pick sites with --sites, or mark fewer zones"
+        : undefined,
+    };
+  }
+
   private lighterNote(first: Attempt, chosen: Attempt): Diagnostic {
-    const kept = new Set(chosen.probed.sites.map(({ name }) => name));
-    const lost = first.probed.sites.filter(({ name }) => !kept.has(name));
+    const keyOf = ({ name, file, line }: Site) => `${line} ${file} ${name}`;
+    const kept = new Set(chosen.probed.sites.map(keyOf));
+    const lost = first.probed.sites.filter((site) => !kept.has(keyOf(site)));
     const remedy =
       lost.length > 0
         ? `lighter ones leave out ${listSites(lost)}`
@@ -145,9 +167,20 @@ export class Fitting {
   }
 }
 
+const isExpendable = ({ kind }: Site) => kind === "loop" || kind === "call";
+
+/** Half of the loops and calls go. When none is left, half of the waits do, and in the end the zones. */
+function fewerThan(sites: readonly Site[]): KernelSettings {
+  const automatic = sites.filter((site) => !isNamed(site));
+  const halved = automatic.filter(isExpendable).length || automatic.length;
+  return halved > 0 ? { room: automatic.length - Math.ceil(halved / 2) } : { isBare: true };
+}
+
+const serialises = (result: Assembled, floor: Assembled) => result.serialisesMma && !floor.serialisesMma;
+
 function harmOf(result: Assembled | string, floor: Assembled): string | undefined {
   if (typeof result === "string") return result;
-  if (result.serialisesMma && !floor.serialisesMma) return "keep its wgmma instructions from overlapping";
+  if (serialises(result, floor)) return "keep its wgmma instructions from overlapping";
   const isKnown = result.spillBytes !== undefined && floor.spillBytes !== undefined;
   const field = isKnown ? "spillBytes" : "stackBytes";
   const more = (result[field] ?? 0) - (floor[field] ?? 0);
