@@ -171,6 +171,7 @@ function largeNpmSteps(environments) {
       summary: `npm packages, in ${prefix}: ${packages.join(" ")}`,
       run() {
         rmSync(prefix, { recursive: true, force: true });
+        mkdirSync(prefix, { recursive: true });
         run("npm", "install", "--prefix", prefix, "--no-save", "--ignore-scripts", ...packages);
         writeFileSync(stamp, "");
       },
