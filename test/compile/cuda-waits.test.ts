@@ -21,9 +21,10 @@ import {
   settingsOf,
   toolkitPath,
 } from "../support/cuda/ptx.ts";
+import { missingPython, python, pythonEnvironment, pythonFile } from "../support/cuda/python.ts";
 import { cudaTool, missingCuda } from "../support/header/compilers.ts";
 import { helperLines, inlinedWaits, linesOfLimit } from "../support/random/inlined-waits.ts";
-import { need, scratchFile } from "../support/tools.ts";
+import { need, scratch, scratchFile, succeed } from "../support/tools.ts";
 
 beforeEach((context) => {
   need(context, missingToolkit || missingCuda("nvdisasm"));
@@ -117,6 +118,26 @@ test("Blackwell's waits are sites, and say what they are for", async () => {
     ["tcgen05 store wait in tensorMemory", at("stored"), "tensor-memory"],
     ["grid dependency wait in tensorMemory", at("earlier kernel"), "earlier-kernel"],
   ]);
+});
+
+test.for([
+  [90, "wgmma wait"],
+  [100, "tcgen05 load wait"],
+])("a Triton matmul for sm_%i has a %s on the line of its product", async ([target, wait], context) => {
+  need(context, missingPython);
+  const [folder, file] = [scratch(), pythonFile("tiled.py")];
+  const pointers = { a: "*fp16", b: "*fp16", c: "*fp16" };
+  const matmul = { file, kernel: "matmul", target, pointers, constants: { TILE: 128, STEP: 64 } };
+  succeed([python, pythonFile("compile_triton.py"), folder, JSON.stringify({ matmul })], {
+    env: pythonEnvironment(),
+  });
+  const line =
+    readFileSync(file, "utf8")
+      .split("\n")
+      .findIndex((text) => text.includes("tl.dot(")) + 1;
+  const { ptx } = ptxOfImage(readFileSync(join(folder, "matmul.cubin")), target);
+  const { waits } = await fit(ptx, "matmul", { timeline: true });
+  expect(waits).toContain(`${wait} tiled.py:${line}`);
 });
 
 describe("a pipeline with zones", () => {

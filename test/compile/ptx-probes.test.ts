@@ -65,10 +65,11 @@ describe.for(producers)("compiled by $name", ({ missing, compile }) => {
     );
   });
 
-  test("an inlined barrier is on its caller's line, with the text of its file", (context) => {
+  test("an inlined barrier is timed on each caller's line, with the text of its file", (context) => {
     const { totals, kernel } = run(context, "inlined", { value: 77, block: 64 });
+    const byCaller = { [at("barrier", "caller")]: [2, 77], [at("barrier", "second caller")]: [2, 154] };
     // Under -G, nvcc's `.loc` names no caller.
-    expect(totals).toEqual({ [at("barrier", compile === debug.compile ? "inlined" : "caller")]: [2, 77] });
+    expect(totals).toEqual(compile === debug.compile ? { [at("barrier", "inlined")]: [4, 231] } : byCaller);
     expect(kernel.sources).toEqual([
       { file: ptxFile("timed.cu"), text: readFileSync(ptxFile("timed.cu"), "utf8") },
     ]);

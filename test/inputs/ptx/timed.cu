@@ -97,6 +97,8 @@ KERNEL inlined(unsigned* out, unsigned ns) {
   READ(thread, "tid.x");
   SLEEP(thread < 32 ? 0 : ns);
   meet();  // caller
+  SLEEP(thread < 32 ? 2 * ns : 0);
+  meet();  // second caller
   out[thread] = thread;
 }
 
