@@ -5,6 +5,7 @@ import { beforeEach, describe, expect, test } from "vitest";
 import { Op } from "../../src/languages/spirv/core/grammar.generated.ts";
 import { readSpirv } from "../../src/languages/spirv/core/read.ts";
 import { clockModule, count, missingLlvm, spirv, testModule } from "../support/header/lowering.ts";
+import { partedSites } from "../support/opencl/sources.ts";
 import { fromLlc, probed, translated } from "../support/opencl/twins.ts";
 import { compiled, missingCommand, need, scratchFile, system } from "../support/tools.ts";
 
@@ -68,6 +69,7 @@ describe("with compilers and the validator", { tags: "full" }, () => {
             clocks,
             timeline: true,
             readsCore: true,
+            electsLanes: true,
             everyGroup: 2,
           });
           const after = new Set(
@@ -185,17 +187,17 @@ describe("with compilers and the validator", { tags: "full" }, () => {
   });
 
   describe.for(["-O0", "-O2"])("on a CPU, at %s", (level) => {
-    test("a call is timed only where every work-item is sure to make it", () => {
-      const { kernels } = probed(translated(testModule("uniformity.cl"), level), { probes: ["calls"] });
+    test("a call gets barriers only where every work-item is sure to make it", () => {
+      const { kernels } = probed(translated(testModule("uniformity.cl"), level), {
+        probes: ["calls"],
+        clockForm: "import",
+      });
       const names = [...kernels.keys()];
       expect(names.length).toBeGreaterThan(15);
       for (const name of names) {
-        const isTimed = siteNames({ kernels }, name).some((site) => site.startsWith("work()"));
-        expect(isTimed, name).toBe(name.startsWith("together"));
-        if (!isTimed)
-          expect(kernels.get(name).notes[0].message, name).toMatch(
-            /"work\(\).*cannot be timed: not all the work-items/,
-          );
+        const isWork = (site) => site.name.startsWith("work()");
+        expect(kernels.get(name).sites.some(isWork), name).toBe(true);
+        expect(partedSites(kernels.get(name)).some(isWork), name).toBe(!name.startsWith("together"));
       }
     });
   });

@@ -12,6 +12,7 @@ import {
   kernelIn,
   labelOfSite,
   macrosOn,
+  partedSites,
 } from "../support/opencl/sources.ts";
 import { execute, missingCommand, need, scratch, scratchFile, succeed } from "../support/tools.ts";
 
@@ -30,7 +31,14 @@ async function compiled(code: string | Uint8Array, options: EditOptions = {}) {
   const { stdout: ir } = succeed(clang(program.code, options.options?.match(/-\S+/g) ?? []));
   const kernel = kernelIn(program, "k");
   const reasons = [...kernel.problems, ...kernel.notes].map(({ message }) => message).join("\n");
-  return { ...kernel, program, ir, reasons, labels: kernel.sites.map(labelOfSite) };
+  return {
+    ...kernel,
+    program,
+    ir,
+    reasons,
+    labels: kernel.sites.map(labelOfSite),
+    apart: partedSites(kernel).map(labelOfSite),
+  };
 }
 
 describe("on a CPU, a zone under a condition", () => {
@@ -42,13 +50,13 @@ describe("on a CPU, a zone under a condition", () => {
     void set(int* a) { *a = get_local_id(0); }
     kernel void k(global int* out, const global int* restrict in, const global int* alias, int n, Pair pair) {
       const int id = get_local_id(0); int v = 0; local int shared;`;
-  const isTimed = async (before: string, condition: string) => {
+  const getsBarriers = async (before: string, condition: string) => {
     const code = `${declarations} ${before} if (${condition}) { KC_BEGIN("z"); KC_END("z"); } }`;
-    const { labels, reasons } = await compiled(code, { choice: undefined });
-    expect(reasons).toMatch(
-      labels.includes("z") ? /^$/ : /^"z" cannot be timed: .* may part at program.cl:9$/,
-    );
-    return labels.includes("z");
+    const { labels, reasons, ir } = await compiled(code, { choice: undefined });
+    const hasBarriers = ir.includes("barrier");
+    expect(labels).toEqual(["z"]);
+    expect(reasons).toMatch(hasBarriers ? /^$/ : /^each work-item reads the clock itself at "z"/);
+    return hasBarriers;
   };
 
   test.for([
@@ -59,8 +67,8 @@ describe("on a CPU, a zone under a condition", () => {
     ["for (int i = 0; i < id; i++) out[i] = 0; for (int i = 0; i < n; i++) v++;", "v"],
     ["{ int n = id; out[n] = 0; }", "n"],
     ["if (n < 0) return;", "n"],
-  ])("is timed after `%s` if `%s`", async ([before, condition]) => {
-    expect(await isTimed(before, condition)).toBe(true);
+  ])("is timed between barriers after `%s` if `%s`", async ([before, condition]) => {
+    expect(await getsBarriers(before, condition)).toBe(true);
   });
 
   test.for([
@@ -84,19 +92,25 @@ describe("on a CPU, a zone under a condition", () => {
     ["({ if (id) v = 1; });", "v"],
     ["if (id > n) return;", "n"],
     ["if (id) goto skip; v = 1; skip:", "v"],
-  ])("is not timed after `%s` if `%s`", async ([before, condition]) => {
-    expect(await isTimed(before, condition)).toBe(false);
+  ])("is timed by each work-item after `%s` if `%s`", async ([before, condition]) => {
+    expect(await getsBarriers(before, condition)).toBe(false);
   });
 });
 
-test("a helper that one call reaches apart is not timed for any, unless sub-groups time themselves", async () => {
+test("a helper that one call reaches apart is parted for all, and sub-groups get no barrier", async () => {
   const code = `${header}void f(void) { KC_BEGIN("z"); KC_END("z"); }
     kernel void k(void) { f();
       get_local_id(0) ? f() : (void)0; }`;
-  expect((await compiled(code)).labels).toEqual(["call:3"]);
+  expect(await compiled(code)).toMatchObject({ labels: ["call:3", "z", "call:4"], apart: ["z", "call:4"] });
   const { labels, ir } = await compiled(code, { stream: "sub_group" });
   expect(labels).toEqual(["call:3", "z", "call:4"]);
   expect(ir).not.toContain("barrier");
+});
+
+test("where a GPU cannot choose a lane, the report says which visits it may lack", async () => {
+  const code = `${header}kernel void k(void) { KC_ZONE("all"); if (get_local_id(0) & 1) { KC_ZONE("odd"); } }`;
+  const { reasons } = await compiled(code, { stream: "sub_group" });
+  expect(reasons).toMatch(/^lanes may part before "odd", .* a visit that lane 0 does not make is neither/);
 });
 
 test("on a CPU, a kernel is refused if some work-items may return before its own barrier", async () => {
@@ -109,16 +123,15 @@ test("on a CPU, a kernel is refused if some work-items may return before its own
   await compiled(code("sizes[get_group_id(0)] == 0"));
 });
 
-test("an old PoCL gets probes under few branches, and only plain ones", async () => {
+test("an old PoCL gets barriers under few branches, and only plain ones", async () => {
   const zone = (name: string) => `{ KC_BEGIN("${name}"); KC_END("${name}"); }`;
   const code = `${header}kernel void k(global int* out, int n) {
     for (int i = 0; i < n; i++) { ${zone("turn")} if (i & 1) ${zone("odd")} }
     if (n > 9) { ${zone("parted")} if (get_local_id(0)) out[0]++; }
     ${[1, 2, 3, 4].map((value) => `if (n > ${value}) ${zone(`if${value}`)}`).join("")} ${zone("always")} }`;
-  const { labels, reasons } = await compiled(code, { choice: undefined, macros: macrosOn(pocl3) });
-  expect(labels).toEqual(["turn", "if1", "if2", "if3", "always"]);
-  expect(reasons).toMatch(/"if4" cannot be timed: .* doubles/);
-  expect(reasons).toMatch(/"parted", "odd" cannot be timed: this PoCL may miscompile/);
+  const { labels, apart } = await compiled(code, { choice: undefined, macros: macrosOn(pocl3) });
+  expect(labels).toEqual(["turn", "odd", "parted", "if1", "if2", "if3", "if4", "always"]);
+  expect(apart).toEqual(["odd", "parted", "if4"]);
 });
 
 test("each kernel has its own sites, and what others may call keeps its signature", async () => {

@@ -3,7 +3,7 @@
 import { beforeEach, describe, expect, test } from "vitest";
 import { missingLlvm, spirv } from "../support/header/lowering.ts";
 import { pocl3, pocl7 } from "../support/opencl/runtimes.ts";
-import { allSites, edit, kernelIn, macrosOn } from "../support/opencl/sources.ts";
+import { allSites, edit, kernelIn, macrosOn, partedSites } from "../support/opencl/sources.ts";
 import { probed, translated } from "../support/opencl/twins.ts";
 import { missingCommand, need, scratchFile, succeed } from "../support/tools.ts";
 
@@ -15,6 +15,8 @@ const kernelWith = (
 ) => `kernel void k(global uint* out, uint n) { const uint id = get_global_id(0);
   ${statements}
   for (uint turn = 0; turn < n; turn++) out[id] *= 3; }`;
+
+const wait = "barrier(CLK_LOCAL_MEM_FENCE);";
 
 async function refusalOn(macros, statements) {
   const { sites, notes } = kernelIn(await edit(kernelWith(statements), { choice: allSites, macros }), "k");
@@ -43,13 +45,19 @@ test.for([
   ["for (uint way = 0; way < 4; way++) if ((id & 3) == way) out[id] = way;", "may become a switch"],
   ["if (n > 9) return;", "a loop or a barrier that depends on the branch at program.cl:2"],
   ["if (n > 9) barrier(CLK_LOCAL_MEM_FENCE);", "depends on the branch"],
-])("only the old PoCL gets no site after `%s`", async ([statements, reason]) => {
-  expect(await refusalOn(macrosOn(pocl3), statements)).toContain(reason);
-  expect(await refusalOn(macrosOn(pocl7), statements)).toBe(false);
+])("only the old PoCL gets no site in a kernel with a barrier and `%s`", async ([statements, reason]) => {
+  expect(await refusalOn(macrosOn(pocl3), `${wait} ${statements}`)).toContain(reason);
+  expect(await refusalOn(macrosOn(pocl7), `${wait} ${statements}`)).toBe(false);
+});
+
+test("without a barrier of its own, such a kernel gets its sites and still no barrier", async () => {
+  const code = kernelWith("if (n > 9) return;");
+  const kernel = kernelIn(await edit(code, { choice: allSites, macros: macrosOn(pocl3) }), "k");
+  expect([kernel.sites.length, partedSites(kernel)]).toEqual([1, kernel.sites]);
 });
 
 test("the old PoCL gets no site beside a helper that tests for any value", async () => {
-  const code = `bool is(uint a, uint b) { return a == b; } ${kernelWith("if (is(id, 1)) out[0]++;")}`;
+  const code = `bool is(uint a, uint b) { return a == b; } ${kernelWith(`${wait} if (is(id, 1)) out[0]++;`)}`;
   const { sites, notes } = kernelIn(await edit(code, { choice: allSites, macros: macrosOn(pocl3) }), "k");
   expect([sites, notes[0].message]).toEqual([[], expect.stringContaining("may become a switch")]);
 });

@@ -43,8 +43,9 @@ KCLOCK_FUNCTION void kclock_keep_words(const private uint* words, uint count) {
 
 #endif
 
-// For what one work-item does for its group. Intel's CPU runtime vectorises across work-items, and would run
-// that code, masked, for all of them. It passes by a call. OpenCL C 1.1 has no `static`.
+// For what a work-item does by itself. Intel's CPU runtime vectorises across work-items, and would run that
+// code, masked, for all of them at once. It makes a call for each that needs it. OpenCL C 1.1 has no
+// `static`.
 #if !KCLOCK_WHOLE_GROUP
 #define KCLOCK_RARE_FUNCTION KCLOCK_FUNCTION
 #elif __OPENCL_C_VERSION__ >= 120
@@ -93,6 +94,23 @@ KCLOCK_FUNCTION ulong kclock_elapsed(ulong from, ulong to) {
 KCLOCK_FUNCTION void kclock_write_wide(volatile global uint* words, ulong value) {
   words[0] = (uint)value;
   words[1] = (uint)(value >> 32);
+}
+
+KCLOCK_FUNCTION ulong kclock_read_wide(volatile global uint* words) {
+  return words[0] | (ulong)words[1] << 32;
+}
+
+// Looking first keeps failed claims from carrying the cursor round to a position that seems free.
+KCLOCK_FUNCTION bool kclock_claim(volatile global uint* buffer, uint slots, private uint* position) {
+  const uint limit = buffer[KCLOCK_BUFFER_LIMIT];
+  if (buffer[KCLOCK_BUFFER_CURSOR] >= limit) return false;
+  *position = atomic_add(buffer + KCLOCK_BUFFER_CURSOR, slots);
+  return *position < limit && slots <= limit - *position;
+}
+
+KCLOCK_FUNCTION void kclock_count_dropped(volatile global uint* buffer, ulong records) {
+  const uint carry = (atomic_add(buffer + KCLOCK_BUFFER_DROPPED_LOW, (uint)records) + records) >> 32;
+  if (carry != 0) atomic_add(buffer + KCLOCK_BUFFER_DROPPED_HIGH, carry);
 }
 
 KCLOCK_FUNCTION uint kclock_place_in_group(void) {

@@ -1,39 +1,9 @@
-// The probes of a kernel on a GPU, and of one with sites on a CPU.
-//
-// One work-item, the leader, times its stream. All work-items keep track of which zones are open, without a
-// branch, so that the compiler can fold that to constants.
+// The probes in which one work-item reads the clock for its stream. That is the first, the leader. At a
+// parted site on a GPU, it is the lowest lane that is there.
 
 // A stream's first claim for zone records, in slots. Each further one doubles, up to the largest.
 #define KCLOCK_FIRST_CHUNK 2u
 #define KCLOCK_LARGEST_CHUNK 32u
-
-// What a stream has in place of a position. No buffer has so many slots.
-#define KCLOCK_DROPPED 0xfffffffeu
-#define KCLOCK_UNWANTED 0xffffffffu
-
-// It starts as zeros. It is private, since local memory of ours would change what the kernel can have.
-typedef struct {
-  global uint* buffer;
-  uint slots;
-  uint node_count;
-  uint position;
-  ulong entry_steady;
-  ulong entry_cycles;
-  int node;
-  bool is_open[KCLOCK_MAX_TIMERS];
-  ulong start[KCLOCK_MAX_TIMERS];
-#if !KCLOCK_WHOLE_GROUP
-  uint counters[2 * KCLOCK_MAX_NODES];
-#endif
-  uint chunk_next;
-  uint chunk_left;
-  uint chunk_size;
-  uint dropped_zones;
-} kclock_stream;
-
-KCLOCK_FUNCTION global uint* kclock_record_of(private kclock_stream* stream) {
-  return kclock_record_at(stream->buffer, stream->position);
-}
 
 #if KCLOCK_WHOLE_GROUP
 
@@ -45,6 +15,10 @@ KCLOCK_FUNCTION void kclock_gather(void) {
 
 KCLOCK_FUNCTION bool kclock_leads(void) {
   return kclock_is_first_item();
+}
+
+KCLOCK_FUNCTION uint kclock_own_lane(void) {
+  return 0;
 }
 
 // Gives the sum, of which the counter keeps the low word. It is in the record: across a barrier, the runtime
@@ -67,6 +41,10 @@ KCLOCK_FUNCTION bool kclock_leads(void) {
   return kclock_lane() == 0;
 }
 
+KCLOCK_FUNCTION uint kclock_own_lane(void) {
+  return kclock_lane();
+}
+
 KCLOCK_FUNCTION ulong kclock_add(private kclock_stream* stream, int counter, ulong amount) {
   const ulong sum = stream->counters[counter] + amount;
   stream->counters[counter] = (uint)sum;
@@ -78,6 +56,84 @@ KCLOCK_FUNCTION void kclock_write_node(private kclock_stream* stream, int node) 
   counters[2 * node] = stream->counters[2 * node];
   counters[2 * node + 1] = stream->counters[2 * node + 1];
 }
+
+#endif
+
+KCLOCK_FUNCTION void kclock_carry(private kclock_stream* stream, int node, uint carry) {
+  if (carry != 0 && stream->position < KCLOCK_DROPPED)
+    atomic_add(kclock_record_of(stream) + stream->slots * KCLOCK_SLOT_WORDS - 1 - node, carry);
+}
+
+#if KCLOCK_ELECTS_LANES
+
+#ifdef KCLOCK_FROM_PTX
+
+KCLOCK_FUNCTION bool kclock_elect(void) {
+  uint lanes;
+  __asm__ volatile("activemask.b32 %0;" : "=r"(lanes));
+  return (lanes & -lanes) == 1u << kclock_lane();
+}
+
+KCLOCK_FUNCTION uint kclock_from_leader(uint value) {
+  __asm__ volatile("shfl.sync.idx.b32 %0, %0, 0, 31, 0xffffffff;" : "+r"(value));
+  return value;
+}
+
+#elif defined(__AMDGCN__)
+
+KCLOCK_FUNCTION bool kclock_elect(void) {
+  return __builtin_amdgcn_readfirstlane(kclock_lane()) == kclock_lane();
+}
+
+KCLOCK_FUNCTION uint kclock_from_leader(uint value) {
+  return __builtin_amdgcn_readfirstlane(value);
+}
+
+#else
+
+KCLOCK_FUNCTION bool kclock_elect(void) {
+  return sub_group_elect();
+}
+
+KCLOCK_FUNCTION uint kclock_from_leader(uint value) {
+  return sub_group_broadcast(value, 0);
+}
+
+#endif
+
+// For the kernel's start, where all lanes are.
+KCLOCK_FUNCTION void kclock_share_stream(private kclock_stream* stream) {
+  stream->position = kclock_from_leader(stream->position);
+  const uint high = kclock_from_leader(stream->entry_cycles >> 32);
+  stream->entry_cycles = (ulong)high << 32 | kclock_from_leader(stream->entry_cycles);
+}
+
+// Any lane may have timed visits to a parted site.
+KCLOCK_FUNCTION void kclock_add_node(private kclock_stream* stream, int node) {
+  if (stream->counters[2 * node] == 0 || stream->position >= KCLOCK_DROPPED) return;
+  global uint* const counters = kclock_record_of(stream) + KCLOCK_STREAM_COUNTERS;
+  const uint total = stream->counters[2 * node + 1];
+  atomic_add(counters + 2 * node, stream->counters[2 * node]);
+  kclock_carry(stream, node, atomic_add(counters + 2 * node + 1, total) > ~total);
+}
+
+KCLOCK_FUNCTION bool kclock_times_mark(bool is_parted) {
+  return is_parted ? kclock_elect() : kclock_leads();
+}
+
+KCLOCK_FUNCTION bool kclock_times_begin(private kclock_stream* stream, int timer, bool is_parted) {
+  return stream->is_elected[timer] = kclock_times_mark(is_parted);
+}
+
+KCLOCK_FUNCTION bool kclock_times_end(private kclock_stream* stream, int timer, bool is_parted) {
+  return is_parted ? stream->is_elected[timer] : kclock_leads();
+}
+
+#else
+
+#define kclock_times_mark(is_parted) kclock_leads()
+#define kclock_times_begin(stream, timer, is_parted) kclock_leads()
+#define kclock_times_end(stream, timer, is_parted) kclock_leads()
 
 #endif
 
@@ -98,19 +154,6 @@ KCLOCK_FUNCTION void kclock_allow_inner_barriers(void) {
 KCLOCK_FUNCTION void kclock_allow_inner_barriers(void) {}
 
 #endif
-
-// Looking first keeps failed claims from carrying the cursor round to a position that seems free.
-KCLOCK_FUNCTION bool kclock_claim(volatile global uint* buffer, uint slots, private uint* position) {
-  const uint limit = buffer[KCLOCK_BUFFER_LIMIT];
-  if (buffer[KCLOCK_BUFFER_CURSOR] >= limit) return false;
-  *position = atomic_add(buffer + KCLOCK_BUFFER_CURSOR, slots);
-  return *position < limit && slots <= limit - *position;
-}
-
-KCLOCK_FUNCTION void kclock_count_dropped(volatile global uint* buffer, uint records) {
-  const uint before = atomic_add(buffer + KCLOCK_BUFFER_DROPPED_LOW, records);
-  if (before + records < before) atomic_add(buffer + KCLOCK_BUFFER_DROPPED_HIGH, 1u);
-}
 
 // Gives the position of the stream's record.
 KCLOCK_FUNCTION uint kclock_claim_stream(global uint* buffer, uint slots) {
@@ -158,23 +201,27 @@ KCLOCK_FUNCTION void kclock_enter(private kclock_stream* stream, global uint* bu
   kclock_gather();
 }
 
+KCLOCK_FUNCTION void kclock_report_dropped(private kclock_stream* stream) {
+  if (stream->dropped_zones > 0) kclock_count_dropped(stream->buffer, stream->dropped_zones);
+}
+
 // True for the leader of a stream that has a record with nodes, which it must then write.
 KCLOCK_FUNCTION bool kclock_leave(private kclock_stream* stream) {
   kclock_gather();
-  if (!kclock_leads()) return false;
-  kclock_close_record(stream->buffer, stream->slots, stream->node_count > 0, stream->position,
-                      stream->entry_steady, stream->entry_cycles);
-  if (stream->dropped_zones > 0) kclock_count_dropped(stream->buffer, stream->dropped_zones);
-  return stream->node_count > 0 && stream->position < KCLOCK_DROPPED;
+  if (kclock_leads()) {
+    kclock_close_record(stream->buffer, stream->slots, stream->node_count > 0, stream->position,
+                        stream->entry_steady, stream->entry_cycles);
+  }
+  kclock_report_dropped(stream);
+  return kclock_leads() && stream->node_count > 0 && stream->position < KCLOCK_DROPPED;
 }
 
 KCLOCK_FUNCTION void kclock_add_to_total(private kclock_stream* stream, int node, ulong cycles) {
-  const uint carry = kclock_add(stream, 2 * node + 1, cycles) >> 32;
-  if (carry != 0 && stream->position < KCLOCK_DROPPED)
-    kclock_record_of(stream)[stream->slots * KCLOCK_SLOT_WORDS - 1 - node] += carry;
+  kclock_carry(stream, node, kclock_add(stream, 2 * node + 1, cycles) >> 32);
 }
 
-KCLOCK_FUNCTION void kclock_write_zone(private kclock_stream* stream, int node, ulong begin, ulong end) {
+KCLOCK_FUNCTION void kclock_write_slot(private kclock_stream* stream, int part, int node, uint shift,
+                                       ulong begin, uint last_word) {
   if (stream->position == KCLOCK_UNWANTED) return;
   if (stream->position != KCLOCK_DROPPED && stream->chunk_left == 0) {
     const uint slots = clamp(2 * stream->chunk_size, KCLOCK_FIRST_CHUNK, KCLOCK_LARGEST_CHUNK);
@@ -182,69 +229,112 @@ KCLOCK_FUNCTION void kclock_write_zone(private kclock_stream* stream, int node, 
     if (kclock_claim(stream->buffer, slots, &stream->chunk_next)) stream->chunk_left = slots;
   }
   if (stream->chunk_left == 0) {
-    stream->dropped_zones++;
+    stream->dropped_zones += part != KCLOCK_PART_PAYLOAD;
     return;
   }
   stream->chunk_left--;
   global uint* const record = kclock_record_at(stream->buffer, stream->chunk_next++);
-  const ulong last = kclock_elapsed(stream->entry_cycles, end);
-  const uint shift = 32 - clz((uint)(last >> 32));
-  record[KCLOCK_ZONE_TAG] = KCLOCK_ZONE_KIND | node * KCLOCK_DETAIL_UNIT | shift * KCLOCK_SHIFT_UNIT;
+  record[KCLOCK_ZONE_TAG] =
+      KCLOCK_ZONE_KIND | part * KCLOCK_PART_UNIT | node * KCLOCK_DETAIL_UNIT | shift * KCLOCK_SHIFT_UNIT;
   record[KCLOCK_ZONE_STREAM] = stream->position;
-  record[KCLOCK_ZONE_BEGIN] = kclock_elapsed(stream->entry_cycles, begin) >> shift;
-  record[KCLOCK_ZONE_END] = last >> shift;
+  record[KCLOCK_ZONE_BEGIN] = begin >> shift;
+  record[KCLOCK_ZONE_END] = last_word;
 }
 
-// NVIDIA's clock may be read before a barrier has opened, but memory may not be written. The word gets its
-// value at exit.
+// A whole visit, or one of its two ends, for which `begin` and `end` are the same reading.
+KCLOCK_FUNCTION void kclock_write_zone(private kclock_stream* stream, int part, int node, ulong begin,
+                                       ulong end, ulong payload) {
+  const ulong first = kclock_elapsed(stream->entry_cycles, begin);
+  const ulong last = kclock_elapsed(stream->entry_cycles, end);
+  const uint shift = 32 - clz((uint)(last >> 32));
+  if (payload != 0) kclock_write_slot(stream, KCLOCK_PART_PAYLOAD, node, shift, first, payload);
+  kclock_write_slot(stream, part, node, shift, first,
+                    part == KCLOCK_PART_WHOLE ? last >> shift : kclock_own_lane());
+}
+
+// NVIDIA's clock may be read before a barrier has opened, but memory may not be written. The word has that
+// value already.
 KCLOCK_FUNCTION ulong kclock_now(private kclock_stream* stream) {
 #ifdef KCLOCK_FROM_PTX
   if (stream->position < KCLOCK_DROPPED)
-    *(volatile global uint*)(kclock_record_of(stream) + KCLOCK_STREAM_UNIT) = 0;
+    *(volatile global uint*)(kclock_record_of(stream) + KCLOCK_STREAM_ID) = stream->position;
 #endif
   return kclock_cycles();
 }
 
-// A loop with several ways in passes its beginning on every turn, so an open timer keeps running.
-KCLOCK_FUNCTION void kclock_begin(private kclock_stream* stream, int timer, int node) {
-  const bool begins = !stream->is_open[timer];
-  stream->is_open[timer] = true;
-  stream->node = begins ? node : stream->node;
+KCLOCK_FUNCTION void kclock_begin(private kclock_stream* stream, int timer, int node, ulong payload,
+                                  bool is_parted) {
+  const bool begins = kclock_enter_node(stream, timer, node);
   kclock_gather();
-  if (begins && kclock_leads()) {
+  if (begins && kclock_times_begin(stream, timer, is_parted)) {
     kclock_add(stream, 2 * node, 1);
+    if (KCLOCK_TIMELINE) stream->payload[timer] = payload;
     stream->start[timer] = kclock_now(stream);
   }
   kclock_gather();
 }
 
-// A timer may pass one of its ends after another has closed it.
-KCLOCK_FUNCTION void kclock_end(private kclock_stream* stream, int timer, int node, int parent) {
-  const bool ends = stream->is_open[timer];
-  stream->is_open[timer] = false;
-  stream->node = ends ? parent : stream->node;
+KCLOCK_FUNCTION void kclock_end(private kclock_stream* stream, int timer, int node, int parent,
+                                bool is_parted) {
+  const bool ends = kclock_leave_node(stream, timer, parent);
   kclock_gather();
-  if (ends && kclock_leads()) {
+  if (ends && kclock_times_end(stream, timer, is_parted)) {
     const ulong now = kclock_now(stream);
     kclock_add_to_total(stream, node, kclock_elapsed(stream->start[timer], now));
-    if (KCLOCK_TIMELINE) kclock_write_zone(stream, node, stream->start[timer], now);
+    if (KCLOCK_TIMELINE)
+      kclock_write_zone(stream, KCLOCK_PART_WHOLE, node, stream->start[timer], now, stream->payload[timer]);
   }
   kclock_gather();
 }
 
 // A count alone needs no reading, and so no barrier.
-KCLOCK_FUNCTION void kclock_mark(private kclock_stream* stream, int node) {
-  if (kclock_leads()) kclock_add(stream, 2 * node, 1);
+KCLOCK_FUNCTION void kclock_mark(private kclock_stream* stream, int node, ulong payload, bool is_parted) {
+  const bool times = kclock_times_mark(is_parted);
+  if (times) kclock_add(stream, 2 * node, 1);
   if (!KCLOCK_TIMELINE) return;
   kclock_gather();
-  if (kclock_leads()) {
+  if (times) {
     const ulong now = kclock_now(stream);
-    kclock_write_zone(stream, node, now, now);
+    kclock_write_zone(stream, KCLOCK_PART_WHOLE, node, now, now, payload);
   }
   kclock_gather();
 }
 
-#undef KCLOCK_DROPPED
-#undef KCLOCK_UNWANTED
+// src/planner/overlaps.ts explains these.
+KCLOCK_FUNCTION void kclock_open(private kclock_stream* stream, int timer, int node, ulong payload,
+                                 bool is_parted) {
+  kclock_gather();
+  if (kclock_times_mark(is_parted)) {
+    stream->open[timer]++;
+    kclock_add(stream, 2 * node, 1);
+    const ulong now = kclock_now(stream);
+    stream->start[timer] -= kclock_elapsed(stream->entry_cycles, now);
+    if (KCLOCK_TIMELINE) kclock_write_zone(stream, KCLOCK_PART_OPENING, node, now, now, payload);
+  }
+  kclock_gather();
+}
+
+KCLOCK_FUNCTION void kclock_close_oldest(private kclock_stream* stream, int timer, int node) {
+  const ulong now = kclock_now(stream);
+  stream->open[timer]--;
+  stream->start[timer] += kclock_elapsed(stream->entry_cycles, now);
+  if (KCLOCK_TIMELINE) kclock_write_zone(stream, KCLOCK_PART_CLOSING, node, now, now, 0);
+}
+
+// Whichever lane holds a visit closes it.
+KCLOCK_FUNCTION void kclock_close(private kclock_stream* stream, int timer, int node, bool is_parted) {
+  kclock_gather();
+  if (stream->open[timer] > 0) kclock_close_oldest(stream, timer, node);
+  kclock_gather();
+}
+
+KCLOCK_FUNCTION void kclock_close_all(private kclock_stream* stream, int timer, int node) {
+  while (stream->open[timer] > 0) kclock_close_oldest(stream, timer, node);
+  if (stream->start[timer] != 0) kclock_add_to_total(stream, node, stream->start[timer]);
+}
+
 #undef KCLOCK_FIRST_CHUNK
 #undef KCLOCK_LARGEST_CHUNK
+#undef kclock_times_mark
+#undef kclock_times_begin
+#undef kclock_times_end

@@ -23,7 +23,7 @@ export interface Oddity {
 /** Why no site is timed. */
 export function describeOddity({ what, place }: Oddity): string {
   const where = place.line === undefined ? "" : ` at ${describePlace(place)}`;
-  return `the kernel has ${what}${where}, and PoCL may miscompile that once probes add barriers`;
+  return `the kernel has ${what}${where}, and PoCL may miscompile that once it has probes`;
 }
 
 export function oddCycleIn<At>(flow: FlowFunction<At>): Oddity | undefined {

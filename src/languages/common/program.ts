@@ -13,11 +13,13 @@ export interface ProgramSettings extends ProbeSettings {
   /**
    * What one stream is. A CPU runtime runs a work-group's items one after another between barriers, so a
    * reading inside a kernel stands for the group only between two barriers, and those need uniform control flow.
-   * On a GPU each sub-group reads for itself, and no barrier is added.
+   * On a GPU each sub-group reads for itself, and no barrier is added. `parted.ts` has the other sites.
    */
   readonly stream: "work_group" | "sub_group";
   /** Whether the layer can time the device's work-groups from outside the kernel. */
   readonly wrapsGroups?: boolean;
+  /** Whether a sub-group can choose the lowest of its lanes that are at one place. */
+  readonly electsLanes?: boolean;
 }
 
 /** Whether a kernel gets no probes, since the layer times it. See `records/launch-buffer.ts`. */
@@ -34,7 +36,14 @@ export const needsNoLeader = ({ stream }: ProgramSettings, nodeCount: number) =>
  */
 export const clipped = (name: string) => (name.length > 200 ? `${name.slice(0, 180)}_${digest(name)}` : name);
 
-export interface InstrumentedKernel extends PlannedSites {
+export interface OpenclSites extends PlannedSites {
+  /** The nodes that get the probes of parted sites. */
+  readonly parted: ReadonlySet<number>;
+  /** The size of a stream's record. */
+  readonly slots: number;
+}
+
+export interface InstrumentedKernel extends OpenclSites {
   /** Its name in the instrumented program. */
   readonly entry: string;
   readonly sources: Source[];

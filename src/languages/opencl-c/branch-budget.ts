@@ -48,17 +48,14 @@ export class BranchBudget {
     for (const { at } of this.flows.flatMap(markersOf)) if (canTime(at)) this.spend(at);
   }
 
-  /** Admits a probe, or says why not. */
-  spend(spot: Spot): string | undefined {
+  /** Admits a probe's barriers if it can. */
+  spend(spot: Spot): boolean {
     const controls = this.controlsOf(spot);
-    const remedy = "PoCL 7 or another runtime can time it";
-    if (controls.some(({ forks }) => forks))
-      return `this PoCL may miscompile a probe that depends on a branch, unless that is outside loops and leads only to straight code; ${remedy}`;
+    if (controls.some(({ forks }) => forks)) return false;
     const branches = controls.flatMap((control) => control.branches);
-    if (branches.length > 0 && new Set([...this.spent, ...branches]).size > maxBranches)
-      return `this PoCL's time to compile doubles with each loop or branch that leads to a probe or a barrier, and there are over ${maxBranches}; ${remedy}`;
+    if (branches.length > 0 && new Set([...this.spent, ...branches]).size > maxBranches) return false;
     for (const branch of branches) this.spent.add(branch);
-    return undefined;
+    return true;
   }
 
   /** One for each chain of calls that leads there. */

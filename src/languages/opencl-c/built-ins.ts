@@ -7,6 +7,9 @@ export const barrierFunction = oneOf("barrier", "work_group_barrier");
 /** All work-items of a group must call these together. */
 export const collectiveFunction = oneOf("barrier", "work_group_\\w+", "wait_group_events");
 
+/** At these a CPU runtime may turn to another work-item. PoCL makes a sub-group's functions of barriers. */
+export const yieldingFunction = oneOf("barrier", "(?:work|(?:intel_)?sub)_group_\\w+", "wait_group_events");
+
 export const idFunction = oneOf(
   "get_(?:global|local|group)_id",
   "get_(?:global|local)_size",

@@ -12,7 +12,19 @@ import type { Probe } from "../../planner/timers.js";
 import { withCallers } from "../common/callers.js";
 import { clipped } from "../common/program.js";
 import type { Range } from "./listing.js";
-import { bufferParameter, inlined, jumpToEnd, type KernelProbes, state, stateParameter } from "./probes.js";
+import type { Pause, Pauses } from "./pauses.js";
+import type { KernelPlan } from "./plan.js";
+import {
+  bufferParameter,
+  givenPayload,
+  inlined,
+  jumpToEnd,
+  type KernelProbes,
+  pause,
+  pauseAtBarrier,
+  state,
+  stateParameter,
+} from "./probes.js";
 import type { Program, Routine } from "./read.js";
 import type { Braces, Flow, Spot } from "./spots.js";
 import type { Syntax } from "./syntax.js";
@@ -29,23 +41,29 @@ const result = "kclock_result";
 
 export class KernelCopies {
   readonly entry: string;
+  private readonly kernel: Flow;
+  private readonly pauses: Pauses;
   private readonly probesAt: Map<Spot, Probe<Spot>[]>;
   private readonly copied: Set<Flow>;
 
   /** `number` tells the kernel's copies from those of the others. */
   constructor(
     private readonly program: Program,
-    private readonly kernel: Flow,
+    { flow: kernel, probes, pauses }: KernelPlan,
     private readonly number: number,
-    probes: readonly Probe<Spot>[],
     readonly library: KernelProbes,
   ) {
+    [this.kernel, this.pauses] = [kernel, pauses];
     const suffix = `${number}_${clipped(kernel.routine.name).replace(/\W/g, "_")}`;
     this.entry = library.entry(suffix, kernel.reading.parameters.length);
     this.probesAt = grouped(probes, ({ at }) => at);
     const flows = reachableFunctions([kernel]) as Flow[];
     const calls = flows.flatMap((flow) => [...flow.calls.values()].map((callee) => [flow, callee] as const));
-    this.copied = withCallers([kernel, ...probes.map(({ at }) => at.block.flow)], calls);
+    const spots = [...this.probesAt.keys(), ...pauses.spots];
+    this.copied = withCallers(
+      [kernel, ...spots.map(({ block }) => block.flow), ...pauses.expressions.keys()],
+      calls,
+    );
   }
 
   /** Each text belongs right after its routine, where the same names and pragmas are in force. */
@@ -59,6 +77,7 @@ export class KernelCopies {
     extend(edits, [
       ...this.statementEdits(flow),
       ...this.exitEdits(flow),
+      ...(this.pauses.expressions.get(flow) ?? []).flatMap(withPause),
       ...(renaming.edits.get(routine) ?? []),
     ]);
     const { listing } = this.program;
@@ -111,9 +130,10 @@ export class KernelCopies {
   private statementEdits(flow: Flow): Edit[] {
     const edits = [];
     const needed = new Set<Braces>();
-    for (const spot of this.probesAt.keys()) {
+    for (const spot of new Set([...this.probesAt.keys(), ...this.pauses.spots])) {
       if (spot.block.flow !== flow || spot.kind !== "statement") continue;
       edits.push(insertion(spot.offset, ` ${this.statementsAt(spot)} `, spot.order));
+      if (spot.payload) edits.push(...keepingPayload(spot.payload));
       if (spot.braces) needed.add(spot.braces);
     }
     for (const { opening, closing = opening } of needed)
@@ -163,7 +183,8 @@ export class KernelCopies {
   }
 
   private statementsAt(spot: Spot): string {
-    return (this.probesAt.get(spot) ?? []).map((probe) => `${this.library.call(probe)};`).join(" ");
+    const calls = (this.probesAt.get(spot) ?? []).map((probe) => this.library.call(probe));
+    return [...calls, ...(this.pauses.spots.has(spot) ? [pause] : [])].map((call) => `${call};`).join(" ");
   }
 
   private isCopied(flow: Flow): boolean {
@@ -193,6 +214,19 @@ export class KernelCopies {
 }
 
 const oneLine = (code: string) => code.replace(/(?<![ \t])[ \t]*\n\s*/g, " ").trim();
+
+/** The marker evaluates it once, and the probe that follows finds it in the state. */
+function keepingPayload({ start, end }: Range): Edit[] {
+  return [insertion(start, `${givenPayload} = (uint)(`), insertion(end, ")")];
+}
+
+/** It goes inside whatever else is put around the expression. */
+function withPause({ start, end, isBarrier }: Pause): Edit[] {
+  return [
+    insertion(start, `(${isBarrier ? pauseAtBarrier : pause}, `, Number.MAX_SAFE_INTEGER),
+    insertion(end, ")", -1),
+  ];
+}
 
 function withState(call: Syntax, name: string): Edit[] {
   const list = call.part("arguments");

@@ -1,21 +1,15 @@
 /** Puts probes into an OpenCL C program: preprocess, read, plan each kernel, write. */
 
-import { siteChoiceOf } from "../../planner/choice.js";
-import { planProbes } from "../../planner/plan.js";
-import { describeOddity } from "../common/pocl.js";
 import type { InstrumentedKernel, InstrumentedProgram, ProgramSettings } from "../common/program.js";
-import { BranchBudget } from "./branch-budget.js";
 import { KernelCopies } from "./copies.js";
 import { ProgramFlow } from "./flow.js";
 import { joinProgram } from "./join.js";
 import { decodeBytes, decodeText } from "./literals.js";
-import { oddityOf, type Pocl, poclOf } from "./pocl.js";
+import { planKernel } from "./plan.js";
+import { poclOf } from "./pocl.js";
 import { type Driver, macroChecks, type OpenclSource, type Preprocessed, preprocess } from "./preprocess.js";
 import { KernelProbes, probeLibrary } from "./probes.js";
-import { hasStaticVariables, reachOf } from "./reach.js";
 import { type Program, type Routine, readProgram } from "./read.js";
-import type { Flow, Spot } from "./spots.js";
-import { Uniformity } from "./uniformity.js";
 
 export type { OpenclSource };
 
@@ -78,22 +72,21 @@ export function instrumentProgram(
       kernels.set(name, { refusal: outcome });
       continue;
     }
-    const { flow, probes, ...timed } = outcome;
-    const copies = new KernelCopies(
-      program,
-      flow,
-      edited.size,
-      probes,
-      new KernelProbes(timed.nodes, probes, settings),
-    );
+    const { sites, nodes, parted, slots, problems, notes } = outcome;
+    const copies = new KernelCopies(program, outcome, edited.size, new KernelProbes(outcome, settings));
     edited.set(routine, copies);
     if (program.hasState && !program.isUnit) fallbacks.add(routine);
     kernels.set(name, {
-      ...timed,
+      sites,
+      nodes,
+      parted,
+      slots,
+      problems,
+      notes,
       entry: copies.entry,
       usesSubGroups: reaches(program, [routine], subGroupFunction),
       ignoresGroups: !reaches(program, [routine], groupFunction),
-      sources: sources.filter(({ file }) => timed.sites.some((site) => site.file === file)),
+      sources: sources.filter(({ file }) => sites.some((site) => site.file === file)),
     });
   }
 
@@ -121,42 +114,4 @@ const groupFunction = /^get_(local|group|num_groups|enqueued)|(work|sub)_group|^
 
 function reaches(program: Program, roots: Routine[], builtIn: RegExp): boolean {
   return [...program.reachedFrom(roots)].some(({ called }) => called.some(({ name }) => builtIn.test(name)));
-}
-
-/** A string is the reason for which the kernel must stay as it is. */
-function planKernel(
-  flows: ProgramFlow,
-  routine: Routine,
-  { stream, choice = siteChoiceOf({}) }: ProgramSettings,
-  pocl: Pocl | undefined,
-) {
-  const { program } = flows;
-  if ("fault" in routine.reading) return routine.reading.fault;
-  const flow = flows.of(routine) as Flow;
-  if (hasStaticVariables(flow))
-    return "it has a static variable, which a copy with probes could not share with one without";
-  const uniformity = stream === "work_group" ? new Uniformity(program, flow) : undefined;
-  const refusal = uniformity?.refusalOfLastBarrier;
-  if (refusal) return refusal;
-
-  const { barred, problems, notes } = reachOf(flows, flow);
-  const oddity = uniformity && pocl && oddityOf(flows, flow, pocl, uniformity);
-  const refusalAt = (spot: Spot) =>
-    barred.get(spot.block.flow.routine) ??
-    uniformity?.refusalAt(spot) ??
-    (oddity && describeOddity(oddity)) ??
-    (spot.kind === "nowhere"
-      ? "it begins or ends where C has no room for a probe, as on the way into a case"
-      : undefined);
-  const budget =
-    uniformity && pocl === "old" && !oddity
-      ? new BranchBudget(flow, uniformity, (spot) => !refusalAt(spot))
-      : undefined;
-  const plan = planProbes([flow], choice, new Map(), ({ at }) => refusalAt(at) ?? budget?.spend(at));
-  return {
-    ...plan,
-    flow,
-    problems: [...problems, ...plan.problems],
-    notes: [...plan.notes, ...notes],
-  };
 }

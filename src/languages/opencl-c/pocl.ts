@@ -22,24 +22,23 @@ export function poclOf(macros: ReadonlyMap<string, string>): Pocl | undefined {
   return Number(macros.get(clang)) < 16 ? "old" : "new";
 }
 
-export function oddityOf(
-  flows: ProgramFlow,
-  kernel: Flow,
-  pocl: Pocl,
-  uniformity: Uniformity,
-): Oddity | undefined {
+/** What PoCL may miscompile with any probe. */
+export function oddityOf(flows: ProgramFlow, kernel: Flow): Oddity | undefined {
   const { program } = flows;
-  const readable: Flow[] = [];
   for (const routine of program.reachedFrom([kernel.routine])) {
     const flow = flows.of(routine);
     if (!flow) return at(program, routine.nameAt, "a function that kclock cannot read");
     const oddity = oddCallIn(program, routine) ?? oddCycleIn(flow);
     if (oddity) return oddity;
-    readable.push(flow);
   }
-  return pocl === "old"
-    ? (ladderIn(program, kernel, readable) ?? sharedForkIn(flows, readable, uniformity))
-    : undefined;
+  return undefined;
+}
+
+/** What an old PoCL may miscompile only in a kernel with barriers. */
+export function oldOddityOf(flows: ProgramFlow, kernel: Flow, uniformity: Uniformity): Oddity | undefined {
+  const { program } = flows;
+  const reached = [...program.reachedFrom([kernel.routine])].flatMap((routine) => flows.of(routine) ?? []);
+  return ladderIn(program, kernel, reached) ?? sharedForkIn(flows, reached, uniformity);
 }
 
 const at = ({ listing }: Program, { start }: { start: number }, what: string): Oddity => ({

@@ -33,14 +33,10 @@ export class Uniformity implements Surroundings {
     this.gather(this.kernel, noDoubt, new Map());
   }
 
-  /** Why no barrier may be added at a spot. */
-  refusalAt(spot: Spot): string | undefined {
+  isTogetherAt(spot: Spot): boolean {
     const subject = spot.kind === "call" ? spot.call : spot.kind === "condition" ? spot : spot.block;
     // What the analysis never reached, such as the operand of `sizeof`, has no proof either.
-    const doubt = this.doubts.get(subject);
-    if (doubt?.spread === Spread.uniform) return undefined;
-    const where = doubt ? ` at ${this.describe(doubt)}` : "";
-    return `on a CPU only what a whole work-group does together can be timed, and its work-items may part${where}`;
+    return this.doubts.get(subject)?.spread === Spread.uniform;
   }
 
   /**

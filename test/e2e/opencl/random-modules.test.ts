@@ -4,6 +4,7 @@
 import { beforeEach, describe, expect, test } from "vitest";
 import { missingLlvm, spirv } from "../../support/header/lowering.ts";
 import { intelCpu, pocl7 } from "../../support/opencl/runtimes.ts";
+import { labelOfSite, partedSites } from "../../support/opencl/sources.ts";
 import { probed, runTwin, translated } from "../../support/opencl/twins.ts";
 import { randomKernel } from "../../support/random/kernel.ts";
 import { writeModule } from "../../support/random/module.ts";
@@ -45,20 +46,23 @@ describe.for([pocl7, intelCpu])("on $name", (runtime) => {
     if (seed % 2 === 0) removeBarriers(routines);
     const { file, lines } = writeModule(routines, groupSize);
     const labelOf = (statement) => lines.has(statement) && `${statement.kind}:${lines.get(statement)}`;
+    const module = translated(file, level, "-gline-tables-only");
+    const program = probed(module, { probes: ["all"], maxSites: 256, timeline: true });
+    const apart = partedSites(program.kernels.get("random")).map(labelOfSite);
     const { output, visits } = simulate(routines, {
       input,
       groupSize,
       subGroupSize: groupSize,
       rounds,
       labelOf,
+      isParted: (statement) => apart.includes(labelOf(statement)),
     });
-    const module = translated(file, level, "-gline-tables-only");
     const expected = [...output].map(BigInt);
     expect(
       runTwin(runtime, probed(module, { wrapsGroups: runtime === pocl7 }), launch).output,
       "life only",
     ).toEqual(expected);
-    const twin = runTwin(runtime, probed(module, { probes: ["all"], maxSites: 256, timeline: true }), launch);
+    const twin = runTwin(runtime, program, launch);
     expect(twin.output, "all probes").toEqual(expected);
     expect(twin.zones).toHaveLength(twin.nodes.reduce((sum, { count }) => sum + count, 0));
     expect(twin.nodes).toContainEqual(

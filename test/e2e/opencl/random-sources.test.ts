@@ -1,6 +1,7 @@
 /** Random OpenCL C with every probe in, against a simulation. `KCLOCK_TEST_SEEDS=100` tries more of it. */
 
 import { expect, test } from "vitest";
+import { Part, partOf } from "../../../src/records/layout.ts";
 import { intelCpu, openclRuntimes, pocl7, runKernel } from "../../support/opencl/runtimes.ts";
 import {
   allSites,
@@ -9,6 +10,7 @@ import {
   kernelIn,
   labelOfSite,
   macrosOn,
+  partedSites,
   runEdited,
 } from "../../support/opencl/sources.ts";
 import { randomKernel, type Statement } from "../../support/random/kernel.ts";
@@ -44,12 +46,13 @@ function uniformSites(block: readonly Statement[]): Statement[] {
 }
 
 async function prepare(seed: number, stream: "work_group" | "sub_group", macros = {}) {
-  const routines = randomKernel(seed);
+  const routines = randomKernel(seed, { overlaps: seed % 3 === 1 });
   const { code, lines, withGoto } = writeOpenclC(routines, groupSize, seed);
   const program = await edit(code, {
     stream,
     macros,
     wrapsGroups: "POCL_DEVICE_ADDRESS_BITS" in macros,
+    electsLanes: true,
     choice: allSites,
     timeline: seed % 4 >= 2,
     options: launch.options,
@@ -60,18 +63,20 @@ async function prepare(seed: number, stream: "work_group" | "sub_group", macros 
     const label = lines.has(statement) ? `${statement.kind}:${lines.get(statement)}` : statement.name;
     return sites.some((site) => labelOfSite(site) === label) ? label : undefined;
   };
-  const predict = (subGroupSize: number) => {
+  const apart = partedSites(kernelIn(program, "outer")).map(labelOfSite);
+  const isParted = (statement) => apart.includes(labelOf(statement));
+  const predict = (subGroupSize: number, options: object = stream === "work_group" ? { isParted } : {}) => {
     const { output, visits } = simulate(routines, {
       input,
       groupSize,
       subGroupSize,
-      leadersOnly: true,
       rounds,
       labelOf,
+      ...options,
     });
     return { output: [...output].map(BigInt), visits };
   };
-  return { routines, withGoto, code, program, notes, labelOf, predict };
+  return { routines, withGoto, code, program, notes, labelOf, isParted, predict };
 }
 
 const sum = (counts: Record<string, number>) => Object.values(counts).reduce((a, b) => a + b, 0);
@@ -90,7 +95,8 @@ describeEach("work-groups on %s", openclRuntimes, (runtime) => {
     expect({ output, visits }).toEqual(predicted);
     // Only the layer can time a bare kernel.
     const timed = kernelIn(program, "outer").entry.startsWith("kclockBare") ? 0 : groups;
-    expect([streams.length, zones.length]).toEqual([timed, seed % 4 >= 2 ? sum(visits) : 0]);
+    const begun = zones.filter(([tag]) => [Part.whole, Part.opening].some((part) => part === partOf(tag)));
+    expect([streams.length, begun.length]).toEqual([timed, seed % 4 >= 2 ? sum(visits) : 0]);
   });
 });
 
@@ -108,18 +114,19 @@ test.for(seeds)(
   },
 );
 
-test("in many random kernels, what is timed is what whole work-groups do", async () => {
+test("in many random kernels, what gets barriers is what whole work-groups do", async () => {
   for (let seed = 0; seed < 10 * seeds.length; seed++) {
-    const { routines, withGoto, labelOf, predict } = await prepare(seed, "work_group");
-    const byGroups = Object.entries(predict(groupSize).visits).map(([path, count]) => [
+    const { routines, withGoto, labelOf, isParted, predict } = await prepare(seed, "work_group");
+    const together = { labelOf: (statement) => (isParted(statement) ? undefined : labelOf(statement)) };
+    const byGroups = Object.entries(predict(groupSize, together).visits).map(([path, count]) => [
       path,
       count * groupSize,
     ]);
-    expect(predict(1).visits, `seed ${seed}`).toEqual(Object.fromEntries(byGroups));
+    expect(predict(1, together).visits, `seed ${seed}`).toEqual(Object.fromEntries(byGroups));
     // Work-items that leave a loop by `goto`, each in its own time, do not meet at the loop's end.
     const isDue = (site) => !(withGoto.has(site) && site.on === "x");
     expect(
-      uniformSites(routines[1].body).filter((site) => isDue(site) && !labelOf(site)),
+      uniformSites(routines[1].body).filter((site) => isDue(site) && !together.labelOf(site)),
       `seed ${seed}`,
     ).toEqual([]);
   }

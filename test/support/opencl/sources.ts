@@ -116,7 +116,11 @@ export function runEdited(
 }
 
 export const labelOfSite = ({ kind, name, line }: InstrumentedKernel["sites"][number]) =>
-  kind === "zone" ? name : `${kind}:${line}`;
+  kind === "zone" || kind === "mark" ? name : `${kind}:${line}`;
+
+/** The sites that work-items may not pass together. */
+export const partedSites = ({ sites, nodes, parted }: InstrumentedKernel) =>
+  sites.filter((_, site) => [...parted].some((node) => nodes[node].site === site));
 
 /** By path of sites, such as `/load/loop:12`. */
 function visitsOf(

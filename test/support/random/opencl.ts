@@ -3,7 +3,7 @@
  * its loops' turns. The seed also chooses among ways to say the same: macros, `goto`, and kernels as callees.
  */
 
-import type { Routine, Statement, Variable } from "./kernel.ts";
+import { markerText, type Routine, type Statement, type Variable } from "./kernel.ts";
 
 type Loop = Extract<Statement, { kind: "loop" }>;
 
@@ -82,8 +82,12 @@ export function writeOpenclC(routines: readonly Routine[], groupSize: number, se
         return site(statement, `passed[LANE] = x; WAIT; x += passed[(LANE + 9) % ${groupSize}]; WAIT;`);
       case "call":
         return site(statement, routineTexts[statement.callee.name].call);
+      case "begin":
+      case "end":
+      case "mark":
+        return text.push(markerText(statement));
       case "zone":
-        text.push(`KC_BEGIN("${statement.name}");`);
+        text.push(markerText(statement));
         writeAll(statement.body, jumps);
         return text.push(`KC_END("${statement.name}");`);
       case "loop":

@@ -1,6 +1,6 @@
 /** Runs a random kernel as the manual says that sub-groups do, with no help from kclock. */
 
-import { grouped } from "../../../src/base/lists.ts";
+import { grouped, listAt } from "../../../src/base/lists.ts";
 import type { Exit, Routine, Statement, Variable } from "./kernel.ts";
 
 interface Launch {
@@ -9,6 +9,11 @@ interface Launch {
   readonly subGroupSize: number;
   /** A visit counts only if the sub-group's first lane is among those that make it. */
   readonly leadersOnly?: boolean;
+  /**
+   * On a CPU, the sites whose visits each lane makes by itself. Between two barriers they count as often as the busiest
+   * lane makes them. Every other site has barriers at its ends.
+   */
+  readonly isParted?: (statement: Statement) => boolean;
   readonly rounds: number;
   /** What a statement is called in a path, or nothing if it is not timed. */
   readonly labelOf: (statement: Statement) => string | undefined;
@@ -20,7 +25,7 @@ interface Launch {
  */
 export function simulate(
   routines: readonly Routine[],
-  { input, groupSize, subGroupSize, leadersOnly, rounds, labelOf }: Launch,
+  { input, groupSize, subGroupSize, leadersOnly, isParted, rounds, labelOf }: Launch,
 ) {
   const values = { x: input.slice(), u: input.map((_, lane) => lane / groupSize) };
   const visits: Record<string, number> = {};
@@ -39,10 +44,29 @@ export function simulate(
     );
   }
 
+  /** By path, the lane of each piece since the last barrier. */
+  const pieces = new Map<string, number[]>();
+  const overlapping = new Set<string>();
+
+  /** No barrier divides the visits of a zone that overlaps, until the work-group ends. */
+  function countPieces(isLast = false) {
+    for (const [path, lanes] of pieces) {
+      if (!isLast && overlapping.has(path)) continue;
+      const counts = [...grouped(lanes, (lane) => lane).values()].map(({ length }) => length);
+      visits[path] = (visits[path] ?? 0) + Math.max(...counts);
+      pieces.delete(path);
+    }
+  }
+
   function visit(statement: Statement, lanes: number[], outer: string): string {
     const label = labelOf(statement);
     if (!label || statement.kind === "end") return outer;
     const path = `${statement.kind === "begin" ? "" : outer}/${label}`;
+    if (isParted?.(statement)) {
+      if (statement.kind === "begin") overlapping.add(path);
+      listAt(pieces, path).push(...lanes);
+      return path;
+    }
     const seen = leadersOnly ? lanes.filter((lane) => lane % subGroupSize === 0) : lanes;
     for (const together of grouped(seen, (lane) => Math.floor(lane / subGroupSize)).values()) {
       visits[path] = (visits[path] ?? 0) + 1;
@@ -71,6 +95,19 @@ export function simulate(
   }
 
   function run(statement: Statement, lanes: number[], outer: string, left: Record<Exit, number[]>): number[] {
+    const stopsGroup = statement.kind === "barrier" || (labelOf(statement) && !isParted?.(statement));
+    if (stopsGroup) countPieces();
+    const active = execute(statement, lanes, outer, left);
+    if (stopsGroup) countPieces();
+    return active;
+  }
+
+  function execute(
+    statement: Statement,
+    lanes: number[],
+    outer: string,
+    left: Record<Exit, number[]>,
+  ): number[] {
     const path = visit(statement, lanes, outer);
     switch (statement.kind) {
       case "begin":
@@ -85,6 +122,7 @@ export function simulate(
         for (const lane of lanes)
           values.x[lane] += passed[lane - (lane % groupSize) + ((lane + 9) % groupSize)];
         // The statement is a pair of barriers.
+        countPieces();
         visit(statement, lanes, outer);
         return lanes;
       }
@@ -117,6 +155,7 @@ export function simulate(
   for (let first = 0; first < input.length; first += groupSize) {
     const lanes = Array.from({ length: groupSize }, (_, lane) => first + lane);
     runAll(routines.at(-1).body, lanes, "", { break: [], continue: [], return: [] });
+    countPieces(true);
   }
   return { output: values.x, visits, payloads };
 }

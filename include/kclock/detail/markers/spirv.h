@@ -25,9 +25,9 @@ typedef const char* kc_detail_marker_text;
 #endif
 
 // Without `nomerge`, the calls on two sides of a branch become one, which chooses between their texts.
-#define KC_DETAIL_MARKER_FUNCTION(name, ...)                                                      \
-  KC_DETAIL_MARKER_LINKAGE                                                                        \
-      __attribute__((__nomerge__)) void name(__VA_ARGS__) __asm__(KC_DETAIL_MARKER_SYMBOL(name)); \
+#define KC_DETAIL_MARKER_FUNCTION(name, ...)                                                  \
+  KC_DETAIL_MARKER_LINKAGE                                                                    \
+  __attribute__((__nomerge__)) void name(__VA_ARGS__) __asm__(KC_DETAIL_MARKER_SYMBOL(name)); \
   KC_DETAIL_MARKER_LINKAGE void name(__VA_ARGS__)
 
 KC_DETAIL_MARKER_FUNCTION(kc_detail_marker, kc_detail_marker_text text) {

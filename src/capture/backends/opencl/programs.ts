@@ -13,13 +13,13 @@ import {
   addedOptions,
   claimedScopes,
   deviceKey,
+  hasExtension,
   isPocl,
   type OpenclFacts,
 } from "../../../launchers/opencl/facts.js";
 import { differenceOn, macrosOf } from "../../../launchers/opencl/macros.js";
 import type { ProbeSettings } from "../../../planner/settings.js";
 import { headerPrefix } from "../../../records/header-buffer.js";
-import { wideStreamSlots } from "../../../records/launch-buffer.js";
 import { Origin } from "../../channel/messages/enumerations.js";
 import type * as messages from "../../channel/messages/opencl.js";
 import { includeVariable } from "../../channel/protocol.js";
@@ -77,6 +77,13 @@ function headerKernelsIn(code: Uint8Array): HeaderKernels {
 function copyOf(source: messages.Source): OpenclSource {
   const headers = source.headers.map(({ name, code }) => ({ name, code: Buffer.from(code) }));
   return { ...source, code: Buffer.from(source.code), headers };
+}
+
+/** Before 2.0, OpenCL C has sub-groups only by Intel's extension. */
+function canVote(facts: OpenclFacts, origin: Origin, options: string): boolean {
+  const hasSubGroups =
+    origin === Origin.il || hasExtension(facts, "cl_intel_subgroups") || /-cl-std=CL[23]/i.test(options);
+  return hasSubGroups && hasExtension(facts, "cl_khr_subgroup_non_uniform_vote");
 }
 
 export class OpenclPrograms {
@@ -158,7 +165,7 @@ export class OpenclPrograms {
         if (hasOtherSubGroups && [kernel, ...linked].some(({ usesSubGroups }) => usesSubGroups))
           throw refused("it uses sub-groups, and with probes the driver gave those another size");
         const forShim = {
-          streamSlots: timeline && kernel.nodes.length > 0 ? 0 : wideStreamSlots(kernel.nodes.length),
+          streamSlots: timeline && kernel.nodes.length > 0 ? 0 : kernel.slots,
           streamItems: this.facts.isCpu ? 2 ** 32 - 1 : leastSubGroup(this.facts),
           ignoresGroups: linked.length === 0 && kernel.ignoresGroups === true,
         };
@@ -180,7 +187,12 @@ export class OpenclPrograms {
     const clock = await clockSourceOf(facts, env);
     if (!clock) throw refused("no clock can be read in this device's kernels");
     const stream = facts.isCpu ? "work_group" : "sub_group";
-    const settings = { ...probes, stream, wrapsGroups: facts.isCpu && isPocl(facts, env) } as const;
+    const settings = {
+      ...probes,
+      stream,
+      wrapsGroups: facts.isCpu && isPocl(facts, env),
+      electsLanes: clock.from === "ptx" || clock.from === "amd" || canVote(facts, origin, source.options),
+    } as const;
     if (origin === Origin.source) {
       // Just as the program's own was given it, so that both take the same branches.
       const prelude = hasSuppliedClock(source) ? extensionText(clock) : "";

@@ -76,11 +76,12 @@ function payloadTypeOf(module: SpirvModule, id: Id): { integer: Id; isPointer: b
     : undefined;
 }
 
-/** The marker's payload as an unsigned word, for code that stands just before it. */
-export function readPayload(code: Code, { payload: id }: Marker): Value | undefined {
+/** The marker's payload as an unsigned word, for code that stands just before it, or in a copy with other ids. */
+export function readPayload(code: Code, { payload }: Marker, renamed = (id: Id) => id): Value | undefined {
   const { editor, uint } = code.declare;
-  const type = id && payloadTypeOf(editor.module, id);
+  const type = payload && payloadTypeOf(editor.module, payload);
   if (!type) return undefined;
+  const id = renamed(payload);
   const value = type.isPointer ? code.load({ id, holds: type.integer }) : { id, type: type.integer };
   return value.type === uint ? value : code.apply(Op.Bitcast, uint, value);
 }

@@ -32,31 +32,26 @@ export class BufferAccess {
     return this.code.load(this.word(LaunchBuffer.limit));
   }
 
-  /** For a launch whose records have fixed places, in place of all claims. */
-  settle(usedSlots: Value, dropped: Wide): void {
-    this.code.store(this.word(LaunchBuffer.cursor), usedSlots);
-    this.code.store(this.word(LaunchBuffer.droppedLow), dropped.low);
-    this.code.store(this.word(LaunchBuffer.droppedHigh), dropped.high);
+  /** For a launch whose streams have fixed places, in place of their claims. */
+  reserve(slots: Value): void {
+    this.raise(this.word(LaunchBuffer.cursor), slots);
   }
 
-  /** Runs `use` with the position of `slots` in a row, or counts one record as dropped. */
-  claim(slots: number, use: (position: Value) => void): void {
+  /** Runs `use` with the position of `slots` in a row. By default, it otherwise counts one record as dropped. */
+  claim(slots: Operand, use: (position: Value) => void, otherwise = () => this.countDropped()): void {
     const { code } = this;
     const cursor = this.word(LaunchBuffer.cursor);
     const limit = this.limit();
     const hasRoom = code.less(this.atomic(Op.AtomicLoad, cursor), limit);
     const position = this.add(cursor, code.select(hasRoom, slots, 0));
     const isPastLimit = code.less(limit, code.add(position, slots));
-    code.when(
-      code.and(hasRoom, code.not(isPastLimit)),
-      () => use(position),
-      () => this.countDropped(),
-    );
+    code.when(code.and(hasRoom, code.not(isPastLimit)), () => use(position), otherwise);
   }
 
-  countDropped(): void {
-    const before = this.add(this.word(LaunchBuffer.droppedLow), 1);
-    this.code.when(this.code.equal(before, -1), () => this.add(this.word(LaunchBuffer.droppedHigh), 1));
+  countDropped(records?: Wide): void {
+    const { declare } = this.code;
+    const amount = records ?? { low: declare.value(1), high: declare.value(0) };
+    this.addWide(this.word(LaunchBuffer.droppedLow), this.word(LaunchBuffer.droppedHigh), amount);
   }
 
   /** A word of the record at a claimed position. */
@@ -78,6 +73,27 @@ export class BufferAccess {
   /** Gives what the word held. Where that is not used, a GPU does not wait for the memory. */
   add(target: Variable, amount: Operand): Value {
     return this.atomic(Op.AtomicIAdd, target, amount);
+  }
+
+  /** Adds to a number whose two words may lie apart. */
+  addWide(low: Variable, high: Variable, amount: Wide): void {
+    const { code } = this;
+    const before = this.add(low, amount.low);
+    const carry = code.add(amount.high, code.select(code.less(code.add(before, amount.low), before), 1, 0));
+    code.when(code.less(0, carry), () => this.add(high, carry));
+  }
+
+  exchange(target: Variable, value: Operand): Value {
+    return this.atomic(Op.AtomicExchange, target, value);
+  }
+
+  /** Gives what the word held. */
+  raise(target: Variable, value: Operand): Value {
+    return this.atomic(Op.AtomicUMax, target, value);
+  }
+
+  setIfZero(target: Variable, value: Operand): void {
+    this.atomic(Op.AtomicCompareExchange, target, relaxed, value, 0);
   }
 
   private word(index: Operand): Variable {

@@ -23,7 +23,8 @@ import { debugSets } from "./debug-info.js";
 import { parametersOf } from "./kernels.js";
 import { edgeOf, type Spot } from "./partings.js";
 
-export type Addition = (code: Code) => void;
+/** `renamed` gives the copy's id for one of the original's. */
+export type Addition = (code: Code, renamed: (id: Id) => Id) => void;
 
 export interface Changes {
   readonly id: Id;
@@ -149,6 +150,7 @@ class FunctionCopy {
   readonly code: Code;
   private readonly edges = new Map<Spot, { label: Id; addition: Addition }>();
   private readonly exit: Id;
+  private readonly renamed = (id: Id): Id => this.ids.get(id) ?? id;
 
   constructor(
     private readonly copier: Copier,
@@ -172,7 +174,7 @@ class FunctionCopy {
     for (const block of blocks) this.writeBlock(block, variables);
     if (changes.epilogue) {
       this.code.emit(Op.Label, this.exit);
-      changes.epilogue(this.code);
+      changes.epilogue(this.code, this.renamed);
       this.code.emit(Op.Return);
     }
     this.code.emit(Op.FunctionEnd);
@@ -198,7 +200,7 @@ class FunctionCopy {
     for (const variable of variables) code.emit(Op.Variable, ...this.operandsOf(variable));
     for (const { id, holds } of changes.variables)
       code.emit(Op.Variable, code.declare.pointer(StorageClass.Function, holds), id, StorageClass.Function);
-    changes.prologue(code);
+    changes.prologue(code, this.renamed);
     code.emit(Op.Branch, this.renamed(next.label));
   }
 
@@ -209,7 +211,7 @@ class FunctionCopy {
     const hint = body.findLast(({ opcode }) => opcode === Op.LoopControlINTEL);
     code.emit(Op.Label, this.renamed(block.label));
     for (const instruction of body) {
-      changes.before(instruction)?.(code);
+      changes.before(instruction)?.(code, this.renamed);
       if (hoisted.has(instruction) || instruction === hint || this.copier.isDebug(instruction)) continue;
       if (this.copier.isMarker(instruction)) continue;
       if (hint && instruction === terminator) code.emit(hint.opcode, ...this.operandsOf(hint));
@@ -222,7 +224,7 @@ class FunctionCopy {
       const edge = this.edges.get(edgeOf(block.label, target));
       if (!edge) continue;
       code.emit(Op.Label, edge.label);
-      edge.addition(code);
+      edge.addition(code, this.renamed);
       code.emit(Op.Branch, this.renamed(target));
     }
   }
@@ -271,9 +273,5 @@ class FunctionCopy {
     const { result, opcode } = instruction;
     if (result !== undefined) words[signatures[opcode]?.startsWith("t") ? 2 : 1] = this.renamed(result);
     return words.slice(1);
-  }
-
-  private renamed(id: Id): Id {
-    return this.ids.get(id) ?? id;
   }
 }

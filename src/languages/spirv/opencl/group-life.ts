@@ -1,20 +1,18 @@
 /**
- * The probes of a kernel that has no sites, on a CPU. `records/launch-buffer.ts` says why they need no barrier, and
- * how two work-items find one record.
+ * The probes that time a work-group on a CPU with no barrier: in a kernel without sites, and in one with parted sites.
+ * `records/launch-buffer.ts` says why they need none, and how work-items find one record.
  */
 
-import { wideStreamSlots } from "../../../records/launch-buffer.js";
+import { highTotalAt, latestReading, NoRecord, wideStreamSlots } from "../../../records/launch-buffer.js";
 import { Stream } from "../../../records/layout.js";
-import type { Code, Declarations, Operand, Value } from "../core/code.js";
+import type { Code, Declarations, Operand, Value, Variable } from "../core/code.js";
 import { Op } from "../core/grammar.generated.js";
 import type { Id } from "../core/module.js";
 import { BufferAccess } from "./buffer.js";
 import { addProbeFunction, Inlining } from "./probe-function.js";
 import { isOrigin, type Runtime } from "./runtime.js";
-import { type Context, type LifeProbes, NoRecord } from "./stream-probes.js";
+import { type Context, type LifeProbes, newVariable } from "./stream-probes.js";
 import { writeEntry, writeExit } from "./stream-record.js";
-
-const slots = wideStreamSlots(0);
 
 interface Ids {
   readonly group: readonly Value[];
@@ -23,19 +21,37 @@ interface Ids {
 
 type Action = "begin" | "end";
 
-/** One serves all the kernels of a module. */
+/** One serves all of a module's kernels without sites. */
 export class GroupLife implements LifeProbes {
-  readonly variables = [];
+  readonly variables: Variable[];
+  private readonly hasSites: boolean;
   private readonly procedures = new Map<Action, Id>();
 
   constructor(
     private readonly declare: Declarations,
     private readonly runtime: Runtime,
-  ) {}
+    private readonly slots = wideStreamSlots(0),
+  ) {
+    this.hasSites = slots > wideStreamSlots(0);
+    this.variables = this.hasSites ? [newVariable(declare)] : [];
+  }
 
-  enter(code: Code, buffer: Value): Value {
+  enter(code: Code, { buffer }: Omit<Context, "position">): Value {
     code.when(this.runtime.isLeader(code), () => this.call(code, "begin", buffer));
-    return this.declare.value(NoRecord.idle);
+    if (!this.hasSites) return this.declare.value(NoRecord.idle);
+    const [{ runtime }, [position]] = [this, this.variables];
+    const access = new BufferAccess(code, runtime, buffer);
+    const ids = { group: runtime.triple(code, "WorkgroupId"), grid: runtime.triple(code, "NumWorkgroups") };
+    code.store(position, NoRecord.idle);
+    code.when(access.exists(), () =>
+      this.withRecord(
+        access,
+        ids,
+        (found) => code.store(position, found),
+        () => code.store(position, NoRecord.wanted),
+      ),
+    );
+    return code.load(position);
   }
 
   exit(code: Code, { buffer }: Context): void {
@@ -65,41 +81,55 @@ export class GroupLife implements LifeProbes {
 
   private begin(buffer: BufferAccess, ids: Ids): void {
     const { code } = buffer;
-    code.when(isOrigin(code, ids.group), () => this.claimForAll(buffer, ids));
+    // Visits come after all streams, and may be claimed before work-group 0 has begun.
+    if (this.hasSites && this.runtime.settings.timeline) this.claimForAll(buffer, ids);
+    else code.when(isOrigin(code, ids.group), () => this.claimForAll(buffer, ids));
     this.withRecord(buffer, ids, (position) => {
       // The first write to a page may fault, which is not the work-group's time.
       for (const word of [Stream.tag, Stream.cycles + 1]) buffer.add(buffer.field(position, word), 1);
-      writeEntry(buffer, position, this.runtime.readClocks(code));
+      if (this.hasSites) {
+        buffer.write(position, highTotalAt(this.slots, 0), 0);
+        buffer.write(position, Stream.id, position);
+      }
+      const readings = this.runtime.readClocks(code);
+      writeEntry(buffer, position, readings);
+      if (this.hasSites) buffer.write(position, latestReading, readings.cycle.low, readings.cycle.high);
     });
   }
 
   private end(buffer: BufferAccess, ids: Ids): void {
     const readings = this.runtime.readClocks(buffer.code);
-    this.withRecord(buffer, ids, (position) => writeExit(buffer, position, readings, 0, ids.group));
+    this.withRecord(buffer, ids, (position) => writeExit(buffer, position, readings, this.slots, ids.group));
   }
 
-  private claimForAll(buffer: BufferAccess, { grid }: Ids): void {
+  private claimForAll(buffer: BufferAccess, { group, grid }: Ids): void {
     const { code, runtime } = buffer;
     const groups = grid.reduce((product, size) => this.long(code, Op.IMul, product, size));
     const wanted = this.long(code, Op.IAdd, this.placeOf(code, this.long(code, Op.ISub, groups, 1)), 1);
     const room = this.roomIn(buffer);
     const kept = code.select(code.less(wanted, room), wanted, room);
-    const used = code.multiply(runtime.convert(code, kept, this.declare.uint), slots);
-    buffer.settle(used, runtime.halves(code, this.long(code, Op.ISub, wanted, kept)));
-    buffer.reportGrid(grid);
+    buffer.reserve(code.multiply(runtime.convert(code, kept, this.declare.uint), this.slots));
+    code.when(isOrigin(code, group), () => {
+      buffer.countDropped(runtime.halves(code, this.long(code, Op.ISub, wanted, kept)));
+      buffer.reportGrid(grid);
+    });
   }
 
-  /** Runs `use` if the work-group is wanted and has room. */
-  private withRecord(buffer: BufferAccess, ids: Ids, use: (position: Value) => void): void {
+  /** Runs `use` if the work-group is wanted and has room, and `lack` if it is wanted and has none. */
+  private withRecord(
+    buffer: BufferAccess,
+    ids: Ids,
+    use: (position: Value) => void,
+    lack?: () => void,
+  ): void {
     const { code, runtime } = buffer;
     const [[x, y, z], [width, height]] = [ids.group, ids.grid];
     const row = this.long(code, Op.IAdd, y, this.long(code, Op.IMul, height, z));
     const group = this.long(code, Op.IAdd, x, this.long(code, Op.IMul, width, row));
     const place = this.placeOf(code, group);
     const isWanted = code.equal(this.long(code, Op.IMul, place, runtime.settings.everyGroup), group);
-    code.when(code.and(isWanted, code.less(place, this.roomIn(buffer))), () =>
-      use(code.multiply(runtime.convert(code, place, this.declare.uint), slots)),
-    );
+    const found = () => use(code.multiply(runtime.convert(code, place, this.declare.uint), this.slots));
+    code.when(isWanted, () => code.when(code.less(place, this.roomIn(buffer)), found, lack));
   }
 
   /** How many wanted work-groups come before this one's, if it is wanted itself. */
@@ -108,7 +138,7 @@ export class GroupLife implements LifeProbes {
   }
 
   private roomIn(buffer: BufferAccess): Value {
-    return this.long(buffer.code, Op.UDiv, buffer.limit(), slots);
+    return this.long(buffer.code, Op.UDiv, buffer.limit(), this.slots);
   }
 
   /** Arithmetic in 64 bits, which every CPU runtime has. */

@@ -7,6 +7,7 @@
 
 import { describeSources } from "../../../planner/source.js";
 import { bareEntry } from "../../../records/launch-buffer.js";
+import { hasPieces } from "../../common/parted.js";
 import {
   clipped,
   type InstrumentedKernel,
@@ -48,7 +49,7 @@ export function instrumentKernelModel(
 
   const instrument = (kernel: Kernel): InstrumentedKernel => {
     const plan = finder.plan(kernel);
-    const { sites, nodes, problems } = plan;
+    const { sites, nodes, parted, slots, problems } = plan;
     const hasProbes = !isBare(settings, nodes.length);
     let entry = hasProbes
       ? `kclock_${clipped(kernel.name)}`
@@ -57,7 +58,9 @@ export function instrumentKernelModel(
     taken.add(entry);
     const life = needsNoLeader(settings, nodes.length)
       ? groupLife
-      : new StreamProbes(declare, runtime, settings, nodes.length);
+      : hasPieces(settings, plan)
+        ? new GroupLife(declare, runtime, slots)
+        : new StreamProbes(declare, runtime, settings, plan);
     new ProbedKernel(copier, runtime, kernel, plan).add(entry, hasProbes ? life : undefined);
     const sources = finder.debugInfo.sources(new Set(sites.map(({ file }) => file)));
     // No compiler of kernels embeds the source by default, so its absence is not worth a note.
@@ -65,7 +68,17 @@ export function instrumentKernelModel(
     const usesSubGroups = [...callTree(module, kernel.body).functions].some((each) =>
       subGroupUsers.has(each),
     );
-    return { entry, sites, nodes, sources, problems, notes: [...plan.notes, ...aboutLines], usesSubGroups };
+    return {
+      entry,
+      sites,
+      nodes,
+      parted,
+      slots,
+      sources,
+      problems,
+      notes: [...plan.notes, ...aboutLines],
+      usesSubGroups,
+    };
   };
   const kernels = new Map(
     all.map((kernel) => {

@@ -32,3 +32,15 @@ export function addProbeFunction(
   editor.appendFunction(code.words);
   return id;
 }
+
+/** `Code.repeat` counts in a global variable, which OpenCL lacks. */
+export function whileLoop(code: Code, condition: () => Value, body: () => void): void {
+  const [test, inside, end] = [0, 1, 2].map(() => code.declare.editor.newId());
+  code.emit(Op.Branch, test);
+  code.emit(Op.Label, test);
+  code.emit(Op.BranchConditional, condition().id, inside, end);
+  code.emit(Op.Label, inside);
+  body();
+  code.emit(Op.Branch, test);
+  code.emit(Op.Label, end);
+}

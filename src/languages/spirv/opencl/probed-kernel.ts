@@ -1,19 +1,24 @@
 /** Adds the twin of one kernel to the module: a new entry point, with the probes of a plan. */
 
 import { grouped } from "../../../base/lists.js";
-import type { Plan } from "../../../planner/plan.js";
-import type { Probe, Timer } from "../../../planner/timers.js";
+import type { Probe } from "../../../planner/timers.js";
+import { NoRecord } from "../../../records/launch-buffer.js";
 import { withCallers } from "../../common/callers.js";
+import { hasLeader } from "../../common/parted.js";
 import { targetsOf } from "../core/branches.js";
 import type { Declarations, Value } from "../core/code.js";
 import { executionModes } from "../core/entry-points.js";
 import { ExecutionModel, Op, StorageClass } from "../core/grammar.generated.js";
+import { readPayload } from "../core/markers.js";
 import { encodeString, type Id, type Instruction, type SpirvFunction } from "../core/module.js";
 import type { Addition, Changes, Copier } from "./copy.js";
+import { wordPointer } from "./item-state.js";
 import { callTree, functionOf, type Kernel, waitsForGroup } from "./kernels.js";
+import { isGroupBarrier } from "./pauses.js";
 import type { Runtime } from "./runtime.js";
-import { type Context, type LifeProbes, NoRecord, newVariable } from "./stream-probes.js";
-import { type Running, ZoneProbes } from "./zone-probes.js";
+import type { KernelPlan } from "./sites.js";
+import { type Context, type LifeProbes, newVariable } from "./stream-probes.js";
+import { ZoneProbes } from "./zone-probes.js";
 
 export class ProbedKernel {
   private readonly declare: Declarations;
@@ -27,11 +32,11 @@ export class ProbedKernel {
     private readonly copier: Copier,
     private readonly runtime: Runtime,
     private readonly kernel: Kernel,
-    plan: Plan<Instruction>,
+    private readonly plan: KernelPlan,
   ) {
     this.declare = copier.declare;
     this.tree = callTree(this.declare.editor.module, kernel.body);
-    this.zones = new ZoneProbes(this.declare, runtime, runtime.settings, plan.nodes, plan.probes);
+    this.zones = new ZoneProbes(this.declare, runtime, plan);
     this.probesAt = grouped(plan.probes, ({ at }) => at);
     for (const source of this.leadingToProbes()) this.copies.set(source, this.declare.editor.newId());
   }
@@ -41,34 +46,42 @@ export class ProbedKernel {
    * local variables only in a kernel's own function. A bare kernel has no `life`.
    */
   add(name: string, life: LifeProbes | undefined): void {
-    const { copier, declare, kernel, runtime } = this;
+    const { copier, declare, kernel, runtime, plan, zones } = this;
     const { editor } = declare;
     for (const [source, id] of this.copies) {
       const context = this.newContext();
-      const parameters = [context.buffer, context.position];
       copier.copy(source, {
-        ...this.changesTo(source, context),
+        ...this.changesTo(context),
         id,
         name: `kclock_function_${id}`,
-        parameters,
+        parameters: valuesOf(context),
+        variables: [],
+        prologue() {},
       });
     }
 
     const id = editor.newId();
     const context = this.newContext();
-    const changes = this.changesTo(kernel.body, context);
+    const own = life?.variables ?? [];
+    const [turns, mayYield] = [newVariable(declare), plan.pauses.size > 0];
     copier.copy(kernel.body, {
-      ...changes,
+      ...this.changesTo(context),
       id,
       name,
       parameters: [context.buffer],
-      variables: [...changes.variables, ...(life?.variables ?? [])],
+      variables: plan.nodes.length > 0 ? [turns, ...zones.variables, ...own] : own,
       stub: functionOf(editor.module, kernel.functionId, kernel.instruction),
       prologue(code) {
-        changes.prologue(code);
-        context.position = life?.enter(code, context.buffer) ?? declare.value(NoRecord.idle);
+        if (hasLeader(plan) || mayYield) runtime.allowInnerBarriers(code, turns);
+        context.words = zones.clear(code);
+        context.position = life?.enter(code, context) ?? declare.value(NoRecord.idle);
       },
-      epilogue: life && ((code) => life.exit(code, context)),
+      epilogue:
+        life &&
+        ((code) => {
+          zones.finish(code, context, mayYield);
+          life.exit(code, context);
+        }),
     });
     const interfaceIds = new Set([...kernel.interfaceIds, ...runtime.interfaceIds]);
     editor.addGlobal(Op.EntryPoint, ExecutionModel.Kernel, id, ...encodeString(name), ...interfaceIds);
@@ -79,7 +92,7 @@ export class ProbedKernel {
   private leadingToProbes(): Set<SpirvFunction> {
     const { functions: reached, calls } = this.tree;
     const probed = [...reached].filter(({ instructions }) =>
-      instructions.some((at) => this.probesAt.has(at)),
+      instructions.some((at) => this.probesAt.has(at) || this.plan.pauses.has(at)),
     );
     // Intel's CPU runtime adds up the private memory of all functions that share one with a barrier, and that
     // would lower the largest size of a work-group.
@@ -98,49 +111,41 @@ export class ProbedKernel {
     return {
       buffer: parameter(declare.pointer(StorageClass.CrossWorkgroup, declare.uint)),
       position: parameter(declare.uint),
+      words: this.zones.variables.map(() => parameter(wordPointer(declare))),
     };
   }
 
-  private changesTo(source: SpirvFunction, context: Context): Omit<Changes, "id" | "name" | "parameters"> {
-    const { declare, runtime } = this;
-    const { module } = declare.editor;
-    const timers = new Map<Timer, Running>();
-    const runningOf = (timer: Timer) => {
-      const running = timers.get(timer) ?? {
-        low: newVariable(declare),
-        high: newVariable(declare),
-        isOpen: newVariable(declare),
-      };
-      timers.set(timer, running);
-      return running;
-    };
-    for (const at of source.instructions)
-      for (const { timer } of this.probesAt.get(at) ?? []) runningOf(timer);
-
-    const probesWhere = (
-      at: Instruction,
-      isHere: (probe: Probe<Instruction>) => unknown,
-    ): Addition | undefined => {
+  private changesTo(context: Context): Pick<Changes, "before" | "between" | "redirect"> {
+    const { module } = this.declare.editor;
+    const probesWhere = (at: Instruction, isHere: (probe: Probe<Instruction>) => unknown) => {
       const probes = this.probesAt.get(at)?.filter(isHere);
-      if (!probes?.length) return undefined;
-      return (code) => {
-        runtime.gather(code);
-        for (const probe of probes) this.zones.call(code, probe, context, runningOf(probe.timer));
-        runtime.gather(code);
-      };
+      return probes?.length ? this.additionOf(probes, context) : undefined;
     };
     return {
-      variables: [...timers.values()].flatMap(({ low, high, isOpen }) => [low, high, isOpen]),
-      prologue(code) {
-        for (const { isOpen } of timers.values()) code.store(isOpen, 0);
+      before: (at) => (code, renamed) => {
+        probesWhere(at, ({ ways }) => !ways)?.(code, renamed);
+        if (this.plan.pauses.has(at)) this.zones.pause(code, context, isGroupBarrier(module, at));
       },
-      before: (at) => probesWhere(at, ({ ways }) => !ways),
       between: ({ merge, terminator }, to) =>
         probesWhere(merge ?? terminator, ({ ways }) => ways && targetsOf(module, terminator)[ways[0]] === to),
       redirect: (call) => {
         const callee = this.copies.get(functionOf(module, call.word(3), call));
-        return callee === undefined ? undefined : { callee, values: [context.buffer, context.position] };
+        return callee === undefined ? undefined : { callee, values: valuesOf(context) };
       },
     };
   }
+
+  private additionOf(probes: readonly Probe<Instruction>[], context: Context): Addition {
+    return (code, renamed) => {
+      const withPayloads = probes.map(({ at, timer, action }) => {
+        const wants =
+          this.runtime.settings.timeline && timer.hasPayload && action !== "end" && action !== "close";
+        const marker = wants ? this.copier.markers.get(at) : undefined;
+        return { timer, action, payload: marker && readPayload(code, marker, renamed) };
+      });
+      this.zones.run(code, context, withPayloads);
+    };
+  }
 }
+
+const valuesOf = ({ buffer, position, words }: Context) => [buffer, position, ...words];

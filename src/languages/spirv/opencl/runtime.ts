@@ -91,6 +91,25 @@ export class Runtime {
     return isOrigin(code, place);
   }
 
+  /** Any number that tells a stream's work-items that may read the clock apart. */
+  lane(code: Code): Operand {
+    return this.settings.stream === "work_group" ? 0 : this.scalar(code, "SubgroupLocalInvocationId");
+  }
+
+  /** Only where a sub-group's lanes are all together. */
+  fromLeader(code: Code, value: Value): Value {
+    const { editor } = this.declare;
+    editor.capability(Capability.Groups);
+    return code.apply(Op.GroupBroadcast, value.type, Scope.Subgroup, value, 0);
+  }
+
+  /** True in the lowest of the lanes that are here. */
+  elect(code: Code): Value {
+    const { editor } = this.declare;
+    editor.version = Math.max(editor.version, versionWord(1, 3));
+    return code.elect();
+  }
+
   isLastOfGroup(code: Code): Value {
     const sizes = this.triple(code, "WorkgroupSize");
     const ids = this.triple(code, "LocalInvocationId");

@@ -9,9 +9,10 @@ import {
   type Point,
   reachableFunctions,
 } from "../../../planner/graph.js";
-import { type Plan, planProbes } from "../../../planner/plan.js";
+import { planProbes } from "../../../planner/plan.js";
 import { withCallers } from "../../common/callers.js";
 import { isLibraryName, shortKernelName } from "../../common/kernel-names.js";
+import { hasPieces, type OpenclPlan, withPartedSites } from "../../common/parted.js";
 import { describeOddity, type Oddity, oddCycleIn } from "../../common/pocl.js";
 import { ModuleFlow } from "../core/flow.js";
 import { Op } from "../core/grammar.generated.js";
@@ -20,6 +21,7 @@ import type { Copier } from "./copy.js";
 import { KernelDebugInfo } from "./debug-info.js";
 import { callTree, type Kernel, symbolsOf } from "./kernels.js";
 import { givenNameOf } from "./markers.js";
+import { isGroupBarrier, pausesIn } from "./pauses.js";
 import { isPocl, type KernelModelSettings } from "./settings.js";
 import { ModuleFacts, Uniformity } from "./uniformity.js";
 
@@ -28,8 +30,13 @@ type Flow = FlowFunction<Instruction>;
 /** From `SPV_EXT_optnone`. */
 const unoptimised = 0x10000;
 
-const mayDiverge =
-  "not all the work-items of a group are sure to pass there together, and on a CPU a probe needs a barrier";
+const mayMissBarrier =
+  "not all the work-items of a group are sure to pass there together, nor to reach each of the kernel's barriers, and PoCL may then miscompile a probe";
+
+export interface KernelPlan extends OpenclPlan<Instruction> {
+  /** The instructions that have a pause before them. */
+  readonly pauses: ReadonlySet<Instruction>;
+}
 
 export class SiteFinder {
   readonly debugInfo: KernelDebugInfo;
@@ -56,7 +63,8 @@ export class SiteFinder {
     this.hideLibraryCalls();
   }
 
-  plan(kernel: Kernel): Plan<Instruction> {
+  plan(kernel: Kernel): KernelPlan {
+    const { module, settings } = this;
     const { body, instruction } = kernel;
     const name = givenNameOf(this.module, this.copier.markers, kernel) ?? shortKernelName(kernel.name);
     // The body may share its name with a stub, and the kernel with another.
@@ -74,13 +82,22 @@ export class SiteFinder {
     const barredAt = new Map(
       [...barred].flatMap(([flow, reason]) => markersOf(flow).map(({ at }) => [at, reason] as const)),
     );
+    const isTogether = (point: Point<Instruction>) => {
+      uniformity ??= new Uniformity(this.facts, body);
+      return uniformity.isUniformAt(point);
+    };
+    const barriers = onPocl.flatMap(({ instructions }) =>
+      instructions.filter((at) => isGroupBarrier(module, at)),
+    );
     const refusalAt = (point: Point<Instruction>) => {
       if (barredAt.has(point.at)) return barredAt.get(point.at);
-      if (this.settings.stream !== "work_group") return undefined;
-      uniformity ??= new Uniformity(this.facts, body);
-      return uniformity.isUniformAt(point) ? oddity && describeOddity(oddity) : mayDiverge;
+      if (oddity) return describeOddity(oddity);
+      return barriers.every((at) => isTogether({ at })) || isTogether(point) ? undefined : mayMissBarrier;
     };
-    return planProbes([root], this.choice, barred, refusalAt);
+    const plan = withPartedSites(planProbes([root], this.choice, barred, refusalAt), settings, isTogether);
+    if (!hasPieces(settings, plan)) return { ...plan, pauses: new Set() };
+    const isEditable = (source: SpirvFunction) => !barred.has(this.flowOf(source));
+    return { ...plan, pauses: pausesIn(module, body, symbolsOf(module), isEditable) };
   }
 
   private flowOf({ id, instructions }: SpirvFunction): Flow {

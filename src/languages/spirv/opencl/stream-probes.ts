@@ -1,24 +1,21 @@
 /** The device code that times a stream's life, on a GPU or with sites. One work-item, the leader, does that. */
 
-import { wideStreamSlots } from "../../../records/launch-buffer.js";
+import { NoRecord } from "../../../records/launch-buffer.js";
 import { Stream } from "../../../records/layout.js";
+import type { OpenclPlan } from "../../common/parted.js";
 import type { Code, Declarations, Value, Variable } from "../core/code.js";
 import { BufferAccess } from "./buffer.js";
+import { Shared, wordAt } from "./item-state.js";
 import { isOrigin, type Readings, type Runtime } from "./runtime.js";
 import type { KernelModelSettings } from "./settings.js";
 import { writeEntry, writeExit } from "./stream-record.js";
 
-/** What a work-item has instead of its record's position. No buffer has so many slots. */
-export const NoRecord = {
-  /** It leads a stream that is wanted, but not yet claimed or without room. */
-  wanted: 0xfffffffe,
-  idle: 0xffffffff,
-} as const;
-
-/** All that a probe needs to know. A function with probes takes it as its last two parameters. */
+/** All that a probe needs to know. A function with probes takes it as its last parameters. */
 export interface Context {
   readonly buffer: Value;
   position: Value;
+  /** The addresses of the work-item's arrays, which `ZoneProbes` has. */
+  words: readonly Value[];
 }
 
 export const newVariable = ({ editor, uint }: Declarations): Variable => ({
@@ -30,12 +27,12 @@ export const newVariable = ({ editor, uint }: Declarations): Variable => ({
 export interface LifeProbes {
   readonly variables: readonly Variable[];
   /** Gives the context's `position`. */
-  enter(code: Code, buffer: Value): Value;
+  enter(code: Code, context: Omit<Context, "position">): Value;
   exit(code: Code, context: Context): void;
 }
 
 export class StreamProbes implements LifeProbes {
-  private readonly turns: Variable;
+  private readonly nodeCount: number;
   private readonly position: Variable;
   /** The cycle clock's two words, and then the steady clock's if that is another. */
   private readonly entry: Variable[];
@@ -44,21 +41,20 @@ export class StreamProbes implements LifeProbes {
     declare: Declarations,
     private readonly runtime: Runtime,
     private readonly settings: KernelModelSettings,
-    private readonly nodeCount: number,
+    private readonly plan: OpenclPlan<unknown>,
   ) {
-    this.turns = newVariable(declare);
+    this.nodeCount = plan.nodes.length;
     this.position = newVariable(declare);
     this.entry = Array.from({ length: 4 }, () => newVariable(declare));
   }
 
   get variables(): Variable[] {
-    return [this.turns, this.position, ...this.entry];
+    return [this.position, ...this.entry];
   }
 
-  enter(code: Code, pointer: Value): Value {
+  enter(code: Code, { buffer: pointer, words: [state] }: Omit<Context, "position">): Value {
     const { runtime } = this;
     const buffer = new BufferAccess(code, runtime, pointer);
-    runtime.allowInnerBarriers(code, this.turns);
     code.store(this.position, NoRecord.idle);
     runtime.gather(code);
     code.when(code.and(runtime.isLeader(code), buffer.exists()), () => {
@@ -66,27 +62,28 @@ export class StreamProbes implements LifeProbes {
         code.store(this.position, NoRecord.wanted);
         // Zones add up in their stream's record, so it is claimed first. Without them, nothing waits on memory.
         if (this.nodeCount === 0) this.keep(code, this.runtime.readClocks(code));
-        else this.claim(code, buffer, (position) => this.open(code, buffer, position));
+        else this.claim(code, buffer, (position) => this.open(code, buffer, position, state));
       });
     });
     runtime.gather(code);
-    return code.load(this.position);
+    if (this.plan.parted.size === 0) return code.load(this.position);
+    for (const word of [0, 1].map((half) => wordAt(code, state, Shared.entry + half)))
+      code.store(word, runtime.fromLeader(code, code.load(word)));
+    return runtime.fromLeader(code, code.load(this.position));
   }
 
-  /** No barrier follows: the work-group has nothing left to run. */
   exit(code: Code, context: Context): void {
     const buffer = new BufferAccess(code, this.runtime, context.buffer);
-    this.runtime.gather(code);
     const hasWork = code.less(context.position, this.nodeCount > 0 ? NoRecord.wanted : NoRecord.idle);
-    code.when(hasWork, () => {
+    code.when(this.plan.parted.size > 0 ? code.and(hasWork, this.runtime.isLeader(code)) : hasWork, () => {
       const exit = this.runtime.readClocks(code);
       if (this.nodeCount > 0) {
-        writeExit(buffer, context.position, exit, this.nodeCount);
+        writeExit(buffer, context.position, exit, this.plan.slots);
         return;
       }
       this.claim(code, buffer, (position) => {
         writeEntry(buffer, position, this.kept(code));
-        writeExit(buffer, position, exit, 0);
+        writeExit(buffer, position, exit, this.plan.slots);
       });
     });
   }
@@ -105,13 +102,17 @@ export class StreamProbes implements LifeProbes {
     code.when(isOrigin(code, this.runtime.triple(code, "WorkgroupId")), () => {
       buffer.reportGrid(this.runtime.triple(code, "NumWorkgroups"));
     });
-    buffer.claim(wideStreamSlots(this.nodeCount), use);
+    buffer.claim(this.plan.slots, use);
   }
 
-  private open(code: Code, buffer: BufferAccess, position: Value): void {
+  private open(code: Code, buffer: BufferAccess, position: Value, state: Value): void {
     code.store(this.position, position);
     buffer.write(position, Stream.id, position);
-    writeEntry(buffer, position, this.runtime.readClocks(code));
+    const readings = this.runtime.readClocks(code);
+    writeEntry(buffer, position, readings);
+    if (this.plan.parted.size === 0) return;
+    code.store(wordAt(code, state, Shared.entry), readings.cycle.low);
+    code.store(wordAt(code, state, Shared.entry + 1), readings.cycle.high);
   }
 
   private keep(code: Code, { steady, cycle }: Readings): void {

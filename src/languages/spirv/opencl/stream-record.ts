@@ -1,6 +1,5 @@
 /** Writes the record of one stream. */
 
-import { wideStreamSlots } from "../../../records/launch-buffer.js";
 import { RecordKind, Stream, tagOf } from "../../../records/layout.js";
 import type { Value } from "../core/code.js";
 import type { BufferAccess } from "./buffer.js";
@@ -17,7 +16,7 @@ export function writeExit(
   buffer: BufferAccess,
   position: Value,
   { steady, cycle }: Readings,
-  nodeCount: number,
+  slots: number,
   group: readonly Value[] = buffer.runtime.triple(buffer.code, "WorkgroupId"),
 ): void {
   const { code, runtime } = buffer;
@@ -27,5 +26,5 @@ export function writeExit(
   buffer.write(position, Stream.group, ...group);
   buffer.write(position, Stream.subGroup, runtime.subGroup(code));
   buffer.write(position, Stream.unit, runtime.unit(code));
-  buffer.write(position, Stream.tag, tagOf(RecordKind.stream, 0, wideStreamSlots(nodeCount)));
+  buffer.write(position, Stream.tag, tagOf(RecordKind.stream, 0, slots));
 }

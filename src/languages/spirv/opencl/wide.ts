@@ -21,6 +21,17 @@ export function elapsed(code: Code, from: Wide, to: Wide, widthBits: number): Wi
   };
 }
 
+export function sumOf(code: Code, a: Wide, b: Wide): Wide {
+  const low = code.add(a.low, b.low);
+  return { low, high: code.add(code.add(a.high, b.high), code.select(code.less(low, a.low), 1, 0)) };
+}
+
+/** In two's complement. */
+export function negated(code: Code, value: Wide): Wide {
+  const zero = code.declare.value(0);
+  return elapsed(code, value, { low: zero, high: zero }, 64);
+}
+
 /** By how many bits it must be shifted to fit one word. */
 export function excessBits(code: Code, { high }: Wide): Value {
   const { uint } = code.declare;

@@ -1,148 +1,181 @@
-/**
- * The device code of zones. A stream's leader times what it runs itself.
- *
- * Counts and totals add up in the stream's record, not in variables: across a barrier, a CPU runtime keeps
- * every variable once for each work-item, on a stack that a large work-group would overflow.
- */
+/** The probes of one kernel's sites. Each is a call, so the kernel's own code gains no branch. */
 
 import type { Probe, Timer } from "../../../planner/timers.js";
-import { kernelNode, type ZoneNode } from "../../../planner/tree.js";
-import { highTotalAt, shiftUnit, wideStreamSlots } from "../../../records/launch-buffer.js";
-import { RecordKind, Stream, tagOf, Zone } from "../../../records/layout.js";
-import type { Code, Declarations, Operand, Value, Variable } from "../core/code.js";
-import { Op, StorageClass } from "../core/grammar.generated.js";
+import { kernelNode } from "../../../planner/tree.js";
+import { SumFlag } from "../../../records/launch-buffer.js";
+import { hasLeader, hasPieces, isParted, type OpenclPlan } from "../../common/parted.js";
+import type { Code, Declarations, Value, Variable } from "../core/code.js";
+import { Op } from "../core/grammar.generated.js";
 import type { Id } from "../core/module.js";
 import { BufferAccess } from "./buffer.js";
-import { addProbeFunction, Inlining } from "./probe-function.js";
+import { cleared, ItemState, newWords, Running } from "./item-state.js";
+import { LeaderProbes } from "./leader-probes.js";
+import { itemWords, type Owner, Pieces } from "./pieces.js";
+import { addProbeFunction, Inlining, whileLoop } from "./probe-function.js";
 import type { Runtime } from "./runtime.js";
-import type { KernelModelSettings } from "./settings.js";
-import { type Context, NoRecord } from "./stream-probes.js";
-import { elapsed, excessBits, shiftedRight, type Wide } from "./wide.js";
+import type { Context } from "./stream-probes.js";
 
-/** One timer's variables, in the function that it times. */
-export interface Running {
-  /** The reading at which it began. */
-  readonly low: Variable;
-  readonly high: Variable;
-  /** For `begin-once`. A single work-item passes one end for each begin, so an end need not look. */
-  readonly isOpen: Variable;
+type Action = Probe<unknown>["action"] | "closeAll";
+
+export interface SiteProbe {
+  readonly timer: Timer;
+  readonly action: Action;
+  readonly payload?: Value | undefined;
 }
 
-/** No marker reaches these modules, so none is a `mark`. */
-type Action = Probe<unknown>["action"];
-
-/** Until the stream ends, this word of its record holds the innermost open node, counted from `kernelNode`. */
-const currentNode = Stream.unit;
-
 export class ZoneProbes {
-  private readonly procedures = new Map<Timer, Map<Action, Id>>();
-  /** Only a timer with several nodes needs to know which node is open around it. */
-  private readonly tracksNodes: boolean;
+  /** The arrays whose addresses are a context's `words`: the work-item's state, and then what its pieces need. */
+  readonly variables: Variable[] = [];
+  private readonly timers: Timer[];
+  private readonly layout: ItemState;
+  private readonly pieces: Pieces | undefined;
+  private readonly procedures = new Map<string, Id>();
 
   constructor(
     private readonly declare: Declarations,
     private readonly runtime: Runtime,
-    private readonly settings: KernelModelSettings,
-    private readonly nodes: readonly ZoneNode[],
-    probes: readonly Probe<unknown>[],
+    private readonly plan: OpenclPlan<unknown>,
   ) {
-    this.tracksNodes = probes.some(({ timer }) => timer.nodes.length > 1);
+    const { settings } = runtime;
+    this.timers = [...new Set(plan.probes.map(({ timer }) => timer))];
+    this.pieces = hasPieces(settings, plan) ? new Pieces(runtime, plan) : undefined;
+    this.layout = new ItemState(plan.nodes, this.timers, (timer) => {
+      if (this.isByPieces(timer) || this.overlaps(timer)) return Running.start;
+      return settings.timeline && timer.hasPayload ? Running.payload + 1 : Running.hasPayload;
+    });
+    if (plan.nodes.length > 0) this.variables.push(newWords(declare, this.layout.length));
+    if (this.pieces) this.variables.push(newWords(declare, itemWords(plan.nodes.length)));
   }
 
-  /** Emits a call, so the caller gains no branch. */
-  call(
-    code: Code,
-    { timer, action }: Probe<unknown>,
-    context: Context,
-    { low, high, isOpen }: Running,
-  ): void {
-    const known = this.procedures.get(timer) ?? new Map<Action, Id>();
-    const procedure = known.get(action) ?? this.addProcedure(timer, action, context.buffer.type);
-    this.procedures.set(timer, known.set(action, procedure));
-    const values = [context.buffer, context.position, low, high, isOpen].map(({ id }) => id);
-    code.result(Op.FunctionCall, this.declare.void, procedure, ...values);
+  /** For the kernel's start. Gives the context's `words`. */
+  clear(code: Code): Value[] {
+    return this.variables.map((words) => cleared(code, words));
   }
 
-  private addProcedure(timer: Timer, action: Action, bufferType: Id): Id {
-    const { declare } = this;
-    const { uint } = declare;
-    const variableType = declare.pointer(StorageClass.Function, uint);
-    const types = [bufferType, uint, variableType, variableType, variableType];
-    return addProbeFunction(declare, types, Inlining.always, (code, [pointer, position, ...variables]) => {
-      const [low, high, isOpen] = variables.map(({ id }) => ({ id, holds: uint }));
-      const running = { low, high, isOpen };
-      const buffer = new BufferAccess(code, this.runtime, pointer);
-      // Only the leader touches the variables: PoCL shares one that all work-items write alike, and loses writes.
-      code.when(code.less(position, NoRecord.wanted), () => {
-        const begin = () => this.begin(code, buffer, position, timer, running);
-        if (action === "end") this.end(code, buffer, position, timer, running);
-        else if (action === "begin") begin();
-        else code.when(code.equal(code.load(isOpen), 0), begin);
-        code.store(isOpen, Number(action !== "end"));
-      });
-      if (action === "end" && this.settings.timeline) {
-        code.when(code.equal(position, NoRecord.wanted), () => buffer.countDropped());
+  /** The probes of one place. On a CPU, each row of the leader's stands between two barriers. */
+  run(code: Code, context: Context, probes: readonly SiteProbe[]): void {
+    const isLed = (index: number) => index in probes && !this.isByPieces(probes[index].timer);
+    for (const [index, probe] of probes.entries()) {
+      if (isLed(index) && !isLed(index - 1)) {
+        this.pause(code, context, true);
+        this.runtime.gather(code);
       }
-    });
+      this.callProbe(code, context, probe);
+      if (isLed(index) && !isLed(index + 1)) this.runtime.gather(code);
+    }
   }
 
-  private begin(code: Code, buffer: BufferAccess, position: Value, timer: Timer, running: Running): void {
-    const entered = timer.nodes.map((node): Move => [this.nodes[node].parent, node]);
-    this.moveCurrent(code, buffer, position, entered);
-    const { low, high } = this.now(code);
-    code.store(running.low, low);
-    code.store(running.high, high);
-  }
-
-  private end(code: Code, buffer: BufferAccess, position: Value, timer: Timer, running: Running): void {
-    const now = this.now(code);
-    const begun = { low: code.load(running.low), high: code.load(running.high) };
-    const left = timer.nodes.map((node): Move => [node, this.nodes[node].parent]);
-    const node = this.moveCurrent(code, buffer, position, left);
-    this.addVisit(buffer, position, node, this.elapsed(code, begun, now));
-    if (!this.settings.timeline) return;
-    const entry = buffer.read(position, Stream.cycles);
-    const [first, last] = [begun, now].map((reading) => this.elapsed(code, entry, reading));
-    const shift = excessBits(code, last);
-    const details = code.bitOr(code.multiply(node, tagOf(0, 0, 1)), code.multiply(shift, shiftUnit));
-    buffer.claim(1, (slot) => {
-      buffer.write(slot, Zone.stream, position);
-      buffer.write(slot, Zone.begin, shiftedRight(code, first, shift));
-      buffer.write(slot, Zone.end, shiftedRight(code, last, shift));
-      buffer.write(slot, Zone.tag, code.bitOr(RecordKind.zone, details));
-    });
-  }
-
-  private addVisit(buffer: BufferAccess, position: Value, node: Operand, cycles: Wide): void {
-    const { code } = buffer;
-    const count = code.add(code.multiply(node, 2), Stream.counters);
-    buffer.add(buffer.field(position, count), 1);
-    const before = buffer.add(buffer.field(position, code.add(count, 1)), cycles.low);
-    const carry = code.select(code.less(code.add(before, cycles.low), before), 1, 0);
-    const high = code.subtract(highTotalAt(wideStreamSlots(this.nodes.length), 0), node);
-    buffer.add(buffer.field(position, high), code.add(cycles.high, carry));
-  }
-
-  /** Makes the one of `moves` that starts at the current node, and gives that node. */
-  private moveCurrent(code: Code, buffer: BufferAccess, position: Value, [first, ...rest]: Move[]): Operand {
-    if (!this.tracksNodes) return first[0];
-    const current = buffer.field(position, currentNode);
-    const node = rest.length > 0 ? code.add(code.load(current), kernelNode) : first[0];
-    const next = rest.reduce<Operand>(
-      (found, [from, to]) => code.select(code.equal(node, from), to, found),
-      first[1],
+  pause(code: Code, context: Context, isBarrier: boolean): void {
+    const { pieces } = this;
+    if (!pieces) return;
+    this.call(code, `pause ${isBarrier}`, context, [], (inner, given) =>
+      pieces.pause(inner, ownerIn(given), isBarrier),
     );
-    code.store(current, code.subtract(next, kernelNode));
-    return node;
   }
 
-  private now(code: Code): Wide {
-    return this.runtime.readClock(code, this.settings.clocks.cycle);
+  /** For the kernel's end, where the zones that overlap are still open. `mayYield` is true if its own code may. */
+  finish(code: Code, context: Context, mayYield: boolean): void {
+    const overlapping = this.timers.filter((timer) => this.overlaps(timer));
+    const closeAll = (timers: Timer[]) => {
+      for (const timer of timers) this.callProbe(code, context, { timer, action: "closeAll" });
+    };
+    closeAll(overlapping.filter((timer) => this.isByPieces(timer)));
+    // Otherwise the next work-item is in no site when it takes this one's time, and nothing shows whose that was.
+    if (hasLeader(this.plan) || mayYield || this.runtime.settings.timeline) this.pause(code, context, false);
+    if (hasLeader(this.plan)) this.runtime.gather(code);
+    closeAll(overlapping.filter((timer) => !this.isByPieces(timer)));
   }
 
-  private elapsed(code: Code, from: Wide, to: Wide): Wide {
-    return elapsed(code, from, to, this.settings.cycleBits);
+  private isByPieces(timer: Timer): boolean {
+    return this.pieces !== undefined && isParted(this.plan, timer);
+  }
+
+  private overlaps({ nodes }: Timer): boolean {
+    return this.plan.nodes[nodes[0]].overlaps === true;
+  }
+
+  private callProbe(code: Code, context: Context, { timer, action, payload }: SiteProbe): void {
+    const key = this.isByPieces(timer)
+      ? undefined
+      : [this.timers.indexOf(timer), action, Boolean(payload)].join();
+    this.call(code, key, context, payload ? [payload] : [], (inner, given, [value]) => {
+      const [state] = given.words;
+      const open = this.layout.field(inner, state, timer, Running.open);
+      const act = (now: Exclude<Action, "begin-once">) => {
+        if (this.pieces && this.isByPieces(timer)) {
+          this.byPieces(this.pieces, inner, given, { timer, action: now, payload: value });
+          return;
+        }
+        const buffer = new BufferAccess(inner, this.runtime, given.buffer);
+        const scene = { buffer, position: given.position, state, timer, payload: value };
+        new LeaderProbes(this.plan, this.layout, scene)[now]();
+      };
+      if (action === "begin-once") inner.when(inner.equal(inner.load(open), 0), () => act("begin"));
+      // A timer may pass one of its ends after another has closed it.
+      else if (action === "end") inner.when(inner.less(0, inner.load(open)), () => act(action));
+      else act(action);
+    });
+  }
+
+  private byPieces(
+    pieces: Pieces,
+    code: Code,
+    context: Context,
+    { timer, action, payload }: SiteProbe,
+  ): void {
+    const [[state], owner, [only]] = [context.words, ownerIn(context), timer.nodes];
+    const open = this.layout.field(code, state, timer, Running.open);
+    const holdsAny = () => code.less(0, code.load(open));
+    const closeOldest = () => {
+      pieces.end(code, owner, only, code.load(open));
+      code.increase(open, -1);
+    };
+    if (action === "begin") {
+      const { node, parent } = this.layout.enter(code, state, timer);
+      code.store(open, 1);
+      pieces.begin(code, owner, node, parent, 0, payload);
+    } else if (action === "end") {
+      code.store(open, 0);
+      pieces.end(code, owner, this.layout.leave(code, state, timer), 1);
+    } else if (action === "mark") {
+      const { node, parent } = this.layout.next(code, state, timer);
+      pieces.begin(code, owner, node, parent, SumFlag.isMark, payload);
+    } else if (action === "open") {
+      code.increase(open, 1);
+      pieces.begin(code, owner, only, kernelNode, SumFlag.overlaps, payload);
+    } else if (action === "close") {
+      code.when(holdsAny(), closeOldest);
+    } else {
+      whileLoop(code, holdsAny, closeOldest);
+    }
+  }
+
+  /**
+   * `body` is emitted once for each `key`, with parameters in place of the context and the values. Without a key, the
+   * call gets a function of its own that is not inlined. An optimiser would otherwise make one of the calls that end two
+   * sides of a branch, and in a vector, the first side's piece would then be open while the second side runs.
+   */
+  private call(
+    code: Code,
+    key: string | undefined,
+    context: Context,
+    values: readonly Value[],
+    body: (code: Code, context: Context, values: Value[]) => void,
+  ): void {
+    const all = [context.buffer, context.position, ...context.words, ...values];
+    const types = all.map(({ type }) => type);
+    const procedure =
+      this.procedures.get(key ?? "") ??
+      addProbeFunction(
+        this.declare,
+        types,
+        key ? Inlining.always : Inlining.never,
+        (inner, [buffer, position, ...rest]) =>
+          body(inner, { buffer, position, words: rest.splice(0, context.words.length) }, rest),
+      );
+    if (key) this.procedures.set(key, procedure);
+    code.result(Op.FunctionCall, this.declare.void, procedure, ...all.map(({ id }) => id));
   }
 }
 
-type Move = [from: number, to: number];
+const ownerIn = ({ buffer, position, words: [, item] }: Context): Owner => ({ buffer, position, item });
