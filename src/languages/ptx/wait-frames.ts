@@ -98,7 +98,9 @@ class History {
     const repeated = sides.flatMap(
       ({ lines, how }) => lines.flatMap((line) => this.beside.get(line)?.get(how) ?? []).find(fits) ?? [],
     );
-    return [...first, ...repeated];
+    // nvcc sometimes puts a line into the wrong call, so one neighbour alone does not rule out the latest call.
+    const isLone = rivals.length > 0 && !unmet && repeated.length === 1;
+    return [...first, ...repeated, ...(isLone ? [frame] : [])];
   }
 
   /** With no neighbour in common: the waits right before it, or else those in the same helper as its neighbours. */
