@@ -45,7 +45,8 @@ export function ptxProbes(directory: string): Figure[] {
     target: `≤ ${most}`,
     isMet: after[field] - before[field] <= most,
   });
-  return [figure("instructions", 47), figure("registers", 4)];
+  // Four of them wait for the barrier with which the kernel ends.
+  return [figure("instructions", 47 + 4), figure("registers", 4)];
 }
 
 export function ptxSpeed(directory: string): Figure[] {

@@ -35,7 +35,7 @@ export function assembled(directory: string, ...flags: string[]) {
 export const withoutMacros = ["-DKCLOCK_H", "-DKC_ZONE(name)="];
 
 /** The instructions with eight markers, once `kclock record` has turned them into probes. */
-async function recordedInstructions(directory: string): Promise<number> {
+export async function recordedInstructions(directory: string): Promise<number> {
   const ptx = join(directory, "probe-cost.ptx");
   execute(tool("nvcc"), "-ptx", "-DZONES=8", ...source, "-o", ptx);
   const [module, build] = [readPtx(readFileSync(ptx)), { device: 90, ptxasOptions: [] }];
@@ -47,7 +47,7 @@ async function recordedInstructions(directory: string): Promise<number> {
 }
 
 /** FlashInfer's profiler makes this many of the kernel, and checks no bounds. */
-const mostRecorded = 232;
+export const mostRecorded = 232;
 
 export async function zones(directory: string): Promise<Figure[]> {
   const [bare, disabled, marked, one, eight] = [

@@ -58,7 +58,7 @@ describe("the footprint", () => {
   });
 
   test("loses a loop that adds to their spills, and names it", async () => {
-    const { notes, sites } = await hungry(56, bounded, { timeline: true });
+    const { notes, sites } = await hungry(56, bounded);
     expect(sites.map(({ kind }) => kind)).toEqual(Array(6).fill("barrier"));
     expect(notes[0].message).toMatch(/lighter ones leave out "loop in hungry" \(hungry\.cu:\d+\)$/);
   });

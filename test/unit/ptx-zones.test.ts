@@ -46,6 +46,14 @@ describe.for(["early", "never"])("if lanes rejoin %s", (reconverge) => {
     expect(totals(`<begin a> ${sleep(10)} ${rest}`)).toEqual({ a: [1, time] });
   });
 
+  test("lanes that leave a producer end their zones, and let its barrier open", () => {
+    const leave = `setmaxnreg.dec.sync.aligned.u32 24; <begin a> ${sleep(10)} @%odd bra OUT;`;
+    expect(totals(`${leave} barrier.sync 0; <begin b> ${sleep(20)} <end b> <end a> OUT:`)).toEqual({
+      a: [1, 30],
+      "a > b": [1, 20],
+    });
+  });
+
   test("a helper that is called from both sides of a branch is visited twice, under each chain", () => {
     const body = "@%odd bra B; <begin outer> call f; <end outer> bra C; B: call f; C:";
     expect(totals(body, `<begin a> ${sleep(10)} <mark m> <end a>`)).toEqual({

@@ -73,14 +73,10 @@ export class ModuleFlow {
 
   constructor(readonly calls: CallGraph) {}
 
-  /** Whether a spot leads into a loop that the lanes which pass it leave together. */
-  entersUniformLoop(spot: Spot): boolean {
-    const members = this.loops.get(spot);
-    if (!members) return false;
-    const source = spot.function;
+  divergenceOf(source: PtxFunction): Divergence {
     const divergence = this.divergences.get(source) ?? new Divergence(source, this.blocksOf(source).blocks);
     this.divergences.set(source, divergence);
-    return divergence.leaveTogether(members);
+    return divergence;
   }
 
   blocksOf(source: PtxFunction): Blocks {

@@ -12,6 +12,7 @@ interface Addition {
 
 export class Insertions {
   private readonly byIndex = new Map<number, Addition[]>();
+  private readonly rejoining = new Set<number>();
   private labels = 0;
 
   /** Code at one spot runs in the order in which it was added. */
@@ -24,6 +25,11 @@ export class Insertions {
     );
     if (known) known.code += code;
     else additions.push({ spot, code });
+  }
+
+  /** The lanes that run the code before this guarded jump meet the others again, and only then go `onwards`. */
+  rejoinAt({ index }: Spot): void {
+    this.rejoining.add(index);
   }
 
   /** `text` with what goes around it. */
@@ -41,8 +47,9 @@ export class Insertions {
     return [...gap, ...before, saved, text, ...after].join("");
   }
 
-  private before(statement: Statement, { spot: { choice, onwards }, code }: Addition): string {
+  private before(statement: Statement, { spot: { index, choice, onwards }, code }: Addition): string {
     const skips = statement.guard ? [negated(statement.guard)] : [];
+    if (this.rejoining.has(index)) return this.unless(skips, code) + lineOf(`@${statement.guard} ${onwards}`);
     const whole = code + (onwards ? lineOf(onwards) : "");
     if (choice === undefined) return this.unless(skips, whole);
     const test = lineOf(`setp.eq.u32 %kc_test, ${wordsIn(statement.operands)[0]}, ${choice};`);

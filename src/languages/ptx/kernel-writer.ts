@@ -10,6 +10,7 @@ import { kernelNode } from "../../planner/tree.js";
 import { withCallers } from "../common/callers.js";
 import { barriers, tensorWaits } from "./barriers.js";
 import { entryIndexOf, type Spot } from "./blocks.js";
+import { exitsThatRejoin } from "./exits.js";
 import type { ModuleFlow } from "./flow.js";
 import { Insertions } from "./insertions.js";
 import { callPartsOf } from "./instructions.js";
@@ -17,8 +18,15 @@ import { symbolOfCopy } from "./kernels.js";
 import { type Head, type PtxFunction, type Statement, withoutComments } from "./module.js";
 import { isOverlapping, type Placed } from "./placement.js";
 import { sharedVariableOf } from "./reach.js";
-import { lineOf, probe, snippet } from "./snippets.js";
-import { entryProbe, exitProbe, holdForBarrier, type StreamSettings } from "./stream-probes.js";
+import { lineOf, snippet } from "./snippets.js";
+import {
+  entryProbe,
+  exitProbe,
+  holdForBarrier,
+  type Memory,
+  probe,
+  type StreamSettings,
+} from "./stream-probes.js";
 import { cappedHead, writeFunction, writeHead } from "./write.js";
 import { type Overlapping, ZoneProbes } from "./zone-probes.js";
 
@@ -38,6 +46,7 @@ export class KernelWriter {
   private readonly copied: Set<PtxFunction>;
   private readonly tracksNode: boolean;
   private readonly overlapping: Overlapping;
+  private readonly memory: Memory;
   /** The registers that a copy gets from its caller. */
   private readonly state: string[];
 
@@ -62,8 +71,10 @@ export class KernelWriter {
       timers: [...new Set(edges.map(({ timer }) => timer))],
       spansFunctions: edges.length > 0 && functionsOf(edges).some((source) => source !== entry),
     };
+    this.memory = this.chooseMemory();
     this.state = [
-      ...["%kc_line", "%kc_entry"],
+      ...(this.memory === "record" ? ["%kc_record", "%kc_recorded"] : ["%kc_line"]),
+      "%kc_entry",
       ...(settings.hasTimeline ? ["%kc_id"] : []),
       ...(this.tracksNode ? ["%kc_node"] : []),
       ...(this.overlapping.spansFunctions ? ["%kc_held"] : []),
@@ -78,6 +89,16 @@ export class KernelWriter {
       kernel: prototypes + this.writeBody(this.entry, capped),
       copies: copies.map(({ source, head }) => this.writeBody(source, head)).join(""),
     };
+  }
+
+  private chooseMemory(): Memory {
+    const { nodes, hasTimeline, maxRegisters } = this.settings;
+    if (hasTimeline || this.copied.size > 0) return "line";
+    // The probes of sites use the address so often that to work it out each time saves no register.
+    if (nodes.length > 0) return "record";
+    const { head, text } = this.entry;
+    const isBounded = /\.(maxnreg|maxntid|reqntid)\b/.test(head.directives) || text.includes("setmaxnreg");
+    return isBounded || maxRegisters !== undefined ? "only-line" : "record";
   }
 
   private writeBody(source: PtxFunction, head: Partial<Head>): string {
@@ -96,7 +117,7 @@ export class KernelWriter {
     const insertions = new Insertions();
     const gap = (index: number): Spot => ({ function: source, index });
     const add = (spots: readonly Spot[], code: string) => {
-      for (const spot of spots) insertions.add(spot, probe(code));
+      for (const spot of spots) insertions.add(spot, probe(code, this.memory));
     };
 
     const registers = this.state.map((name) => lineOf(`${declared(name)};`));
@@ -113,6 +134,7 @@ export class KernelWriter {
 
     const [flush, beforeCall] = [zones.flush(), zones.beforeCall()];
     add(exits, zones.closeAll() + exitProbe() + flush);
+    for (const spot of exitsThatRejoin(module, source)) insertions.rejoinAt(spot);
     add(returns, flush);
     if (flush) add(module.fatalCallsOf(source), flush);
     if (beforeCall) add(this.callsOfCopiesIn(source), beforeCall);
@@ -141,7 +163,7 @@ export class KernelWriter {
     if (source !== this.entry)
       return this.state.map((name) => lineOf(`mov${typeOf(name)} ${name}, ${name}_in;`)).join("");
     const node = this.tracksNode ? lineOf(`mov.b32 %kc_node, ${kernelNode};`) : "";
-    return node + entryProbe(this.settings);
+    return node + entryProbe(this.settings, this.memory);
   }
 
   private headOfCopy({ symbol, head, parameters }: PtxFunction): Head {
@@ -169,5 +191,6 @@ export class KernelWriter {
   }
 }
 
-const typeOf = (register: string) => (register === "%kc_held" ? ".b64" : ".b32");
+const types: Record<string, string> = { "%kc_held": ".b64", "%kc_record": ".b64", "%kc_recorded": ".pred" };
+const typeOf = (register: string) => types[register] ?? ".b32";
 const declared = (register: string) => `.reg ${typeOf(register)} ${register}`;

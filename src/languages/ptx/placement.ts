@@ -11,7 +11,6 @@ import type { Site } from "../../planner/sites.js";
 import type { Probe, Timer } from "../../planner/timers.js";
 import type { ZoneNode } from "../../planner/tree.js";
 import type { Spot } from "./blocks.js";
-import { Divergence } from "./divergence.js";
 import { type At, type ModuleFlow, spotsOf } from "./flow.js";
 import type { PtxFunction } from "./module.js";
 import { keyOf, Ways } from "./ways.js";
@@ -64,8 +63,6 @@ export function placeProbes(
 class Visits {
   private readonly ways = new Map<PtxFunction, Ways>();
 
-  private readonly divergences = new Map<PtxFunction, Divergence>();
-
   constructor(private readonly flow: ModuleFlow) {}
 
   /**
@@ -90,7 +87,7 @@ class Visits {
 
     // Lanes that began separately, as on the two sides of a branch, may meet before they end.
     const mayMeet = begins.reduce((sum, spot) => sum + ways.after([spot], isEnd).size, 0) > reached.size;
-    const { partingBranches } = this.divergenceOf(source);
+    const { partingBranches } = this.flow.divergenceOf(source);
     const mayPart = (spot: Spot) =>
       !isEnd(spot) && (partingBranches.has(spot.index) || source.body[spot.index].role === "call");
     return { unreached, endsApart: mayMeet || [...reached.values()].some(mayPart) };
@@ -98,13 +95,6 @@ class Visits {
 
   private entersUniformLoop(spot: Spot): boolean {
     const members = this.flow.loops.get(spot);
-    return members !== undefined && this.divergenceOf(spot.function).leaveTogether(members);
-  }
-
-  private divergenceOf(source: PtxFunction): Divergence {
-    const divergence =
-      this.divergences.get(source) ?? new Divergence(source, this.flow.blocksOf(source).blocks);
-    this.divergences.set(source, divergence);
-    return divergence;
+    return members !== undefined && this.flow.divergenceOf(spot.function).leaveTogether(members);
   }
 }

@@ -26,9 +26,12 @@ export const switchboardWord = (word: number) => `${switchboardSymbol}+${word * 
 /** What every snippet may use. */
 const constants: Values = {
   ...Object.fromEntries(Object.entries(Switchboard).map(([name, word]) => [name, switchboardWord(word)])),
+  switchboard: switchboardSymbol,
+  bufferAt: Switchboard.buffer * wordBytes,
   cursor: Ring.cursor * wordBytes,
   limit: Ring.limit * wordBytes,
   ringHeadLines: Ring.lines / lineWords,
+  ringHeadBytes: Ring.lines * wordBytes,
   lineShift: Math.log2(lineBytes),
   lineBytes,
   lineSlots,
@@ -66,6 +69,3 @@ export function snippet(name: string, values: Values = {}): string {
   }
   return text;
 }
-
-/** Code that may use the record and the scratch registers of `probes.ptx`. */
-export const probe = (code: string) => (code === "" ? "" : snippet("probe", { code }));

@@ -31,7 +31,22 @@ export function scratchOffset(nodes: readonly ZoneNode[], node: number): number 
 /** The offset of a node's count, which its total follows. */
 export const countersOffset = (node: number) => offsetOf(Stream.counters + 2 * node);
 
-export function entryProbe({ place, nodes, hasTimeline, everyGroup }: StreamSettings): string {
+/**
+ * How a warp remembers its record. The address takes the fewest instructions. The line is one word, which is easy to
+ * pass on and also tells why there is no record, but ptxas may keep the address that it works out from it. With
+ * `only-line` it cannot, so that takes the fewest registers.
+ */
+export type Memory = "record" | "line" | "only-line";
+
+/** Code that may use the record and the scratch registers of `probes.ptx`. */
+export function probe(code: string, memory: Memory): string {
+  return code && snippet("probe", { recall: snippet(`recall-${memory}`), code });
+}
+
+export function entryProbe(
+  { place, nodes, hasTimeline, everyGroup }: StreamSettings,
+  memory: Memory,
+): string {
   const scratchWords = nodes.filter(({ endsApart }) => endsApart).length;
   const lines = streamLines(nodes.length) + Math.ceil(scratchWords / (scratchPerSlot * lineSlots));
   const words = streamWords(nodes.length);
@@ -39,7 +54,7 @@ export function entryProbe({ place, nodes, hasTimeline, everyGroup }: StreamSett
     enabled: switchboardWord(Switchboard.enabled + place),
     chooseGroup: everyGroup > 1 ? snippet("choose-group", { every: everyGroup }) : "",
     findRing: snippet("find-ring", { key: "%unit" }),
-    findLine: snippet("find-line"),
+    keep: snippet(memory === "record" ? "keep-record" : "keep-line", { findLine: snippet("find-line") }),
     claim:
       lines === 1 ? snippet("claim-line") : snippet("claim-lines", { lines, hideRing: snippet("hide-ring") }),
     nameStream: hasTimeline ? snippet("name-stream", { idAt: offsetOf(Stream.id) }) : "",

@@ -117,9 +117,10 @@ export class ZoneProbes {
 
   /** Hands over what the lane holds in registers. It may go on afterwards. */
   flush(): string {
-    const counters = this.counters.map((values) => snippet("flush-counter", values)).join("");
+    const forEach = (name: string) => this.counters.map((values) => snippet(name, values)).join("");
+    const [gather, flush] = [forEach("gather-counter"), forEach("flush-counter")];
     return (
-      counters +
+      (flush && snippet("flush-counters", { gather, flush })) +
       (this.writesZones ? snippet("flush-dropped", { offset: this.stream.place * 2 * wordBytes }) : "")
     );
   }
