@@ -201,6 +201,35 @@ describe("a cubin", () => {
       expect(() => ptxOfImage(image, 90)).toThrow(/without -rdc/);
   });
 
+  describe("that was linked", () => {
+    const object = (code, ...flags) =>
+      once(
+        [cudaTool("nvcc"), "-cubin", "-arch=sm_90", "-rdc=true", ...flags, scratchFile("a.cu", code)],
+        "a.cubin",
+      );
+    const linked = (...objects) =>
+      readFileSync(once([cudaTool("nvlink"), "-arch=sm_90", ...objects], "linked.cubin"));
+    const kernel = "__global__ void k(float* x) { *x = f() / *x; }";
+
+    test("from one object gives its PTX and options, for a whole program", () => {
+      const code = `__device__ float v; __device__ __noinline__ float f() { return v; } ${kernel}`;
+      const { ptx, ptxasOptions } = ptxOfImage(linked(object(code, "-lineinfo", "-Xptxas=-O2")));
+      expect(readPtx(ptx).functions.map(({ symbol }) => symbol)).toEqual(["_Z1fv", "_Z1kPf"]);
+      expect(ptxasOptions.sort()).toEqual(["--generate-line-info", "--opt-level=2"]);
+    });
+
+    const weak = "inline __device__ __noinline__";
+    test.for([
+      ["a function", "__device__ float f();", "__device__ float f() { return 2; }"],
+      ["a variable", "extern __device__ float v; __device__ float f() { return v; }", "__device__ float v;"],
+      ["a kernel", "__device__ float f() { return 1; }", "__global__ void other() {}"],
+      ["a stronger function", `${weak} float f() { return clock(); }`, "__device__ float f() { return 2; }"],
+    ])("with %s from an object without PTX gives none", ([, own, other]) => {
+      const image = linked(object(`${own} ${kernel}`, "-lineinfo"), object(other));
+      expect(() => ptxOfImage(image)).toThrow(/holds no PTX/);
+    });
+  });
+
   test("without it says how to embed PTX", () => {
     expect(() => ptxOfImage(cubin())).toThrow(
       /holds no PTX; compile it with -lineinfo.*CUPY_COMPILE_WITH_PTX=1/,

@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { conda, root } from "../../scripts/tools.js";
+import { missingPython, python, pythonEnvironment } from "./cuda/python.ts";
 import { cudaProgram, cudaStandIn, missingStandIn } from "./cuda/stand-in.ts";
 import { icpx, includeFlag, leanSycl, openmpDevice, program } from "./header/compilers.ts";
 import { hipProgram, missingHip, runtimes } from "./header/hip.ts";
@@ -64,6 +65,16 @@ const cuda = (name, ...flags): Subject => ({
   }),
 });
 
+const inPython = (name, file): Subject => ({
+  ...edited,
+  name,
+  missing: missingPython,
+  build: (defines) => ({
+    command: [python, input(file), ...defines],
+    env: { ...cudaStandIn({ settings: { costs: { default: 1 } } }).env, ...pythonEnvironment() },
+  }),
+});
+
 const sycl = (name, ...flags): Subject => ({
   ...edited,
   name,
@@ -80,6 +91,8 @@ export const subjects: Subject[] = [
   ...[pocl3, pocl7, intelCpu].map(openclC),
   cuda("CUDA"),
   cuda("CUDA with no helper inlined", "-DHELPER=__device__ __noinline__"),
+  { ...inPython("Triton", "with_triton.py"), lanes: 1 },
+  { ...inPython("Numba", "with_numba.py"), hasScopes: false },
   sycl("SYCL"),
   cuda("CUDA with KC_KERNEL", "-DRECORDS_ITSELF"),
   sycl("SYCL with KC_KERNEL", "-DRECORDS_ITSELF"),

@@ -5,6 +5,8 @@ test.for([
   ["vector_add", "vector_add"],
   ["_Zebra", "_Zebra"],
   ["_Z4stepjj", "step"],
+  // Numba notes its options in tags.
+  ["_ZN8__main__5casesB2v1B8cw51cXTLEx", "__main__::cases"],
   ["_ZTS4FillIjLi3EE", "Fill<unsigned int, 3>"],
   ["_ZTSZ4mainEUlN4sycl3_V12idILi1EEEE_", "main::lambda(id<1>)"],
   ["_ZTSZ4mainEUlvE0_", "main::lambda()#2"],

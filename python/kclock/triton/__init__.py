@@ -36,6 +36,10 @@ def zone(semantic: Semantic, name: str, payload: object = None) -> AbstractConte
     return _scope(semantic, name, payload)
 
 
+# Triton then refuses a call whose result is not used.
+setattr(zone, "_must_use_result", "Being a zone of kclock, it needs `with`.")  # noqa: B010
+
+
 @contextmanager
 def _scope(semantic: Semantic, name: str, payload: object) -> Iterator[None]:
     emit(semantic, "enter", name, payload)

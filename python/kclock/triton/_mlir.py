@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 _NAME = re.compile(r' *(?:%[^=]*= )?"?([\w.]*)')
-_LOCATION = re.compile(r"(?<= loc\()#loc\d*(?=\)$)")
+_LOCATION = re.compile(r'(?<= loc\()(?:#loc\d*|"[^"]*"\(#loc\d*\))(?=\)$)')
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Operation:
 
     @property
     def location(self) -> str:
-        """An alias, such as `#loc7`."""
+        """An alias, such as `#loc7`, or the name that `relocate` has put around one."""
         return _LOCATION.findall(self.text)[-1] or ""
 
     def relocate(self, location: str) -> None:

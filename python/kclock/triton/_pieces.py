@@ -17,6 +17,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from .._marker import Kind, Marker, find_marker
+from ._loads import locate_loads, locate_transposes
 from ._mlir import Module, Operation
 
 Zones = tuple[int, ...]
@@ -40,9 +41,10 @@ class Pieces:
         self._unpaired: set[str] = set()
         self._placed: set[str] = set()
         self._take_out(module.root, ())
+        locate_transposes(module.root)
 
     def put_into(self, optimised: Module) -> Module:
-        _give_waits_to_loads(optimised.root)
+        locate_loads(optimised.root)
         self._put_back(optimised, optimised.root, ())
         optimised.aliases = {alias: _TAG.sub(r"\2", value) for alias, value in optimised.aliases.items()}
         for marker in self._markers:
@@ -142,26 +144,6 @@ def _is_rearranged(operation: Operation, capability: int, stages: int) -> bool:
     is_pipelined = capability >= 80 and has_stages and inner.isdisjoint({"scf.for", "scf.while"})
     # The pipeliner moves each branch to one end of the loop, and starts Blackwell's products turns ahead.
     return is_pipelined and ("scf.if" in inner or (has_dot and capability // 10 in (10, 11)))
-
-
-def _give_waits_to_loads(root: Operation) -> None:
-    """The wait for a descriptor's load has the location of its loop, and only their barrier ties the two."""
-    allocations: dict[str, int] = {}
-    loads: dict[int, Operation] = {}
-    waits: list[tuple[Operation, int]] = []
-    for number, operation in enumerate(root.descendants()):
-        values = re.findall(r"%[\w.$-]+", operation.text)
-        used = [allocations[value] for value in values if value in allocations]
-        if operation.name == "ttg.local_alloc":
-            allocations[values[0]] = number
-        elif operation.name == "ttg.memdesc_index":
-            allocations[values[0]] = allocations.get(values[1], number)
-        elif operation.name in ("ttng.async_tma_copy_global_to_local", "ttng.async_tma_gather"):
-            loads = dict.fromkeys(used, operation) | loads
-        elif operation.name == "ttng.wait_barrier" and values[0] in allocations:
-            waits.append((operation, allocations[values[0]]))
-    for wait, barrier in waits:
-        wait.relocate(loads.get(barrier, wait).location)
 
 
 def _markers_in(parents: Iterable[Operation]) -> Iterator[Marker]:

@@ -24,26 +24,28 @@ def matmul(a, b, c, size, TILE: tl.constexpr, STEP: tl.constexpr):
         rights += STEP * size
     kc.end("product")
     with kc.zone("store"):
-        tl.store(c + rows[:, None] * size + columns[None, :], total.to(tl.float16))
+        tl.store(c + rows[:, None] * size + columns[None, :], total)
 
 
 @triton.jit
-def persistent(a, b, c, size, TILE: tl.constexpr, STEP: tl.constexpr, SPECIALISE: tl.constexpr):
-    """Its loops are flattened into one, and perhaps shared out among warps."""
+def persistent(
+    a, b, c, size, TILE: tl.constexpr, STEP: tl.constexpr, FLAT: tl.constexpr, SPLIT: tl.constexpr
+):
+    """Its loops are flattened into one, or split among warps."""
     lefts = tl.make_tensor_descriptor(a, [size, size], [size, 1], [TILE, STEP])
-    rights = tl.make_tensor_descriptor(b, [size, size], [size, 1], [STEP, TILE])
+    rights = tl.make_tensor_descriptor(b, [size, size], [size, 1], [TILE, STEP])
     results = tl.make_tensor_descriptor(c, [size, size], [size, 1], [TILE, TILE])
     across = size // TILE
     first, stride = tl.program_id(0), tl.num_programs(0)
-    for tile in tl.range(first, across * across, stride, flatten=True, warp_specialize=SPECIALISE):
+    for tile in tl.range(first, across * across, stride, flatten=FLAT, warp_specialize=SPLIT):
         row, column = tile // across * TILE, tile % across * TILE
         total = tl.zeros([TILE, TILE], tl.float32)
         for step in range(0, size, STEP):
             with kc.zone("load"):
                 left = lefts.load([row, step])
-                right = rights.load([step, column])
+                right = rights.load([column, step])
             with kc.zone("dot"):
-                total = tl.dot(left, right, total)
+                total = tl.dot(left, right.T, total)
         with kc.zone("store"):
             results.store([row, column], total.to(tl.float16))
 
@@ -69,6 +71,6 @@ def attention(q, k, v, out, length, TILE: tl.constexpr, STEP: tl.constexpr, WIDT
             highest = higher
         with kc.zone("values"):
             values = tl.load(v + others + start * WIDTH)
-            total = tl.dot(weights.to(tl.float16), values, total * decay[:, None])
+            total = tl.dot(weights.to(values.dtype), values, total * decay[:, None])
     with kc.zone("store"):
-        tl.store(out + own, (total / weight[:, None]).to(tl.float16))
+        tl.store(out + own, total / weight[:, None])

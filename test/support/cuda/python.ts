@@ -13,9 +13,9 @@ export const missingPython = missingEnvironment(conda.python) || missingStandIn;
 export const python = isOwn ? join(prefix, "bin/python") : "python3";
 export const pythonFile = (name) => join(root, "test/inputs/python", name);
 
-/** `folders` are searched for modules, and so is that of the stand-in for PyTorch. */
+/** `folders` are searched for modules. conda-forge's Python also gets the stand-in for PyTorch. */
 export const pythonEnvironment = (folders = [join(root, "python")]) => ({
-  PYTHONPATH: [...folders, join(root, "test/simulators/python")].join(delimiter),
+  PYTHONPATH: [...folders, ...(isOwn ? [join(root, "test/simulators/python")] : [])].join(delimiter),
   PYTHONDONTWRITEBYTECODE: "1",
   TRITON_CACHE_DIR: join(process.env.KCLOCK_TEST_DIR, "triton"),
   ...(isOwn && {

@@ -16,6 +16,7 @@ import { isArithmetic } from "../../../languages/ptx/rounding.js";
 import { writeFunction, writeHead, writePiece, writePtx } from "../../../languages/ptx/write.js";
 import type { Elf } from "./elf.js";
 import { type Row, readLineTable } from "./line-table.js";
+import { isLinkedFrom } from "./linked.js";
 import { Locations, type Origin } from "./locations.js";
 
 const textName = ".nv_debug_ptx_txt";
@@ -28,10 +29,10 @@ function textOf(cubin: Elf): PtxModule | undefined {
   return readPtx(texts[0].content.all.map((byte) => byte || 0x0a));
 }
 
-/** Code for the linker has a number after the section's name, and may need other code. */
+/** Code that was compiled for the linker has a number after the section's name, and may need other code. */
 export function embeddedPtxOf(cubin: Elf): Uint8Array | undefined {
-  const module = cubin.section(textName) && textOf(cubin);
-  if (!module) return undefined;
+  const module = textOf(cubin);
+  if (!module || !(cubin.section(textName) || isLinkedFrom(cubin, module))) return undefined;
   const origins = originsOf(cubin);
   const locations = new Locations();
   let line = 1;
@@ -139,7 +140,9 @@ function sequencesOf(cubin: Elf, name: string): Map<number, Row[]> {
 /** The command line that made the cubin, where ptxas notes it, as it does since CUDA 12.8. */
 export function commandLineOf(cubin: Elf): string {
   const strings = cubin.section(".note.nv.tkinfo")?.all.toString("latin1").split("\0") ?? [];
-  return strings.find((text) => /(^| )-arch /.test(text)) ?? "";
+  const lines = strings.filter((text) => /(^| )-arch /.test(text));
+  // A linked cubin has the linker's, and then each object's. The one that kept its PTX is meant.
+  return lines.findLast((line) => /(^| )-(lineinfo|g)( |$)/.test(line)) ?? lines[0] ?? "";
 }
 
 /** The architecture of its machine code, and that of the PTX from which it was assembled: 86 and 80, say. */

@@ -15,17 +15,22 @@ export interface ElfSymbol {
   readonly name: string;
   readonly section: number;
   readonly value: number;
+  readonly binding: "local" | "global" | "weak";
   /** NVIDIA marks kernels with a bit of `st_other`. */
   readonly isKernel: boolean;
 }
 
 const [cudaMachine, unused, noBits, escapedIndex] = [190, 0, 8, 0xffff];
+const executable = 2;
+const bindings = ["local", "global", "weak"] as const;
 const [sectionBytes, symbolBytes] = [64, 24];
 
 export const isElf = ({ all }: Bytes) => all.toString("latin1", 0, 4) === "\x7fELF";
 
 export class Elf {
   readonly isCubin: boolean;
+  /** It is ready to load, and no object for a linker. */
+  readonly isExecutable: boolean;
   readonly abiVersion: number;
   readonly flags: number;
   readonly sections: Section[] = [];
@@ -36,6 +41,7 @@ export class Elf {
     if (file.u8(4) !== 2 || file.u8(5) !== 1)
       throw new KclockError({ code: "bad-image", message: "the ELF file is not 64-bit and little-endian" });
     this.isCubin = file.u16(18) === cudaMachine;
+    this.isExecutable = file.u16(16) === executable;
     [this.abiVersion, this.flags] = [file.u8(8), file.u32(48)];
     const table = file.u64(40);
     if (table === 0) return;
@@ -75,6 +81,7 @@ export class Elf {
         name: this.nameAt(names, symbol.u32(0)),
         section: symbol.u16(6),
         value: symbol.u64(8),
+        binding: bindings[symbol.u8(4) >> 4] ?? "global",
         isKernel: (symbol.u8(5) & 0x10) !== 0,
       };
     });

@@ -53,7 +53,7 @@ export function ptxOfImage(image: Uint8Array, device?: number, isJitForced = fal
     message: "the cubin holds no PTX",
     help:
       "compile it with -lineinfo, which embeds PTX, and without -rdc; for CuPy set CUPY_COMPILE_WITH_PTX=1, " +
-      "and for Triton unset TRITON_DISABLE_LINE_INFO",
+      "for Numba pass lineinfo=True, and for Triton unset TRITON_DISABLE_LINE_INFO",
   });
 }
 
@@ -89,9 +89,10 @@ function ptxOfCubin(image: Uint8Array): EmbeddedPtx | undefined {
   const ptx = embeddedPtxOf(cubin);
   // The copy lacks the data that -g needs. Optimised, it would be other code, and round otherwise.
   const commandLine = commandLineOf(cubin);
-  const options = parsePtxasOptions(commandLine).map((option) =>
-    option === "--device-debug" ? "--opt-level=0" : option,
-  );
+  const options = parsePtxasOptions(commandLine)
+    .map((option) => (option === "--device-debug" ? "--opt-level=0" : option))
+    // If it was linked, it needed no other code.
+    .filter((option) => option !== "--compile-only");
   return ptx && { ptx, ptxasOptions: options, shipped: image, lacksOptions: !commandLine, notes: [] };
 }
 
