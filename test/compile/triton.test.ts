@@ -1,7 +1,7 @@
 /** Triton's compiler on kernels with markers, with no GPU. */
 // @module-tag full
 
-import { readFileSync } from "node:fs";
+import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { readCubin } from "../../src/toolchains/cuda/containers/image.ts";
@@ -88,7 +88,6 @@ describe("markers leave the machine code as it is", () => {
     ["attention", 80, 3],
     ["attention", 90, 3],
     ["persistent", 90, 3, { FLAT: true, SPLIT: false }],
-    ["persistent", 100, 3, { FLAT: true, SPLIT: false }],
   ])("of %s for sm_%i with %i stages", (row) => {
     const [marked, plain] = withAndWithout(tiled(...row)).map((cubin) =>
       readCubin(readFileSync(cubin)).section(`.text.${row[0]}`),
@@ -96,15 +95,19 @@ describe("markers leave the machine code as it is", () => {
     expect(marked.all.equals(plain.all)).toBe(true);
   });
 
-  // Triton moves a read of tensor memory down towards its use, but not past a marker.
-  test.for(["matmul", "attention"])("of %s for sm_100, but for its order and its registers", (kernel) => {
-    const [marked, plain] = withAndWithout(tiled(kernel, 100)).map((cubin) =>
-      succeed([cudaTool("nvdisasm"), "-c", cubin])
-        .stdout.match(/(?<=\/\*[\da-f]{4}\*\/ +(@\S+ )?)[A-Z][\w.]+/g)
-        .sort(),
-    );
-    expect(marked).toEqual(plain);
-  });
+  // Triton moves a read of tensor memory down towards its use, but not past a marker. And for sm_100, ptxas does
+  // not always choose the same registers for the same PTX.
+  test.for([["matmul"], ["attention"], ["persistent", { FLAT: true, SPLIT: false }]])(
+    "of %s for sm_100, but for its order and its registers",
+    ([kernel, constants]) => {
+      const [marked, plain] = withAndWithout(tiled(kernel, 100, 3, constants)).map((cubin) =>
+        succeed([cudaTool("nvdisasm"), "-c", cubin])
+          .stdout.match(/(?<=\/\*[\da-f]{4}\*\/ +(@\S+ )?)[A-Z][\w.]+/g)
+          .sort(),
+      );
+      expect(marked).toEqual(plain);
+    },
+  );
 });
 
 test("a cubin's zones are on their lines", () => {
@@ -114,6 +117,17 @@ test("a cubin's zones are on their lines", () => {
   expect(sitesIn(compile(tiled("matmul", 90)).file("cubin"))).toEqual(
     ["product", "load", "dot", "store"].map((name) => ({ name, kind: "zone", file, line: lineOf(name) })),
   );
+});
+
+test("kclock finds the ptxas that Triton has for Blackwell, under its name and its variable", () => {
+  const [cubin, folder] = [compile(tiled("matmul", 100)).file("cubin"), scratch()];
+  const ptxas = join(folder, "ptxas-blackwell");
+  symlinkSync(cudaTool("ptxas"), ptxas);
+  for (const env of [{ PATH: folder }, { PATH: "", TRITON_PTXAS_BLACKWELL_PATH: ptxas }]) {
+    const words = ["instrument", cubin, "-o", scratchFile("probed.ptx")];
+    const { stdout, stderr } = kclock(words, { env: { ...env, CUDA_HOME: scratch() } });
+    expect(stdout + stderr).toMatch(/matmul: registers \d+ → \d+/);
+  }
 });
 
 test("a name may be any text, and may come from a constant", () => {

@@ -8,10 +8,18 @@ export const findTool = (name: "nvcc" | "ptxas") => findTools(name).at(0);
 
 /** Those on PATH, and then that of the toolkit which the environment names, or of the one in the usual place. */
 export function findTools(name: "nvcc" | "ptxas"): string[] {
-  const { PATH = "", CUDA_HOME, CUDA_PATH, TRITON_PTXAS_PATH } = process.env;
+  const {
+    PATH = "",
+    CUDA_HOME,
+    CUDA_PATH,
+    TRITON_PTXAS_PATH = "",
+    TRITON_PTXAS_BLACKWELL_PATH = "",
+  } = process.env;
   const toolkit = join(CUDA_HOME || CUDA_PATH || "/usr/local/cuda", "bin");
   const paths = [...PATH.split(delimiter), toolkit].filter(Boolean).map((directory) => join(directory, name));
-  if (name === "ptxas" && TRITON_PTXAS_PATH) paths.push(TRITON_PTXAS_PATH);
+  // Triton has a second, newer one for Blackwell.
+  if (name === "ptxas")
+    paths.push(...paths.map((path) => `${path}-blackwell`), TRITON_PTXAS_PATH, TRITON_PTXAS_BLACKWELL_PATH);
   return [...new Set(paths)].filter((path) => existsSync(path));
 }
 

@@ -52,6 +52,7 @@ export function confinementOf(tier: string, directory: string): Record<string, s
     XDG_CACHE_HOME: directory,
     CUDA_HOME: nothing,
     TRITON_PTXAS_PATH: "",
+    TRITON_PTXAS_BLACKWELL_PATH: "",
     KCLOCK_CLANG: "",
     ...(tier === "quick" && { ...noDrivers, CXX: "" }),
   };
