@@ -55,12 +55,18 @@ bool Recorder::advance(bool isLast) {
   return announceFinished(isReady) && (!isReady || report());
 }
 
+void Recorder::noteFinished(std::list<Submission> submissions) {
+  for (const Submission& submission : submissions) finishedLines_ += submission.lines;
+  finished_.splice(finished_.end(), submissions);
+}
+
 bool Recorder::takeCheckpoint() {
   Round round{};
   const bool isAlive = locked([&] {
     if (!poll()) return false;
-    round = {flight_.entered(), 0, {}, !flight_.isRunning(), rings_.areClear()};
-    finished_.splice(finished_.end(), flight_.takeFinished());
+    round = {flight_.entered(), 0, {}, !flight_.isRunning(), rings_.areClear(), 0};
+    noteFinished(flight_.takeFinished());
+    round.lines = std::exchange(finishedLines_, 0);
     return true;
   });
   if (!isAlive || (round.hasRings && !rings_.takeCheckpoint())) return false;
@@ -84,7 +90,7 @@ bool Recorder::report() {
   const Lock lock(mutex_);
   if (round.isQuiet) sent_ = round.entered;
   if (state_ == State::stalled) state_ = State::recording;
-  unreadLines_ -= std::exchange(announcedLines_, 0);
+  unreadLines_ -= round.lines;
   return true;
 }
 
@@ -93,15 +99,11 @@ bool Recorder::report() {
 // the sooner it notices records without a launch.
 bool Recorder::announceFinished(bool isReady) {
   std::vector<uint64_t> dropped(locked([&] {
-    if (!round_->isQuiet)
-      finished_.splice(finished_.end(), flight_.takeFinished(isReady ? round_->calls : UINT64_MAX));
+    if (!round_->isQuiet) noteFinished(flight_.takeFinished(isReady ? round_->calls : UINT64_MAX));
     return finished_.empty() || !rings_.areClear() ? 0 : kernels_.probedCount();
   }));
   if (!rings_.readDropped(dropped)) return false;
-  const std::list<Submission> finished = locked([&] {
-    for (const Submission& submission : finished_) announcedLines_ += submission.lines;
-    return std::exchange(finished_, {});
-  });
+  const std::list<Submission> finished = locked([&] { return std::exchange(finished_, {}); });
   {
     const Unlocked unlocked(reading_);
     for (const Submission& submission : finished)

@@ -77,6 +77,9 @@ class Recorder : public std::enable_shared_from_this<Recorder>, private Rings::R
     // Nothing ran while the checkpoint was taken, so it leaves nothing over.
     bool isQuiet;
     bool hasRings;
+    // Of the launches that had finished by then. One that finishes later may still have records in the
+    // buffer.
+    uint64_t lines;
   };
 
   template <typename Work>
@@ -90,6 +93,7 @@ class Recorder : public std::enable_shared_from_this<Recorder>, private Rings::R
   bool isAllSent() const { return sent_ == flight_.entered(); }
   bool takesLaunches() const { return state_ < State::ending && connection_.channel.isOpen(); }
   void moveOnTo(State state);
+  void noteFinished(std::list<Submission> submissions);
   bool poll();
   wire::Closing closingMessage() const;
 
@@ -133,7 +137,9 @@ class Recorder : public std::enable_shared_from_this<Recorder>, private Rings::R
   uint64_t calls_ = 0;
   // How many submissions there had been at the checkpoint of the last quiet round to be sent.
   uint64_t sent_ = 0;
-  uint64_t unreadLines_ = 0, announcedLines_ = 0;
+  uint64_t unreadLines_ = 0;
+  // Of the launches that have finished since the last checkpoint.
+  uint64_t finishedLines_ = 0;
   uint32_t draining_ = 0;
 };
 
