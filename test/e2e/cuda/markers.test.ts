@@ -104,6 +104,14 @@ describe("kclock run", () => {
     expect(countsOfRun(scratchFile("markers.ptx", ptx))).toEqual(counts);
   });
 
+  test("times those of one file that was linked with -rdc", () => {
+    const linked = compiled(
+      nvcc("-rdc=true", "-lineinfo", "-dlink", "-fatbin", includeFlag, short, source),
+      "markers.fatbin",
+    );
+    expect(countsOfRun(linked)).toEqual(counts);
+  });
+
   test("refuses a marker with no partner, and names the KC_KERNEL that is in its way", () => {
     expect(fails("run", source, ...launch, "-D", "STRAY")).toMatch(/KC_END\("stray"\).*markers\.cu:31/s);
     expect(fails("run", source, ...launch, "-D", "RECORDS_ITSELF")).toMatch(
@@ -124,6 +132,13 @@ describe("kclock instrument", () => {
       "wait 23",
       "work 11",
     ]);
+  });
+
+  test("names a zone that only another file's kernel can reach", () => {
+    const text = `#include "${source}"\n__device__ void far() { KC_ZONE("far"); }\n`;
+    const object = compiled(nvcc("-rdc=true", "-c", includeFlag, scratchFile("far.cu", text)), "far.o");
+    const { stderr } = kclock(["instrument", object, ...output()], { env: environment() });
+    expect(stderr).toMatch(/"far" cannot be timed.*without\s+-rdc/s);
   });
 
   test("says which flag has cost a linked module its PTX", () => {
