@@ -3,6 +3,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
+import { probeText } from "../../src/languages/opencl-c/clock-text.ts";
 import { macroCacheKey } from "../../src/launchers/opencl/macros.ts";
 import { pocl3 } from "../support/opencl/runtimes.ts";
 import {
@@ -106,6 +107,32 @@ test("a helper that one call reaches apart is parted for all, and sub-groups get
   expect(labels).toEqual(["call:3", "z", "call:4"]);
   expect(ir).not.toContain("barrier");
 });
+
+test.for([
+  [
+    "ptx",
+    ["--target=nvptx64-nvidia-nvcl", "-Xclang", "-target-feature", "-Xclang", "+ptx63", "-march=sm_70"],
+    "activemask",
+  ],
+  ["amd", ["--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib"], "v_readfirstlane"],
+] as const)(
+  "with the clock of %s, lanes are elected by the GPU's own instruction",
+  async ([from, flags, word]) => {
+    const source = `${header}kernel void k(void) { if (get_local_id(0) & 1) { KC_ZONE_WITH("odd", 1); } }`;
+    const clocks = { cycle: "sub_group", steady: "device" } as const;
+    const prelude = probeText({ from, scopes: ["device", "sub_group"], readsUnit: false }, clocks, 32);
+    const { code } = await edit(source, {
+      stream: "sub_group",
+      electsLanes: true,
+      timeline: true,
+      clocks,
+      prelude,
+    });
+    expect(succeed(["clang-15", ...flags, "-S", "-o", "-", scratchFile("k.cl", code)]).stdout).toContain(
+      word,
+    );
+  },
+);
 
 test("where a GPU cannot choose a lane, the report says which visits it may lack", async () => {
   const code = `${header}kernel void k(void) { KC_ZONE("all"); if (get_local_id(0) & 1) { KC_ZONE("odd"); } }`;

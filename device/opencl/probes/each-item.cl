@@ -14,14 +14,15 @@ KCLOCK_FUNCTION volatile global uint* kclock_tally_of(private kclock_pieces* ite
   return kclock_record_for(item) + item->tallies + node * KCLOCK_TALLY_WORDS;
 }
 
-// Puts all the time that no other work-item has taken on this one's clock.
+// Puts all the time that no other work-item has taken on this one's clock. Of several in one vector, only the
+// first finds the word unchanged, and the others are spared a reading.
 KCLOCK_FUNCTION void kclock_take_time(private kclock_pieces* item) {
   volatile global uint* const latest = kclock_record_for(item) + KCLOCK_LATEST_READING;
+  const uint low = latest[0];
+  if (atomic_cmpxchg(latest, low, low + 1) != low) return;
   const ulong now = kclock_cycles();
-  const uint low = atomic_xchg(latest, (uint)now);
-  uint high = latest[1];
-  if (high != now >> 32) high = atomic_xchg(latest + 1, (uint)(now >> 32));
-  item->clock += kclock_elapsed((ulong)high << 32 | low, now);
+  item->clock += kclock_elapsed((ulong)latest[1] << 32 | low, now);
+  kclock_write_wide(latest, now);
 }
 
 // The position of the record of a node's Nth visit.
@@ -43,6 +44,7 @@ KCLOCK_FUNCTION uint kclock_sum_of(private kclock_pieces* item, int node, uint v
 }
 
 KCLOCK_FUNCTION void kclock_add_wide(volatile global uint* low, volatile global uint* high, ulong amount) {
+  if (amount == 0) return;
   const uint carry = (atomic_add(low, (uint)amount) + amount) >> 32;
   if (carry != 0) atomic_add(high, carry);
 }

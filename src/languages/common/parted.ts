@@ -75,7 +75,7 @@ const describeCost = (sites: readonly Site[]): Diagnostic => ({
   code: "per-item-probes",
   message:
     `each work-item reads the clock itself at ${listSites(sites)}, where the work-group cannot be stopped as a whole; ` +
-    "such a site's time includes one reading for each visit of each work-item",
+    "that adds some tens of nanoseconds to each visit of each work-item, and may keep the runtime from vectorising",
 });
 
 const describeLoss = (sites: readonly Site[]): Diagnostic => ({

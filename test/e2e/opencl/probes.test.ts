@@ -3,9 +3,11 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { root } from "../../../scripts/tools.js";
+import { openTrace } from "../../../src/open-trace.ts";
 import { Stream, Zone } from "../../../src/records/layout.ts";
 import { checkMarks } from "../../support/expected/marks.ts";
 import { expectWaits } from "../../support/expected/waits.ts";
+import { recorded } from "../../support/header/zones.ts";
 import { gpu, onEachRuntime } from "../../support/opencl/runtimes.ts";
 import { edit, macrosOn, runEdited } from "../../support/opencl/sources.ts";
 import { built, expectTime, kclock, reportOf, scratchFile } from "../../support/tools.ts";
@@ -74,6 +76,28 @@ onEachRuntime((runtime) => {
   }
 
   test("marks are counted", () => void checkMarks(runMarks, false));
+
+  test("each side of a branch is counted, with the payload of its lowest lane", () => {
+    const file = scratchFile(
+      "sides.cl",
+      `#include <kclock/kclock.h>
+      kernel void sides(global ulong* out) {
+        const uint lane = get_local_id(0);
+        KC_BEGIN("both"); KC_BEGIN("both");
+        if (lane & 1) { KC_ZONE_WITH("odd", lane); out[lane] = 3; } else { KC_ZONE_WITH("even", lane); out[lane]++; }
+        KC_END("both");
+      }`,
+    );
+    const host = [built("opencl-host", "-lOpenCL"), file, "sides", "", 4, 4, 4];
+    const [launch] = openTrace(recorded(host, { env: runtime.env, flags: ["--timeline"] }).trace).launches();
+    const [{ zones }] = [...launch.groups()][0].subGroups;
+    expect(zones.map(({ site, payload }) => `${site.name} ${payload}`).sort()).toEqual([
+      "both null",
+      "both null",
+      "even 0",
+      "odd 1",
+    ]);
+  });
 
   test("in a timeline marks are instants, and kept work stays in its zone", { tags: "timed" }, () => {
     checkMarks(runMarks, true);

@@ -83,17 +83,14 @@ export class BufferAccess {
     code.when(code.less(0, carry), () => this.add(high, carry));
   }
 
-  exchange(target: Variable, value: Operand): Value {
-    return this.atomic(Op.AtomicExchange, target, value);
-  }
-
   /** Gives what the word held. */
   raise(target: Variable, value: Operand): Value {
     return this.atomic(Op.AtomicUMax, target, value);
   }
 
-  setIfZero(target: Variable, value: Operand): void {
-    this.atomic(Op.AtomicCompareExchange, target, relaxed, value, 0);
+  /** Gives whether the word held `old`, without which it stays as it is. */
+  replace(target: Variable, old: Operand, value: Operand): Value {
+    return this.code.equal(this.atomic(Op.AtomicCompareExchange, target, relaxed, value, old), old);
   }
 
   private word(index: Operand): Variable {

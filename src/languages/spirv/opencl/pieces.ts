@@ -38,10 +38,8 @@ const Item = {
   chunk: 4,
   firstVisit: 5,
   sum: 6,
-  /** Half of the reading since which it takes the time. */
-  latestHigh: 7,
   /** By node, the visit after the last that it has begun a piece of. */
-  begun: 8,
+  begun: 7,
 } as const;
 
 export const itemWords = (nodeCount: number) => Item.begun + nodeCount;
@@ -142,22 +140,22 @@ class Piece {
     this.addToSum(this.sumOf(node, code.subtract(code.load(this.begun(node)), open)), Sum.ends, clock);
   }
 
-  /** Puts all the time that no other work-item has taken on this one's clock, and gives that. */
-  takeTime(): Wide {
-    const { code, buffer } = this;
-    const now = this.now();
-    const [latestHigh, high] = [this.inRecord(latestReading + 1), this.own(Item.latestHigh)];
-    const low = buffer.exchange(this.inRecord(latestReading), now.low);
-    code.store(high, this.load(latestHigh));
-    code.when(code.not(code.equal(code.load(high), now.high)), () =>
-      code.store(high, buffer.exchange(latestHigh, now.high)),
-    );
-    const words = [this.own(Item.clock), this.own(Item.clock + 1)];
-    const before = { low: code.load(words[0]), high: code.load(words[1]) };
-    const clock = sumOf(code, before, this.elapsed({ low, high: code.load(high) }, now));
-    code.store(words[0], clock.low);
-    code.store(words[1], clock.high);
-    return clock;
+  /**
+   * Puts all the time that no other work-item has taken on this one's clock. Of several in one vector, only the first
+   * finds the word unchanged, and the others are spared a reading.
+   */
+  takeTime(): void {
+    const { code } = this;
+    const [latestLow, latestHigh] = [this.inRecord(latestReading), this.inRecord(latestReading + 1)];
+    const low = this.load(latestLow);
+    code.when(this.buffer.replace(latestLow, low, code.add(low, 1)), () => {
+      const now = this.now();
+      const clock = sumOf(code, this.clock(), this.elapsed({ low, high: this.load(latestHigh) }, now));
+      code.store(this.own(Item.clock), clock.low);
+      code.store(this.own(Item.clock + 1), clock.high);
+      this.store(latestLow, now.low);
+      this.store(latestHigh, now.high);
+    });
   }
 
   /** The chunk whose first visit is N has N + 1 of them. */
@@ -192,8 +190,8 @@ class Piece {
       const sums = code.add(code.load(this.own(Item.firstVisit)), 1);
       this.buffer.claim(
         code.add(code.multiply(sums, Sum.slots), Chunk.slots),
-        (position) => this.buffer.setIfZero(link, position),
-        () => this.buffer.setIfZero(link, NoRecord.wanted),
+        (position) => this.buffer.replace(link, 0, position),
+        () => this.buffer.replace(link, 0, NoRecord.wanted),
       );
     });
     code.store(this.own(Item.chunk), this.load(link));
@@ -243,20 +241,33 @@ class Piece {
 
   private move(): Wide {
     this.code.store(this.own(Item.hasMoved), 1);
-    return this.takeTime();
+    this.takeTime();
+    return this.clock();
+  }
+
+  private clock(): Wide {
+    return { low: this.code.load(this.own(Item.clock)), high: this.code.load(this.own(Item.clock + 1)) };
   }
 
   /** As for zones that overlap, a total is the sum of the ends less that of the begins. */
   private addToTotal(node: Value, amount: Wide): void {
     const { code } = this;
     const high = code.subtract(highTotalAt(this.pieces.plan.slots, 0), node);
-    this.buffer.addWide(this.inRecord(code.add(this.counterOf(node), 1)), this.inRecord(high), amount);
+    this.add(this.inRecord(code.add(this.counterOf(node), 1)), this.inRecord(high), amount);
   }
 
   private addToSum(sum: Value, field: number, amount: Wide): void {
     const { code, buffer } = this;
     code.when(code.less(sum, NoRecord.wanted), () =>
-      buffer.addWide(buffer.field(sum, field), buffer.field(sum, field + 1), amount),
+      this.add(buffer.field(sum, field), buffer.field(sum, field + 1), amount),
+    );
+  }
+
+  /** Most work-items of a vector have no time on their clocks. */
+  private add(low: Variable, high: Variable, amount: Wide): void {
+    const { code } = this;
+    code.when(code.less(0, code.bitOr(amount.low, amount.high)), () =>
+      this.buffer.addWide(low, high, amount),
     );
   }
 
