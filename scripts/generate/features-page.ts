@@ -49,13 +49,12 @@ const features: readonly Feature[] = [
   },
   {
     name: "Overlapping zones",
-    of: ({ hasOverlaps }) => hasOverlaps,
-    meaning:
-      "Zones may cross, as a copy does that runs beside the work on the tile before. Elsewhere they must nest.",
+    of: () => true,
+    meaning: "Zones may cross, as a copy does that runs beside the work on the tile before.",
   },
   {
     name: "Payloads",
-    of: ({ traits }) => traits.hasPayloads,
+    of: () => true,
     meaning:
       "A visit can carry a number, such as its tile's. Record with `--timeline`, and `kclock report --by payload` gives the time for each number.",
   },

@@ -15,8 +15,6 @@ export interface Emitter {
   readonly languages: readonly string[];
   /** The markers that it times. */
   readonly markers: readonly ("KC_BEGIN" | "KC_MARK" | "KC_ZONE")[];
-  /** Whether two zones may cross, and not only nest. */
-  readonly hasOverlaps: boolean;
   readonly hasFootprint: boolean;
   /** The kinds of file that `kclock run` gives it. */
   readonly runs: readonly string[];
@@ -29,7 +27,6 @@ const profilerCalls = "--profile-from-start";
 /** An editor plans its probes before the kernel runs, and its shim sees each launch. */
 const edited = {
   units: "sometimes",
-  hasPayloads: false,
   hasProbeCost: false,
   seesLaunches: true,
   plansZones: true,
@@ -45,42 +42,38 @@ export const editors = {
   ptx: {
     title: "CUDA",
     page: "cuda",
-    languages: ["CUDA C++", "Triton", "other PTX"],
+    languages: ["CUDA C++", "Triton", "Numba", "other PTX"],
     markers: ["KC_BEGIN", "KC_MARK", "KC_ZONE"],
-    hasOverlaps: true,
     hasFootprint: true,
     runs: [".cu", ".ptx", ".fatbin", ".cubin"],
-    traits: { ...edited, units: "always", hasPayloads: true, absentGroups: "cancelled", ignores: [] },
+    traits: { ...edited, units: "always", absentGroups: "cancelled", ignores: [] },
   },
   "spirv/vulkan": {
     title: "Vulkan",
     page: "vulkan",
     languages: ["GLSL", "HLSL", "WGSL", "other SPIR-V"],
     markers: ["KC_BEGIN", "KC_MARK"],
-    hasOverlaps: true,
     hasFootprint: false,
     runs: [".comp", ".glsl", ".spv"],
-    traits: { ...edited, units: "never", hasPayloads: true, hasProbeCost: true, absentGroups: "skipped" },
+    traits: { ...edited, units: "never", hasProbeCost: true, absentGroups: "skipped" },
   },
   "opencl-c": {
     title: "OpenCL",
     page: "opencl",
     languages: ["OpenCL C"],
     markers: ["KC_BEGIN", "KC_MARK", "KC_ZONE"],
-    hasOverlaps: true,
     hasFootprint: false,
     runs: [".cl"],
-    traits: { ...edited, hasPayloads: true },
+    traits: edited,
   },
   "spirv/opencl": {
     title: "SYCL on OpenCL",
     page: "sycl",
     languages: ["SYCL", "other SPIR-V for OpenCL"],
     markers: ["KC_BEGIN", "KC_MARK", "KC_ZONE"],
-    hasOverlaps: true,
     hasFootprint: false,
     runs: [".spv"],
-    traits: { ...edited, hasPayloads: true },
+    traits: edited,
   },
 } satisfies Record<string, Emitter>;
 
@@ -90,7 +83,6 @@ const editorsOptions = ["--probes", "--max-sites", "--measure-overhead"];
 /** A kernel with `KC_KERNEL` writes a record for every visit. The host finds its launches, its tree and its totals. */
 const selfRecorded = {
   units: "sometimes",
-  hasPayloads: true,
   hasProbeCost: false,
   seesLaunches: false,
   plansZones: false,
@@ -107,7 +99,6 @@ function header(title: string, page: string, languages: string[], own: Partial<K
     page,
     languages,
     markers: ["KC_BEGIN", "KC_MARK", "KC_ZONE"],
-    hasOverlaps: true,
     hasFootprint: false,
     runs: [],
     traits: { ...selfRecorded, ...own },

@@ -49,8 +49,6 @@ const FootprintSchema = v.object({
 const TraitsSchema = v.object({
   /** Whether a stream's record names the SM, CU or core that ran it. `sometimes`: the device or the compiler decides. */
   units: v.picklist(["always", "sometimes", "never"]),
-  /** A visit can carry a payload. */
-  hasPayloads: v.boolean(),
   /** Its probes are those that its device's `probeCost` was measured on. */
   hasProbeCost: v.boolean(),
   /** A shim saw the calls that launched it. Otherwise they are inferred from its records, and some may be unknown. */

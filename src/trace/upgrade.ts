@@ -15,7 +15,6 @@ export function upgraded({ series, traits, ...kernel }: KernelChunk, { api }: De
 function earlyTraits(api: string, recordsItself: boolean): KernelTraits {
   return {
     units: api === "vulkan" ? "never" : ["cuda", "hip", "host"].includes(api) ? "always" : "sometimes",
-    hasPayloads: recordsItself,
     hasProbeCost: api === "vulkan",
     seesLaunches: !recordsItself,
     plansZones: !recordsItself,

@@ -67,13 +67,11 @@ export class PayloadStatistics {
   }
 }
 
-function whyNoPayloads({ traits, timeline }: Kernel): [message: string, advice: string] {
-  if (!traits.hasPayloads)
-    return [
-      "this kernel was recorded without payloads",
-      "give a zone one with KC_BEGIN_WITH, and record again with --timeline",
-    ];
+function whyNoPayloads({ timeline }: Kernel): [message: string, advice: string] {
   return timeline
-    ? ["no visit to a zone had a payload", "give a zone one, such as the number of its tile"]
+    ? [
+        "no visit to a zone had a payload",
+        "give a zone one with KC_BEGIN_WITH, such as the number of its tile",
+      ]
     : ["payloads belong to single visits, which this trace does not keep", "record again with --timeline"];
 }

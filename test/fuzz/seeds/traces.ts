@@ -35,7 +35,7 @@ const clock = (scope: string) => ({
 const visit = { insideTicks: 5, wholeTicks: 20 };
 const cost = { together: visit, apart: visit, untakenTicks: 2 };
 /** The other kernels state none, as in early traces. */
-const traits = { ...editors["spirv/vulkan"].traits, hasPayloads: true };
+const { traits } = editors["spirv/vulkan"];
 const usage = { registers: 32, spillBytes: 0, instructions: 100 };
 
 const opening = [
