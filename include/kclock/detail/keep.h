@@ -21,10 +21,45 @@ KC_DETAIL_FUNCTION void kc_detail_keep_word_at(char* at, unsigned bytes, int is_
   if (!is_constant && kept != word) KC_DETAIL_COPY(at, &kept, bytes);
 }
 
-// In C this expands in the user's code, and casts `const` away.
+#ifdef __cplusplus
+
+// By halves, since `--probes` would time a loop that the compiler has left.
+template <unsigned bytes, bool is_one_word = (bytes <= 4)>
+struct kc_detail_keeper {
+  KC_DETAIL_FUNCTION void keep(char* at, int is_constant) {
+    const unsigned half = (bytes + 7) / 8 * 4;
+    kc_detail_keeper<half>::keep(at, is_constant);
+    kc_detail_keeper<bytes - half>::keep(at + half, is_constant);
+  }
+};
+
+template <unsigned bytes>
+struct kc_detail_keeper<bytes, true> {
+  KC_DETAIL_FUNCTION void keep(char* at, int is_constant) { kc_detail_keep_word_at(at, bytes, is_constant); }
+};
+
+#endif
+
+// What follows casts `const` away, and in C it expands in the user's code.
 #ifndef __CUDACC_RTC__
 #pragma GCC system_header
 #endif
+
+#ifdef __cplusplus
+
+template <typename Value>
+KC_DETAIL_FUNCTION void kc_detail_keep(const Value& value) {
+  kc_detail_keeper<sizeof(value)>::keep((char*)&value, 1);
+}
+
+template <typename Value>
+KC_DETAIL_FUNCTION void kc_detail_keep(Value& value) {
+  kc_detail_keeper<sizeof(value)>::keep((char*)&value, 0);
+}
+
+#define KC_KEEP(value) kc_detail_keep(value)
+
+#else
 
 #define KC_DETAIL_KEEP(value, is_constant)                                                       \
   do {                                                                                           \
@@ -36,22 +71,6 @@ KC_DETAIL_FUNCTION void kc_detail_keep_word_at(char* at, unsigned bytes, int is_
     if (sizeof(value) % 4)                                                                       \
       kc_detail_keep_word_at(kc_detail_bytes + kc_detail_whole, sizeof(value) % 4, is_constant); \
   } while (0)
-
-#ifdef __cplusplus
-
-template <typename Value>
-KC_DETAIL_FUNCTION void kc_detail_keep(const Value& value) {
-  KC_DETAIL_KEEP(value, 1);
-}
-
-template <typename Value>
-KC_DETAIL_FUNCTION void kc_detail_keep(Value& value) {
-  KC_DETAIL_KEEP(value, 0);
-}
-
-#define KC_KEEP(value) kc_detail_keep(value)
-
-#else
 
 #define KC_KEEP(value) \
   KC_DETAIL_KEEP(value, __builtin_types_compatible_p(__typeof__(&(value)), const __typeof__(value)*))

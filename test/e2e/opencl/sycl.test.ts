@@ -5,6 +5,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { conda, root } from "../../../scripts/tools.js";
+import { openTrace } from "../../../src/index.ts";
 import { readTrace } from "../../../src/trace/reader.ts";
 import { compiled, icpx, includeFlag, leanSycl, strict } from "../../support/header/compilers.ts";
 import { testModule } from "../../support/header/lowering.ts";
@@ -124,7 +125,7 @@ describe("markers", () => {
 
   test.for(["-O0", "-O3"])("at %s, zones nest as in the source, and cost a kernel nothing else", (level) => {
     const source = zonesFile("sycl-markers.cpp");
-    const { kernels, stdout } = profile(marked(source, level));
+    const { kernels, stdout, trace } = profile(marked(source, level));
     const { loops, named, reduced, rounded, sides } = kernels;
     expect(Object.keys(kernels).sort().join(" ")).toBe("loops named reduced rounded sides unmarked");
 
@@ -147,7 +148,8 @@ describe("markers", () => {
 
     expect(treeOf(named)).toEqual(["context"]);
     expect(stdout).toMatch(/ in groups of (\d+) and \1\n$/);
-    expect(named.units).toBeGreaterThan(0);
+    const launch = [...openTrace(trace).launches()].find(({ kernel }) => kernel === "named");
+    expect([...launch.groups()][0].unit).toEqual(expect.any(Number));
   });
 
   test("the driver makes the same instructions with them as without", () => {
