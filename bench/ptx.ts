@@ -45,8 +45,7 @@ export function ptxProbes(directory: string): Figure[] {
     target: `≤ ${most}`,
     isMet: after[field] - before[field] <= most,
   });
-  // Four of them wait for the barrier with which the kernel ends.
-  return [figure("instructions", 47 + 4), figure("registers", 4)];
+  return [figure("instructions", 47), figure("registers", 4)];
 }
 
 export function ptxSpeed(directory: string): Figure[] {
