@@ -114,7 +114,7 @@ test.for([
     ["--target=nvptx64-nvidia-nvcl", "-Xclang", "-target-feature", "-Xclang", "+ptx63", "-march=sm_70"],
     "activemask",
   ],
-  ["amd", ["--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib"], "v_readfirstlane"],
+  ["amd", ["--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib"], "ds_bpermute"],
 ] as const)(
   "with the clock of %s, lanes are elected by the GPU's own instruction",
   async ([from, flags, word]) => {

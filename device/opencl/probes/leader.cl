@@ -81,19 +81,23 @@ KCLOCK_FUNCTION uint kclock_from_leader(uint value) {
 
 #elif defined(__AMDGCN__)
 
+// Without the functions for sub-groups, a stream may be half of a wave.
+KCLOCK_FUNCTION uint kclock_leader_in_wave(void) {
+  return __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt_lo(~0u, 0)) - kclock_lane();
+}
+
 KCLOCK_FUNCTION bool kclock_elect(void) {
-  return __builtin_amdgcn_readfirstlane(kclock_lane()) == kclock_lane();
+  return (__builtin_amdgcn_read_exec() >> kclock_leader_in_wave() & ((1ul << kclock_lane()) - 1)) == 0;
 }
 
 KCLOCK_FUNCTION uint kclock_from_leader(uint value) {
-  return __builtin_amdgcn_readfirstlane(value);
+  return __builtin_amdgcn_ds_bpermute(4 * kclock_leader_in_wave(), value);
 }
 
 #else
 
-KCLOCK_FUNCTION bool kclock_elect(void) {
-  return sub_group_elect();
-}
+// By its mangled name, since a driver may declare it only from OpenCL C 2.0 on.
+__attribute__((convergent)) int kclock_elect(void) __asm__("_Z15sub_group_electv");
 
 KCLOCK_FUNCTION uint kclock_from_leader(uint value) {
   return sub_group_broadcast(value, 0);
@@ -140,8 +144,8 @@ KCLOCK_FUNCTION bool kclock_times_end(private kclock_stream* stream, int timer, 
 #if KCLOCK_WHOLE_GROUP && defined(POCL_DEVICE_ADDRESS_BITS) && __clang_major__ >= 16
 
 // PoCL 7's usual compiler repeats a load after a barrier, even if the memory has changed since. A probe
-// between the two would so change the results. A loop with a barrier and two ways out makes it take its other
-// compiler.
+// between the two would so change the results. It also adds barriers of its own to loops, before which no
+// work-item would pause. A loop with a barrier and two ways out makes it take its other compiler.
 KCLOCK_FUNCTION void kclock_allow_inner_barriers(void) {
   for (volatile int turns = 0; turns == 0;) {
     kclock_gather();

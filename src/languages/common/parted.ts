@@ -81,7 +81,7 @@ const describeCost = (sites: readonly Site[]): Diagnostic => ({
 const describeLoss = (sites: readonly Site[]): Diagnostic => ({
   code: "first-lane-only",
   message:
-    `lanes may part before ${listSites(sites)}, and this build cannot choose a lane among those that go there; ` +
+    `lanes may part before ${listSites(sites)}, and these probes cannot choose a lane among those that go there; ` +
     "a visit that lane 0 does not make is neither counted nor timed",
-  help: "if the device has cl_khr_subgroup_non_uniform_vote, build the program with -cl-std=CL2.0 or later",
+  help: "kclock record can, on a device with cl_khr_subgroup_non_uniform_vote; build OpenCL C with -cl-std=CL2.0 or later",
 });

@@ -79,7 +79,7 @@ export class KernelProbes {
       ? [
           "kclock_pieces kclock_own = {0}",
           `uint kclock_begun[${nodes.length}] = {0}`,
-          (hasLeader(plan) || plan.hasOwnBarriers) && "kclock_allow_inner_barriers()",
+          "kclock_allow_inner_barriers()",
           `kclock_item_enter(${shape}, ${talliesAt(nodes.length)}, &kclock_own, kclock_begun)`,
           hasLeader(plan) && "kclock_gather()",
         ]

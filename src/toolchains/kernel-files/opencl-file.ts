@@ -62,7 +62,7 @@ async function instrumentProgram(
   options: InstrumentOptions & CompileOptions,
 ): Promise<InstrumentedProgram> {
   const code = readCode(file);
-  const settings = { ...offlineSettings(options), stream: "sub_group", electsLanes: true } as const;
+  const settings = { ...offlineSettings(options), stream: "sub_group" } as const;
   if (isSpirv(code)) {
     refuseCompileOptions(file, options);
     return inFile(file, () =>

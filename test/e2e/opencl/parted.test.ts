@@ -39,10 +39,7 @@ const editors = {
     });
     const { sites, nodes } = kernelIn(program, kernel);
     const counter = Stream.counters + 2 * nodes.findIndex(({ site }) => sites[site].name === "in");
-    const { output, streams } = runEdited(runtime, program, {
-      ...launchOf(kernel),
-      options: settings.options,
-    });
+    const { output, streams } = runEdited(runtime, program, launchOf(kernel));
     const fields = { group: Stream.group, life: Stream.cycles, count: counter, total: counter + 1 };
     const read = (words) => Object.fromEntries(Object.entries(fields).map(([name, at]) => [name, words[at]]));
     return { output, streams: streams.map(read) };
@@ -81,6 +78,7 @@ describeEach("in %s", subjects, ({ runtime, run, file }) => {
   test.for([
     ["guard", [1, 1, 1, 0]],
     ["sides", [1, 1, 1, 1]],
+    ["leaving", [1, 1, 1, 1]],
     ["across", [1, 1, 1, 1]],
     ["widening", [3, 3, 3, 3]],
   ] as const)(
@@ -137,7 +135,6 @@ describeEach("in %s", subjects, ({ runtime, run, file }) => {
       const { streams } = await run(runtime, "sides", {
         stream: "sub_group",
         electsLanes: true,
-        options: "-cl-std=CL2.0",
       });
       expect(streams.length).toBeGreaterThanOrEqual(items / groupSize);
       for (const { count, total, life } of streams)

@@ -37,6 +37,16 @@ kernel void sides(global ulong* out, uint n) {
   }
 }
 
+// A runtime could take all work-items through such a loop turn by turn.
+kernel void leaving(global ulong* out, uint n) {
+  OUTSIDE;
+  KC_BEGIN("in");
+  for (uint turn = 0; turn < n / 10; turn++) INSIDE;
+  if (get_global_id(0) >= n) return;
+  KC_END("in");
+  OUTSIDE;
+}
+
 // The zone is open while the runtime turns from one work-item to the next.
 kernel void across(global ulong* out, uint n) {
   OUTSIDE;

@@ -4,7 +4,6 @@ import { grouped } from "../../../base/lists.js";
 import type { Probe } from "../../../planner/timers.js";
 import { NoRecord } from "../../../records/launch-buffer.js";
 import { withCallers } from "../../common/callers.js";
-import { hasLeader } from "../../common/parted.js";
 import { targetsOf } from "../core/branches.js";
 import type { Declarations, Value } from "../core/code.js";
 import { executionModes } from "../core/entry-points.js";
@@ -72,7 +71,7 @@ export class ProbedKernel {
       variables: plan.nodes.length > 0 ? [turns, ...zones.variables, ...own] : own,
       stub: functionOf(editor.module, kernel.functionId, kernel.instruction),
       prologue(code) {
-        if (hasLeader(plan) || mayYield) runtime.allowInnerBarriers(code, turns);
+        if (plan.nodes.length > 0) runtime.allowInnerBarriers(code, turns);
         context.words = zones.clear(code);
         context.position = life?.enter(code, context) ?? declare.value(NoRecord.idle);
       },

@@ -168,8 +168,9 @@ export class Runtime {
 
   /**
    * PoCL 7's usual compiler repeats a load after a barrier, even if the memory has changed since, so that any
-   * change to a kernel's barriers may change its results. A loop with a barrier and two ways out makes it take its other
-   * compiler. This one goes round once, which the volatile counter hides.
+   * change to a kernel's barriers may change its results. It also adds barriers of its own to loops, before which no
+   * work-item would pause. A loop with a barrier and two ways out makes it take its other compiler. This one goes round
+   * once, which the volatile counter hides.
    */
   allowInnerBarriers(code: Code, counter: Variable): void {
     if (!isPocl(this.settings)) return;
