@@ -2,7 +2,7 @@
 
 import { claimedClock } from "../src/clocks/clock.js";
 import { RecordKind, Stream, streamWords, tagOf, Zone } from "../src/records/layout.js";
-import { encodeChunk, TraceWriter } from "../src/trace/writer.js";
+import { encodeChunk, encodeLaunch, TraceWriter } from "../src/trace/writer.js";
 
 export interface Shape {
   readonly units: number;
@@ -92,7 +92,7 @@ export function writeMadeUpTrace(file: string, shape: Shape): void {
   const [width, height] = shape.grid;
   const launch = { kernel: 0, plain: false, anchors: null, serialised: false, ambiguous: false, dropped: 0 };
   const counts = { streams: width * height * shape.subGroups, zones: zonesIn(shape) };
-  writer.write(encodeChunk("LNCH", { ...launch, ...counts, grid: [width, height, 1] }, records));
+  writer.write(encodeLaunch({ ...launch, ...counts, grid: [width, height, 1] }, records));
   writer.write(encodeChunk("DONE", { unmatched: 0 }));
   writer.publish();
   writer.close();

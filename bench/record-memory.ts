@@ -1,6 +1,6 @@
 /** That `kclock record` needs no more memory for a longer run. */
 
-import { rmSync, statSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { root } from "../scripts/tools.js";
 import { execute, type Figure, inTurns, peakMiB, shader } from "./measure.js";
@@ -17,18 +17,16 @@ export function recordMemory(directory: string): Figure[] {
     host,
   );
   execute("glslangValidator", "-V", shader("tally.comp"), "-o", module);
-  const traceMiB: number[] = [];
-  const recording = (launches: number, index: number) => () => {
+  const recording = (launches: number) => () => {
     const program = [host, "each", module, ...Array(launches).fill(5000)];
     const peak = peakMiB(directory, "record", "-o", trace, "--", ...program);
-    traceMiB[index] = Math.round(statSync(trace).size / 2 ** 20);
     rmSync(trace);
     return peak;
   };
   const [small, large] = inTurns(3, ...[100, 1000].map(recording));
   return [
     {
-      what: `record's own peak memory: a trace of ${traceMiB[1]} MiB against one of ${traceMiB[0]} MiB`,
+      what: "record's own peak memory: 1,000 launches of 5,000 work-groups against 100",
       measured: `${(large / small).toFixed(2)} × (${large} and ${small} MiB)`,
       target: "≤ 1.10 ×",
       isMet: large / small <= 1.1,

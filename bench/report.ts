@@ -38,7 +38,6 @@ export function reportSpeed(directory: string): Figure[] {
   });
 }
 
-/** It takes 5 GiB of disk. */
 export function reportGrowth(directory: string): Figure[] {
   const traces = [25, 250].map((launches) => recorded(directory, shapes.worst, launches));
   const [few, many] = traces.map((trace) => formatCount(reportOf(trace).kernels[0].streams));

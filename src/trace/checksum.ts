@@ -1,6 +1,6 @@
 /**
- * XXH32 with seed 0, for input that is a whole number of words. Node's CRC-32 takes twice as long, which
- * would be a third of all that `kclock report` does, and a WebAssembly library would need a copy.
+ * XXH32 with seed 0, for input that is a whole number of words. Node has none, and a WebAssembly library
+ * would need a copy of each chunk.
  */
 
 const [prime1, prime2, prime3, prime4, prime5] = [

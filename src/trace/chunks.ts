@@ -4,7 +4,7 @@ import { readSync } from "node:fs";
 import { KclockError } from "../base/diagnostic.js";
 import { accessing } from "../base/files.js";
 import { checksum } from "./checksum.js";
-import { ChunkHeader, fileHeaderBytes, formatVersion, magic } from "./format.js";
+import { ChunkHeader, chunkLimitBytes, fileHeaderBytes, formatVersion, magic } from "./format.js";
 
 export interface Chunk {
   readonly type: string;
@@ -17,7 +17,7 @@ export interface Chunk {
 }
 
 /** It returns how many bytes follow the last whole chunk. */
-type Chunks = Generator<Chunk, number, undefined>;
+export type Chunks = Generator<Chunk, number, undefined>;
 
 export function damaged(file: string, byteOffset: number, what: string): KclockError {
   return new KclockError({
@@ -28,13 +28,8 @@ export function damaged(file: string, byteOffset: number, what: string): KclockE
   });
 }
 
-export interface ReadOptions {
-  /** Leaves the records' checksums to a later pass, whose failure undoes whatever came of this one. */
-  readonly trustsRecords?: boolean;
-}
-
 /** It reads in sequence, so a pipe will do. */
-export function* readChunks(file: string, descriptor: number, { trustsRecords }: ReadOptions = {}): Chunks {
+export function* readChunks(file: string, descriptor: number): Chunks {
   const read = (target: Uint8Array) => fill(file, descriptor, target);
   const start = Buffer.alloc(fileHeaderBytes);
   const startBytes = read(start);
@@ -54,7 +49,7 @@ export function* readChunks(file: string, descriptor: number, { trustsRecords }:
     verify(header.subarray(0, ChunkHeader.headerChecksum), ChunkHeader.headerChecksum);
     const jsonBytes = header.readUInt32LE(ChunkHeader.jsonBytes);
     const size = jsonBytes + header.readUInt32LE(ChunkHeader.recordBytes);
-    if (jsonBytes % 4 || size % 4 || jsonBytes >= 2 ** 28 || size >= 2 ** 31) {
+    if (jsonBytes % 4 || size % 4 || jsonBytes >= 2 ** 28 || size >= chunkLimitBytes) {
       throw damaged(file, offset, "a chunk's size is impossible");
     }
     if (size > buffer.length) buffer = new Uint8Array(Math.ceil(1.25 * size));
@@ -62,7 +57,7 @@ export function* readChunks(file: string, descriptor: number, { trustsRecords }:
     const bodyBytes = read(body);
     if (bodyBytes < size) return header.length + bodyBytes;
     verify(body.subarray(0, jsonBytes), ChunkHeader.jsonChecksum);
-    if (!trustsRecords) verify(body.subarray(jsonBytes), ChunkHeader.recordChecksum);
+    verify(body.subarray(jsonBytes), ChunkHeader.recordChecksum);
 
     const end = offset + header.length + size;
     const json = Buffer.from(body.buffer, body.byteOffset, jsonBytes).toString();
@@ -84,10 +79,10 @@ function checkStart(file: string, start: Buffer): void {
     });
   }
   const version = start.length === fileHeaderBytes ? start.readUInt32LE(magic.length) : formatVersion;
-  if (version === formatVersion) return;
+  if (version >= 1 && version <= formatVersion) return;
   throw new KclockError({
     code: "trace-version",
-    message: `the trace has format version ${version}, and this kclock reads version ${formatVersion}`,
+    message: `the trace has format version ${version}, and this kclock reads up to version ${formatVersion}`,
     place: { file, byteOffset: magic.length },
     help: "upgrade kclock; if it is the one that wrote the trace, the file is damaged",
   });

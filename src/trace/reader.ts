@@ -5,8 +5,9 @@ import * as v from "valibot";
 import { accessing } from "../base/files.js";
 import type { Device } from "../clocks/clock.js";
 import { streamWords, Zone } from "../records/layout.js";
-import { type Chunk, damaged, type ReadOptions, readChunks } from "./chunks.js";
+import { type Chunk, type Chunks, damaged, readChunks } from "./chunks.js";
 import { contentOf } from "./json.js";
+import { canHold } from "./packing.js";
 import type {
   ChunkContent,
   ChunkType,
@@ -20,9 +21,8 @@ import type {
   Skipped,
 } from "./schema.js";
 import { isLaterStage, lastOfEachSeries, widened } from "./series.js";
+import { Unpacker } from "./unpack-ahead.js";
 import { upgraded } from "./upgrade.js";
-
-export type { ReadOptions };
 
 export type TraceEvent =
   | ({ type: "program" } & Program)
@@ -37,32 +37,40 @@ export type TraceEvent =
 
 export type LaunchEvent = Extract<TraceEvent, { type: "launch" }>;
 
-export function* readTrace(file: string, options: ReadOptions = {}): Generator<TraceEvent, void, undefined> {
+export function* readTrace(file: string): Generator<TraceEvent, void, undefined> {
   const help = "give the path of a trace, or make one with `kclock record`";
   const descriptor = accessing(file, "read the trace", () => fs.openSync(file, "r"), { help });
-  const chunks = readChunks(file, descriptor, options);
+  const unpacker = new Unpacker();
+  const interpreter = new Interpreter(file, descriptor, unpacker);
   try {
-    const interpreter = new Interpreter(file, descriptor);
-    let next = chunks.next();
-    for (; !next.done; next = chunks.next()) {
-      const event = interpreter.eventOf(next.value);
-      if (event) yield event;
-    }
-    const { done } = interpreter;
-    yield {
-      type: "end",
-      isComplete: done !== undefined,
-      unmatched: done?.unmatched ?? 0,
-      dropped: done?.dropped ?? 0,
-      truncatedBytes: next.value,
-    };
+    yield* inOrder(interpreter.stepsOf(readChunks(file, descriptor)));
   } finally {
+    unpacker.close();
     fs.closeSync(descriptor);
   }
 }
 
+/** An event, or a launch that is still being unpacked. */
+type Step = TraceEvent | (() => LaunchEvent);
+
+/** Asks for such a launch only after the next step has begun, or has failed. */
+function* inOrder(steps: Iterable<Step>): Generator<TraceEvent, void, undefined> {
+  const begun: (() => LaunchEvent)[] = [];
+  const finished = () => begun.splice(0).map((finish) => finish());
+  try {
+    for (const step of steps) {
+      yield* finished();
+      if (typeof step === "function") begun.push(step);
+      else yield step;
+    }
+  } catch (error) {
+    yield* finished();
+    throw error;
+  }
+}
+
 class Interpreter {
-  done: ChunkContent<"DONE"> | undefined;
+  private done: ChunkContent<"DONE"> | undefined;
   private readonly devices: Device[] = [];
   /** As its launches are given out, and how many nodes their records were written with. */
   private readonly kernels: { kernel: Kernel; nodeCount: number }[] = [];
@@ -73,9 +81,26 @@ class Interpreter {
   constructor(
     private readonly file: string,
     private readonly descriptor: number,
+    private readonly unpacker: Unpacker,
   ) {}
 
-  eventOf(chunk: Chunk): TraceEvent | undefined {
+  *stepsOf(chunks: Chunks): Generator<Step, void, undefined> {
+    let next = chunks.next();
+    for (; !next.done; next = chunks.next()) {
+      const step = this.stepOf(next.value);
+      if (step) yield step;
+    }
+    const { unmatched = 0, dropped = 0 } = this.done ?? {};
+    yield {
+      type: "end",
+      isComplete: this.done !== undefined,
+      unmatched,
+      dropped,
+      truncatedBytes: next.value,
+    };
+  }
+
+  private stepOf(chunk: Chunk): Step | undefined {
     switch (chunk.type) {
       case "PROG":
         return { type: "program", ...this.parse("PROG", chunk) };
@@ -125,19 +150,29 @@ class Interpreter {
     return last && isLaterStage(last, kernel) ? last : kernel;
   }
 
-  private launchOf(chunk: Chunk): LaunchEvent {
-    const { words, offset, end } = chunk;
-    const launch = this.parse("LNCH", chunk);
+  private launchOf(chunk: Chunk): Step {
+    const { words: body, offset, end: endByte } = chunk;
+    const { columnBytes, ...launch } = this.parse("LNCH", chunk);
     const named = this.kernels.at(launch.kernel);
     if (!named) throw damaged(this.file, offset, "a launch names no kernel");
     const { kernel, nodeCount } = named;
     const split = launch.streams * streamWords(nodeCount);
-    if (split + launch.zones * Zone.words !== words.length) {
-      throw damaged(this.file, offset, "a launch's records do not match its counts");
-    }
-    const streams = widened(words.subarray(0, split), nodeCount, kernel.nodes.length);
-    const records = { streams, zones: words.subarray(split) };
-    return { type: "launch", device: this.devices[kernel.device], kernel, launch, records, endByte: end };
+    const length = split + launch.zones * Zone.words;
+    const mismatch = () => damaged(this.file, offset, "a launch's records do not match its counts");
+    if (columnBytes === undefined ? length !== body.length : !canHold(body, length)) throw mismatch();
+
+    const words = columnBytes === undefined ? body : this.unpacker.room(length);
+    const [streams, zones] = [words.subarray(0, split), words.subarray(split)];
+    const event = (): LaunchEvent => {
+      const records = { streams: widened(streams, nodeCount, kernel.nodes.length), zones };
+      return { type: "launch", device: this.devices[kernel.device], kernel, launch, records, endByte };
+    };
+    if (columnBytes === undefined) return event();
+    const isWhole = this.unpacker.begin({ columnBytes, body }, { streams, zones }, streamWords(nodeCount));
+    return () => {
+      if (!isWhole()) throw mismatch();
+      return event();
+    };
   }
 
   private parse<Type extends ChunkType>(type: Type, { json, offset }: Chunk): ChunkContent<Type> {

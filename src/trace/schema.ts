@@ -135,6 +135,8 @@ const LaunchSchema = v.object({
   dropped: count,
   streams: count,
   zones: count,
+  /** Its records are packed, and their columns have this length. */
+  columnBytes: v.optional(count),
 });
 
 /** The launches of one size of one kernel, against the same launches in a second run without probes. */
@@ -167,7 +169,7 @@ export type KernelChunk = ChunkContent<"KERN">;
 export type KernelTraits = v.InferOutput<typeof TraitsSchema>;
 /** As the reader gives it out: with the whole tree of its series, and always with traits. */
 export type Kernel = Omit<KernelChunk, "series" | "traits"> & { traits: KernelTraits };
-export type Launch = ChunkContent<"LNCH">;
+export type Launch = Omit<ChunkContent<"LNCH">, "columnBytes">;
 export type Comparison = ChunkContent<"PAIR">;
 export type Skipped = ChunkContent<"SKIP">;
 export type Note = ChunkContent<"NOTE">;

@@ -2,9 +2,11 @@
 
 import * as fs from "node:fs";
 import { accessing, draftOf } from "../base/files.js";
+import { streamWords } from "../records/layout.js";
 import { checksum } from "./checksum.js";
 import { ChunkHeader, fileHeaderBytes, formatVersion, magic } from "./format.js";
-import type { ChunkContent, ChunkType, Records } from "./schema.js";
+import { pack } from "./packing.js";
+import type { ChunkContent, ChunkType, Launch, Records } from "./schema.js";
 
 /** A chunk as bytes, ready to be measured or written. It borrows the records' memory. */
 export type EncodedChunk = readonly Uint8Array[];
@@ -12,13 +14,12 @@ export type EncodedChunk = readonly Uint8Array[];
 export function encodeChunk<Type extends ChunkType>(
   type: Type,
   content: ChunkContent<Type>,
-  records?: Records,
+  words: Uint32Array = new Uint32Array(),
 ): EncodedChunk {
   const text = Buffer.from(JSON.stringify(content));
   // Padded with spaces, which JSON ignores, so that the records can be read in place as words.
   const head = Buffer.alloc(ChunkHeader.size + text.length + (-text.length & 3), " ");
   const json = head.subarray(ChunkHeader.size);
-  const words = records ? joined(records) : new Uint32Array();
   const body = new Uint8Array(words.buffer, words.byteOffset, words.byteLength);
   text.copy(json);
   head.write(type, ChunkHeader.type, "latin1");
@@ -28,6 +29,12 @@ export function encodeChunk<Type extends ChunkType>(
   head.writeUInt32LE(checksum(body), ChunkHeader.recordChecksum);
   head.writeUInt32LE(checksum(head.subarray(0, ChunkHeader.headerChecksum)), ChunkHeader.headerChecksum);
   return [head, body];
+}
+
+export function encodeLaunch(launch: Launch, records: Records): EncodedChunk {
+  const packed = pack(records, launch.streams > 0 ? records.streams.length / launch.streams : streamWords(0));
+  if (!packed) return encodeChunk("LNCH", launch, joined(records));
+  return encodeChunk("LNCH", { ...launch, columnBytes: packed.columnBytes }, packed.body);
 }
 
 function joined({ streams, zones }: Records): Uint32Array {

@@ -12,7 +12,7 @@ import {
   tagOf,
   Zone,
 } from "../../src/records/layout.ts";
-import { encodeChunk, TraceWriter } from "../../src/trace/writer.ts";
+import { encodeChunk, encodeLaunch, TraceWriter } from "../../src/trace/writer.ts";
 import { scratchFile } from "./tools.ts";
 
 const halves = (value) => [
@@ -135,8 +135,7 @@ export function writeTrace({
       zones: Uint32Array.from(visits.flatMap((visit) => [...zoneRecord(visit), ...payloadRecord(visit)])),
     };
     writer.write(
-      encodeChunk(
-        "LNCH",
+      encodeLaunch(
         { ...facts, anchors: span, streams: streams.length, zones: records.zones.length / Zone.words },
         records,
       ),

@@ -147,9 +147,9 @@ test("a large trace is opened, cut off and refused just the same", () => {
   const file = scratchFile("large.kct", bytes);
   expect(analyse(file)).toMatchObject({ kernels: [{ groups: 80 * 20_000 }], warnings: [] });
   const lastChunk = start + 79 * (end - start);
-  writeFileSync(file, bytes.subarray(0, lastChunk + 5000));
-  expect(analyse(file)).toMatchObject({ kernels: [{ launches: 79 }], defects: { truncatedBytes: 5000 } });
-  bytes[lastChunk + 5000] ^= 1;
+  writeFileSync(file, bytes.subarray(0, lastChunk + 500));
+  expect(analyse(file)).toMatchObject({ kernels: [{ launches: 79 }], defects: { truncatedBytes: 500 } });
+  bytes[lastChunk + 500] ^= 1;
   writeFileSync(file, bytes);
   expect(() => analyse(file)).toThrow(`byte ${lastChunk}`);
 });
@@ -182,7 +182,7 @@ describe("`kclock report`", () => {
     ["a directory", () => [scratch()], "cannot read the trace"],
     ["an empty file", () => [scratchFile("empty.kct", "")], "the file is empty"],
     ["another kind of file", () => [join(root, "package.json")], "not a kclock trace"],
-    ["a later version", () => [scratchFile("v2.kct", small().fill(2, 8, 9))], "format version 2"],
+    ["a later version", () => [scratchFile("v3.kct", small().fill(3, 8, 9))], "format version 3"],
   ])("refuses %s", ([, files, message]) => {
     expect(refusal(["report", ...files()])).toContain(message);
   });

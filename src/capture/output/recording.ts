@@ -3,7 +3,13 @@
 import { KclockError } from "../../base/diagnostic.js";
 import type { Device } from "../../clocks/clock.js";
 import type { Comparison, Kernel, KernelChunk, Launch, Note, Records, Skipped } from "../../trace/schema.js";
-import { type EncodedChunk, encodeChunk, sizeOf, type TraceWriter } from "../../trace/writer.js";
+import {
+  type EncodedChunk,
+  encodeChunk,
+  encodeLaunch,
+  sizeOf,
+  type TraceWriter,
+} from "../../trace/writer.js";
 import { hostInterval, hostNow } from "../launches/host-time.js";
 import { type CaptureOptions, flagsGiven } from "../options.js";
 import type { TraceName } from "./trace-name.js";
@@ -68,7 +74,7 @@ export class Recording {
       notBefore,
       notAfter,
     ]);
-    const chunk = encodeChunk("LNCH", { ...launch, hostNs: [String(from), String(to)] }, records);
+    const chunk = encodeLaunch({ ...launch, hostNs: [String(from), String(to)] }, records);
     if (this.append(chunk) && !launch.plain && ++this.launches === 1) this.giveName(false);
   }
 

@@ -87,7 +87,7 @@ function versionOf(file: string): string | undefined {
 function holdsNothing(file: string): boolean {
   if (fs.statSync(file).size === 0) return true;
   try {
-    for (const event of readTrace(file, { trustsRecords: true })) {
+    for (const event of readTrace(file)) {
       if (event.type === "launch") break;
       if (event.type === "end") return event.isComplete;
     }

@@ -1,10 +1,9 @@
 /** Traces in, a file for other tools out. Memory holds one launch, however long the traces are. */
 
-import { existsSync, statSync } from "node:fs";
 import { jobWarningsOf } from "../../analysis/jobs.js";
 import type { TimeBase } from "../../analysis/timeline/base.js";
 import { KclockError } from "../../base/diagnostic.js";
-import { isSameFile, standardOutput, streamOutput, type Write } from "../../base/files.js";
+import { isSameFile, streamOutput, type Write } from "../../base/files.js";
 import { plural } from "../../base/quantities.js";
 import type { Note } from "../../trace/schema.js";
 import { Axis, describeBase, titleOf } from "./bases.js";
@@ -51,9 +50,7 @@ export function exportTraces(
       help,
     });
   }
-  // Damage that only the second pass finds leaves nothing of a file, but what has gone down a pipe stays.
-  const trustsRecords = output !== standardOutput && (!existsSync(output) || statSync(output).isFile());
-  const surveys = files.map((file) => survey(file, { trustsRecords }));
+  const surveys = files.map(survey);
   const sources = surveys.flatMap((one) => one.sources);
   const warnings = [...jobWarningsOf(surveys), ...surveys.flatMap((one) => one.warnings)];
   const axis = new Axis(sources);

@@ -7,7 +7,7 @@ import { plural } from "../../base/quantities.js";
 import type { Device } from "../../clocks/clock.js";
 import { listSites, type Site } from "../../planner/sites.js";
 import { noteOf } from "../../trace/notes.js";
-import { type LaunchEvent, type ReadOptions, readTrace } from "../../trace/reader.js";
+import { type LaunchEvent, readTrace } from "../../trace/reader.js";
 import { checkRereadable } from "../../trace/recognise.js";
 import type { Launch, Note, Program } from "../../trace/schema.js";
 
@@ -34,7 +34,7 @@ export interface Survey {
   readonly warnings: readonly Note[];
 }
 
-export function survey(file: string, options?: ReadOptions): Survey {
+export function survey(file: string): Survey {
   checkRereadable(file, "an export reads its trace twice, and this is a pipe");
   const placer = new LaunchPlacer();
   const sources = new Map<number, Source>();
@@ -64,7 +64,7 @@ export function survey(file: string, options?: ReadOptions): Survey {
     sources.set(kernel.device, source);
     source.finder.observe(event, placed);
   };
-  for (const event of readTrace(file, options)) {
+  for (const event of readTrace(file)) {
     if (event.type === "program") program = event;
     else if (event.type === "launch" && !event.launch.plain) addLaunch(event);
     else if (event.type === "end") dropped += event.dropped;

@@ -148,9 +148,9 @@ onDriver(systemDriver, (driver) => {
       context,
       ["each", ...Array(40).fill(100)],
       "--max-size",
-      "40K",
+      "16K",
     );
-    expect(statSync(trace).size).toBeLessThanOrEqual(40 * 1024);
+    expect(statSync(trace).size).toBeLessThanOrEqual(16 * 1024);
     expect(report.kernels[0].launches).toBeGreaterThan(0);
     expect(report.kernels[0].groups).toBe(100 * report.kernels[0].launches);
     expect(warningCodes(report)).toEqual(["max-size"]);
@@ -158,7 +158,7 @@ onDriver(systemDriver, (driver) => {
   });
 
   test("when the trace can grow no more, the program goes on", () => {
-    const command = host("each", ...Array(40).fill(1000));
+    const command = host("each", ...Array(150).fill(1000));
     driver.record(host("each", 1));
     // The limit on file size stands in for a full disk. Node ignores the signal that comes with it.
     const limited = [

@@ -2,6 +2,7 @@
 
 import { payloadTag, RecordKind, Stream, streamWords, tagOf } from "../../../dist/records/layout.js";
 import { ChunkHeader, fileHeaderBytes, formatVersion, magic } from "../../../dist/trace/format.js";
+import { pack } from "../../../dist/trace/packing.js";
 import { encodeChunk } from "../../../dist/trace/writer.js";
 import { editors } from "../../../src/capture/emitters.ts";
 
@@ -10,7 +11,7 @@ export type Chunk = ReturnType<typeof chunk>;
 
 export function traceOf(chunks: readonly Chunk[]): Buffer {
   const encoded = chunks.flatMap(({ type, content, words }) =>
-    encodeChunk(type, content, { streams: Uint32Array.from(words), zones: new Uint32Array() }),
+    encodeChunk(type, content, Uint32Array.from(words)),
   );
   return Buffer.concat([magic, Uint8Array.of(formatVersion, 0, 0, 0), ...encoded]);
 }
@@ -115,6 +116,13 @@ function launch(number: number, { groups = 2, subGroups = 2, nodes = 0, timeline
   return chunk("LNCH", content, [...streams, ...zones]);
 }
 
+/** With its records as a large launch has them. */
+function packed({ content, words }: Chunk): Chunk {
+  const records = { streams: Uint32Array.from(words), zones: new Uint32Array() };
+  const { columnBytes, body } = pack(records, words.length / content.streams);
+  return chunk("LNCH", { ...content, columnBytes }, [...body]);
+}
+
 const done = chunk("DONE", { unmatched: 0, dropped: 0 });
 
 export const traces: Chunk[][] = [
@@ -150,4 +158,5 @@ export const traces: Chunk[][] = [
     ...[launch(0, { nodes: 2, timeline: true }), done],
   ],
   [...opening, kernel(["loop", "barrier"]), launch(0, { groups: 12, nodes: 2 }), done],
+  [...opening, kernel([]), packed(launch(0, { groups: 24 })), done],
 ];

@@ -6,7 +6,7 @@ import { unpackColumns } from "../../../src/present/page/packing.ts";
 import { writePage } from "../../../src/present/page/write.ts";
 import { Stream, streamWords, unknownUnit } from "../../../src/records/layout.ts";
 import { readTrace } from "../../../src/trace/reader.ts";
-import { encodeChunk, TraceWriter } from "../../../src/trace/writer.ts";
+import { encodeChunk, encodeLaunch, TraceWriter } from "../../../src/trace/writer.ts";
 import { scratchFile } from "../tools.ts";
 import { writeTrace } from "../traces.ts";
 
@@ -37,7 +37,7 @@ export function retold(trace, { program = {}, unitOf = (_x) => unknownUnit } = {
     isFirst = false;
     for (let at = 0; at < records.streams.length; at += streamWords(kernel.nodes.length))
       records.streams[at + Stream.unit] = unitOf(records.streams[at + Stream.group]);
-    writer.write(encodeChunk("LNCH", launch, records));
+    writer.write(encodeLaunch(launch, records));
   }
   writer.write(encodeChunk("DONE", { unmatched: 0 }));
   writer.publish();

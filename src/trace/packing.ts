@@ -1,0 +1,79 @@
+/**
+ * A launch's records as the body of its chunk: `columns.ts`, and then Deflate.
+ *
+ * On these columns Zstandard saves only a tenth more, and Node 20 would have to run it as WebAssembly, which reads them
+ * more slowly.
+ */
+
+import { constants, deflateRawSync, inflateRawSync } from "node:zlib";
+import { Stream, Zone } from "../records/layout.js";
+import { type Distances, mostColumnBytes, readColumns, writeColumns } from "./columns.js";
+import { chunkLimitBytes } from "./format.js";
+import type { Records } from "./schema.js";
+
+export interface Packed {
+  /** How long the columns are. */
+  readonly columnBytes: number;
+  readonly body: Uint32Array;
+}
+
+/** Fewer stay as they are, since starting the codec would take longer than all else that is done with them. */
+const leastPackedBytes = 2048;
+
+/** A body is padded to keep to this, so that a small file cannot ask for gigabytes. Real ones reach about 50. */
+const mostRatio = 256;
+
+/** An end is near its own begin. Any other word is near the same word of the record before. */
+function distancesOf(rowWords: number, begin: number, end: number): Distances {
+  return Array.from({ length: rowWords }, (_, column) => (column === end ? end - begin : rowWords));
+}
+
+const zoneDistances = distancesOf(Zone.words, Zone.begin, Zone.end);
+
+function tablesOf({ streams, zones }: Records, streamWords: number): [Int32Array, Distances][] {
+  const signed = ({ buffer, byteOffset, length }: Uint32Array) => new Int32Array(buffer, byteOffset, length);
+  return [
+    [signed(streams), distancesOf(streamWords, Stream.steadyEntry, Stream.steadyExit)],
+    [signed(zones), zoneDistances],
+  ];
+}
+
+const mostBytesOf = (tables: readonly [Int32Array, Distances][]) =>
+  tables.reduce((sum, [words, distances]) => sum + mostColumnBytes(words.length, distances), 0);
+
+/** One buffer serves all launches. Only as much of it as the columns take is ever touched. */
+let columns = new Uint8Array(0);
+
+/** Undefined if they are too few to be worth it. */
+export function pack(records: Records, streamWords: number): Packed | undefined {
+  const plainBytes = records.streams.byteLength + records.zones.byteLength;
+  if (plainBytes < leastPackedBytes) return undefined;
+  const tables = tablesOf(records, streamWords);
+  const mostBytes = mostBytesOf(tables);
+  if (mostBytes > columns.length) columns = new Uint8Array(Math.ceil(1.25 * mostBytes));
+  const columnBytes = tables.reduce((at, table) => writeColumns(...table, columns, at), 0);
+  const deflated = deflateRawSync(columns.subarray(0, columnBytes), { level: constants.Z_BEST_SPEED });
+  const body = new Uint32Array(Math.ceil(Math.max(deflated.length, plainBytes / mostRatio) / 4));
+  new Uint8Array(body.buffer).set(deflated);
+  return { columnBytes, body };
+}
+
+export const canHold = ({ length }: Uint32Array, plainWords: number): boolean =>
+  plainWords <= mostRatio * length && 4 * plainWords < chunkLimitBytes;
+
+/** Fills `records`, and says whether the body had just those. */
+export function unpack({ columnBytes, body }: Packed, records: Records, streamWords: number): boolean {
+  const tables = tablesOf(records, streamWords);
+  const bytes = columnBytes <= mostBytesOf(tables) ? inflated(body, columnBytes) : undefined;
+  if (bytes?.length !== columnBytes) return false;
+  return tables.reduce((at, table) => readColumns(...table, bytes, at), 0) === columnBytes;
+}
+
+function inflated(body: Uint32Array, length: number): Uint8Array | undefined {
+  try {
+    // With a chunk that has room to spare, Node makes one buffer and copies nothing.
+    return inflateRawSync(body, { chunkSize: length + constants.Z_MIN_CHUNK, maxOutputLength: length });
+  } catch {
+    return undefined;
+  }
+}
