@@ -11,6 +11,7 @@ import { areRanksComparable, type JobTrace, jobWarningsOf } from "./jobs.js";
 import { KernelStatistics } from "./kernel/kernel.js";
 import { type Rank, rankImbalanceOf } from "./kernel/ranks.js";
 import { GroupTable } from "./launch/groups.js";
+import { distinctNames } from "./names.js";
 import type { Defects, Finding, Report, Split } from "./report.js";
 
 /** A launch as the report counted it, and where to find it again. */
@@ -131,16 +132,18 @@ export class Analysis {
       ranked.reduce((total, kernel) => total + of(kernel), 0);
     const allNs = ranked.some(({ isUntimed }) => isUntimed) ? 0 : sum(({ weight }) => weight.ns ?? 0);
     const imbalances = this.rankImbalances(areRanksComparable(this.programs) ? ranked : []);
+    const names = distinctNames(ranked.map(({ kernel }) => kernel));
     this.onLaunches?.(ranked.map((kernel) => this.counted.get(kernel) ?? []));
     return {
       version: 1,
       devices: [...this.devices.values()],
-      kernels: ranked.map((kernel) =>
-        kernel.report(
+      kernels: ranked.map((kernel, rank) => ({
+        ...kernel.report(
           kernel.weight.ns !== null && allNs > 0 ? kernel.weight.ns / allNs : null,
           imbalances.get(kernel) ?? [],
         ),
-      ),
+        name: names[rank],
+      })),
       skipped: this.skipped,
       defects: {
         ...this.defects,
@@ -226,7 +229,7 @@ export class Analysis {
     const index = this.indexOf(device);
     // Zones that are found as the kernel runs differ from one of its runs to the next.
     const growing = !kernel.traits.plansZones && { sites: [], nodes: [], sources: [], notes: [] };
-    const key = JSON.stringify({ ...kernel, device: index, ...growing });
+    const key = JSON.stringify({ ...kernel, fullName: undefined, device: index, ...growing });
     const alike = this.families.get(key) ?? [];
     const known = alike.find((other) => continues(other.kernel, kernel) || continues(kernel, other.kernel));
     const family = known ?? { kernel, parts: new Map(), device: index, launches: 0 };

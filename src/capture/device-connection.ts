@@ -11,6 +11,7 @@ import { describeLosses } from "./channel/losses.js";
 import { Choice, Treatment } from "./channel/messages/enumerations.js";
 import * as messages from "./channel/messages/shared.js";
 import { explainRefusal } from "./channel/refusals.js";
+import { type KernelNames, type NamesInCode, namesAt } from "./kernel-names.js";
 import { KernelTable } from "./kernel-table.js";
 import { anchorsOf } from "./launches/anchors.js";
 import { hostNow } from "./launches/host-time.js";
@@ -24,8 +25,8 @@ import type { CaptureState } from "./state.js";
 interface LiveKernel extends Pick<ShimKernel, "id" | "specialisation">, Pick<Probed, "probes"> {
   readonly recordsItself: boolean;
   readonly warnings: readonly Diagnostic[];
-  readonly ownName: string;
-  name: string;
+  readonly namesInCode: NamesInCode;
+  names: KernelNames;
   treatment: Treatment;
   indexInTrace?: number | undefined;
   log?: LaunchLog | undefined;
@@ -96,8 +97,8 @@ export class DeviceConnection implements Connection<messages.DeviceOrders>, Inta
     return this.prober.settingsForLoading();
   }
 
-  isChosen(name: string, id: string): boolean {
-    return this.state.selection.matches(name, id);
+  isChosen(names: KernelNames, id: string): boolean {
+    return this.state.selection.matches(names, id);
   }
 
   async addKernel<ForShim>(
@@ -105,7 +106,7 @@ export class DeviceConnection implements Connection<messages.DeviceOrders>, Inta
     source: ShimKernel<ForShim>,
   ): Promise<ForShim | undefined> {
     this.state.seen.kernel = true;
-    const { id, name, specialisation, recordsItself = false, warnings = [] } = source;
+    const { id, name, fullName, entry, specialisation, recordsItself = false, warnings = [] } = source;
     const refusal = recordsItself
       ? "the header records it"
       : (this.device.refusal ?? explainRefusal(shimRefusal));
@@ -115,8 +116,8 @@ export class DeviceConnection implements Connection<messages.DeviceOrders>, Inta
     const counts = { submitted: 0, finished: 0, queues: new Set<bigint>(), droppedSoFar: 0n };
     this.kernels.set(number, {
       id,
-      name,
-      ownName: name,
+      names: { name },
+      namesInCode: { name, fullName, entry },
       recordsItself,
       warnings,
       specialisation,
@@ -127,17 +128,18 @@ export class DeviceConnection implements Connection<messages.DeviceOrders>, Inta
     return forShim;
   }
 
-  private use({ kernel: number, refusal, debugName, moduleName }: messages.Use): Treatment {
+  private use(use: messages.Use): Treatment {
     const { selection, recording, overhead, seen } = this.state;
     seen.dispatch = true;
-    const kernel = this.kernels.named(number);
-    if (kernel.recordsItself && !kernel.ownName.includes(headerPrefix)) seen.headerDevices.add(this);
+    const kernel = this.kernels.named(use.kernel);
+    if (kernel.recordsItself && !kernel.namesInCode.name.includes(headerPrefix)) seen.headerDevices.add(this);
     for (const warning of kernel.warnings)
       recording.addNote({ code: warning.code, message: oneLine(warning) });
     if (kernel.recordsItself) return Treatment.leave;
-    const { name, treatment } = selection.treat(debugName || moduleName || kernel.ownName, kernel.id);
-    const reason = "refusal" in kernel.probes ? kernel.probes.refusal : explainRefusal(refusal);
-    kernel.name = name;
+    const { names, treatment } = selection.treat(namesAt(use, kernel.namesInCode), kernel.id);
+    const { name } = names;
+    const reason = "refusal" in kernel.probes ? kernel.probes.refusal : explainRefusal(use.refusal);
+    kernel.names = names;
     kernel.usedAt ??= hostNow();
     kernel.indexInTrace = undefined;
     kernel.treatment = reason ? Treatment.leave : treatment;
@@ -151,7 +153,7 @@ export class DeviceConnection implements Connection<messages.DeviceOrders>, Inta
     return kernel.treatment;
   }
 
-  private noteMissed({ id, name }: LiveKernel): void {
+  private noteMissed({ id, names: { name } }: LiveKernel): void {
     const reason =
       "the driver would not launch it with probes, as when they leave too few registers for its work-group size; those launches ran without";
     this.state.recording.addSkipped(id, { kernel: name, reason });
@@ -169,9 +171,9 @@ export class DeviceConnection implements Connection<messages.DeviceOrders>, Inta
   private announce(launch: messages.Launch): void {
     const { kernel: number, choice, treatment, couldOverlap, base, grid, begin, end, droppedSoFar } = launch;
     const kernel = this.kernels.named(number);
-    const { id, name, specialisation, probes } = kernel;
+    const { id, names, specialisation, probes } = kernel;
     if ("refusal" in probes) throw new Error("a shim launched a kernel that has no probes");
-    kernel.indexInTrace ??= this.state.recording.addKernel({ id, name, specialisation, ...probes });
+    kernel.indexInTrace ??= this.state.recording.addKernel({ id, ...names, specialisation, ...probes });
 
     // Queues can report out of order, and what an earlier report has counted is not counted again.
     const dropped = Math.max(Number(droppedSoFar - kernel.droppedSoFar), 0);

@@ -10,21 +10,21 @@ export const reportCommand = new Command("report")
       splits,
     ),
   )
+  .option("--all", "show every kernel and row, and not only the costliest")
   .option("--json", "print JSON")
   .option("--html <file>", "also write the HTML report", pageFile)
-  .action(async (traces, { by, json, html }) => {
+  .action(async (traces, { by, all, json, html }) => {
     const { analyse } = await import("../analysis/analyse.js");
     const { hasColour, printWarning, withProgress } = await import("./terminal.js");
     const { tracesOrDefault } = await import("./traces.js");
-    const { formatReport } = await import("../present/terminal/report.js");
+    const { formatReport, usuallyDetailed } = await import("../present/terminal/report.js");
     const { formatJson } = await import("../present/terminal/text.js");
     const files = tracesOrDefault(traces);
     const report = html
       ? (await import("./page.js")).writePageWithProgress(files, html, by)
       : withProgress("Analysing", (onProgress) => analyse(files, { by, onProgress }));
-    process.stdout.write(
-      json ? formatJson(report) : formatReport(report, { colour: hasColour(process.stdout) }),
-    );
+    const options = { colour: hasColour(process.stdout), detailed: all ? undefined : usuallyDetailed };
+    process.stdout.write(json ? formatJson(report) : formatReport(report, options));
     // Whoever sends the report elsewhere should still hear of these.
     if (json || !process.stdout.isTTY) for (const { message } of report.warnings) printWarning(message);
   });

@@ -4,12 +4,9 @@ import { statSync } from "node:fs";
 import { analyse } from "../analysis/analyse.js";
 import { hasPeers } from "../capture/output/ranks.js";
 import type { Recorded } from "../capture/record.js";
-import { formatReport } from "../present/terminal/report.js";
+import { usuallyDetailed as detailed, formatReport } from "../present/terminal/report.js";
 import { inert } from "../present/terminal/text.js";
 import { hasColour, isSpeaker, printWarning, withProgress } from "./terminal.js";
-
-/** So many kernels are shown in full. */
-const detailed = 3;
 
 export function printSummary(stream: NodeJS.WriteStream, recorded: Recorded): void {
   const { trace, elsewhere, rank, writeFailure } = recorded;
@@ -18,12 +15,11 @@ export function printSummary(stream: NodeJS.WriteStream, recorded: Recorded): vo
     const report = withProgress("Analysing", (onProgress) => analyse([trace], { onProgress }));
     // The other ranks write their own traces.
     const warnings = report.warnings.filter(({ code }) => code !== "ranks-missing");
-    const rest = report.kernels.length > detailed ? "; `kclock report` shows every kernel in full" : "";
     const whose = hasPeers(rank)
       ? ", of rank 0 alone; give `kclock report` every rank's to compare them"
       : "";
     stream.write(
-      `${formatReport({ ...report, warnings }, { colour: hasColour(stream), detailed })}Trace: ${inert(trace)}${whose || rest}\n`,
+      `${formatReport({ ...report, warnings }, { colour: hasColour(stream), detailed })}Trace: ${inert(trace)}${whose}\n`,
     );
   }
   if (elsewhere && !isSpeaker) printWarning(elsewhere);

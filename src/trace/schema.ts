@@ -73,6 +73,8 @@ const KernelSchema = v.pipe(
     /** A digest of the module, the entry point and the specialisation. */
     id: v.string(),
     name: v.string(),
+    /** What `name` was cut from, such as a template with all its arguments. */
+    fullName: v.optional(v.string()),
     specialisation: v.record(v.string(), v.string()),
     clocks: v.object({ cycle: ClockScopeSchema, steady: v.nullable(ClockScopeSchema) }),
     timeline: v.boolean(),

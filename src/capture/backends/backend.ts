@@ -12,6 +12,7 @@ import type { Source } from "../../planner/source.js";
 import type { Kernel } from "../../trace/schema.js";
 import type { Handler, Reply } from "../channel/handlers.js";
 import type { DeviceOrders, Introduction } from "../channel/messages/shared.js";
+import type { KernelNames, NamesInCode } from "../kernel-names.js";
 import type { Extent, Sorter } from "../launches/sorter.js";
 
 export type Environment = Record<string, string | undefined>;
@@ -47,16 +48,14 @@ export interface ShimDevice extends DriverDevice {
 export interface Intake {
   /** For code that is instrumented as it is loaded. Undefined if no probes are wanted. */
   settingsForLoading(): Promise<ProbeSettings | undefined>;
-  isChosen(name: string, id: string): boolean;
+  isChosen(names: KernelNames, id: string): boolean;
   /** Gives undefined if the kernel gets no probes. */
   addKernel<ForShim>(introduction: Introduction, kernel: ShimKernel<ForShim>): Promise<ForShim | undefined>;
 }
 
-export interface ShimKernel<ForShim = unknown> {
+export interface ShimKernel<ForShim = unknown> extends NamesInCode {
   /** Differs between modules, entry points and specialisations. */
   readonly id: string;
-  /** The best name that the code itself offers. */
-  readonly name: string;
   readonly specialisation: Record<string, string>;
   /** It has `KC_KERNEL`, so a shim must not record it too. The kernels that `KC_SESSION` launches count as such. */
   readonly recordsItself?: boolean;

@@ -2,6 +2,7 @@
 
 import { Treatment } from "../channel/messages/enumerations.js";
 import type { DeviceOrders } from "../channel/messages/shared.js";
+import type { KernelNames } from "../kernel-names.js";
 import type { CaptureOptions } from "../options.js";
 
 /** How one of our own launchers runs its kernel, so that only the real launches are recorded. */
@@ -48,20 +49,24 @@ export class Selection {
     };
   }
 
-  matches(givenName: string, id: string): boolean {
+  matches(given: KernelNames, id: string): boolean {
     const pattern = this.options.kernel;
-    return (
-      !pattern || (this.launcher?.name ?? givenName).search(pattern) >= 0 || isShownAs(id, pattern.source)
-    );
+    if (!pattern) return true;
+    const { name, fullName = name } = this.namesOf(given);
+    return [name, fullName].some((text) => text.search(pattern) >= 0) || isShownAs(id, pattern.source);
   }
 
-  treat(givenName: string, id: string): { name: string; treatment: Treatment } {
-    const name = this.launcher?.name ?? givenName;
-    if (!this.matches(givenName, id)) {
-      this.unmatchedNames.add(name);
-      return { name, treatment: Treatment.leave };
+  treat(given: KernelNames, id: string): { names: KernelNames; treatment: Treatment } {
+    const names = this.namesOf(given);
+    if (!this.matches(given, id)) {
+      this.unmatchedNames.add(names.name);
+      return { names, treatment: Treatment.leave };
     }
-    return { name, treatment: givenName === this.launcher?.plainName ? Treatment.time : Treatment.record };
+    return { names, treatment: given.name === this.launcher?.plainName ? Treatment.time : Treatment.record };
+  }
+
+  private namesOf(given: KernelNames): KernelNames {
+    return this.launcher ? { name: this.launcher.name } : given;
   }
 
   /** `ordinal` counts this kernel's launches from 0. */

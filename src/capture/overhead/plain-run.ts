@@ -11,6 +11,7 @@ import * as messages from "../channel/messages/shared.js";
 import { explainRefusal } from "../channel/refusals.js";
 import { serveShims } from "../channel/server.js";
 import type { Message } from "../channel/wire.js";
+import { type NamesInCode, namesAt } from "../kernel-names.js";
 import { KernelTable } from "../kernel-table.js";
 import { anchorsOf } from "../launches/anchors.js";
 import { Selection } from "../launches/selection.js";
@@ -91,7 +92,7 @@ const ignored: readonly Message<unknown, void>[] = [
 class PlainConnection implements Connection<messages.DeviceOrders>, Intake {
   readonly handlers: readonly Handler[];
   private readonly kernels = new KernelTable<
-    Pick<ShimKernel, "id" | "name"> & { log?: LaunchLog | undefined }
+    NamesInCode & { readonly id: string; log?: LaunchLog | undefined }
   >();
 
   constructor(
@@ -124,14 +125,14 @@ class PlainConnection implements Connection<messages.DeviceOrders>, Intake {
     return false;
   }
 
-  async addKernel({ number }: messages.Introduction, { id, name }: ShimKernel): Promise<undefined> {
-    this.kernels.set(number, { id, name });
+  async addKernel({ number }: messages.Introduction, { id, name, entry }: ShimKernel): Promise<undefined> {
+    this.kernels.set(number, { id, name, entry });
   }
 
-  private use({ kernel: number, refusal, debugName, moduleName }: messages.Use): Treatment {
-    const kernel = this.kernels.named(number);
+  private use(use: messages.Use): Treatment {
+    const kernel = this.kernels.named(use.kernel);
     // The very kernels that were recorded, so that `-s` and `-c` count the same launches.
-    kernel.log = this.overhead.findLog(this.device.claims, kernel.id, debugName || moduleName || kernel.name);
-    return kernel.log && !explainRefusal(refusal) ? Treatment.observe : Treatment.leave;
+    kernel.log = this.overhead.findLog(this.device.claims, kernel.id, namesAt(use, kernel).name);
+    return kernel.log && !explainRefusal(use.refusal) ? Treatment.observe : Treatment.leave;
   }
 }

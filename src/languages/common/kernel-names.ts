@@ -24,13 +24,31 @@ const noise = [
   /(?<=\}::operator\(\)) const/g,
 ];
 
+/** Numba numbers its kernels in one of these, and spells its flags in another. */
+const abiTags = /\[abi:[^\]]*\]/g;
+
+/** FlashAttention's have about 4,000 characters. */
+const longestFull = 32_768;
+
+function plainTextOf(symbol: string): string | undefined {
+  const demangled = demangle(symbol);
+  return demangled === symbol
+    ? undefined
+    : noise.reduce((rest, pattern) => rest.replace(pattern, ""), demangled);
+}
+
 /** A name that is not mangled stays as it is. */
-export function shortKernelName(name: string): string {
-  const demangled = demangle(name);
-  if (demangled === name) return name;
-  const text = noise.reduce((rest, pattern) => rest.replace(pattern, ""), demangled);
+export function shortKernelName(symbol: string): string {
+  const text = plainTextOf(symbol)?.replace(abiTags, "");
+  if (text === undefined) return symbol;
   const versions = [3, 2, 1, 0].map((depth) => shorten(text, depth));
   return versions.find((version) => version.length <= longest) ?? outermostAndLast(versions[3]);
+}
+
+/** With all its scopes, tags and template arguments. */
+export function fullKernelName(symbol: string): string | undefined {
+  const text = plainTextOf(symbol);
+  return text && text.length <= longestFull ? shorten(text, Infinity).replace(/^void /, "") : undefined;
 }
 
 function outermostAndLast(name: string): string {

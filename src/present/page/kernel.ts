@@ -5,7 +5,7 @@ import { shortPlace } from "../../planner/sites.js";
 import { numberedLines } from "../../planner/source.js";
 import { kernelNode } from "../../planner/tree.js";
 import type { Kernel } from "../../trace/schema.js";
-import { formatGrid } from "../terminal/kernel.js";
+import { formatGrid } from "../titles.js";
 import type { PageKernel, PageNode } from "./data.js";
 
 const tabWidth = 4;

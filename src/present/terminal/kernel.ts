@@ -3,6 +3,7 @@
 import type { KernelReport, Spread } from "../../analysis/report.js";
 import { formatCount, plural } from "../../base/quantities.js";
 import { couldProbeMore } from "../more-probes.js";
+import { formatGrid } from "../titles.js";
 import { formatFootprint } from "./footprint.js";
 import { payloadTable, rankTable, roleTable, subGroupTable } from "./splits.js";
 import { bars, type Colours, formatTime, table } from "./text.js";
@@ -12,15 +13,11 @@ const slowestShown = 5;
 const plotHeight = 3;
 const labelWidth = 13;
 
-export function formatGrid(grid: readonly number[]): string {
-  return grid.slice(0, Math.max(grid.findLastIndex((size) => size !== 1) + 1, 1)).join("×");
-}
-
 function spreadOf(ns: KernelReport["groupNs"] | null, ticks: Spread | null | undefined) {
   return (key: keyof Spread) => formatTime(ns?.[key], ticks?.[key]);
 }
 
-export function formatKernel(kernel: KernelReport, colours: Colours): string[] {
+export function formatKernel(kernel: KernelReport, colours: Colours, isBrief: boolean): string[] {
   const labelled = (label: string, lines: string[]) =>
     lines.map(
       (line, index) => (index === 0 ? colours.dim(label.padEnd(labelWidth)) : " ".repeat(labelWidth)) + line,
@@ -44,7 +41,8 @@ export function formatKernel(kernel: KernelReport, colours: Colours): string[] {
             `none: mark some with KC_BEGIN and KC_END${couldProbeMore(kernel) ? ", or try --probes all" : ""}`,
           ],
     ),
-    ...[zoneTable, lineTable, roleTable, subGroupTable, payloadTable, rankTable].flatMap((tableOf) =>
+    ...paragraph(zoneTable(kernel, isBrief)),
+    ...[lineTable, roleTable, subGroupTable, payloadTable, rankTable].flatMap((tableOf) =>
       paragraph(tableOf(kernel)),
     ),
   ];

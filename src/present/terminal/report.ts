@@ -1,25 +1,28 @@
 /** The report as text for a terminal. */
 
 import { rankedFindings } from "../../analysis/findings/finding.js";
-import type { Finding, KernelReport, Report } from "../../analysis/report.js";
-import { listAt } from "../../base/lists.js";
-import { formatCount, formatPercent, plural } from "../../base/quantities.js";
-import { kernelTime } from "../kernel-time.js";
+import { sum } from "../../analysis/numbers.js";
+import type { KernelReport, Report } from "../../analysis/report.js";
+import { plural } from "../../base/quantities.js";
+import { titlesOf } from "../titles.js";
 import { formatDevice } from "./devices.js";
 import { formatNote } from "./diagnostic.js";
 import { formatCost, unjudgedIn } from "./findings.js";
-import { formatGrid, formatKernel } from "./kernel.js";
+import { formatKernel } from "./kernel.js";
+import { formatCaveat, formatSkipped, SharedNotes } from "./notes.js";
 import { formatProbeCost } from "./probe-cost.js";
-import { type Colours, coloursIf, formatTime, inert, table } from "./text.js";
+import { formatRanking } from "./ranking.js";
+import { type Colours, coloursIf, inert } from "./text.js";
 
 export interface FormatOptions {
   readonly colour?: boolean | undefined;
-  /** Kernels beyond this many are only ranked. */
+  /** Makes the report brief: only so many kernels have their figures, and long tables are cut. */
   readonly detailed?: number | undefined;
 }
 
-const openingFindings = 5;
-const skippedNames = 8;
+/** What the commands pass as `detailed`, unless they are given `--all`. */
+export const usuallyDetailed = 3;
+
 const noLaunches =
   "no launch was recorded: the program ran no kernel, or -k, -s or -c passed over all of them";
 
@@ -28,45 +31,43 @@ export function formatReport(
   { colour = false, detailed = Infinity }: FormatOptions = {},
 ): string {
   const colours = coloursIf(colour);
-  const { kernels, skipped, defects } = report;
+  const { kernels, skipped, warnings } = report;
+  const isBrief = detailed < Infinity;
   const titles = titlesOf(kernels);
-  const opening = rankedFindings(report).slice(0, openingFindings);
+  const opening = rankedFindings(report).slice(0, kernels.length > detailed ? 3 : 5);
+  const shared = new SharedNotes(kernels, detailed);
+  const said = new Set([...opening.map(({ finding }) => finding), ...shared.findings]);
   const unjudged = unjudgedIn(report);
   const section = (kernel: KernelReport, rank: number) => {
     const findings = kernel.findings
-      .filter((finding) => !opening.some((said) => said.finding === finding))
+      .filter((finding) => !said.has(finding))
       .flatMap((finding) =>
         finding.kind === "cost" ? formatCost(finding, "", colours) : formatCaveat(finding, colours),
       );
-    const figures = rank < detailed ? formatKernel(kernel, colours) : [];
-    const body = [...figures, ...(figures.length > 0 && findings.length > 0 ? [""] : []), ...findings];
-    return body.length > 0
-      ? [colours.bold(inert(titles[rank])), ...body.map((line) => line && `  ${line}`)]
-      : [];
+    const body = [
+      ...formatKernel(kernel, colours, isBrief),
+      ...(findings.length > 0 ? [""] : []),
+      ...findings,
+    ];
+    return [colours.bold(inert(titles[rank])), ...body.map((line) => line && `  ${line}`)];
   };
+  const hidden = kernels.slice(detailed);
+  const hiddenCosts = hidden.flatMap(({ findings }) =>
+    findings.filter((one) => one.kind === "cost" && !said.has(one)),
+  );
   const paragraphs = [
     ...opening.map(({ kernel, finding }) => formatCost(finding, titles[kernel], colours)),
     unjudged ? formatNote("note", { message: `${unjudged.words}, ${unjudged.meaning}` }, colours) : [],
-    ...report.devices.map((device, index) => [
-      ...formatDevice(device, colours),
-      ...(kernels.some((kernel) => kernel.device === index && kernel.zones.length > 0)
-        ? formatProbeCost(device, colours)
-        : []),
-    ]),
-    kernels.length > 1 ? ranking(kernels, titles, colours) : [],
-    ...kernels.map(section),
-    formatSkipped(skipped, colours),
-    report.warnings.flatMap((warning) => formatNote("warning", warning, colours)),
-    kernels.length + skipped.length + report.warnings.length === 0
+    kernels.length > 1 ? formatRanking(kernels, titles, colours, isBrief) : [],
+    ...formatDevices(report, colours),
+    ...kernels.slice(0, detailed).map(section),
+    shared.format(titles, colours),
+    formatSkipped(skipped, colours, isBrief),
+    warnings.flatMap((warning) => formatNote("warning", warning, colours)),
+    kernels.length + skipped.length + warnings.length === 0
       ? formatNote("warning", { message: noLaunches }, colours)
       : [],
-    [
-      `${plural(
-        kernels.reduce((sum, { launches }) => sum + launches, 0),
-        "launch",
-        "launches",
-      )} of ` + `${plural(kernels.length, "kernel")}, ${plural(defects.dropped, "record")} dropped`,
-    ],
+    [totalsOf(report), ...(hidden.length > 0 ? [restOf(hidden.length, hiddenCosts.length)] : [])],
   ];
   return `${paragraphs
     .filter((lines) => lines.length > 0)
@@ -74,63 +75,19 @@ export function formatReport(
     .join("\n\n")}\n`;
 }
 
-function formatCaveat({ message, advice, confirmed }: Finding, colours: Colours): string[] {
-  const whole = message + (confirmed ? "" : " (unconfirmed)") + (advice ? `; ${advice}` : "");
-  return formatNote("note", { message: whole }, colours);
-}
-
-/** One note for each reason, since a library's kernels are skipped by the dozen. */
-function formatSkipped(skipped: Report["skipped"], colours: Colours): string[] {
-  const byReason = new Map<string, string[]>();
-  for (const { kernel, reason } of skipped) listAt(byReason, reason).push(inert(kernel));
-  return [...byReason].flatMap(([reason, kernels]) => {
-    const names = [...new Set(kernels)];
-    const rest = names.splice(skippedNames).length;
-    const more = rest > 0 ? ` and ${formatCount(rest)} more that --json lists` : "";
-    return formatNote("skipped", { message: `${names.join(", ")}${more}: ${reason}` }, colours);
+function formatDevices({ devices, kernels }: Report, colours: Colours): string[][] {
+  return devices.map((device, index) => {
+    const hasZones = kernels.some((kernel) => kernel.device === index && kernel.zones.length > 0);
+    return [...formatDevice(device, colours), ...(hasZones ? formatProbeCost(device, colours) : [])];
   });
 }
 
-/** Kernels that share a name are told apart by whatever differs. */
-export function titlesOf(kernels: readonly KernelReport[]): string[] {
-  const byName = new Map<string, KernelReport[]>();
-  for (const kernel of kernels) byName.set(kernel.name, [...(byName.get(kernel.name) ?? []), kernel]);
-  return kernels.map((kernel) => {
-    const namesakes = byName.get(kernel.name) ?? [];
-    const differs = (of: (other: KernelReport) => unknown) =>
-      namesakes.some((other) => of(other) !== of(kernel));
-    const constants = Object.entries(kernel.specialisation).filter(([key]) =>
-      differs((other) => other.specialisation[key]),
-    );
-    const isSplit = namesakes.some(
-      (other) =>
-        other.id === kernel.id && other.rank === kernel.rank && String(other.grid) !== String(kernel.grid),
-    );
-    return [
-      kernel.name,
-      differs((other) => other.id) && `#${kernel.id.slice(0, 6)}`,
-      ...constants.map(([key, value]) => `${key}=${value}`),
-      isSplit && kernel.grid && `[${formatGrid(kernel.grid)}]`,
-      kernel.rank !== undefined && `in rank ${kernel.rank}`,
-      differs((other) => other.device) && `on device ${kernel.device}`,
-    ]
-      .filter(Boolean)
-      .join(" ");
-  });
+function totalsOf({ kernels, defects }: Report): string {
+  const launches = sum(kernels, (kernel) => kernel.launches);
+  return `${plural(launches, "launch", "launches")} of ${plural(kernels.length, "kernel")}, ${plural(defects.dropped, "record")} dropped`;
 }
 
-function ranking(kernels: readonly KernelReport[], titles: readonly string[], colours: Colours): string[] {
-  const [heading, ...rows] = table("rrrrrrl", [
-    ["share", "time", "launches", "groups", "median", "max", "kernel"],
-    ...kernels.map((kernel, rank) => [
-      kernel.share === null ? "–" : formatPercent(kernel.share),
-      formatTime(...kernelTime(kernel)),
-      formatCount(kernel.launches),
-      formatCount(kernel.groups),
-      formatTime(kernel.groupNs.median, kernel.groupTicks?.median),
-      formatTime(kernel.groupNs.max, kernel.groupTicks?.max),
-      titles[rank] + (kernel.dropped > 0 ? ` (${formatCount(kernel.dropped)} dropped)` : ""),
-    ]),
-  ]);
-  return [colours.dim(heading), ...rows];
+function restOf(kernels: number, findings: number): string {
+  const also = findings > 0 ? `, and ${plural(findings, "more finding")}` : "";
+  return `\`kclock report --all\` has the figures of ${plural(kernels, "more kernel")}${also}`;
 }

@@ -61,6 +61,12 @@ export function table(alignment: string, rows: readonly (readonly string[])[]): 
   return cells.map((row) => row.map(pad).join("  ").trimEnd());
 }
 
+/** `a, b and 7 more` */
+export function firstFew(names: readonly string[], most: number): string {
+  const more = names.length > most ? ` and ${formatCount(names.length - most)} more` : "";
+  return names.slice(0, most).join(", ") + more;
+}
+
 export const textWidth = 96;
 
 /** Breaks inert text at spaces. */

@@ -7,16 +7,17 @@ import {
   timeOf,
   type ZoneTreeRow,
 } from "../../analysis/report.js";
-import { formatCount } from "../../base/quantities.js";
+import { formatCount, plural } from "../../base/quantities.js";
 import { isNamed, shortPlace } from "../../planner/sites.js";
 import { type Column, shareOf, tableOf, timeIn } from "./tables.js";
-import { formatTime } from "./text.js";
+import { firstFew, formatTime, inert } from "./text.js";
 
 const linesShown = 5;
 const sourceWidth = 72;
 const siteWidth = 48;
+const foldedNames = 2;
 
-export function zoneTable(kernel: KernelReport): string[] {
+export function zoneTable(kernel: KernelReport, isBrief: boolean): string[] {
   if (kernel.zoneTree.length === 0) return [];
   type Row = KernelReport | ZoneTreeRow;
   const ofZone = (cell: (zone: ZoneTreeRow) => string) => (row: Row) => ("depth" in row ? cell(row) : "");
@@ -46,7 +47,9 @@ export function zoneTable(kernel: KernelReport): string[] {
     ...(hasVisits ? [visit("median"), visit("p99"), visit("max")] : []),
     ...(timeOf(kernel, "probe") === null ? [] : corrections),
   ];
-  return tableOf<Row>(
+  const isFolded = ({ count }: ZoneTreeRow) => isBrief && kernel.streams > 0 && count === 0;
+  const folded = [...new Set(kernel.zoneTree.filter(isFolded).map(labelOf))];
+  const rows = tableOf<Row>(
     [
       ["zone", "l", (row) => ("depth" in row ? "  ".repeat(row.depth + 1) + labelOf(row) : "(kernel)")],
       [
@@ -57,8 +60,11 @@ export function zoneTable(kernel: KernelReport): string[] {
       ...times.map(([heading, alignment, cell]): Column<Row> => [heading, alignment, ofTime(cell)]),
       ["", "l", ofZone(shortPlace)],
     ],
-    [kernel, ...kernel.zoneTree],
+    [kernel, ...kernel.zoneTree.filter((zone) => !isFolded(zone))],
   );
+  const count = kernel.zoneTree.filter(isFolded).length;
+  if (count === 0) return rows;
+  return [...rows, inert(`  (${plural(count, "row")} without a visit: ${firstFew(folded, foldedNames)})`)];
 }
 
 function labelOf(zone: ZoneTreeRow): string {

@@ -63,7 +63,7 @@ function deviceOf(
     handlers: (intake) => [
       on(messages.image, async (image) => {
         const settings = await intake.settingsForLoading();
-        const isChosen = (name: string, id: string) => intake.isChosen(name, id);
+        const isChosen = intake.isChosen.bind(intake);
         return images.add(image, settings && { settings, isChosen, facts, env, isExclusive });
       }),
       on(messages.kernel, async (introduction) => {

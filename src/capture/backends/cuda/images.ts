@@ -6,6 +6,7 @@ import { headerPrefix } from "../../../records/header-buffer.js";
 import type * as messages from "../../channel/messages/cuda.js";
 import { explainRefusal } from "../../channel/refusals.js";
 import { editors } from "../../emitters.js";
+import type { KernelNames } from "../../kernel-names.js";
 import { reasonOf, type ShimKernel } from "../backend.js";
 import type { Replacement, Wish } from "./replacement.js";
 
@@ -34,15 +35,15 @@ export class CudaImages {
   private readonly numbers = new Map<string, number>();
   /** By kernel id, since the second run of `--measure-overhead` reads no PTX. */
   private readonly shapes = new Map<string, messages.Shape>();
-  private nameOf = (symbol: string) => symbol;
+  private namesOf = (symbol: string): KernelNames => ({ name: symbol || "unnamed" });
 
   /** The shim asks again, with one more refused offer, while the driver dislikes the answer. */
   async add(image: messages.Image, wish: Wish | undefined): Promise<messages.Verdict> {
     const { code: bytes, refusedOffers } = image;
     const shimRefusal = explainRefusal(image.refusal);
     const options = image.options.map(({ name, value }) => [name, value] as const);
-    const { replacementFor, nameOf, headerKernelsOf, forcesJit, shapesCode } = await loadEditor();
-    this.nameOf = nameOf;
+    const { replacementFor, namesOf, headerKernelsOf, forcesJit, shapesCode } = await loadEditor();
+    this.namesOf = namesOf;
     const known = digest(bytes);
     const device = wish?.facts.capability;
     const how = wish && [forcesJit(wish.env), options.filter(shapesCode)];
@@ -85,7 +86,7 @@ export class CudaImages {
     } = image.kernels.get(symbol) ?? {};
     return {
       id: idOf(image.digest, symbol),
-      name: this.nameOf(symbol) || "unnamed",
+      ...this.namesOf(symbol),
       specialisation: {},
       recordsItself,
       warnings,

@@ -10,6 +10,7 @@ import * as v from "valibot";
 import { type Diagnostic, KclockError } from "../../../base/diagnostic.js";
 import { digest } from "../../../base/files.js";
 import { Remembered } from "../../../clocks/cache.js";
+import { fullKernelName } from "../../../languages/common/kernel-names.js";
 import type { ProbedKernel, PtxSettings } from "../../../languages/ptx/instrument.js";
 import { CallGraph, entriesOf, kernelsOf, nameOf } from "../../../languages/ptx/kernels.js";
 import { ownShapeOf } from "../../../languages/ptx/launch-shape.js";
@@ -28,6 +29,8 @@ import { fitProbes, ptxasFor } from "../../../toolchains/cuda/fitting/fit.js";
 import { mostWarps, registersFor, warpThreads } from "../../../toolchains/cuda/fitting/residency.js";
 import { findTools, versionOf } from "../../../toolchains/cuda/toolkit.js";
 import type { RefusedOffer, Shape } from "../../channel/messages/cuda.js";
+import type { KernelNames } from "../../kernel-names.js";
+import type { Intake } from "../backend.js";
 import {
   DriverLinker,
   isBeyondDriver,
@@ -36,11 +39,19 @@ import {
   shapesCode,
 } from "./driver-compiler.js";
 
-export { forcesJit, headerKernelsOf, nameOf, shapesCode };
+export { forcesJit, headerKernelsOf, shapesCode };
+
+/** A library's full names take long to spell, and most of its kernels never run. */
+export const namesOf = (symbol: string, name = nameOf(symbol)): KernelNames => ({
+  name: name || "unnamed",
+  get fullName() {
+    return fullKernelName(symbol);
+  },
+});
 
 export interface Wish {
   readonly settings: ProbeSettings;
-  readonly isChosen: (name: string, id: string) => boolean;
+  readonly isChosen: Intake["isChosen"];
   readonly facts: CudaFacts;
   /** The program's. */
   readonly env: NodeJS.ProcessEnv;
@@ -107,7 +118,7 @@ export async function replacementFor(
   const module = readPtx(ptx);
   const all = kernelsOf(module);
   const only = all
-    .filter(({ symbol, name }) => !narrowed.has(symbol) && wish.isChosen(name, idOf(symbol)))
+    .filter(({ symbol, name }) => !narrowed.has(symbol) && wish.isChosen(namesOf(symbol, name), idOf(symbol)))
     .map(({ symbol }) => symbol);
   const shaping = options.filter(shapesCode);
   const request = {

@@ -141,7 +141,7 @@ export class SessionConnection implements Connection<messages.SessionOrders> {
     const kernel = this.kernels.get(id) ?? {
       id,
       name: text.name,
-      isWanted: this.state.selection.treat(text.name, id).treatment === Treatment.record,
+      isWanted: this.state.selection.treat(text, id).treatment === Treatment.record,
       series: this.newSeries(),
       tree: new ZoneTree(this.state.options.sites),
       sources: new Map([[text.file, sourceOf(text, this.directory)]]),

@@ -6,7 +6,7 @@ import { digest } from "../../../base/files.js";
 import { readSpirv } from "../../../languages/spirv/core/read.js";
 import { describeSpecialisation } from "../../../languages/spirv/core/specialisation.js";
 import { instrumentSpirv } from "../../../languages/spirv/vulkan/instrument.js";
-import { kernelName } from "../../../languages/spirv/vulkan/kernel-name.js";
+import { entryName, kernelName } from "../../../languages/spirv/vulkan/kernel-name.js";
 import { usesSubGroups } from "../../../languages/spirv/vulkan/sub-group-use.js";
 import { vulkanDevice } from "../../../launchers/vulkan/client.js";
 import { takesZones, type VulkanFacts } from "../../../launchers/vulkan/facts.js";
@@ -62,6 +62,7 @@ function kernelOf(kernel: messages.Kernel, facts: VulkanFacts): ShimKernel<messa
     return {
       id,
       name: kernelName(module, entry),
+      entry: entryName(module, entry),
       specialisation,
       instrument(settings, buffer, calibrated) {
         const binding = { ...buffer, controlAddress, ringAddress };

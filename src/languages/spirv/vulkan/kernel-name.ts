@@ -6,9 +6,11 @@ import type { SpirvModule } from "../core/module.js";
 /** Dawn calls every entry point this, and a module of its has one. */
 const dawnEntry = "dawn_entry_point";
 
-function functionName(module: SpirvModule): string {
-  const [entry] = module.all(Op.EntryPoint);
-  return new DebugInfo(module).functionNames().get(entry?.word(2)) ?? dawnEntry;
+/** The source's name for an entry point, if it says more than `main` does. */
+export function entryName(module: SpirvModule, entry: string): string | undefined {
+  const [first] = module.all(Op.EntryPoint);
+  const name = entry === dawnEntry ? new DebugInfo(module).functionNames().get(first?.word(2)) : entry;
+  return name === "main" || name === dawnEntry ? undefined : name;
 }
 
 /** The source file's name where there is one, with the entry point's unless that is the usual `main`. */
@@ -17,8 +19,9 @@ export function kernelName(
   entry: string,
   file = new DebugInfo(module).sourceFile(),
 ): string {
-  if (file === undefined) return entry === dawnEntry ? functionName(module) : entry;
+  const own = entryName(module, entry);
+  if (file === undefined) return own ?? entry;
   // The module may have been compiled on Windows, and these rules know both separators.
   const name = win32.basename(file);
-  return entry === "main" ? name : `${name}:${entry}`;
+  return own ? `${name}:${own}` : name;
 }
