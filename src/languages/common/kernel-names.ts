@@ -19,7 +19,6 @@ const noise = [
   /(?<=[< ])\([\w: ]+\)(?=-?\d)/g,
   /\b__sycl_kernel_/g,
   / \[clone [^\]]*\]/g,
-  /\[abi:[^\]]*\]/g,
   // The demangler misplaces the parameters of a lambda's call operator, and leaves this.
   /(?<=\}::operator\(\)) const/g,
 ];

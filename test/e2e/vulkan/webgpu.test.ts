@@ -47,6 +47,14 @@ onDriver(newLavapipe, () => {
     });
   });
 
+  test("a kernel in a labelled module is named after the label and its entry point, which -k finds", () => {
+    const labelled = (text) =>
+      text
+        .replace("=disable_symbol_renaming", "$&,use_user_defined_labels_in_backend")
+        .replace("{ code:", '{ label: "copies", code:');
+    expect(recorded(labelled, "-k", "tiles").name).toBe("copies:tiles");
+  });
+
   test("without the toggle that keeps names, work-groups are timed and the report names the toggle", () => {
     const { zones, findings } = recorded((text) => text.replace(/create\(\[.*\]\)/, "create([])"));
     expect(zones).toEqual([]);

@@ -24,6 +24,7 @@ import { Origin } from "../../channel/messages/enumerations.js";
 import type * as messages from "../../channel/messages/opencl.js";
 import { includeVariable } from "../../channel/protocol.js";
 import { type Emitter, editors } from "../../emitters.js";
+import type { KernelNames } from "../../kernel-names.js";
 import { environmentFrom } from "../../program/environment.js";
 import { type Environment, reasonOf, type ShimKernel } from "../backend.js";
 import { isSycl } from "../sycl.js";
@@ -88,7 +89,7 @@ function canVote(facts: OpenclFacts, origin: Origin, options: string): boolean {
 
 export class OpenclPrograms {
   private readonly programs = new Map<number, Program>();
-  private shorten = (name: string) => name;
+  private namesOf = (symbol: string): KernelNames => ({ name: symbol });
 
   constructor(
     private readonly facts: OpenclFacts,
@@ -119,8 +120,10 @@ export class OpenclPrograms {
     const noted = { id, specialisation, editor, kernels: new Map(), ...ofHeader, usesSubGroups: true };
     this.programs.set(number, noted);
     // Only these can be C++.
-    if (origin !== Origin.source)
-      this.shorten = (await import("../../../languages/common/kernel-names.js")).shortKernelName;
+    if (origin !== Origin.source) {
+      const { shortKernelName, fullKernelName } = await import("../../../languages/common/kernel-names.js");
+      this.namesOf = (symbol) => ({ name: shortKernelName(symbol), fullName: fullKernelName(symbol) });
+    }
     if (!settings) return undefined;
     try {
       // A driver may read them once or for each build.
@@ -152,7 +155,7 @@ export class OpenclPrograms {
     const givenName = units.find(({ givenNames }) => givenNames.has(name))?.givenNames.get(name);
     return {
       id: digest(name, ...units.map(({ id }) => id)),
-      name: isSessions ? name : (givenName ?? this.shorten(name)),
+      ...(isSessions || givenName !== undefined ? { name: givenName ?? name } : this.namesOf(name)),
       recordsItself: isSessions || units.some(({ selfRecording }) => selfRecording.has(name)),
       specialisation: Object.assign({}, ...units.map(({ specialisation }) => specialisation)),
       instrument: ({ timeline }) => {
