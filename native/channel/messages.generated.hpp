@@ -877,6 +877,10 @@ struct SessionDevice {
   std::vector<uint64_t> survey{};
   // The working directory, where the relative paths of sources are likeliest to lead.
   std::string directory{};
+  // Where kclock can open the buffer's memory until it answers. Empty if that is a device's.
+  std::string memoryPath{};
+  // That memory's name. In another namespace of processes the path leads elsewhere.
+  std::string memoryName{};
 
   SessionDevice() {}
   template <typename Self, typename Visit>
@@ -887,6 +891,8 @@ struct SessionDevice {
     visit(self.steadyHertz);
     visit(self.survey);
     visit(self.directory);
+    visit(self.memoryPath);
+    visit(self.memoryName);
   }
 };
 
@@ -894,8 +900,10 @@ struct SessionDevice {
 struct SessionOrders {
   // How many cells the buffer has. Each stream takes one.
   uint32_t cells{};
-  // How many slots it has, for the streams' records.
-  uint32_t slots{};
+  // How many nodes it has, for the totals of the streams' zones.
+  uint32_t nodes{};
+  // How many chunks it has, for the visits. With 0, only totals are kept.
+  uint32_t chunks{};
   // The value of `--every-group`. With 0, nothing is recorded.
   uint32_t everyGroup{};
 
@@ -903,7 +911,8 @@ struct SessionOrders {
   template <typename Self, typename Visit>
   static void forEachField(Self& self, Visit& visit) {
     visit(self.cells);
-    visit(self.slots);
+    visit(self.nodes);
+    visit(self.chunks);
     visit(self.everyGroup);
   }
 };
@@ -931,27 +940,24 @@ struct Session {
   }
 };
 
-// Some of the cells that are complete, with their records.
+// Some of the cells that are complete, with their nodes and chunks.
 struct Cells {
   static constexpr uint32_t kind = 33;
   using Answer = void;
 
-  // As in the buffer, except that a cell's first chunk counts all the records that it kept.
-  std::string_view cells{};
-  // Those of each cell in turn.
-  std::string_view records{};
+  // For each stream, the start of its cell, its nodes, and its chunks from the newest on.
+  std::string_view words{};
 
   Cells() {}
   template <typename Self, typename Visit>
   static void forEachField(Self& self, Visit& visit) {
-    visit(self.cells);
-    visit(self.records);
+    visit(self.words);
   }
 };
 
 // The text by which a macro names its place in the source.
 struct SessionSite {
-  // Where the text lies on the device. Cells and records have only this.
+  // Where the text lies on the device. Cells and nodes have only this.
   uint64_t address{};
   // The kind of macro, its line, its file and its name.
   std::string text{};
@@ -975,15 +981,21 @@ struct Drained {
   SessionLoss loss{};
   // The streams that were still running.
   uint32_t unfinished{};
-  // The records of streams that found no cell, since the session began.
+  // The streams that found no room, since the session began.
   uint64_t droppedSoFar{};
+  // The visits of `KC_ZONE_ANY` outside any stream, since then.
+  uint64_t orphansSoFar{};
+  // The site of one of those.
+  uint64_t orphanSite{};
   // On the host's `CLOCK_MONOTONIC`, in nanoseconds. None of these streams began earlier.
   uint64_t notBefore{};
   // None ended later.
   uint64_t notAfter{};
   // An OpenMP target region had zones whose `KC_KERNEL` is on the host.
   bool hasForeignZones{};
-  // Those that these cells and records name.
+  // A thread had zones whose `KC_KERNEL` is another thread's.
+  bool hasSharedZones{};
+  // Those that these cells and nodes name.
   std::vector<SessionSite> sites{};
 
   Drained() {}
@@ -993,9 +1005,12 @@ struct Drained {
     visit(self.loss);
     visit(self.unfinished);
     visit(self.droppedSoFar);
+    visit(self.orphansSoFar);
+    visit(self.orphanSite);
     visit(self.notBefore);
     visit(self.notAfter);
     visit(self.hasForeignZones);
+    visit(self.hasSharedZones);
     visit(self.sites);
   }
 };

@@ -6,6 +6,9 @@
 #include <chrono>
 #include <filesystem>
 
+#include "host-buffer.hpp"
+#include "host-pools.hpp"
+
 namespace kclock {
 namespace {
 
@@ -25,7 +28,7 @@ bool isGatedByCudaShim(uint64_t address, uint32_t opening) {
   return gate && reinterpret_cast<bool (*)(uint64_t, uint32_t)>(gate)(address, opening);
 }
 
-wire::SessionDevice describe(const kc_detail_device& device) {
+wire::SessionDevice describe(const kc_detail_device& device, const SharedFile& file) {
   std::error_code ignored;
   wire::SessionDevice described;
   described.api = device.api;
@@ -34,6 +37,8 @@ wire::SessionDevice describe(const kc_detail_device& device) {
   described.steadyHertz = device.hertz;
   described.survey.assign(std::begin(device.survey.words), std::end(device.survey.words));
   described.directory = std::filesystem::current_path(ignored).native();
+  described.memoryPath = file.path();
+  described.memoryName = file.name();
   return described;
 }
 
@@ -46,153 +51,129 @@ wire::Session greeting(int interface, const char* version) {
   return session;
 }
 
-Fork Fork::of(uint64_t address) {
-  auto* const control = reinterpret_cast<uint32_t*>(address);
-  std::fill_n(control + kc_detail_control_dropped, 2, 0);
-  return {control[kc_detail_control_cell_cursor], monotonicNs()};
-}
-
-bool Fork::hasStreamsSince(uint64_t address) const {
-  auto* const control = reinterpret_cast<uint32_t*>(address);
-  return __atomic_load_n(control + kc_detail_control_cell_cursor, __ATOMIC_RELAXED) != cellCursor ||
-         __atomic_load_n(control + kc_detail_control_dropped, __ATOMIC_RELAXED) != 0;
-}
-
-Buffer::Buffer(const char* version, const kc_detail_device& device, std::optional<Fork> fork)
-    : memory_(device) {
+Buffer::Buffer(const char* version, const kc_detail_device& device) : memory_(device) {
+  const SharedFile file(memory_.isHost());
   wire::Session session = greeting(KC_DETAIL_INTERFACE, version);
-  session.device = describe(device);
-  const wire::SessionOrders orders = channel_.ask(session);
-  layout_.limit = {orders.cells, orders.slots};
-  layout_.slotWords = device.survey.words[kc_detail_survey_slot_words];
-  const uint32_t everyGroup = orders.everyGroup;
-  if (everyGroup == 0) return;
-  const uint64_t earlier = device.survey.words[kc_detail_survey_recorder];
-  if (fork) {
-    layout_.address = earlier;
-    cells_.inherit(std::min(fork->cellCursor, layout_.limit.cells));
-    sinceNs_ = fork->ns;
-    return;
-  }
+  session.device = describe(device, file);
+  layout_ = Layout(channel_.ask(session), device.survey.words[kc_detail_survey_cell_words]);
+  if (layout_.everyGroup == 0) return;
+  sinceNs_ = monotonicNs();
   try {
-    memory_.isHost() && earlier ? inherit(earlier) : allocate(everyGroup);
-    if (std::string_view(device.api) == "cuda") obeyProfilerCalls(everyGroup);
-    sinceNs_ = monotonicNs();
+    memory_.isHost() ? openHostBuffer(layout_, file, device.survey.words[kc_detail_survey_recorder])
+                     : allocate();
+    if (!layout_.address) throw Unreadable();
+    if (std::string_view(device.api) == "cuda") obeyProfilerCalls();
   } catch (const Unreadable&) {
     layout_.address = 0;
-    report(kc_detail_request_end, SessionLoss::noMemory);
+    report(kc_detail_request_end, SessionLoss::noMemory, 0);
   }
 }
 
-void Buffer::allocate(uint32_t everyGroup) {
-  const uint64_t address = layout_.address = memory_.allocate(layout_.slot(layout_.limit.slots));
-  if (!address) throw Unreadable();
-  Words control(kc_detail_control_leftovers);
-  control[kc_detail_control_self] = address;
-  control[kc_detail_control_self + 1] = address >> 32;
-  control[kc_detail_control_every_group] = everyGroup;
-  control[kc_detail_control_cell_limit] = layout_.limit.cells;
-  control[kc_detail_control_arena] = (layout_.slot(0) - address) / 4;
-  control[kc_detail_control_slot_limit] = layout_.limit.slots;
-  memory_.write(address, control);
+void Buffer::allocate() {
+  layout_.address = memory_.allocate(uint64_t{4} * layout_.chunks.end());
+  if (layout_.address) memory_.write(layout_.address, layout_.control());
 }
 
-void Buffer::obeyProfilerCalls(uint32_t everyGroup) {
+void Buffer::obeyProfilerCalls() {
   const uint64_t gate = layout_.word(kc_detail_control_every_group);
-  if (isGatedByCudaShim(gate, everyGroup)) memory_.write(gate, {0});
-}
-
-// A forked child keeps its copy of the buffer. In a new one, a stream that was running at the fork would end
-// in another's cell.
-void Buffer::inherit(uint64_t address) {
-  layout_.address = address;
-  const uint32_t cellCursor = readControl()[kc_detail_control_cell_cursor];
-  cells_.inherit(std::min(cellCursor, layout_.limit.cells));
-  memory_.write(layout_.word(kc_detail_control_dropped), {0, 0});
-  empty(cellCursor, *cells_.held());
+  if (isGatedByCudaShim(gate, layout_.everyGroup)) memory_.write(gate, {0});
 }
 
 // After a reset of the device, the address may be the program's, and must not be written.
 Words Buffer::readControl() const {
-  Words control = memory_.sample(layout_.address, kc_detail_control_leftovers);
+  Words control = memory_.sample(layout_.address, kc_detail_control_directory);
   if (longAt(&control[kc_detail_control_self]) != layout_.address) throw Unreadable();
   return control;
 }
 
 void Buffer::drain(int request) try {
   if (!address()) return;
-  const bool isLaunch = request == kc_detail_request_launch;
-  if (!memory_.wait(isLaunch)) {
-    if (isLaunch) return;
+  const bool mayBePutOff = request == kc_detail_request_launch || request == kc_detail_request_make_room;
+  if (!memory_.wait(mayBePutOff)) {
+    if (mayBePutOff) return;
     throw Unreadable();
   }
   // While kclock is stopped the records stay here, and the device counts those that find no room.
-  if (isLaunch && !channel_.admits(0) && channel_.isOpen()) return;
-  const uint64_t nowNs = monotonicNs();
-  const Words control = readControl();
-  const uint32_t cellCursor = control[kc_detail_control_cell_cursor];
-  dropped_ = longAt(&control[kc_detail_control_dropped]);
-  hasForeignZones_ = control[kc_detail_control_foreign_zones];
-  // For the kernels that another thread has launched since the first wait.
-  memory_.wait();
-  cells_.send(channel_, std::min(cellCursor, layout_.limit.cells));
-  report(request, SessionLoss::none);
-  if (cells_.running() == 0) sinceNs_ = nowNs;
-  const std::optional<Room> held = isLaunch ? cells_.held() : std::nullopt;
-  if (held && isWorthEmptying(control, *held)) empty(cellCursor, *held);
+  if (mayBePutOff && !channel_.admits(0) && channel_.isOpen()) return;
+  control_ = readControl();
+  memory_.isHost() ? drainHost(request) : drainDevice(request);
 } catch (const Unreadable&) {
   layout_.address = 0;
   cells_.takeSites();
-  report(kc_detail_request_end, SessionLoss::unreadable);
+  control_[kc_detail_control_orphan_site] = control_[kc_detail_control_orphan_site + 1] = 0;
+  report(kc_detail_request_end, SessionLoss::unreadable, 0);
 }
 
-// Streams that enter while it is being emptied are dropped, so that is not done for little. But whatever lies
-// before a running stream's next chunk will be held with it.
-bool Buffer::isWorthEmptying(const Words& control, Room held) const {
-  const uint32_t parts = held.cells > 0 ? 1024 : 8;
-  return control[kc_detail_control_cell_cursor] >= held.cells + layout_.limit.cells / parts ||
-         control[kc_detail_control_slot_cursor] >= held.slots + layout_.limit.slots / parts;
+// The blocks are freed last, so that kclock finds them if the program dies before it has them.
+void Buffer::drainHost(int request) {
+  HostPools pools(layout_.address);
+  const uint64_t nowNs = monotonicNs();
+  const Words finished = pools.takeFinished(++drains_);
+  const size_t running = pools.used(kc_detail_control_cell_pool) - finished.size();
+  const Words blocks = cells_.send(channel_, finished);
+  report(request, SessionLoss::none, running);
+  if (running == 0 && request != kc_detail_request_make_room) sinceNs_ = nowNs;
+  pools.release(layout_, blocks);
+  pools.plan(layout_);
 }
 
-// Turns new streams away, and tells whether none has entered since the cursor was read.
-bool Buffer::close(uint32_t cellCursor) {
-  if (memory_.isHost()) {
-    auto* cursor = reinterpret_cast<uint32_t*>(layout_.word(kc_detail_control_cell_cursor));
-    return __atomic_compare_exchange_n(cursor, &cellCursor, layout_.limit.cells, false, __ATOMIC_SEQ_CST,
-                                       __ATOMIC_SEQ_CST);
+void Buffer::drainDevice(int request) {
+  const uint64_t nowNs = monotonicNs();
+  // For the kernels that another thread has launched since the first wait.
+  memory_.wait();
+  const uint32_t claimed = control_[kc_detail_control_cell_pool + kc_detail_pool_cursor];
+  cells_.send(channel_, cells_.takeComplete(std::min(claimed, layout_.cells.limit)));
+  report(request, SessionLoss::none, cells_.running());
+  if (cells_.running() > 0) return;
+  sinceNs_ = nowNs;
+  if (request == kc_detail_request_launch && isWorthEmptying()) empty();
+}
+
+// Streams that enter while it is being emptied are dropped, so that is not done for little.
+bool Buffer::isWorthEmptying() const {
+  const auto pools = layout_.pools();
+  return std::any_of(pools.begin(), pools.end(), [&](const Pool& pool) {
+    return control_[pool.at + kc_detail_pool_cursor] > pool.limit / 8;
+  });
+}
+
+// It turns new streams away, and goes on only if none has entered since the drain.
+void Buffer::empty() {
+  constexpr uint32_t cellCursor = uint32_t{kc_detail_control_cell_pool} + kc_detail_pool_cursor;
+  const uint64_t cellLimit = layout_.word(layout_.cells.at + kc_detail_pool_limit);
+  memory_.write(cellLimit, {0});
+  const Words control = memory_.wait() ? readControl() : Words();
+  if (!control.empty() && control[cellCursor] == control_[cellCursor]) {
+    memory_.clear(layout_.word(kc_detail_control_directory), uint64_t{4} * kc_detail_directory_size);
+    for (const Pool& pool : layout_.pools()) {
+      const uint32_t claimed = std::min(control[pool.at + kc_detail_pool_cursor], pool.limit);
+      memory_.clear(layout_.word(pool.first), uint64_t{4} * claimed * pool.blockWords);
+      memory_.write(layout_.word(pool.at + kc_detail_pool_cursor), {0});
+    }
+    cells_.restart();
   }
-  memory_.write(layout_.word(kc_detail_control_cell_limit), {0});
-  return memory_.wait() && readControl()[kc_detail_control_cell_cursor] == cellCursor;
-}
-
-void Buffer::empty(uint32_t cellCursor, Room held) {
-  const auto clear = [&](uint64_t from, uint64_t to) { memory_.clear(from, std::max(from, to) - from); };
-  if (close(cellCursor)) {
-    const uint32_t slotCursor = readControl()[kc_detail_control_slot_cursor];
-    // The host's streams leave no room to each other.
-    clear(memory_.isHost() ? layout_.cell(held.cells) : layout_.word(kc_detail_control_leftovers),
-          layout_.cell(std::min(cellCursor, layout_.limit.cells)));
-    clear(layout_.slot(held.slots), layout_.slot(std::min(slotCursor, layout_.limit.slots)));
-    memory_.write(layout_.word(kc_detail_control_slot_cursor), {held.slots});
-    memory_.write(layout_.word(kc_detail_control_cell_cursor), {held.cells});
-    cells_.restartAt(held.cells);
-  }
-  memory_.write(layout_.word(kc_detail_control_cell_limit), {layout_.limit.cells});
+  memory_.write(cellLimit, {layout_.cells.limit});
   memory_.wait();
 }
 
 // Texts are fetched anew each time, since another library may have come to the same address.
-void Buffer::report(int request, SessionLoss loss) {
+void Buffer::report(int request, SessionLoss loss, size_t running) {
   wire::Drained drained;
   drained.request = request;
   drained.loss = loss;
-  drained.unfinished = cells_.running();
-  drained.droppedSoFar = dropped_;
+  drained.unfinished = running;
+  drained.droppedSoFar = longAt(&control_[kc_detail_control_dropped]);
+  drained.orphansSoFar = longAt(&control_[kc_detail_control_orphans]);
+  drained.orphanSite = longAt(&control_[kc_detail_control_orphan_site]);
   drained.notBefore = sinceNs_;
   drained.notAfter = monotonicNs();
-  drained.hasForeignZones = hasForeignZones_;
-  for (const uint64_t address : cells_.takeSites()) {
-    if (address <= kc_detail_payload_site) continue;
+  drained.hasForeignZones = control_[kc_detail_control_foreign_zones];
+  drained.hasSharedZones = control_[kc_detail_control_shared_zones];
+  std::unordered_set<uint64_t> sites = cells_.takeSites();
+  if (drained.orphansSoFar != orphansSent_) sites.insert(drained.orphanSite);
+  orphansSent_ = drained.orphansSoFar;
+  for (const uint64_t address : sites) {
+    if (address == 0) continue;
     wire::SessionSite& site = drained.sites.emplace_back();
     site.address = address;
     site.text = memory_.text(address, layout_.word(kc_detail_control_text));

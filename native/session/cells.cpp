@@ -1,125 +1,89 @@
 #include "cells.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 
 namespace kclock {
 namespace {
 
-constexpr uint32_t cellWords = kc_detail_cell_words;
 constexpr uint32_t pageWords = 1 << 14;
 constexpr size_t messageWords = 1 << 18;
 
 }  // namespace
 
 // A copy has no order, so what a tag vouches for is read after it: no page is fetched before the last tag.
-void Cells::send(Channel& channel, uint32_t count) {
+Words Cells::takeComplete(uint32_t count) {
   Words complete;
-  for (const uint32_t cell : std::exchange(unfinished_, {})) sortOut(cell, 1, complete);
+  for (const uint32_t index : std::exchange(unfinished_, {})) sortOut(index, 1, complete);
   sortOut(seen_, count - seen_, complete);
   seen_ = count;
-  for (const uint32_t cell : complete) {
-    if (!inherited_.erase(cell)) add(cellAt(cell));
-    if (cells_.size() + records_.size() > messageWords) flush(channel);
-  }
-  flush(channel);
-  pages_.clear();
-}
-
-void Cells::inherit(uint32_t count) {
-  Words complete;
-  sortOut(0, count, complete);
-  seen_ = count;
-  for (const uint32_t cell : unfinished_)
-    if (isCallers(cell)) inherited_.insert(cell);
-  unfinished_.assign(inherited_.begin(), inherited_.end());
-}
-
-std::optional<Room> Cells::held() {
-  Room room;
-  for (const uint32_t cell : unfinished_) {
-    if (!isCallers(cell)) return {};
-    room.cells = std::max(room.cells, cell + 1);
-    // A stream's later chunks lie further on.
-    uint32_t slots = 0;
-    for (const uint32_t* chunk = cellAt(cell) + kc_detail_cell_first_chunk;
-         isChunk(chunk) && chunk[kc_detail_chunk_end] >= slots; chunk = slotAt(slots - 1))
-      slots = chunk[kc_detail_chunk_end] + 1;
-    room.slots = std::max(room.slots, slots);
-  }
-  return room;
+  return complete;
 }
 
 void Cells::sortOut(uint32_t first, uint32_t count, Words& complete) {
-  const Words tags = memory_.sample(layout_.cell(first) + 4 * kc_detail_cell_tag, count, cellWords);
-  for (uint32_t index = 0; index < count; index++)
-    (tags[index] ? complete : unfinished_).push_back(first + index);
+  const Pool& pool = layout_.cells;
+  const Words tags =
+      memory_.sample(layout_.word(pool.block(first) + kc_detail_cell_tag), count, pool.blockWords);
+  for (uint32_t index = first; index < first + count; index++)
+    tags[index - first] ? complete.push_back(pool.block(index)) : unfinished_.push_back(index);
 }
 
-void Cells::add(const uint32_t* cell) {
-  sites_.insert(longAt(cell + kc_detail_cell_site));
-  const size_t start = cells_.size();
-  cells_.insert(cells_.end(), cell, cell + cellWords);
-  cells_[start + kc_detail_cell_first_chunk + kc_detail_chunk_slots] = gather(cell);
-}
-
-// Follows a stream's chunks, and gives the number of records in them.
-uint32_t Cells::gather(const uint32_t* cell) {
-  if (cell[kc_detail_cell_tag] != kc_detail_kind_stream) return 0;
-  const uint64_t tried =
-      longAt(cell + kc_detail_cell_records) + cell[kc_detail_cell_reserved] - kc_detail_records_bias;
-  const uint32_t wanted = std::min<uint64_t>(tried, layout_.limit.slots);
-  uint32_t kept = 0;
-  for (const uint32_t* chunk = cell + kc_detail_cell_first_chunk; kept < wanted && isChunk(chunk);) {
-    const uint32_t end = chunk[kc_detail_chunk_end];
-    for (uint32_t slot = end - chunk[kc_detail_chunk_slots]; slot < end && kept < wanted; slot++, kept++) {
-      const uint32_t* record = slotAt(slot);
-      sites_.insert(longAt(record + kc_detail_record_site));
-      records_.insert(records_.end(), record, record + layout_.slotWords);
-    }
-    if (kept < wanted) chunk = slotAt(end);
+Words Cells::send(Channel& channel, const Words& cells) {
+  Words blocks;
+  for (const uint32_t cell : cells) {
+    add(cell, blocks);
+    if (message_.size() > messageWords) flush(channel);
   }
-  return kept;
+  flush(channel);
+  pages_.clear();
+  return blocks;
+}
+
+// src/capture/backends/header/remains.ts does the same for a program that has died.
+void Cells::add(uint32_t cell, Words& blocks) {
+  const uint32_t* words = fetch(layout_.cells, cell);
+  const size_t start = message_.size();
+  message_.insert(message_.end(), words, words + kc_detail_cell_sent);
+  sites_.insert(longAt(words + kc_detail_cell_site));
+  blocks.push_back(cell);
+  uint32_t nodes = 0;
+  for (uint32_t bucket = kc_detail_cell_buckets; bucket < kc_detail_cell_lanes; bucket++)
+    nodes += addList(layout_.nodes, words[bucket], kc_detail_node_next, blocks);
+  for (size_t at = start + kc_detail_cell_sent; at < message_.size(); at += kc_detail_node_words)
+    sites_.insert(longAt(&message_[at + kc_detail_node_site]));
+  const uint32_t chunks =
+      addList(layout_.chunks, words[kc_detail_cell_chunks], kc_detail_chunk_older, blocks);
+  message_[start + kc_detail_cell_nodes] = nodes;
+  message_[start + kc_detail_cell_chunks] = chunks;
+}
+
+// Gives the list's length. The program may have written over the buffer, so no link is trusted.
+uint32_t Cells::addList(const Pool& pool, uint32_t first, uint32_t linkAt, Words& blocks) {
+  uint32_t count = 0;
+  for (uint32_t block = first; pool.has(block) && count < pool.limit; count++) {
+    const uint32_t* words = fetch(pool, block);
+    message_.insert(message_.end(), words, words + pool.blockWords);
+    blocks.push_back(block);
+    block = words[linkAt];
+  }
+  return count;
 }
 
 void Cells::flush(Channel& channel) {
-  if (cells_.empty()) return;
+  if (message_.empty()) return;
   wire::Cells message;
-  message.cells = wire::bytesOf(cells_.data(), cells_.size());
-  message.records = wire::bytesOf(records_.data(), records_.size());
+  message.words = wire::bytesOf(message_.data(), message_.size());
   channel.tell(message);
-  cells_.clear();
-  records_.clear();
+  message_.clear();
 }
 
-bool Cells::isCallers(uint32_t cell) const {
-  const auto caller = static_cast<uint32_t>(pthread_self() / kc_detail_smallest_thread);
-  return memory_.isHost() && memory_.sample(layout_.cell(cell) + 4 * kc_detail_cell_owner, 1)[0] == caller;
-}
-
-bool Cells::isChunk(const uint32_t* chunk) const {
-  const uint32_t end = chunk[kc_detail_chunk_end], slots = chunk[kc_detail_chunk_slots];
-  return slots > 0 && slots <= end && end < layout_.limit.slots;
-}
-
-const uint32_t* Cells::cellAt(uint32_t cell) {
-  return fetch(layout_.cell(0), cell, seen_, cellWords);
-}
-
-const uint32_t* Cells::slotAt(uint32_t slot) {
-  return fetch(layout_.slot(0), slot, layout_.limit.slots, layout_.slotWords);
-}
-
-// One of `count` items of so many words each. The host's are read in place, since their neighbours may be in
-// use.
-const uint32_t* Cells::fetch(uint64_t start, uint32_t index, uint32_t count, uint32_t words) {
-  if (memory_.isHost()) return reinterpret_cast<const uint32_t*>(start) + uint64_t{index} * words;
-  const uint32_t perPage = pageWords / words, first = index - index % perPage;
-  const uint64_t address = start + uint64_t{4} * first * words;
-  Words& page = pages_[address];
-  if (page.empty()) page = memory_.read(address, std::min(perPage, count - first) * words);
-  return &page[(index - first) * words];
+// The host's blocks are read in place, since their neighbours may be in use.
+const uint32_t* Cells::fetch(const Pool& pool, uint32_t block) {
+  if (memory_.isHost()) return reinterpret_cast<const uint32_t*>(layout_.word(block));
+  const uint32_t perPage = pageWords - pageWords % pool.blockWords;
+  const uint32_t first = block - (block - pool.first) % perPage;
+  Words& page = pages_[first];
+  if (page.empty()) page = memory_.read(layout_.word(first), std::min(perPage, pool.end() - first));
+  return &page[block - first];
 }
 
 }  // namespace kclock

@@ -11,6 +11,8 @@
 
 #include "../channel/failure.hpp"
 #include "buffer.hpp"
+#include "host-buffer.hpp"
+#include "host-pools.hpp"
 #include "plug-ins.hpp"
 
 namespace kclock {
@@ -43,38 +45,43 @@ class CheckedLock {
 
 // The host as its first session described it, with its buffer. A forked child keeps it.
 std::atomic<const kc_detail_device*> host{nullptr};
+const std::string* hostVersion = nullptr;
 
 uint64_t hostBuffer() {
   return host ? host.load()->survey.words[kc_detail_survey_recorder] : 0;
 }
 
-void keepHost(kc_detail_device device, uint64_t buffer) {
+void keepHost(const char* version, kc_detail_device device, uint64_t buffer) {
   // The caller's texts go when it is unloaded.
   device.api = "host";
   device.name = "";
   device.survey.words[kc_detail_survey_recorder] = buffer;
+  hostVersion = new std::string(version);
   host = new kc_detail_device(device);
 }
 
 struct Sessions {
   pthread_mutex_t mutex = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
   std::list<Session> all;
-  // In a forked child, until it has a session for the host.
-  std::optional<Fork> fork;
 
-  // A child's streams go on into its copy of the host's buffer, whether it calls `KC_SESSION` or not.
-  void resumeAfterFork(const char* version) {
-    if (fork && fork->hasStreamsSince(hostBuffer())) add(version, nullptr, *host, fork);
+  // A forked child's first stream opens a session for the host, whether the child calls `KC_SESSION` or not.
+  void makeRoom(uint64_t address) {
+    if (address == hostBuffer() && isForked(address)) add(hostVersion->c_str(), nullptr, *host);
+    for (Session& session : all) {
+      if (session.buffer->address() != address) continue;
+      // Another thread may have done it while this one waited.
+      if (HostPools(address).isPressed()) session.buffer->drain(kc_detail_request_make_room);
+      return;
+    }
+    abandonHostBuffer(address);
   }
 
-  uint64_t add(const char* version, const void* caller, const kc_detail_device& device,
-               std::optional<Fork> since = {}) {
-    if (!device.serve) fork.reset();
-    auto buffer = std::make_unique<Buffer>(version, device, since);
+  uint64_t add(const char* version, const void* caller, const kc_detail_device& device) {
+    auto buffer = std::make_unique<Buffer>(version, device);
     const uint64_t address = buffer->address();
     if (!address) return 0;
     all.push_back({device.api, device.number, {{caller, device}}, std::move(buffer)});
-    if (!device.serve && !host) keepHost(device, address);
+    if (!device.serve && !host) keepHost(version, device, address);
     return address;
   }
 
@@ -113,7 +120,7 @@ Sessions*& sessions() {
   static Sessions* current = [] {
     pthread_atfork(nullptr, nullptr, [] {
       sessions() = new Sessions;
-      if (host) sessions()->fork = Fork::of(hostBuffer());
+      leaveHostBuffersToParent();
     });
     return new Sessions;
   }();
@@ -123,7 +130,6 @@ Sessions*& sessions() {
 uint64_t underLock(const char* version, int request, const void* caller, const kc_detail_device* device) {
   const CheckedLock lock(sessions()->mutex);
   if (!lock.isTaken()) return 0;
-  sessions()->resumeAfterFork(version);
   if (request == kc_detail_request_open) return sessions()->open(version, caller, *device);
   sessions()->drain(request, caller);
   return 0;
@@ -143,6 +149,20 @@ uint64_t answer(int interface, const char* version, int request, const void* cal
 }
 
 }  // namespace
+
+// The program did not ask for this call, so it must not see a changed `errno`, nor be cancelled in it.
+void makeRoom(uint64_t address) {
+  const int programsError = errno;
+  int cancellation = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+  hadMemoryFor([&] {
+    const CheckedLock lock(sessions()->mutex);
+    if (lock.isTaken()) sessions()->makeRoom(address);
+  });
+  pthread_setcancelstate(cancellation, nullptr);
+  errno = programsError;
+}
+
 }  // namespace kclock
 
 extern "C" __attribute__((visibility("default"))) kc_detail_library kclock_session;

@@ -1,7 +1,6 @@
 #include "memory.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -33,19 +32,14 @@ bool readIfMapped(char* to, uint64_t address, ssize_t bytes) {
 
 Memory::Memory(const kc_detail_device& device)
     : device_(device),
-      hasOwnTexts_(isHost() ||
-                   (device.survey.words[kc_detail_survey_is_cpu] && std::strcmp(device.api, "sycl") != 0)) {}
+      isHost_(!device.serve ||
+              (device.survey.words[kc_detail_survey_is_cpu] && std::strcmp(device.api, "sycl") != 0)) {}
 
 uint64_t Memory::serve(int task, uint64_t to, uint64_t from, uint64_t bytes) const {
   return device_.serve(&device_, task, to, from, bytes);
 }
 
 uint64_t Memory::allocate(uint64_t bytes) const {
-  if (isHost()) {
-    void* pages =
-        mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return pages == MAP_FAILED ? 0 : addressOf(pages);
-  }
   const uint64_t address = serve(kc_detail_task_allocate, 0, 0, bytes);
   if (address) clear(address, bytes);
   return address;
@@ -80,8 +74,7 @@ void Memory::write(uint64_t address, const Words& words) const {
 }
 
 void Memory::clear(uint64_t address, uint64_t bytes) const {
-  if (isHost()) std::memset(wordsAt(address), 0, bytes);
-  if (isHost() || bytes == 0 || serve(kc_detail_task_clear, address, 0, bytes)) return;
+  if (bytes == 0 || serve(kc_detail_task_clear, address, 0, bytes)) return;
   Words zeros;
   for (uint64_t done = 0; done < bytes; done += 4 * zeros.size()) {
     zeros.resize(std::min<uint64_t>(bytes - done, 1 << 22) / 4);
@@ -91,7 +84,7 @@ void Memory::clear(uint64_t address, uint64_t bytes) const {
 
 bool Memory::readPiece(char* piece, uint64_t address, uint64_t scratch) const {
   constexpr int bytes = kc_detail_text_piece_bytes;
-  if (hasOwnTexts_) return readIfMapped(piece, address, bytes);
+  if (isHost()) return readIfMapped(piece, address, bytes);
   return serve(kc_detail_task_fetch_text, scratch, address, bytes) &&
          serve(kc_detail_task_read, addressOf(piece), scratch, bytes);
 }

@@ -19,8 +19,9 @@ class Memory {
   explicit Memory(const kc_detail_device& device);
 
   void serveBy(const kc_detail_device& device) { device_ = device; }
-  bool isHost() const { return !device_.serve; }
-  // Zeros, or 0 if there is no room.
+  // Whether the device's code runs in this process, on this process's memory.
+  bool isHost() const { return isHost_; }
+  // Zeros, or 0 if there is no room. Not for the host.
   uint64_t allocate(uint64_t bytes) const;
   // With `mayDecline`, the device may also say no for the program's sake.
   bool wait(bool mayDecline = false) const;
@@ -29,6 +30,7 @@ class Memory {
   // Every `stride`th word. On the host this and `write` are atomic by words, since streams may be running.
   Words sample(uint64_t address, size_t count, size_t stride = 1) const;
   void write(uint64_t address, const Words& words) const;
+  // Not for the host.
   void clear(uint64_t address, uint64_t bytes) const;
   // Empty if it is no longer there. `scratch` has room for one piece.
   std::string text(uint64_t address, uint64_t scratch) const;
@@ -39,8 +41,7 @@ class Memory {
 
   // Its texts are valid only during the call that brought it.
   kc_detail_device device_;
-  // Whether the sites' texts lie in this process's libraries.
-  bool hasOwnTexts_;
+  const bool isHost_;
 };
 
 }  // namespace kclock

@@ -80,13 +80,13 @@ export const editors = {
 /** Such a kernel was compiled with all that it records, so there is no copy without, and no site to add. */
 const editorsOptions = ["--probes", "--max-sites", "--measure-overhead"];
 
-/** A kernel with `KC_KERNEL` writes a record for every visit. The host finds its launches, its tree and its totals. */
+/** A kernel with `KC_KERNEL` finds its zones as it runs, and the host infers its launches. */
 const selfRecorded = {
   units: "sometimes",
   hasProbeCost: false,
   seesLaunches: false,
   plansZones: false,
-  keepsTotals: false,
+  keepsTotals: true,
   numbersOwnGroups: false,
   absentGroups: "unfinished",
   streamShare: 1 / 4,

@@ -85,19 +85,27 @@ test.for(nvidia)(
     }`);
     const order = (keep) =>
       instructionsOf(machineCodeOf(nvcc.assembly(source, target, [keep]), target), "kernel").flatMap(
-        (line) => (/\.32 .*SR_CLOCKLO/.test(line) ? "read" : /MUFU\.SIN/.test(line) ? "work" : []),
+        (line) => (/SR_CLOCKLO/.test(line) ? "read" : /MUFU\.SIN/.test(line) ? "work" : []),
       );
-    expect(order("-DKEEP=KC_KEEP")).toEqual(["read", "work", "read"]);
-    expect(order("-DKEEP=(void)")).toEqual(["read", "read"]);
+    // The first and the last read are the kernel's own.
+    expect(order("-DKEEP=KC_KEEP")).toEqual(["read", "read", "work", "read", "read"]);
+    expect(order("-DKEEP=(void)")).toEqual(["read", "read", "read", "read"]);
   },
 );
 
 test.for(nvidia)(
-  "a marker after a barrier writes memory before it reads the clock, on %s",
+  "a zone that holds a barrier writes memory before it reads the clock, on %s",
   (target, context) => {
     need(context, missingCuda("nvcc", "nvdisasm"));
-    const source = kernelWith('KC_KERNEL("k"); KC_BEGIN("z"); __syncthreads(); KC_END("z");');
-    expectHeldByMemory(machineCodeOf(nvcc.assembly(source, target, []), target));
+    for (const zone of [
+      'KC_BEGIN("z"); __syncthreads(); KC_END("z");',
+      'KC_ZONE("z"); __syncthreads();',
+      'KC_ZONE_ANY("z"); __syncthreads();',
+      "__syncthreads();",
+    ]) {
+      const source = kernelWith(`KC_KERNEL("k"); ${zone}`);
+      expectHeldByMemory(machineCodeOf(nvcc.assembly(source, target, []), target));
+    }
   },
 );
 
@@ -105,11 +113,11 @@ describe("HIP", () => {
   const hip = clangs.find(({ name }) => name === "Clang 22, HIP");
 
   test.for([
-    ["gfx90a", /^s_memtime/, /^global_store_dwordx4/],
-    ["gfx942", /^s_memtime/, /^global_store_dwordx4/],
-    ["gfx1100", /^s_sendmsg_rtn_b64 .*REALTIME/, /^global_store_b128/],
-    ["gfx1201", /^s_getreg_b32 .*SHADER_CYCLES_LO/, /^global_store_b128/],
-  ])("a zone on %s is two reads and one store, with no atomic", ([target, read, store], context) => {
+    ["gfx90a", /^s_memtime/],
+    ["gfx942", /^s_memtime/],
+    ["gfx1100", /^s_sendmsg_rtn_b64 .*REALTIME/],
+    ["gfx1201", /^s_getreg_b32 .*SHADER_CYCLES_LO/],
+  ])("a zone on %s is two reads, with no call and no stack", ([target, read], context) => {
     need(context, hip.missing || missingCommand("llvm-objdump-22"));
     const counts = (zones) => {
       const source = kernelWith(`KC_KERNEL("k"); ${'{ KC_ZONE("z"); data[0] *= turns; }'.repeat(zones)}`);
@@ -122,12 +130,12 @@ describe("HIP", () => {
       ];
       const listing = succeed(["llvm-objdump-22", "-d", compiled(["clang-22", ...flags, source])]).stdout;
       const lines = listing.split("\n").map((line) => line.trim());
-      return [read, store, /atomic/, /^(flat|scratch)_/].map(
+      return [read, /^s_swappc/, /^(flat|scratch|buffer)_(load|store)/].map(
         (pattern) => lines.filter((line) => pattern.test(line)).length,
       );
     };
     const [one, three] = [counts(1), counts(3)];
-    expect(three.map((count, index) => count - one[index])).toEqual([4, 2, 0, 0]);
+    expect([three[0] - one[0], ...three.slice(1)]).toEqual([4, 0, 0]);
   });
 
   test("the example's host side compiles against Debian's headers, and its kernels for each generation", (context) => {

@@ -42,7 +42,7 @@ async function serve(frames, handle) {
 
 test("all that a program sent before it ended is read, however long that takes", async () => {
   let handled = 0;
-  const notes = await serve(Array(150).fill(frameOf(cells, { records: new Uint8Array(1000) })), () => {
+  const notes = await serve(Array(150).fill(frameOf(cells, { words: new Uint8Array(1000) })), () => {
     // As on a machine that is very busy.
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
     handled++;
@@ -51,7 +51,7 @@ test("all that a program sent before it ended is read, however long that takes",
 });
 
 test.for([
-  ["lacks a field", encodeFrame({ kind: cells.kind, payload: Buffer.alloc(4) }), "ends early"],
+  ["lacks a field", encodeFrame({ kind: cells.kind, payload: Buffer.alloc(0) }), "ends early"],
   ["has no handler", frameOf(drained), `unknown kind ${drained.kind}`],
 ])("a message that %s ends its connection with a warning", async ([, frame, words]) => {
   let handled = 0;

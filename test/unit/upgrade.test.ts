@@ -77,12 +77,23 @@ test.for([
   ["vulkan", undefined, editors["spirv/vulkan"]],
   ["opencl", undefined, editors["opencl-c"]],
   ["opencl", undefined, editors["spirv/opencl"]],
-  ...Object.entries(headers).map(([api, header]) => [api, 3, header]),
 ])(
   "an early trace and one of today have one kernel between them: %s, series %s",
   ([api, series, emitter]) => {
     const today = traceOf(api, { traits: emitter.traits, series: series && 0 });
     expect(analyse([earlyTrace(api, series), today]).kernels).toMatchObject([{ launches: 4 }]);
+  },
+);
+
+test.for(Object.entries(headers))(
+  "an early kernel with KC_KERNEL, whose totals lack its dropped visits, is not added to one of today: %s",
+  ([api, { traits }]) => {
+    const { kernels } = analyse([earlyTrace(api, 3), traceOf(api, { traits, series: 0 })]);
+    const lacksVisits = ({ findings }) => findings.some(({ message }) => message.includes("totals lack"));
+    expect(kernels.map((kernel) => [kernel.launches, lacksVisits(kernel)]).sort()).toEqual([
+      [2, false],
+      [2, true],
+    ]);
   },
 );
 

@@ -62,6 +62,9 @@ export function caveatsOf(
   const some = (count: number) => `${formatCount(count)} of ${plural(launches, "launch", "launches")}`;
   const wrapped = zones.filter((zone) => zone.count > 0 && timeOf(zone, "total") === null);
   const { numbersOwnGroups, absentGroups, seesLaunches } = kernel.traits;
+  // That is the other cause of an unknown total, and has its own note.
+  const hasUnended =
+    !kernel.traits.plansZones && kernel.notes.some(({ code }) => code === "zone-never-ended");
   const more = caveats.serialised > caveats.firstSerialised.length ? ", …" : "";
   const ranking =
     caveats.untimed.count === 0
@@ -73,8 +76,8 @@ export function caveatsOf(
     dropped: caveats.dropped > 0 && describeDrops(kernel, caveats),
     "span-unknown":
       caveats.cutShort > 0 &&
-      `${some(caveats.cutShort)} lost their later work-groups, so they have no span and could not be judged; ` +
-        `${ranking}, and its other figures cover the earlier work-groups`,
+      `${some(caveats.cutShort)} lost work-groups, so they have no span and could not be judged; ` +
+        `${ranking}, and its other figures cover the work-groups that were kept`,
     incomplete:
       caveats.incomplete > 0 &&
       !numbersOwnGroups &&
@@ -90,6 +93,7 @@ export function caveatsOf(
     "zone-wraps":
       caveats.overlongStreams > 0 &&
       wrapped.length > 0 &&
+      !hasUnended &&
       `${plural(caveats.overlongStreams, "stream")} outlasted the ${time(timebase.zonePeriod * cycle.perTick)} that a zone can count, ` +
         `so the times of ${listSites(wrapped)} are unknown; give each work-group less work`,
     "launches-ambiguous":

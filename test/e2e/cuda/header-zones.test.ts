@@ -2,6 +2,7 @@
 // @module-tag full
 
 import { describe, expect, test } from "vitest";
+import { openTrace } from "../../../src/open-trace.ts";
 import { needToolkit, nvcc, onGpu, showFigure } from "../../support/cuda/device.ts";
 import { ptxFile } from "../../support/cuda/ptx.ts";
 import { cudaProgram, cudaStandIn, ptxOf } from "../../support/cuda/stand-in.ts";
@@ -70,10 +71,7 @@ describe("zones", () => {
         { inside: 1 },
       ]);
       expect(countsOf(guarded)).toEqual({ outer: 2, stage: 2 });
-      expect([roles, diverges].map((kernel) => codesOf(kernel).includes("zone-diverged"))).toEqual([
-        false,
-        true,
-      ]);
+      expect(countsOf(diverges)).toEqual({ stage: 1, cheap: 1, dear: 1, together: 1 });
       // The shim records the kernel without zones, and no other a second time.
       expect(report.kernels.map(({ name }) => name).sort()).toEqual([
         "diverges",
@@ -92,6 +90,7 @@ describe("zones", () => {
         "produce 72 7236",
         "wait 144 7236",
       ]);
+      expect(treeOf(diverges).sort()).toEqual(["cheap 1 1", "dear 1 100", "stage 1 1000", "together 1 10"]);
       expect([treeOf(lanes), lanes.totalNs]).toEqual([["stage 2 110", "loose 1 7"], 117]);
     },
   );
@@ -108,7 +107,7 @@ describe("zones", () => {
 
   test("many launches share a buffer without KC_LAUNCH, and more fit a smaller one with it", () => {
     for (const [name, buffer] of [
-      ["many", "256K"],
+      ["many", "512K"],
       ["drained", "16K"],
     ]) {
       const { kernels, report } = scene(name, 50, { flags: ["--buffer", buffer] });
@@ -135,9 +134,9 @@ describe("zones", () => {
     expectTime(Math.abs(timer.hertz / timerHertz - 1)).toBeLessThan(0.01);
   });
 
-  test("warps whose lanes leave at different times hand their room on too", () => {
+  test("warps whose lanes leave at different times are counted once", () => {
     const { kernels, report } = scene("guards", 200, {
-      flags: ["--buffer", "128K"],
+      flags: ["--buffer", "256K"],
       settings: { reconverge: "never" },
     });
     expect([countsOf(kernels.guarded), report.defects.dropped]).toEqual([{ outer: 200, stage: 200 }, 0]);
@@ -150,24 +149,41 @@ describe("zones", () => {
     expect(visits).toMatchObject({ launches: 3, groups: 6, streams: 12 });
   });
 
-  // 32K has 1,537 slots, and the only warp reserves a share as if there were 16. The interpreter fails on any write outside.
-  const capacity = 49;
+  test("totals take no more room for more visits", () => {
+    const { kernels, report } = scene("visits", 2000, { flags: ["--buffer", "1K"] });
+    expect([countsOf(kernels.visits), report.defects.dropped]).toEqual([{ stage: 2000 }, 0]);
+  });
 
-  test.for([capacity - 1, capacity, capacity + 1, 10 * capacity])(
-    "a full buffer counts exactly at %d records",
-    (count) => {
-      const { kernels, report } = scene("visits", count, { flags: ["--buffer", "32K"] });
-      const kept = Math.min(count, capacity);
-      expect([countsOf(kernels.visits), report.defects.dropped]).toEqual([{ stage: kept }, count - kept]);
-    },
-  );
-
-  test("every record of a run that overflows the smallest buffers is kept or counted", () => {
+  // The interpreter fails on any write outside the buffer.
+  test("every warp of a run that overflows the smallest buffers is kept or counted", () => {
     for (const buffer of ["64", "4K"]) {
       const { kernels, report } = scene("many", 3, { flags: ["--buffer", buffer] });
       const { streams, zones } = kernels.visits;
-      expect(streams + (zones[0]?.count ?? 0) + report.defects.dropped).toBe(3 * 8 * (1 + 5));
+      expect([streams + report.defects.dropped, zones[0].count]).toEqual([3 * 8, 5 * streams]);
     }
+  });
+
+  test("a launch that overflows the buffer keeps whole blocks from all of its grid", () => {
+    const { trace, kernels } = scene("wide", 600, { flags: ["--buffer", "256K"] });
+    const [launch] = openTrace(trace).launches();
+    const blocks = [...launch.groups()].map(({ id }) => id[0]);
+    expect([kernels.visits.streams, kernels.visits.dropped]).toEqual([
+      2 * blocks.length,
+      1200 - 2 * blocks.length,
+    ]);
+    const late = blocks.filter((block) => block >= 300).length;
+    expect(late).toBeGreaterThan(0);
+    expect(Math.abs(2 * late - blocks.length)).toBeLessThanOrEqual(3);
+  });
+
+  test("--probes says which line keeps it from a kernel", () => {
+    const { report } = scene("visits", 1, { flags: ["--buffer", "1M", "--probes", "loops"] });
+    expect(report.warnings).toMatchObject([
+      {
+        code: "option-ignored",
+        message: expect.stringMatching(/KC_KERNEL at scenes\.cu:\d+; delete that line/),
+      },
+    ]);
   });
 
   test("without a session, kernels run, and the report says what is missing", () => {
@@ -198,8 +214,6 @@ test("an empty zone costs cycles, and a matrix product with zones drops no recor
   expect(cycles).toBeGreaterThan(plainCycles);
   expect(Math.min(ms, plainMs)).toBeGreaterThan(0);
   if (!onGpu) return;
-  showFigure(`KC_ZONE: ${(cycles - plainCycles).toFixed(1)} cycles a record (goal on an H100: under 25)`);
-  showFigure(
-    `stage zones in a matmul: ${(100 * (ms / plainMs - 1)).toFixed(2)}% slower (goal on an H100: under 2%)`,
-  );
+  showFigure(`KC_ZONE: ${(cycles - plainCycles).toFixed(1)} cycles under KC_KERNEL`);
+  showFigure(`stage zones in a matmul: ${(100 * (ms / plainMs - 1)).toFixed(2)}% slower under KC_KERNEL`);
 });

@@ -2,7 +2,7 @@
 
 import { beforeAll, expect, test } from "vitest";
 import { includeFlag, openmpDevice, program } from "../../support/header/compilers.ts";
-import { codesOf, countsOf, recorded, treeOf, zonesFile } from "../../support/header/zones.ts";
+import { countsOf, recorded, treeOf, zonesFile } from "../../support/header/zones.ts";
 import { stopping } from "../../support/shims/hardships.ts";
 import { sanitizers } from "../../support/shims/sanitizers.ts";
 import { bin, execute, missingCommand, need, reportOf, scratchFile } from "../../support/tools.ts";
@@ -14,7 +14,11 @@ beforeAll(() => {
   hardships = program(["g++", "-std=c++17", "-pthread", source]);
 });
 
-const recordsOf = ({ streams, zones }) => streams + zones.reduce((sum, { count }) => sum + count, 0);
+/** Each run of `work` that is kept has all its zones. */
+function runsOf({ streams, zones }) {
+  expect(zones).toMatchObject([{ count: 3 * streams }]);
+  return streams;
+}
 
 test("a KC_KERNEL round the whole program lets KC_LAUNCH empty the buffer, and keeps its own zones", () => {
   const { kernels, report } = recorded([hardships, "around", 500], { flags: ["--buffer", "64K"] });
@@ -26,7 +30,7 @@ test.runIf(process.env.KCLOCK_LONG_TESTS)("100,000 launches are all there, in bo
   const { kernels, report, stdout } = recorded([hardships, "around", 100_000]);
   expect([report.defects.dropped, kernels.work.launches]).toEqual([0, 100_000]);
   expect([countsOf(kernels.main), countsOf(kernels.work)]).toEqual([{ step: 100_000 }, { stage: 300_000 }]);
-  // The enclosing block's own records take 3 MB. Without emptying, the launches would take 35 more.
+  // Without emptying, the launches would take 24 MB.
   expect(Number(stdout)).toBeLessThan(12 * 1024);
 });
 
@@ -35,7 +39,7 @@ test("children that are forked inside a block, while other threads record, have 
   expect([Object.keys(kernels).sort(), warnings]).toEqual([["child", "forking", "work"], []]);
   expect([kernels.child.totalNs, treeOf(kernels.child)]).toEqual([700, ["stage 100 700"]]);
   expect(treeOf(kernels.forking)).toEqual(["fork 5 5000"]);
-  expect(recordsOf(kernels.work) + report.defects.dropped).toBe(4 * Number(stdout));
+  expect(runsOf(kernels.work) + report.defects.dropped).toBe(Number(stdout));
 });
 
 test("on a full disk the program goes on, also through another KC_SESSION, and the trace can be read", () => {
@@ -49,16 +53,17 @@ test("on a full disk the program goes on, also through another KC_SESSION, and t
   expect(work.zones).toMatchObject([{ count: 3 * work.launches, totalNs: 30 * work.launches }]);
 });
 
-test("while kclock is stopped the program goes on, and every record is kept or counted", () => {
+test("while kclock is stopped the program goes on, and every run is kept or counted", () => {
   const { kernels, report } = recorded(stopping([hardships, "stopped", 5000]), {
     flags: ["--buffer", "64K"],
   });
   expect(report.defects.dropped).toBeGreaterThan(0);
-  expect(recordsOf(kernels.work) + report.defects.dropped).toBe(4 * 5000);
+  expect(runsOf(kernels.work) + report.defects.dropped).toBe(5000);
 });
 
-test("an exit from within KC_LAUNCH, as by a signal handler, ends the program, and the loss is named", () => {
-  expect(recorded([hardships, "interrupted", 0], { status: 5 }).warnings).toContain("launches-lost");
+test("an exit from within KC_LAUNCH, as by a signal handler, ends the program, and loses nothing", () => {
+  const { kernels, warnings } = recorded([hardships, "interrupted", 0], { status: 5 });
+  expect([runsOf(kernels.work), warnings]).toEqual([1, []]);
 });
 
 test("a target region that borrows the KC_KERNEL of the host is named as a mistake", {
@@ -86,7 +91,6 @@ test.for(sanitizers)(
     );
     expect([reports, status], stderr).toEqual(["", 0]);
     const { kernels, defects } = reportOf(trace);
-    expect(recordsOf(kernels[0]) + defects.dropped).toBe(8 * 1000 * 4);
-    expect(codesOf(kernels[0])).not.toContain("zone-diverged");
+    expect(runsOf(kernels[0]) + defects.dropped).toBe(8 * 1000);
   },
 );

@@ -1,12 +1,13 @@
 /** The header's zones on the host, where a virtual clock makes every time exact. */
 
 import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { constants } from "node:os";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { root } from "../../../scripts/tools.js";
 import { compiled, includeFlag, program } from "../../support/header/compilers.ts";
 import { codesOf, countsOf, recorded, treeOf, zonesExample, zonesFile } from "../../support/header/zones.ts";
-import { execute, kclock, scratch, scratchFile } from "../../support/tools.ts";
+import { execute, kclock, reportOf, scratch, scratchFile } from "../../support/tools.ts";
 
 let scenes: string;
 
@@ -76,9 +77,31 @@ describe("zones", () => {
     expect(shown("compute")).toEqual([0, 1, 2, 3].map((tile) => [0xfffffff0 + tile, 110]));
   });
 
-  test("without a partner are named and left out, and one that is open ends with the kernel", () => {
+  test("may outlast the scope in which they began, and lie in a KC_ZONE_ANY", () => {
+    const { crossed } = scene("crossed").kernels;
+    expect(treeOf(crossed)).toEqual(["outer 1 111", " issue 1 1", "  stage 1 1", " stage 1 10", "copy 1 11"]);
+    expect(crossed.zoneTree.filter(({ overlaps }) => overlaps)).toMatchObject([{ name: "copy" }]);
+  });
+
+  test("may recur beyond the limit, which is named", () => {
+    const { deep } = scene("deep", 5000).kernels;
+    expect([deep.zoneTree.length, treeOf(deep)[0]]).toEqual([256, "level 1 5000"]);
+    expect(codesOf(deep)).toContain("too-many-zones");
+  });
+
+  test("in another thread than their KC_KERNEL are left out, with the remedy", () => {
+    const { kernels, report } = scene("shared");
+    expect(treeOf(kernels.shared)).toEqual(["stage 1 1"]);
+    expect(report.warnings[0].message).toMatch(/another thread.*KC_KERNEL inside the parallel region/);
+  });
+
+  test("without a partner are named and have no time, and one that is open ends with the kernel", () => {
     const { kernels, report } = scene("unpaired");
-    expect(treeOf(kernels.unpaired)).toEqual(["turn 2 20", "returns 1 5"]);
+    expect(kernels.unpaired.zoneTree).toMatchObject([
+      { name: "turn", count: 3, totalNs: null },
+      { name: "returns", count: 1, totalNs: 5 },
+    ]);
+    expect(codesOf(kernels.unpaired)).not.toContain("zone-wraps");
     const messages = kernels.unpaired.findings.map(({ message }) => message).join("\n");
     expect(messages).toMatch(/KC_END\("laod"\) at scenes\.cpp:\d+ ran without its KC_BEGIN/);
     expect(messages).toMatch(/KC_BEGIN\("turn"\) at scenes\.cpp:\d+ ran without its KC_END/);
@@ -154,50 +177,69 @@ describe("launches", () => {
     ]);
   });
 
-  test("may be announced by many threads while others run, and every record is kept or counted", () => {
+  test("may be announced by many threads while others run, and every run is kept", () => {
     const { kernels, report } = scene("crowd", 4000, { flags: ["--buffer", "256K"] });
-    const { groups, zones } = kernels.visits;
-    expect(groups + zones[0].count + report.defects.dropped).toBe(4 * 4000 * 4);
-    expect(zones[0].totalNs).toBeCloseTo(10 * zones[0].count, 3);
+    expect([kernels.visits.groups, report.defects.dropped]).toEqual([16_000, 0]);
+    expect(treeOf(kernels.visits)).toEqual(["stage 48000 480000"]);
   });
 });
 
-describe("a full buffer", () => {
-  // 2K has 50 slots. Chunks of 7, 7, 14 and the rest each give one to a link.
-  const capacity = 46;
+describe("a small buffer", () => {
+  const inBuffer = (size, name, number, ...flags) =>
+    scene(name, number, { flags: ["--buffer", size, ...flags] });
 
-  test.for([capacity - 1, capacity, capacity + 1, 10 * capacity])("counts exactly at %d records", (count) => {
-    const { kernels, report } = scene("visits", count, { flags: ["--buffer", "2K"] });
-    const kept = Math.min(count, capacity);
-    expect([treeOf(kernels.visits), report.defects.dropped]).toEqual([
-      [`stage ${kept} ${10 * kept}`],
-      count - kept,
-    ]);
-  });
-
-  test("counts past 32 bits", () => {
-    const { defects } = scene("endless", 100, { flags: ["--buffer", "2K"] }).report;
-    expect(defects.dropped).toBe(200 + 0xffffffff - capacity);
-  });
-
-  test("counts the streams that find no room, with their zones", () => {
-    const { report, warnings } = scene("launches", 1, { flags: ["--buffer", "2K"] });
-    expect([report.kernels[0].groups, report.defects.dropped, warnings]).toEqual([
-      4,
-      4 + 1 + 20,
-      ["buffer-full"],
-    ]);
-    expect(report.kernels[0].dropped).toBe(0);
-  });
-
-  test("that a long stream keeps from being emptied counts every later launch, and names the cause", () => {
-    const { report } = scene("enclosed", 10, { flags: ["--buffer", "8K"] });
-    const kept = report.kernels.reduce(
-      (sum, { streams, zones }) => sum + streams + (zones[0]?.count ?? 0),
+  test("keeps the totals of any number of visits", () => {
+    const { kernels, report } = inBuffer("2K", "endless", 100_000);
+    expect([countsOf(kernels.endless), report.defects.dropped, report.warnings]).toEqual([
+      { stage: 100_000, loose: 100_000, last: 100_000 },
       0,
-    );
-    expect(kept + report.defects.dropped).toBe(1 + 10 * (8 + 1 + 20));
-    expect(report.warnings[0].message).toMatch(/cannot empty it while a block with KC_KERNEL is running/);
+      [],
+    ]);
+    expect(kernels.endless.zoneTree[2].totalNs / 2e14).toBeCloseTo(1, 6);
+  });
+
+  test("keeps visits from all of a timeline, and counts the others", () => {
+    const { kernels, trace } = inBuffer("64K", "visits", 100_000, "--timeline");
+    const starts = visitsIn(trace, "stage").map(({ start_ns }) => Number(start_ns));
+    expect(treeOf(kernels.visits)).toEqual(["stage 100000 1000000"]);
+    expect(starts.length + kernels.visits.dropped).toBe(100_000);
+    expect(starts.length).toBeLessThan(2000);
+    expect(Math.max(...starts) - Math.min(...starts)).toBeGreaterThan(950_000);
+  });
+
+  test("is emptied as it fills, without ending the launch", () => {
+    const { kernels, report } = inBuffer("1M", "runs", 10_000);
+    expect(kernels.runs).toMatchObject({ launches: 1, groups: 10_000 });
+    expect([treeOf(kernels.runs), report.defects.dropped]).toEqual([["work 10000 29000"], 0]);
+    expect(codesOf(kernels.runs)).toContain("held-up");
+  });
+
+  test("keeps any number of short launches", () => {
+    const { kernels, report } = inBuffer("16K", "repeats", 300);
+    expect([kernels.runs.launches, kernels.runs.groups, report.defects.dropped]).toEqual([300, 3000, 0]);
+  });
+
+  test("keeps an even sample of a launch that is too large, and counts the rest", () => {
+    const { runs } = inBuffer("64K", "runs", 50_000).kernels;
+    expect([runs.launches, runs.groups + runs.dropped]).toEqual([1, 50_000]);
+    expect(runs.groups).toBeLessThan(2000);
+    expect(Math.abs(runs.zones[0].totalNs / runs.groups - 2.9)).toBeLessThan(0.15);
+  });
+
+  test("leaves out, and counts, a run for whose totals it has no room", () => {
+    const { report, warnings } = inBuffer("256", "nested", 0);
+    expect([report.kernels, report.defects.dropped]).toEqual([[], 1]);
+    expect(warnings).toContain("buffer-full");
+  });
+
+  test("is emptied while another thread has a long run", () => {
+    const { kernels, report } = inBuffer("8K", "enclosed", 10);
+    expect([kernels.numbered.groups, countsOf(kernels.visits), kernels.main.groups]).toEqual([
+      80,
+      { stage: 200 },
+      1,
+    ]);
+    expect([report.defects.dropped, report.warnings]).toEqual([0, []]);
   });
 });
 
@@ -218,15 +260,34 @@ describe("the program", () => {
     expect(report.warnings[0].message).toMatch(/no block with KC_KERNEL ran after a KC_SESSION/);
   });
 
-  test("keeps its drained launches if it ends abruptly", () => {
-    const { kernels, warnings } = scene("crash", 0, { status: 3 });
-    expect([kernels.visits.launches, warnings]).toEqual([1, ["launches-lost"]]);
+  test.for([
+    ["_exit", 0],
+    ["Ctrl-C", constants.signals.SIGINT],
+    ["abort", constants.signals.SIGABRT],
+    ["SIGKILL", constants.signals.SIGKILL],
+  ])("loses no finished run to %s, and has none twice", ([, signal]) => {
+    const trace = scratchFile("trace.kct");
+    kclock(["record", "-o", trace, "--buffer", "128K", "--", scenes, "crash", signal], { cwd: scratch() });
+    const { kernels, warnings, defects } = reportOf(trace);
+    expect(kernels.map((kernel) => [kernel.name, kernel.launches, ...treeOf(kernel)]).sort()).toEqual([
+      ["runs", 1, "work 1000 2900"],
+      ["visits", 1, "stage 1 10"],
+    ]);
+    expect(defects.dropped).toBe(0);
+    expect(warnings.at(-1).message).toMatch(/1 stream had not ended/);
   });
 
-  test("may fork, and the child needs no session of its own", () => {
-    const { kernels, warnings } = scene("forks");
-    expect([countsOf(kernels.visits), warnings]).toEqual([{ stage: 101 }, []]);
+  test("is told of a loss if it closes the connection and goes on", { tags: "full" }, () => {
+    expect(scene("closes").warnings).toContain("launches-lost");
   });
+
+  test.for([0, 1])(
+    "may fork, and the child needs no session of its own, nor exit handlers: %d",
+    (isAbrupt) => {
+      const { kernels, warnings } = scene("forks", isAbrupt);
+      expect([countsOf(kernels.visits), warnings]).toEqual([{ stage: 101 }, []]);
+    },
+  );
 
   test("reaches plug-ins that have no session, whenever they are loaded", () => {
     const build = (...flags) => program(["gcc", ...flags, zonesFile("guests.c")]);
@@ -239,6 +300,18 @@ describe("the program", () => {
   test("may unload a library that has a session and zones", () => {
     const { kernels } = scene("plug-in", 0, { env: { PLUG_IN: library() } });
     expect([countsOf(kernels["plug-in"]), countsOf(kernels.visits)]).toEqual([{ plugged: 1 }, { stage: 1 }]);
+  });
+
+  test("is told of each option that cannot apply, with the line of its KC_KERNEL", () => {
+    const flags = ["--probes", "all", "--max-sites", "3", "--profile-from-start", "off"];
+    const line =
+      readFileSync(zonesFile("scenes.cpp"), "utf8").split("\n").indexOf('  KC_KERNEL("nested");') + 1;
+    expect(scene("nested", 0, { flags }).report.warnings).toEqual(
+      ["--probes", "--max-sites", "--profile-from-start"].map((flag) => ({
+        code: "option-ignored",
+        message: expect.stringMatching(`^${flag} does not apply to "nested".* scenes.cpp:${line};`),
+      })),
+    );
   });
 
   test("is told that --measure-overhead cannot take its zones out", () => {

@@ -131,6 +131,8 @@ describe("SYCL that records itself, through DPC++ on Intel's CPU runtime", { tag
     expect(countsOf(lanes)).toEqual({
       barrier: streams,
       fifth: streams,
+      cheap: streams,
+      dear: streams,
       rest: streams,
       late: 20 * streams,
     });

@@ -57,7 +57,8 @@ test.for([
 
 test("a report advises no option that was given", () => {
   const many = withHeader(`KC_SESSION();
-    { KC_KERNEL("zoned"); for (int visit = 0; visit < 999; visit++) { KC_ZONE("visit"); } }
+    { KC_KERNEL("zoned"); KC_ZONE("visit"); }
+    { KC_KERNEL("too many zones"); ${'KC_MARK("mark");\n'.repeat(40)} }
     for (int run = 0; run < 999; run++) { KC_KERNEL_AT("plain", run); }`);
   const recordedWith = (...flags) => recorded([many], { flags: ["--buffer", "4K", ...flags] });
   const advice = ["less with --every-group, -k or -c", "use --every-group"];

@@ -3,7 +3,11 @@
 #ifndef HELPER
 #define HELPER __device__
 #endif
+#ifdef WRAP
+#define spend() __nanosleep(1000000)
+#else
 #define spend() __nanosleep(100)
+#endif
 #include "cases.h"
 
 __global__ void cases(int zero) {

@@ -26,7 +26,6 @@ void spend(unsigned long long time) {
   virtual_now += time;
 }
 
-// Four records, with its own.
 void work() {
   KC_KERNEL("work");
   for (int visit = 0; visit < 3; visit++) {

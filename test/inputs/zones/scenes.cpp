@@ -9,6 +9,7 @@ __thread unsigned long long virtual_now = 0xfffffff0;
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -40,12 +41,60 @@ void visits(long count) {
   for (long visit = 0; visit < count; visit++) stage<10>(kc_context);
 }
 
-// As if it had been dropping records for a minute.
+// Its last zone is the costliest.
 void endless(long count) {
   KC_KERNEL("endless");
   for (long visit = 0; visit < count; visit++) stage<10>(kc_context);
-  kc_context->next += 0xffffffff;
-  for (long visit = 0; visit < count; visit++) stage<2'000'000'000>(kc_context);
+  for (long visit = 0; visit < count; visit++) loose();
+  for (long visit = 0; visit < count; visit++) {
+    KC_BEGIN("last");
+    spend(2'000'000'000);
+    KC_END("last");
+  }
+}
+
+// The last tenth is twenty times as heavy.
+void runs(long count) {
+  for (long run = 0; run < count; run++) {
+    KC_KERNEL_AT("runs", run);
+    KC_ZONE("work");
+    spend(run < count - count / 10 ? 1 : 20);
+  }
+}
+
+void repeats(long count) {
+  for (long launch = 0; launch < count; launch++) runs(10);
+}
+
+void descend(KC_CONTEXT, long depth) {
+  KC_ZONE("level");
+  spend(1);
+  if (depth > 1) descend(kc_context, depth - 1);
+}
+
+void deep(long depth) {
+  KC_KERNEL("deep");
+  descend(kc_context, depth);
+}
+
+// A scope ends while a zone that began in it is open, and a zone with a context lies in one without.
+void crossed(long) {
+  KC_KERNEL("crossed");
+  KC_ZONE_ANY("outer");
+  {
+    KC_ZONE("issue");
+    KC_BEGIN("copy");
+    stage<1>(kc_context);
+  }
+  stage<10>(kc_context);
+  KC_END("copy");
+  spend(100);
+}
+
+void shared(long) {
+  KC_KERNEL("shared");
+  std::thread([&] { stage<10>(kc_context); }).join();
+  stage<1>(kc_context);
 }
 
 void nested(long) {
@@ -169,17 +218,28 @@ void orphan(long) {
   loose();
 }
 
-void crash(long) {
+// It ends by that signal, or by `_exit`, in the midst of a run.
+void crash(long signal) {
   visits(1);
   KC_LAUNCH();
-  visits(1);
+  runs(1000);
+  KC_KERNEL("unfinished");
+  if (signal) raise(signal);
   _exit(3);
 }
 
-void forks(long) {
+void closes(long) {
+  visits(1);
+  for (int descriptor = 3; descriptor < 256; descriptor++) close(descriptor);
+  sleep(2);
+  visits(1);
+}
+
+void forks(long isAbrupt) {
   visits(1);
   if (fork() == 0) {
     visits(100);
+    if (isAbrupt) _exit(0);
     KC_LAUNCH();
     std::exit(0);
   }
@@ -208,7 +268,8 @@ int main(int argc, char** argv) {
       {"slow", slow},         {"endless", endless}, {"growing", growing},   {"visits", visits},
       {"launches", launches}, {"crowd", crowd},     {"widening", widening}, {"enclosed", enclosed},
       {"orphan", orphan},     {"crash", crash},     {"forks", forks},       {"plug-in", plugIn},
-      {"hostile", hostile}};
+      {"hostile", hostile},   {"runs", runs},       {"repeats", repeats},   {"deep", deep},
+      {"crossed", crossed},   {"shared", shared},   {"closes", closes}};
   kc_detail_program_hertz = 1'000'000'000;
   visits(5);
   if (!std::getenv("NO_SESSION")) KC_SESSION();

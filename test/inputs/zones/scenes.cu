@@ -67,6 +67,14 @@ __global__ void diverges() {
   KC_KERNEL("diverges");
   if (threadIdx.x == 3) stage<1000>(kc_context);
   __syncwarp();
+  if (threadIdx.x % 2 == 0) {
+    KC_ZONE("cheap");
+    __nanosleep(1);
+  } else {
+    KC_ZONE("dear");
+    __nanosleep(100);
+  }
+  __syncwarp();
   KC_ZONE("together");
   __nanosleep(10);
 }
@@ -122,6 +130,10 @@ void guards(long count) {
   for (long launch = 0; launch < count; launch++) guarded<<<1, 32>>>(20);
 }
 
+void wide(long count) {
+  visits<<<count, 64>>>(1);
+}
+
 void reset(long) {
   drained(1);
   many(1);
@@ -135,6 +147,7 @@ int main(int argc, char** argv) {
       {"replay-non-blocking", replay<cudaStreamNonBlocking>},
       {"replay-drained", [](long count) { replay<cudaStreamNonBlocking>(1), drained(count); }},
       {"many", many},
+      {"wide", wide},
       {"guards", guards},
       {"drained", drained},
       {"reset", reset},

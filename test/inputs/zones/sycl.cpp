@@ -41,6 +41,13 @@ int main() {
         KC_ZONE_ANY("fifth");
         state += 3;
       }
+      if (item.get_local_id(2) % 2 == 0) {
+        KC_ZONE("cheap");
+        state = churn(state, 2);
+      } else {
+        KC_ZONE("dear");
+        state = churn(state, 200);
+      }
       KC_ZONE("rest");
       if (item.get_local_id(2) < 2 || item.get_local_id(2) == 7) return;
       for (int turn = 0; turn < 20; turn++) {

@@ -10,6 +10,9 @@
 
 #include "builtin.h"
 
+// One, and a word that keeps the next cell aligned.
+enum { kc_detail_most_lanes = 2 };
+
 KC_DETAIL_FUNCTION kc_u64 kc_detail_lanes_here(void) {
   return 1;
 }
@@ -25,10 +28,6 @@ KC_DETAIL_FUNCTION kc_u32 kc_detail_from_first(kc_u64 lanes, kc_u32 word) {
 
 KC_DETAIL_FUNCTION void kc_detail_publish(kc_u32* at, kc_u32 word) {
   __atomic_store_n(at, word, __ATOMIC_RELEASE);
-}
-
-KC_DETAIL_FUNCTION void kc_detail_put(kc_u32* end, kc_u64 next, kc_u64 site, kc_u64 first, kc_u64 second) {
-  if (next >> 63) kc_detail_store(end, (kc_u32)next, site, first, second);
 }
 
 KC_DETAIL_FUNCTION void kc_detail_fence(void) {

@@ -4,15 +4,17 @@
 //   kc_detail_lanes_here()              the lanes that are running this together
 //   kc_detail_is_first(lanes)           whether this is the lowest of them
 //   kc_detail_from_first(lanes, word)   that lane's value
-//   kc_detail_load, _add, _raise        relaxed atomics on a word; the last keeps the larger value
+//   kc_detail_most_lanes                the most that a sub-group can have
+//   kc_detail_load, _add, _swap         relaxed atomics on a word
 //   kc_detail_publish(at, word)         a store that the host cannot see before the earlier ones
-//   kc_detail_put(end, next, …)         the sub-group's record, in slot `next` from `end` if that is negative
-//   kc_detail_time, kc_detail_slot_words   a zone's reading, and the size of its record
 //   kc_detail_fence()                   keeps loads and stores on their side of a clock read
 //   kc_detail_keep_word(word)           the word, which must be ready here, and is new to the compiler after
 //   kc_detail_owner()                   a cell's `owner`
 //
-// GPUs also define KC_DETAIL_RESERVES, `kc_detail_count(lanes)`, and `kc_detail_swap` for two words.
+// On words that only one sub-group touches, these need be atomic only where its branches run at once:
+//
+//   kc_detail_own_add, _own_swap        as above
+//   kc_detail_own_increase(at, amount)  adds to two words
 
 #ifndef KCLOCK_DETAIL_LANES_H
 #define KCLOCK_DETAIL_LANES_H

@@ -5,11 +5,9 @@
 
 #include "../clock/ptx-registers.h"
 
-#define KC_DETAIL_RESERVES
 #define KC_DETAIL_GLOBAL
 
-typedef kc_u32 kc_detail_time;
-enum { kc_detail_slot_words = 4 };
+enum { kc_detail_most_lanes = 32 };
 
 KC_DETAIL_FUNCTION kc_u64 kc_detail_lanes_here(void) {
   kc_u32 lanes;
@@ -46,57 +44,27 @@ KC_DETAIL_FUNCTION kc_u32 kc_detail_add(kc_u32* at, kc_u32 amount) {
   return amount;
 }
 
-KC_DETAIL_FUNCTION void kc_detail_raise(kc_u32* at, kc_u32 word) {
-  KC_DETAIL_PTX volatile("red.max.u32 [%0], %1;" : : "l"(at), "r"(word) : "memory");
+KC_DETAIL_FUNCTION kc_u32 kc_detail_swap(kc_u32* at, kc_u32 word) {
+  KC_DETAIL_PTX volatile("atom.exch.b32 %0, [%1], %0;" : "+r"(word) : "l"(at) : "memory");
+  return word;
 }
 
-KC_DETAIL_FUNCTION kc_u64 kc_detail_swap(kc_u32* at, kc_u64 words) {
-  KC_DETAIL_PTX volatile("atom.exch.b64 %0, [%1], %0;" : "+l"(words) : "l"(at) : "memory");
-  return words;
+// From Volta on, a warp may switch between the sides of a branch at any instruction.
+KC_DETAIL_FUNCTION kc_u32 kc_detail_own_add(kc_u32* at, kc_u32 amount) {
+  return kc_detail_add(at, amount);
+}
+
+KC_DETAIL_FUNCTION kc_u32 kc_detail_own_swap(kc_u32* at, kc_u32 word) {
+  return kc_detail_swap(at, word);
+}
+
+KC_DETAIL_FUNCTION void kc_detail_own_increase(kc_u32* at, kc_u64 amount) {
+  KC_DETAIL_PTX volatile("red.add.u64 [%0], %1;" : : "l"(at), "l"(amount) : "memory");
 }
 
 // The host reads only after the kernel has ended.
 KC_DETAIL_FUNCTION void kc_detail_publish(kc_u32* at, kc_u32 word) {
   *at = word;
-}
-
-// The high word of a negative `next` is all ones, so one logic instruction tests the bound and the lane.
-KC_DETAIL_FUNCTION kc_u32 kc_detail_objection(kc_u64 next) {
-  return ((kc_u32)kc_detail_lanes_here() & kc_detail_ptx_lanemask_lt()) | ~(kc_u32)(next >> 32);
-}
-
-KC_DETAIL_FUNCTION void kc_detail_put(kc_u32* end, kc_u64 next, kc_u64 site, kc_u32 first, kc_u32 second) {
-  KC_DETAIL_PTX volatile(
-      "{\n\t"
-      ".reg .pred writes;\n\t"
-      ".reg .b64 at;\n\t"
-      ".reg .b32 low, high;\n\t"
-      "setp.eq.u32 writes, %0, 0;\n\t"
-      "mad.wide.s32 at, %2, 16, %1;\n\t"
-      "mov.b64 {low, high}, %3;\n\t"
-      "@writes st.v4.u32 [at], {low, high, %4, %5};\n\t"
-      "}"
-      :
-      : "r"(kc_detail_objection(next)), "l"(end), "r"((kc_u32)next), "l"(site), "r"(first), "r"(second));
-}
-
-// The clock may be read before a barrier has opened, but memory may not be written. So one word goes ahead.
-KC_DETAIL_FUNCTION void kc_detail_put_time(kc_u32* end, kc_u64 next, kc_u64 site) {
-  KC_DETAIL_PTX volatile(
-      "{\n\t"
-      ".reg .pred writes;\n\t"
-      ".reg .b64 at;\n\t"
-      ".reg .b32 low, high, now;\n\t"
-      "setp.eq.u32 writes, %0, 0;\n\t"
-      "mad.wide.s32 at, %2, 16, %1;\n\t"
-      "mov.b64 {low, high}, %3;\n\t"
-      "@writes st.volatile.u32 [at], low;\n\t"
-      "mov.u32 now, %%clock;\n\t"
-      "@writes st.v4.u32 [at], {low, high, now, now};\n\t"
-      "}"
-      :
-      : "r"(kc_detail_objection(next)), "l"(end), "r"((kc_u32)next), "l"(site)
-      : "memory");
 }
 
 KC_DETAIL_FUNCTION void kc_detail_fence(void) {

@@ -6,9 +6,12 @@
 
 #include "../where/where.h"
 
-#define KC_DETAIL_GLOBAL __attribute__((opencl_global))
+// The driver's compiler may inline the recorder, and must not take a word for one that no other lane writes.
+#define KC_DETAIL_GLOBAL volatile __attribute__((opencl_global))
 
 #include "builtin.h"
+
+enum { kc_detail_most_lanes = 64 };
 
 KC_DETAIL_IMPORTED kc_u32 kc_detail_spirv_broadcast_first(kc_u32 scope, kc_u32 word) __asm__(
     "_Z37__spirv_GroupNonUniformBroadcastFirstjj") __attribute__((convergent));
@@ -30,13 +33,6 @@ KC_DETAIL_FUNCTION int kc_detail_is_first(kc_u64 lanes) {
 
 KC_DETAIL_FUNCTION void kc_detail_publish(KC_DETAIL_GLOBAL kc_u32* at, kc_u32 word) {
   __atomic_store_n(at, word, __ATOMIC_RELEASE);
-}
-
-KC_DETAIL_FUNCTION void kc_detail_put(KC_DETAIL_GLOBAL kc_u32* end, kc_u64 next, kc_u64 site, kc_u64 first,
-                                      kc_u64 second) {
-  if (kc_detail_is_first(kc_detail_lanes_here()) && next >> 63) {
-    kc_detail_store(end, (kc_u32)next, site, first, second);
-  }
 }
 
 // A clock read is a call to a function that the compiler does not know.

@@ -38,6 +38,9 @@ typedef struct kc_detail_device {
   void* state;
 } kc_detail_device;
 
+// The function that a buffer in the program's own memory names.
+typedef kc_u64 kc_detail_helper(kc_u32* control, int help, kc_u64 value);
+
 // The library's one function, which stays as it is in every release. `caller` tells the files of a program
 // apart.
 typedef kc_u64 kc_detail_library(int interface, const char* version, int request, const void* caller,

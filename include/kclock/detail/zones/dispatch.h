@@ -35,7 +35,7 @@ KC_DETAIL_FUNCTION void kc_detail_end_scope(Marker marker, kc_detail_no_context*
   marker.leave();
 }
 
-template <bool has_payload, typename Marker>
+template <bool has_payload, char kind = 'z', unsigned name_at = 0, unsigned name_bytes = 0, typename Marker>
 KC_DETAIL_FUNCTION void kc_detail_point(kc_detail_no_context, Marker marker, const char*, kc_u32 payload) {
   has_payload ? marker.put(payload) : marker.put();
 }
@@ -58,9 +58,9 @@ KC_DETAIL_FUNCTION void kc_detail_end_scope(Marker, kc_detail_zone* zone) {
   kc_detail_close(zone);
 }
 
-template <bool has_payload, typename Marker>
+template <bool has_payload, char kind, unsigned name_at, unsigned name_bytes, typename Marker>
 KC_DETAIL_FUNCTION void kc_detail_point(kc_detail_stream* stream, Marker, const char* site, kc_u32 payload) {
-  kc_detail_instant(kc_detail_prepare(stream, site, has_payload, payload));
+  kc_detail_instant(stream, kind, site, name_at, name_bytes, has_payload, payload);
 }
 
 template <bool has_payload, typename Marker>
@@ -68,7 +68,7 @@ KC_DETAIL_FUNCTION kc_detail_open_scope<Marker, kc_detail_zone> kc_detail_scope(
                                                                                 Marker marker,
                                                                                 const char* site,
                                                                                 kc_u32 payload) {
-  return {marker, kc_detail_open(kc_detail_prepare(stream, site, has_payload, payload))};
+  return {marker, kc_detail_open(stream, site, has_payload, payload)};
 }
 
 #elif defined(KC_DETAIL_SYCL)

@@ -4,38 +4,62 @@
 #define KCLOCK_DETAIL_LAYOUT_H
 
 #define KC_VERSION "0.1.0"
-#define KC_DETAIL_INTERFACE 1
+#define KC_DETAIL_INTERFACE 2
 #define KC_DETAIL_LIBRARY_VARIABLE "KCLOCK_SESSION_LIBRARY"
 #define KC_DETAIL_UNKNOWN_UNIT 4294967295u
 #define KC_DETAIL_TEXT_PADDING "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"
 
 enum {
-  kc_detail_leftover_count = 16381,
-  kc_detail_leftover_ways = 4,
-  kc_detail_payload_site = 1,
-  kc_detail_records_bias = 1073741824,
+  kc_detail_directory_size = 16381,
+  kc_detail_bucket_bits = 3,
+  kc_detail_most_nodes = 1024,
   kc_detail_text_piece_bytes = 64,
   kc_detail_survey_reads = 16
 };
 
 enum {
-  kc_detail_control_self = 0,
-  kc_detail_control_every_group = 2,
-  kc_detail_control_cell_limit = 3,
-  kc_detail_control_arena = 4,
-  kc_detail_control_slot_limit = 5,
-  kc_detail_control_dropped = 6,
-  kc_detail_control_text = 8,
-  kc_detail_control_foreign_zones = 24,
-  kc_detail_control_cell_cursor = 32,
-  kc_detail_control_slot_cursor = 33,
-  kc_detail_control_leftovers = 64,
-  kc_detail_control_cells = 131112
+  kc_detail_pool_first = 0,
+  kc_detail_pool_block_words = 1,
+  kc_detail_pool_limit = 2,
+  kc_detail_pool_cursor = 3,
+  kc_detail_pool_freed = 4,
+  kc_detail_pool_drain_at = 5,
+  kc_detail_pool_free_list = 6,
+  kc_detail_pool_words = 8
 };
 
 enum {
-  kc_detail_kind_stream = 1,
-  kc_detail_kind_loose_zone = 2
+  kc_detail_control_self = 0,
+  kc_detail_control_every_group = 2,
+  kc_detail_control_keeps_visits = 3,
+  kc_detail_control_helper = 4,
+  kc_detail_control_epoch = 6,
+  kc_detail_control_thread_key = 7,
+  kc_detail_control_links = 8,
+  kc_detail_control_texts = 9,
+  kc_detail_control_is_forked = 10,
+  kc_detail_control_foreign_zones = 11,
+  kc_detail_control_shared_zones = 12,
+  kc_detail_control_text = 16,
+  kc_detail_control_dropped = 32,
+  kc_detail_control_orphans = 34,
+  kc_detail_control_orphan_site = 36,
+  kc_detail_control_arrivals = 38,
+  kc_detail_control_finished = 39,
+  kc_detail_control_cell_pool = 40,
+  kc_detail_control_node_pool = 48,
+  kc_detail_control_chunk_pool = 56,
+  kc_detail_control_directory = 64,
+  kc_detail_control_words = 16448
+};
+
+enum {
+  kc_detail_help_make_room = 0,
+  kc_detail_help_claim = 1,
+  kc_detail_help_finish = 2,
+  kc_detail_help_keep_text = 3,
+  kc_detail_help_get_stream = 4,
+  kc_detail_help_set_stream = 5
 };
 
 enum {
@@ -52,24 +76,69 @@ enum {
   kc_detail_cell_owner = 19,
   kc_detail_cell_index = 20,
   kc_detail_cell_is_run = 21,
-  kc_detail_cell_records = 22,
-  kc_detail_cell_first_chunk = 24,
-  kc_detail_cell_reserved = 26,
-  kc_detail_cell_departed = 27,
-  kc_detail_cell_words = 28
+  kc_detail_cell_arrival = 22,
+  kc_detail_cell_lot = 23,
+  kc_detail_cell_thinning = 24,
+  kc_detail_cell_nodes = 25,
+  kc_detail_cell_chunks = 26,
+  kc_detail_cell_is_starved = 27,
+  kc_detail_cell_is_crowded = 28,
+  kc_detail_cell_sent = 29,
+  kc_detail_cell_drain = 29,
+  kc_detail_cell_visit_thinning = 30,
+  kc_detail_cell_identity = 31,
+  kc_detail_cell_older = 32,
+  kc_detail_cell_scratch = 33,
+  kc_detail_cell_buckets = 34,
+  kc_detail_cell_lanes = 42
 };
 
 enum {
-  kc_detail_chunk_end = 0,
-  kc_detail_chunk_slots = 1
+  kc_detail_node_site = 0,
+  kc_detail_node_count = 2,
+  kc_detail_node_total = 4,
+  kc_detail_node_since = 6,
+  kc_detail_node_parent = 8,
+  kc_detail_node_next = 9,
+  kc_detail_node_name = 10,
+  kc_detail_node_flags = 11,
+  kc_detail_node_depth = 12,
+  kc_detail_node_crossed = 13,
+  kc_detail_node_is_unended = 14,
+  kc_detail_node_numbers = 15,
+  kc_detail_node_words = 16
 };
 
 enum {
-  kc_detail_record_site = 0,
-  kc_detail_record_begin = 2,
-  kc_detail_record_end = 3,
-  kc_detail_record_begin_high = 4,
-  kc_detail_record_end_high = 5
+  kc_detail_flag_open = 1,
+  kc_detail_flag_logged = 2,
+  kc_detail_flag_repeated = 4
+};
+
+enum {
+  kc_detail_chunk_older = 0,
+  kc_detail_chunk_used = 1,
+  kc_detail_chunk_events = 2,
+  kc_detail_chunk_words = 32
+};
+
+enum {
+  kc_detail_event_bits_node = 16,
+  kc_detail_event_bits_kind = 28
+};
+
+enum {
+  kc_detail_event_begin = 1,
+  kc_detail_event_join = 2,
+  kc_detail_event_end = 3,
+  kc_detail_event_payload = 4
+};
+
+enum {
+  kc_detail_texts_cursor = 0,
+  kc_detail_texts_table = 1,
+  kc_detail_texts_entries = 16384,
+  kc_detail_texts_words = 524288
 };
 
 enum {
@@ -85,7 +154,7 @@ enum {
   kc_detail_survey_steady_reading = 9,
   kc_detail_survey_is_cpu = 10,
   kc_detail_survey_recorder = 11,
-  kc_detail_survey_slot_words = 12,
+  kc_detail_survey_cell_words = 12,
   kc_detail_survey_words = 13
 };
 
@@ -94,7 +163,8 @@ enum {
   kc_detail_request_open = 1,
   kc_detail_request_launch = 2,
   kc_detail_request_unload = 3,
-  kc_detail_request_end = 4
+  kc_detail_request_end = 4,
+  kc_detail_request_make_room = 5
 };
 
 #endif

@@ -1,95 +1,91 @@
 // The recorder behind the zone macros, the same for every language and processor.
-//
-// Every lane counts the records, and the lowest of those that are still running writes them. A zone takes its
-// slot as it begins. So lanes that return from inside it write only where the others will, and the last to
-// leave stands.
 
 #ifndef KCLOCK_DETAIL_ZONES_RECORDER_H
 #define KCLOCK_DETAIL_ZONES_RECORDER_H
 
 #include "stream.h"
 
+// An open scope. Its handle is 0 if it is not recorded.
 typedef struct {
-  kc_detail_words end;
-  kc_u64 slot;
-  kc_u64 site;
-  kc_detail_time begin;
+  kc_u64 handle;
+  const char* site;
 } kc_detail_zone;
 
-KC_DETAIL_FUNCTION kc_detail_zone kc_detail_take_slot(kc_detail_stream* stream, kc_u64 site) {
-#ifndef KC_DETAIL_RESERVES
-  if (stream->next == 0 && stream->cell < kc_detail_no_room) kc_detail_extend(stream);
-#endif
-  const kc_detail_zone zone = {stream->end, stream->next++, site, 0};
-  return zone;
+// FNV-1a, and never 0. An optimiser computes it from the literal.
+KC_DETAIL_FUNCTION kc_u32 kc_detail_hash(const char* text, unsigned bytes) {
+  kc_u32 hash = 2166136261u;
+  for (unsigned at = 0; at != bytes; at++) hash = (hash ^ (unsigned char)text[at]) * 16777619u;
+  return hash ? hash : 1;
 }
 
-KC_DETAIL_FUNCTION void kc_detail_note_foreign_zone(void) {
+KC_DETAIL_FUNCTION void kc_detail_raise_flag(kc_u32 flag_at) {
   const kc_detail_words control = kc_detail_control();
-  if (control && kc_detail_load(control + kc_detail_control_foreign_zones) == 0)
-    kc_detail_add(control + kc_detail_control_foreign_zones, 1);
+  if (control && kc_detail_load(control + flag_at) == 0) kc_detail_swap(control + flag_at, 1);
 }
 
-KC_DETAIL_FUNCTION kc_detail_zone kc_detail_prepare(kc_detail_stream* stream, const char* site,
-                                                    int has_payload, kc_u32 payload) {
-  kc_detail_zone zone;
-  __builtin_memset(&zone, 0, sizeof zone);
+// 0 unless this thread may record in the stream. Threads of a parallel region can name one that is not
+// theirs.
+KC_DETAIL_FUNCTION kc_u32 kc_detail_cell_for_zone(const kc_detail_stream* stream) {
 #ifdef KC_DETAIL_OPENMP
   if (!stream) {
-    kc_detail_note_foreign_zone();
-    return zone;
+    kc_detail_raise_flag(kc_detail_control_foreign_zones);
+    return 0;
   }
 #endif
-  if (has_payload) {
-    zone = kc_detail_take_slot(stream, kc_detail_payload_site);
-    kc_detail_put(zone.end, zone.slot, zone.site, payload, 0);
-  }
-  return kc_detail_take_slot(stream, (kc_u64)site);
+  const kc_u32 cell = kc_detail_cell_of(stream->handle);
+  if (!KC_DETAIL_IS_RUN || !cell || kc_detail_is_own(cell)) return cell;
+  kc_detail_raise_flag(kc_detail_control_shared_zones);
+  return 0;
 }
 
-KC_DETAIL_FUNCTION kc_detail_zone kc_detail_open(kc_detail_zone zone) {
-  zone.begin = kc_detail_now();
+// An end reads the clock first, so that its zone leaves out the search for its node.
+KC_DETAIL_FUNCTION int kc_detail_pass_marker(kc_u32 cell, int kind, const char* site, kc_u32 name,
+                                             int has_payload, kc_u32 payload) {
+  if (!cell) return 0;
+  const kc_detail_words control = kc_detail_control();
+  kc_detail_await_barrier(control + cell + kc_detail_cell_scratch);
+  const int is_end = kind == kc_detail_step_end_zone || kind == kc_detail_step_leave_zone;
+  const kc_u64 now = is_end ? kc_detail_now() : 0;
+  return kc_detail_pass(control, cell, kind, (kc_u64)site, name, has_payload, payload, now);
+}
+
+// The site's name is so many bytes of its text.
+KC_DETAIL_FUNCTION void kc_detail_instant(const kc_detail_stream* stream, int kind, const char* site,
+                                          unsigned name_at, unsigned name_bytes, int has_payload,
+                                          kc_u32 payload) {
+  const kc_u32 name = kind == kc_detail_step_mark ? 0 : kc_detail_hash(site + name_at, name_bytes);
+  kc_detail_pass_marker(kc_detail_cell_for_zone(stream), kind, site, name, has_payload, payload);
+}
+
+KC_DETAIL_FUNCTION kc_detail_zone kc_detail_open_in(kc_u32 cell, const char* site, int has_payload,
+                                                    kc_u32 payload) {
+  const int has_begun = kc_detail_pass_marker(cell, kc_detail_step_zone, site, 0, has_payload, payload);
+  const kc_detail_zone zone = {kc_detail_handle_of(has_begun ? cell : 0), site};
   return zone;
+}
+
+KC_DETAIL_FUNCTION kc_detail_zone kc_detail_open(const kc_detail_stream* stream, const char* site,
+                                                 int has_payload, kc_u32 payload) {
+  return kc_detail_open_in(kc_detail_cell_for_zone(stream), site, has_payload, payload);
+}
+
+KC_DETAIL_FUNCTION kc_detail_zone kc_detail_open_loose(const char* site) {
+  const kc_detail_words control = kc_detail_control();
+  if (!control || !kc_detail_is_sampled(0)) return kc_detail_open_in(0, site, 0, 0);
+  const kc_u64 lanes = kc_detail_lanes_here();
+  const kc_u32 cell = kc_detail_find_cell();
+  if (!cell && kc_detail_is_first(lanes)) {
+    kc_detail_count_one(control + kc_detail_control_orphans);
+    kc_detail_swap(control + kc_detail_control_orphan_site, (kc_u32)(kc_u64)site);
+    kc_detail_swap(control + kc_detail_control_orphan_site + 1, (kc_u32)((kc_u64)site >> 32));
+  }
+  // The search must not part the lanes.
+  (void)kc_detail_from_first(lanes, 0);
+  return kc_detail_open_in(cell, site, 0, 0);
 }
 
 KC_DETAIL_FUNCTION void kc_detail_close(kc_detail_zone* zone) {
-  const kc_detail_time end = kc_detail_now();
-  kc_detail_put(zone->end, zone->slot, zone->site, zone->begin, end);
-}
-
-KC_DETAIL_FUNCTION void kc_detail_instant(kc_detail_zone zone) {
-#ifdef KC_DETAIL_NVPTX
-  kc_detail_put_time(zone.end, zone.slot, zone.site);
-#else
-  const kc_detail_time now = kc_detail_now();
-  kc_detail_put(zone.end, zone.slot, zone.site, now, now);
-#endif
-}
-
-// A zone that knows no stream takes a cell of its own. The host finds its stream by the ids and the time.
-typedef struct {
-  const char* site;
-  kc_u64 begin;
-} kc_detail_loose_zone;
-
-KC_DETAIL_FUNCTION kc_detail_loose_zone kc_detail_open_loose(const char* site) {
-  kc_detail_fence();
-  const kc_detail_loose_zone zone = {site, KC_DETAIL_READ_CYCLES()};
-  kc_detail_fence();
-  return zone;
-}
-
-KC_DETAIL_FUNCTION void kc_detail_close_loose(kc_detail_loose_zone* zone) {
-  kc_detail_fence();
-  const kc_u64 cycles = KC_DETAIL_READ_CYCLES();
-  if (!kc_detail_control() || !kc_detail_is_sampled(0) || !kc_detail_is_first(kc_detail_lanes_here())) return;
-  const kc_u32 cell = kc_detail_claim_cell();
-  if (cell == kc_detail_no_room) return;
-  const kc_detail_words words = kc_detail_cell_at(cell);
-  kc_detail_describe(words, zone->site, 0);
-  kc_detail_set_long(words + kc_detail_cell_cycle_entry, zone->begin);
-  kc_detail_set_long(words + kc_detail_cell_cycle_exit, cycles);
-  kc_detail_publish(words + kc_detail_cell_tag, kc_detail_kind_loose_zone);
+  kc_detail_pass_marker(kc_detail_cell_of(zone->handle), kc_detail_step_leave_zone, zone->site, 0, 0, 0);
 }
 
 #endif

@@ -8,4 +8,7 @@
 
 #define KC_DETAIL_SITE_TEXT(kind, name) kind KC_DETAIL_QUOTE(__LINE__) "\n" __FILE__ "\n" name
 
+// Where the name begins in that text, and its length.
+#define KC_DETAIL_NAME_IN_TEXT(name) sizeof(KC_DETAIL_SITE_TEXT("k", "")) - 1, sizeof(name) - 1
+
 #endif

@@ -1,4 +1,4 @@
-// Named zones in C and C++. docs/reference/zones.md is the manual.
+// Named zones in C and C++. docs/reference/zones.md and self-recording.md are the manual.
 
 #ifndef KCLOCK_DETAIL_ZONES_H
 #define KCLOCK_DETAIL_ZONES_H
@@ -74,24 +74,25 @@ typedef kc_without_KC_KERNEL_remove_KC_CONTEXT kc_detail_no_context;
                    kc_detail_leave);                                                                   \
   KC_DETAIL_DECLARE_CONTEXT(KC_DETAIL_STATE_OF(kc_detail_own))
 
-#define KC_DETAIL_LOOSE_ZONE(name)                                                                           \
-  KC_DETAIL_UNNAMED(KC_DETAIL_SCOPED, kc_detail_loose_zone, kc_detail_open_loose(KC_DETAIL_SITE("z", name)), \
-                    kc_detail_close_loose)
+#define KC_DETAIL_LOOSE_ZONE(name)                                                                     \
+  KC_DETAIL_UNNAMED(KC_DETAIL_SCOPED, kc_detail_zone, kc_detail_open_loose(KC_DETAIL_SITE("z", name)), \
+                    kc_detail_close)
 
 #endif
 
 // Markers, with the recorder or without.
 #if defined(KC_DETAIL_MARKS)
 
-#define KC_DETAIL_DISPATCH(function, kind, name, has_payload, payload)                                 \
-  function<has_payload>(kc_zones_on_the_host_need_KC_KERNEL(kc_context), KC_DETAIL_MARKER(kind, name), \
-                        KC_DETAIL_SITE(kind, name), payload)
+#define KC_DETAIL_DISPATCHED(kind, name, payload)                                                            \
+  kc_zones_on_the_host_need_KC_KERNEL(kc_context), KC_DETAIL_MARKER(kind, name), KC_DETAIL_SITE(kind, name), \
+      payload
 
 #define KC_DETAIL_ZONE(name, has_payload, payload) \
-  KC_DETAIL_UNNAMED(KC_DETAIL_HELD, KC_DETAIL_DISPATCH(kc_detail_scope, "z", name, has_payload, payload))
+  KC_DETAIL_UNNAMED(KC_DETAIL_HELD, kc_detail_scope<has_payload>(KC_DETAIL_DISPATCHED("z", name, payload)))
 
-#define KC_DETAIL_INSTANT(kind, name, has_payload, payload) \
-  KC_DETAIL_DISPATCH(kc_detail_point, kind, name, has_payload, payload)
+#define KC_DETAIL_INSTANT(kind, name, has_payload, payload)             \
+  (kc_detail_point<has_payload, kind[0], KC_DETAIL_NAME_IN_TEXT(name)>( \
+      KC_DETAIL_DISPATCHED(kind, name, payload)))
 
 #ifdef KC_DETAIL_RECORDER
 
@@ -125,15 +126,15 @@ typedef kc_detail_no_context kc_detail_context;
 // The recorder alone.
 #elif defined(KC_DETAIL_RECORDER)
 
-#define KC_DETAIL_PREPARE(kind, name, has_payload, payload) \
-  kc_detail_prepare(kc_detail_stream_of(kc_context), KC_DETAIL_SITE(kind, name), has_payload, payload)
+#define KC_DETAIL_ZONE(name, has_payload, payload)                                                      \
+  KC_DETAIL_UNNAMED(                                                                                    \
+      KC_DETAIL_SCOPED, kc_detail_zone,                                                                 \
+      kc_detail_open(kc_detail_stream_of(kc_context), KC_DETAIL_SITE("z", name), has_payload, payload), \
+      kc_detail_close)
 
-#define KC_DETAIL_ZONE(name, has_payload, payload)    \
-  KC_DETAIL_UNNAMED(KC_DETAIL_SCOPED, kc_detail_zone, \
-                    kc_detail_open(KC_DETAIL_PREPARE("z", name, has_payload, payload)), kc_detail_close)
-
-#define KC_DETAIL_INSTANT(kind, name, has_payload, payload) \
-  kc_detail_instant(KC_DETAIL_PREPARE(kind, name, has_payload, payload))
+#define KC_DETAIL_INSTANT(kind, name, has_payload, payload)                               \
+  kc_detail_instant(kc_detail_stream_of(kc_context), kind[0], KC_DETAIL_SITE(kind, name), \
+                    KC_DETAIL_NAME_IN_TEXT(name), has_payload, payload)
 
 #define KC_DETAIL_KERNEL(name, index) KC_DETAIL_RECORDED_KERNEL(name, index)
 #define KC_ZONE_ANY(name) KC_DETAIL_LOOSE_ZONE(name)

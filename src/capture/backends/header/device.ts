@@ -17,7 +17,9 @@ export interface SurveyedDevice {
   readonly clocks: ProbeClocks;
   /** Of the clock that times zones. 0 if the device's code cannot record. */
   readonly cycleBits: number;
-  readonly slotWords: number;
+  readonly cellWords: number;
+  /** Where its buffer can be opened, if that is in the program's own memory. */
+  readonly memory: { readonly path: string; readonly name: string };
 }
 
 export function surveyedDeviceOf(told: messages.Device): SurveyedDevice {
@@ -63,7 +65,8 @@ export function surveyedDeviceOf(told: messages.Device): SurveyedDevice {
     device: { name, api, driver: "", isCpu, anchorTickNs: null, clocks },
     clocks: { cycle: cycle.scope, steady: hasSteady ? "device" : null },
     cycleBits: found("cycleBits") && (cycle.widthBits ?? 0),
-    slotWords: found("slotWords"),
+    cellWords: found("cellWords"),
+    memory: { path: told.memoryPath, name: told.memoryName },
   };
 }
 

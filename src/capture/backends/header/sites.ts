@@ -5,6 +5,9 @@ import { sourceFileAt } from "../../../languages/common/source-file.js";
 import type { Site } from "../../../planner/sites.js";
 import type { Source } from "../../../planner/source.js";
 
+/** The texts of one drain, by address. */
+export type TextsByAddress = ReadonlyMap<number, SiteText | undefined>;
+
 const macrosByLetter = { k: "kernel", z: "zone", b: "begin", e: "end", m: "mark" } as const;
 
 export interface SiteText extends Omit<Site, "kind"> {

@@ -1,117 +1,116 @@
-/** The cells that a session sends, as streams with their records. */
+/**
+ * The streams of one kernel that are in no launch yet. A loop on the host may bring millions before its launch ends,
+ * so they are rows of one array, and a stream is the offset of its row.
+ */
 
-import { listAt } from "../../../base/lists.js";
-import { Cell, CellKind, Chunk, HeaderZone, recordsBias } from "../../../records/header-buffer.js";
-import type { SurveyedDevice } from "./device.js";
-import { addressAt, type SiteText } from "./sites.js";
+import { Cell, Chunk, ZoneNode } from "../../../records/header-buffer.js";
+import type { Paths } from "./paths.js";
+import { addressAt, type TextsByAddress } from "./sites.js";
 
-/** The texts of one drain, by address. */
-export type Texts = ReadonlyMap<number, SiteText | undefined>;
+/** A row begins as a cell does. Its totals follow in the order of their nodes' numbers, and then its events. */
+export const Row = {
+  arrivalHigh: Cell.tag,
+  totals: Cell.nodes,
+  events: Cell.chunks,
+  words: Cell.chunks + 1,
+} as const;
+export const Total = { path: 0, isUnended: 1, count: 2, ticks: 4, words: 6 } as const;
 
-export interface LooseZone {
-  readonly cell: Uint32Array;
-  readonly site: SiteText | undefined;
-}
+const eventsPerChunk = (Chunk.words - Chunk.events) / 2;
 
-export interface HeaderStream extends LooseZone {
-  readonly records: Uint32Array;
-  readonly looseZones: LooseZone[];
-}
+export const longAt = (words: Uint32Array, at: number) => words[at + 1] * 2 ** 32 + words[at];
 
-export function droppedBy({ cell }: HeaderStream): number {
-  const tried = cell[Cell.records + 1] * 2 ** 32 + cell[Cell.records] - recordsBias + cell[Cell.reserved];
-  return tried - cell[Cell.firstChunk + Chunk.slots];
-}
+/** The length of the stream that begins at `at` in a message. */
+export const sentWords = (message: Uint32Array, at: number) =>
+  Cell.sent + message[at + Cell.nodes] * ZoneNode.words + message[at + Cell.chunks] * Chunk.words;
 
-export const siteOfRecord = (records: Uint32Array, at: number) => addressAt(records, at + HeaderZone.site);
+export class Streams {
+  words = new Uint32Array(1024);
+  rows: number[] = [];
+  private length = 0;
+  private readonly nodeAt: number[] = [];
 
-/** From the stream's entry to a reading of the cycle clock, which has `bits`. Negative if that was earlier. */
-export function sinceEntry(cell: Uint32Array, low: number, high: number, bits: number): number {
-  const lowTicks = low - cell[Cell.cycleEntry];
-  if (bits <= 32) return lowTicks >>> 0;
-  const unusedBits = 64 - bits;
-  return (((high - cell[Cell.cycleEntry + 1]) << unusedBits) >> unusedBits) * 2 ** 32 + lowTicks;
-}
+  get bytes(): number {
+    return 4 * this.length;
+  }
 
-/** When `other`, which may be the stream itself, began and ended, in cycles since the stream's entry. */
-export function extentIn(cell: Uint32Array, other: Uint32Array, bits: number): [number, number] {
-  const since = (at: number) => sinceEntry(cell, other[at], other[at + 1], bits);
-  return [since(Cell.cycleEntry), since(Cell.cycleExit)];
-}
+  arrivalOf = (row: number) => this.words[row + Row.arrivalHigh] * 2 ** 32 + this.words[row + Cell.arrival];
 
-/** Gives each loose zone to the innermost stream that its sub-group was running at the time. */
-export class StreamCollector {
-  /** By sub-group. Their streams had not ended at the last drain, or there are none. */
-  private readonly waiting = new Map<string, LooseZone[]>();
+  totalAt = (row: number, index: number) => row + Row.words + index * Total.words;
 
-  constructor(private readonly surveyed: SurveyedDevice) {}
+  eventsAt = (row: number) => this.totalAt(row, this.words[row + Row.totals]);
 
-  /** `parts` are the cells and records of one drain's messages. The streams come in the order of their entries. */
-  collect(parts: readonly (readonly [Uint32Array, Uint32Array])[], texts: Texts): HeaderStream[] {
-    const streams: HeaderStream[] = [];
-    const hasLooseZones =
-      this.waiting.size > 0 ||
-      parts.some(([cells]) =>
-        cells.some((word, at) => at % Cell.words === Cell.tag && word === CellKind.looseZone),
-      );
-    const running = new Map<string, HeaderStream[]>();
-    for (const [cells, allRecords] of parts) {
-      for (let at = 0, recordsAt = 0; at < cells.length; at += Cell.words) {
-        const cell = cells.subarray(at, at + Cell.words);
-        const site = texts.get(addressAt(cell, Cell.site));
-        if (cell[Cell.tag] === CellKind.looseZone) {
-          this.addLoose({ cell, site }, running);
-          continue;
-        }
-        const records = allRecords.subarray(
-          recordsAt,
-          recordsAt + cell[Cell.firstChunk + Chunk.slots] * this.surveyed.slotWords,
-        );
-        const stream = { cell, site, records, looseZones: [] };
-        recordsAt += records.length;
-        streams.push(stream);
-        if (hasLooseZones) this.addRunning(stream, running);
+  wordsOf = (row: number) => this.eventsAt(row) + 2 * this.words[row + Row.events] - row;
+
+  /** Takes the stream that begins at `at` in a message. */
+  add(message: Uint32Array, at: number, arrival: number, texts: TextsByAddress, paths: Paths): void {
+    const row = this.length;
+    this.reserve(sentWords(message, at));
+    const { words } = this;
+    for (let word = 0; word < Row.words; word++) words[row + word] = message[at + word];
+    words[row + Row.arrivalHigh] = Math.floor(arrival / 2 ** 32);
+    this.addTotals(row, message, at + Cell.sent, texts, paths);
+
+    let end = this.eventsAt(row);
+    const firstChunk = at + Cell.sent + message[at + Cell.nodes] * ZoneNode.words;
+    for (let chunk = at + sentWords(message, at) - Chunk.words; chunk >= firstChunk; chunk -= Chunk.words) {
+      const used = 2 * Math.min(message[chunk + Chunk.used], eventsPerChunk);
+      for (let word = 0; word < used; word++) words[end++] = message[chunk + Chunk.events + word];
+    }
+    words[row + Row.events] = (end - this.eventsAt(row)) / 2;
+    this.rows.push(row);
+    this.length = end;
+  }
+
+  /** Forgets all the others. */
+  keep(rows: readonly number[]): void {
+    this.length = 0;
+    this.rows = rows
+      .toSorted((a, b) => a - b)
+      .map((row) => {
+        const [to, size] = [this.length, this.wordsOf(row)];
+        this.words.copyWithin(to, row, row + size);
+        this.length += size;
+        return to;
+      });
+  }
+
+  /** A node's number is higher than its parent's. */
+  private addTotals(row: number, message: Uint32Array, first: number, texts: TextsByAddress, paths: Paths) {
+    const { words, nodeAt } = this;
+    const count = words[row + Row.totals];
+    for (let index = 0; index < count; index++) nodeAt[index] = first;
+    for (let at = first; at < first + count * ZoneNode.words; at += ZoneNode.words)
+      nodeAt[(message[at + ZoneNode.numbers] & 0xffff) - 1] = at;
+    for (let index = 0; index < count; index++) {
+      const at = nodeAt[index];
+      const total = this.totalAt(row, index);
+      const above = message[at + ZoneNode.numbers] >>> 16;
+      const parent = above > 0 && above <= index ? words[this.totalAt(row, above - 1) + Total.path] : 0;
+      const path = paths.pathOf(parent, texts.get(addressAt(message, at + ZoneNode.site)));
+      paths.noteCrossings(path, message[at + ZoneNode.crossed]);
+      words[total + Total.path] = path;
+      words[total + Total.isUnended] = message[at + ZoneNode.isUnended];
+      for (let word = 0; word < 2; word++) {
+        words[total + Total.count + word] = message[at + ZoneNode.count + word];
+        words[total + Total.ticks + word] = message[at + ZoneNode.total + word];
       }
     }
-    return streams;
   }
 
-  /** Gives up on the loose zones that have found no stream. */
-  takeOrphans(): LooseZone[] {
-    const orphans = [...this.waiting.values()].flat();
-    this.waiting.clear();
-    return orphans;
+  private reserve(more: number): void {
+    if (this.length + more <= this.words.length) return;
+    const larger = new Uint32Array(Math.ceil(1.5 * (this.length + more)));
+    larger.set(this.words.subarray(0, this.length));
+    this.words = larger;
   }
+}
 
-  private addRunning(stream: HeaderStream, running: Map<string, HeaderStream[]>): void {
-    const key = this.keyOf(stream.cell);
-    listAt(running, key).push(stream);
-    const earlier = this.waiting.get(key);
-    if (!earlier) return;
-    this.waiting.delete(key);
-    for (const zone of earlier)
-      (this.contains(stream, zone) ? stream.looseZones : listAt(this.waiting, key)).push(zone);
-  }
-
-  /** A stream that entered before this zone ended, and does not contain it, is over. */
-  private addLoose(zone: LooseZone, running: Map<string, HeaderStream[]>): void {
-    const key = this.keyOf(zone.cell);
-    const stack = running.get(key) ?? [];
-    while (stack.length > 0 && !this.contains(stack[stack.length - 1], zone)) stack.pop();
-    (stack.at(-1)?.looseZones ?? listAt(this.waiting, key)).push(zone);
-  }
-
-  private contains({ cell }: HeaderStream, zone: LooseZone): boolean {
-    const [begin, end] = extentIn(cell, zone.cell, this.surveyed.cycleBits);
-    return begin >= 0 && begin <= end && end <= extentIn(cell, cell, this.surveyed.cycleBits)[1];
-  }
-
-  /** A CPU's thread keeps its name when it enters a nested parallel region, and its ids do not. */
-  private keyOf(cell: Uint32Array): string {
-    const ids =
-      this.surveyed.device.isCpu && cell[Cell.isRun]
-        ? ""
-        : cell.subarray(Cell.group, Cell.subGroup + 1).join();
-    return `${cell[Cell.owner]} ${ids}`;
-  }
+/** In ticks of the cycle clock, which has `bits`. Negative if the clock went back. */
+export function lifeOf(words: Uint32Array, row: number, bits: number): number {
+  const lowTicks = words[row + Cell.cycleExit] - words[row + Cell.cycleEntry];
+  if (bits <= 32) return lowTicks >>> 0;
+  const unusedBits = 64 - bits;
+  const high = words[row + Cell.cycleExit + 1] - words[row + Cell.cycleEntry + 1];
+  return ((high << unusedBits) >> unusedBits) * 2 ** 32 + lowTicks;
 }

@@ -1,5 +1,6 @@
 /** The zones of a kernel that records itself. They become known as it runs, so the tree only grows. */
 
+import { formatCount } from "../../../base/quantities.js";
 import { maxNodes } from "../../../planner/choice.js";
 import { isPicked, type Site, shortPlace } from "../../../planner/sites.js";
 import type { Kernel, Note } from "../../../trace/schema.js";
@@ -14,8 +15,6 @@ export class ZoneTree {
   readonly notes: Note[] = [];
   /** The sites that have been seen to cross another. */
   readonly overlapping = new Set<number>();
-  /** For each site, those that have been seen directly around it. */
-  readonly enclosing = new Map<number, Set<number>>();
   private readonly siteByName = new Map<string, number>();
   private readonly siteByText = new WeakMap<SiteText, number>();
   private readonly nodeByPlace = new Map<number, number>();
@@ -44,21 +43,36 @@ export class ZoneTree {
     const known = this.nodeByPlace.get(key);
     if (known !== undefined) return known;
     if (this.nodes.length === maxNodes) {
-      const message = `a kernel can have ${maxNodes} zones, each counted once for every chain of zones around it; the others are left out`;
-      this.addNote({ code: "too-many-zones", message });
+      this.noteTooMany();
       return leftOut;
     }
     this.nodeByPlace.set(key, this.nodes.length);
     return this.nodes.push({ site, parent, ...(overlaps && { overlaps }) }) - 1;
   }
 
-  noteUnpaired({ macro, name, ...place }: SiteText): void {
-    const [code, own, other] =
-      macro === "end"
-        ? ["zone-never-begun", "KC_END", "KC_BEGIN"]
-        : ["zone-never-ended", "KC_BEGIN", "KC_END"];
-    const message = `${own}(${JSON.stringify(name)}) at ${shortPlace(place)} ran without its ${other}, and those visits are left out`;
-    this.addNote({ code, message });
+  noteTooMany(): void {
+    const message = `a kernel can have ${maxNodes} zones, each counted once for every chain of zones around it; the others are left out`;
+    this.addNote({ code: "too-many-zones", message });
+  }
+
+  noteNeverBegun({ name, ...place }: SiteText): void {
+    const message = `KC_END(${JSON.stringify(name)}) at ${shortPlace(place)} ran without its KC_BEGIN, and those visits are left out`;
+    this.addNote({ code: "zone-never-begun", message });
+  }
+
+  noteNeverEnded({ name, ...place }: SiteText): void {
+    const message =
+      `KC_BEGIN(${JSON.stringify(name)}) at ${shortPlace(place)} ran without its KC_END, and then again, so its time is unknown; ` +
+      "a kernel that records itself cannot see a continue, break or return pass a KC_END, so use KC_ZONE there";
+    this.addNote({ code: "zone-never-ended", message });
+  }
+
+  noteCountless(node: number, most: number): void {
+    const { name } = this.sites[this.nodes[node].site];
+    const message =
+      `one sub-group visited ${JSON.stringify(name)} more than the ${formatCount(most)} times that a trace can count; ` +
+      "its total is whole, but its count stops there; put KC_KERNEL inside the outer loop";
+    this.addNote({ code: "count-limit", message });
   }
 
   addNote(note: Note): void {

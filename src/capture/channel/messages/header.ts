@@ -10,12 +10,18 @@ const device = structure("SessionDevice", "A device, as `KC_SESSION` found it.",
   steadyHertz: [u64, "The rate of its steady clock, or 0 if that is unknown."],
   survey: [list(u64), "What it found out about its clocks, at the indices of `Survey`."],
   directory: [text, "The working directory, where the relative paths of sources are likeliest to lead."],
+  memoryPath: [
+    text,
+    "Where kclock can open the buffer's memory until it answers. Empty if that is a device's.",
+  ],
+  memoryName: [text, "That memory's name. In another namespace of processes the path leads elsewhere."],
 });
 export type Device = ValueOf<typeof device>;
 
 const orders = structure("SessionOrders", "How the library is to record a device.", {
   cells: [u32, "How many cells the buffer has. Each stream takes one."],
-  slots: [u32, "How many slots it has, for the streams' records."],
+  nodes: [u32, "How many nodes it has, for the totals of the streams' zones."],
+  chunks: [u32, "How many chunks it has, for the visits. With 0, only totals are kept."],
   everyGroup: [u32, "The value of `--every-group`. With 0, nothing is recorded."],
 });
 export type SessionOrders = ValueOf<typeof orders>;
@@ -37,18 +43,17 @@ export type Session = ValueOf<typeof session>;
 export const cells = message({
   kind: 33,
   name: "Cells",
-  about: "Some of the cells that are complete, with their records.",
+  about: "Some of the cells that are complete, with their nodes and chunks.",
   fields: {
-    cells: [
+    words: [
       borrowed,
-      "As in the buffer, except that a cell's first chunk counts all the records that it kept.",
+      "For each stream, the start of its cell, its nodes, and its chunks from the newest on.",
     ],
-    records: [borrowed, "Those of each cell in turn."],
   },
 });
 
 const site = structure("SessionSite", "The text by which a macro names its place in the source.", {
-  address: [u64, "Where the text lies on the device. Cells and records have only this."],
+  address: [u64, "Where the text lies on the device. Cells and nodes have only this."],
   text: [text, "The kind of macro, its line, its file and its name."],
 });
 
@@ -60,11 +65,14 @@ export const drained = message({
     request: [u32, "Why it did: the `Request` that the header made."],
     loss: [SessionLoss, "Unless it is `none`, the cells are not to be used."],
     unfinished: [u32, "The streams that were still running."],
-    droppedSoFar: [u64, "The records of streams that found no cell, since the session began."],
+    droppedSoFar: [u64, "The streams that found no room, since the session began."],
+    orphansSoFar: [u64, "The visits of `KC_ZONE_ANY` outside any stream, since then."],
+    orphanSite: [u64, "The site of one of those."],
     notBefore: [u64, "On the host's `CLOCK_MONOTONIC`, in nanoseconds. None of these streams began earlier."],
     notAfter: [u64, "None ended later."],
     hasForeignZones: [flag, "An OpenMP target region had zones whose `KC_KERNEL` is on the host."],
-    sites: [list(site), "Those that these cells and records name."],
+    hasSharedZones: [flag, "A thread had zones whose `KC_KERNEL` is another thread's."],
+    sites: [list(site), "Those that these cells and nodes name."],
   },
 });
 export type Drained = ValueOf<typeof drained>;
