@@ -83,8 +83,8 @@ export async function zones(directory: string): Promise<Figure[]> {
     {
       what: "eight zones under KC_KERNEL, in more registers",
       measured: `${registers}, with ${eight.spillBytes} bytes spilled`,
-      target: "no spill",
-      isMet: eight.spillBytes === 0,
+      target: "≤ 6, with none",
+      isMet: registers <= 6 && eight.spillBytes === 0,
     },
     againstBare("KC_DISABLE", disabled),
   ];
