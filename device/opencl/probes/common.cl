@@ -44,7 +44,7 @@ KCLOCK_FUNCTION void kclock_keep_words(const private uint* words, uint count) {
 #endif
 
 // For what a work-item does by itself. Intel's CPU runtime vectorises across work-items, and would run that
-// code, masked, for all of them at once. It makes a call for each that needs it. OpenCL C 1.1 has no
+// code, masked, for all of them at once. It makes a call only where one needs it. OpenCL C 1.1 has no
 // `static`.
 #if !KCLOCK_WHOLE_GROUP
 #define KCLOCK_RARE_FUNCTION KCLOCK_FUNCTION

@@ -16,7 +16,7 @@
  * what barriers cost it, and they keep PoCL from vectorising.
  */
 
-import type { Diagnostic } from "../../base/diagnostic.js";
+import { type Diagnostic, KclockError } from "../../base/diagnostic.js";
 import type { Point } from "../../planner/graph.js";
 import type { Plan } from "../../planner/plan.js";
 import { listSites, type Site } from "../../planner/sites.js";
@@ -43,11 +43,7 @@ export function withPartedSites<At>(
 ): OpenclPlan<At> {
   const { nodes, notes } = plan;
   const isCpu = stream === "work_group";
-  const found = new Set<number>();
-  for (const probe of plan.probes) {
-    const { site } = nodes[probe.timer.nodes[0]];
-    if (!found.has(site) && !isTogether(probe)) found.add(site);
-  }
+  const found = isCpu ? sitesApart(plan, isTogether) : sitesApartOrAll(plan, isTogether);
   if (isCpu) addInnerSites(plan, found);
   const sites = plan.sites.filter((_, site) => found.has(site));
   const parted = new Set(
@@ -60,6 +56,25 @@ export function withPartedSites<At>(
     slots: wideStreamSlots(nodes.length, isCpu && parted.size > 0),
     notes: note && sites.length > 0 ? [...notes, note(sites)] : notes,
   };
+}
+
+function sitesApart<At>({ probes, nodes }: Plan<At>, isTogether: (point: Point<At>) => boolean): Set<number> {
+  const found = new Set<number>();
+  for (const probe of probes) {
+    const { site } = nodes[probe.timer.nodes[0]];
+    if (!found.has(site) && !isTogether(probe)) found.add(site);
+  }
+  return found;
+}
+
+/** On a GPU the proof only spares an election, so a kernel that is too large for it loses nothing. */
+function sitesApartOrAll<At>(plan: Plan<At>, isTogether: (point: Point<At>) => boolean): Set<number> {
+  try {
+    return sitesApart(plan, isTogether);
+  } catch (error) {
+    if (error instanceof KclockError && error.diagnostic.code === "limit") return new Set(plan.sites.keys());
+    throw error;
+  }
 }
 
 /** A summed visit has no one stretch of time, inside which a leader's could lie. */
