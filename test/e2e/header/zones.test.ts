@@ -154,7 +154,10 @@ describe("SYCL that records itself, through DPC++ on Intel's CPU runtime", { tag
       "sycl ratio",
     ]);
     expect(report.skipped).toMatchObject([
-      { name: "Unmarked", reason: expect.stringMatching(/ahead of time.*-fsycl-targets=spir64 .*KC_KERNEL/) },
+      {
+        kernel: "Unmarked",
+        reason: expect.stringMatching(/ahead of time.*-fsycl-targets=spir64 .*KC_KERNEL/),
+      },
     ]);
   });
 

@@ -28,13 +28,14 @@ import type { KernelNames } from "../../kernel-names.js";
 import { environmentFrom } from "../../program/environment.js";
 import { type Environment, reasonOf, type ShimKernel } from "../backend.js";
 import { isSycl } from "../sycl.js";
+import { headerKernelsInBinary } from "./binaries.js";
 import { hasSuppliedClock, loweredFor } from "./clock-supply.js";
 import { latestBuildMs, sourcesOf } from "./source-texts.js";
 
 /** What `<kclock/kclock.h>` has made of a program's kernels. */
 interface HeaderKernels {
-  /** Those that it records or launches. */
-  readonly selfRecording: ReadonlySet<string>;
+  /** Those that it records or launches. Undefined if it has some, and they cannot be told from the others. */
+  readonly selfRecording: ReadonlySet<string> | undefined;
   readonly givenNames: ReadonlyMap<string, string>;
 }
 
@@ -58,12 +59,20 @@ const binaryAdvice =
 const syclBinaryAdvice =
   "it was compiled ahead of time, or came from the cache that SYCL_CACHE_PERSISTENT turns on; build it with -fsycl-targets=spir64 alone, or let it record itself with KC_KERNEL and KC_SESSION, at -O1 or more";
 
+const unsortedBinary = {
+  code: "maybe-unrecorded",
+  message:
+    "kernels ran from a binary that does not show which of them have KC_KERNEL, and any without it is missing here; " +
+    "give it KC_KERNEL, or build with -fsycl-targets=spir64 alone",
+};
+
 function refused(message: string): KclockError {
   return new KclockError({ code: "no-probes", message });
 }
 
-function headerKernelsIn(code: Uint8Array): HeaderKernels {
-  if (!Buffer.from(code).includes(headerPrefix)) return noHeaderKernels;
+function headerKernelsIn(origin: Origin, code: Uint8Array): HeaderKernels {
+  if (origin === Origin.binary) return { ...noHeaderKernels, selfRecording: headerKernelsInBinary(code) };
+  if (origin !== Origin.il || !Buffer.from(code).includes(headerPrefix)) return noHeaderKernels;
   try {
     const module = readSpirv(code);
     return { selfRecording: headerKernelsOf(module), givenNames: givenNamesOf(module) };
@@ -114,7 +123,7 @@ export class OpenclPrograms {
       ...source.headers.map(({ code }) => code),
       ...constants.flat(),
     );
-    const ofHeader = origin === Origin.il ? headerKernelsIn(source.code) : noHeaderKernels;
+    const ofHeader = headerKernelsIn(origin, source.code);
     const specialisation = Object.fromEntries(constants);
     const editor = editors[origin === Origin.source ? "opencl-c" : "spirv/opencl"];
     const noted = { id, specialisation, editor, kernels: new Map(), ...ofHeader, usesSubGroups: true };
@@ -152,11 +161,13 @@ export class OpenclPrograms {
   kernelOf({ name, programs, hasOtherSubGroups }: messages.Kernel): ShimKernel<messages.Needs> {
     const units = programs.flatMap((number) => this.programs.get(number) ?? []);
     const isSessions = name.includes(headerPrefix);
+    const isUnsorted = !isSessions && units.some(({ selfRecording }) => !selfRecording);
     const givenName = units.find(({ givenNames }) => givenNames.has(name))?.givenNames.get(name);
     return {
       id: digest(name, ...units.map(({ id }) => id)),
       ...(isSessions || givenName !== undefined ? { name: givenName ?? name } : this.namesOf(name)),
-      recordsItself: isSessions || units.some(({ selfRecording }) => selfRecording.has(name)),
+      recordsItself: isSessions || isUnsorted || units.some(({ selfRecording }) => selfRecording?.has(name)),
+      warnings: isUnsorted ? [unsortedBinary] : [],
       specialisation: Object.assign({}, ...units.map(({ specialisation }) => specialisation)),
       instrument: ({ timeline }) => {
         const own = units.find(({ kernels }) => kernels.has(name));

@@ -15,6 +15,7 @@ export interface ElfSymbol {
   readonly name: string;
   readonly section: number;
   readonly value: number;
+  readonly size: number;
   readonly binding: "local" | "global" | "weak";
   /** NVIDIA marks kernels with a bit of `st_other`. */
   readonly isKernel: boolean;
@@ -46,8 +47,9 @@ export class Elf {
     const table = file.u64(40);
     if (table === 0) return;
     const header = (index: number) => file.part(table + index * sectionBytes, sectionBytes);
+    // Intel's CPU runtime gives its sections no type, so an unused one is known by its offset.
     const contentOf = (section: Bytes) =>
-      [unused, noBits].includes(section.u32(4))
+      section.u32(4) === noBits || (section.u32(4) === unused && section.u64(24) === 0)
         ? file.part(0, 0)
         : file.part(section.u64(24), section.u64(32));
     // Numbers too large for the file's header are in that of section 0.
@@ -81,6 +83,7 @@ export class Elf {
         name: this.nameAt(names, symbol.u32(0)),
         section: symbol.u16(6),
         value: symbol.u64(8),
+        size: symbol.u64(16),
         binding: bindings[symbol.u8(4) >> 4] ?? "global",
         isKernel: (symbol.u8(5) & 0x10) !== 0,
       };
