@@ -16,8 +16,8 @@
 import type { Diagnostic } from "../base/diagnostic.js";
 import { type FlowFunction, markersOf, reachableFunctions } from "./graph.js";
 import type { LoopNest } from "./loops.js";
-import { Misfit, type Nesting, nestSpans } from "./pairing.js";
-import { Partners } from "./partners.js";
+import { CutOff, Misfit, type Nesting, nestSpans } from "./pairing.js";
+import { lostEnd, Partners } from "./partners.js";
 import { type Construct, Span } from "./spans.js";
 
 export class Overlaps<At> {
@@ -65,9 +65,11 @@ export class Overlaps<At> {
   }
 
   /** Of two zones that cross, the one that began first overlaps, and the other nests. */
-  private takeOut({ zone, crossedBy }: Misfit): void {
+  private takeOut(misfit: Misfit): void {
+    const { zone, crossedBy } = misfit;
     this.partners ??= new Partners(this.functions);
-    const problem = this.partners.problemOf(zone);
+    const cutOff = misfit instanceof CutOff ? misfit.begin : this.partners.copyWithoutEnd(zone);
+    const problem = this.partners.problemOf(zone) ?? (cutOff && lostEnd(cutOff));
     if (!problem && crossedBy !== undefined) {
       this.takeOut(new Misfit(crossedBy));
       return;

@@ -12,7 +12,7 @@
 import { enforce, limits } from "../base/limits.js";
 import { edgeTo, type FlowBlock, type FlowFunction, type Marker, reversePostorder } from "./graph.js";
 import type { Loop, LoopNest } from "./loops.js";
-import { firstWithoutAny } from "./partners.js";
+import { firstWithoutAny, originalOf } from "./partners.js";
 import { type Begin, type Construct, Span } from "./spans.js";
 
 export interface Nesting<At> {
@@ -28,6 +28,13 @@ export class Misfit {
     /** The zone whose `KC_END` came while this one was open inside it. */
     readonly crossedBy?: string,
   ) {}
+}
+
+/** A zone that nests, but for one copy of its `KC_BEGIN` that has no end. */
+export class CutOff<At> extends Misfit {
+  constructor(readonly begin: Marker<At>) {
+    super(begin.name);
+  }
 }
 
 /**
@@ -82,7 +89,7 @@ class Walk<At> {
   private readonly cutBy = new Map<string, string>();
 
   constructor(
-    order: readonly FlowBlock<At>[],
+    private readonly order: readonly FlowBlock<At>[],
     private readonly ignored: ReadonlySet<string>,
     private readonly nest: LoopNest<At> | undefined,
     private readonly hasSpan: (construct: Construct<At>) => boolean,
@@ -100,8 +107,30 @@ class Walk<At> {
 
   private checkEveryZoneEnds(): void {
     const begins = this.root.family().flatMap((span) => span.begins.map((begin) => ({ span, ...begin })));
-    const unended = firstWithoutAny(begins, (begin) => this.reachesEnd(begin.span, begin));
+    const endless = new Set(begins.filter((begin) => !this.reachesEnd(begin.span, begin)));
+    const unended = firstWithoutAny(begins, (begin) => !endless.has(begin));
     if (unended) throw new Misfit(unended.name);
+    for (const begin of endless)
+      if (!begin.marker.isScoped && this.isOneOfSeries(begin, begins)) throw new CutOff(begin.marker);
+  }
+
+  /** Unrolling and inlining make copies that run one after another. Other copies each stand in for the rest. */
+  private isOneOfSeries(begin: Begin<At>, all: readonly Begin<At>[]): boolean {
+    const original = originalOf(begin.marker);
+    const others = all.filter(({ marker }) => marker !== begin.marker && originalOf(marker) === original);
+    const blocks = others.map(({ block }) => block);
+    const later = this.aheadOf([begin.block]);
+    return blocks.some((block) => later.has(block)) || this.aheadOf(blocks).has(begin.block);
+  }
+
+  /** These blocks, and those that follow them without going round a loop. */
+  private aheadOf(starts: readonly FlowBlock<At>[]): Set<FlowBlock<At>> {
+    const [ahead, passed] = [new Set(starts), new Set<FlowBlock<At>>()];
+    for (const block of this.order) {
+      passed.add(block);
+      if (ahead.has(block)) for (const next of block.destinations) if (!passed.has(next)) ahead.add(next);
+    }
+    return ahead;
   }
 
   private walkSteps(block: FlowBlock<At>): Span<At> {

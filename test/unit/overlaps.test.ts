@@ -66,6 +66,34 @@ describe("a zone nests although", () => {
     const main = ["a: > early late", "early: +x/3", "late: +x/3 -x/5"];
     expect(zonesOf(main)).toMatchObject({ tree: ["x"], notes: [] });
   });
+
+  test("such a path leaves a loop", () => {
+    const main = ["a: > head", "head: > early late", "early: +x/3", "late: +x/3 -x/5 > head"];
+    expect(zonesOf(main)).toMatchObject({ tree: ["x"], notes: [] });
+  });
+});
+
+describe("where an optimiser has unrolled or inlined a zone", () => {
+  test.for([
+    ["last", ["a: +x/3 -x/5 +x/3"]],
+    ["last, behind a guard", ["a: > b c", "b: +x/3 -x/5 > d", "d: +x/3 > c", "c:"]],
+    ["first", ["a: +x/3 +x/3 -x/5"]],
+    ["first, in a branch", ["a: > b c", "b: +x/3 > c", "c: +x/3 -x/5"]],
+    ["second, in every turn of a loop", ["a: > b", "b: +x/3 -x/5 +x/3 +x/3 -x/5 > b c", "c:"]],
+  ])("it is left out if a copy has lost its end: the %s", ([, main]) => {
+    expect(zonesOf(main)).toMatchObject({
+      tree: [],
+      notes: [expect.stringMatching(/^zone-never-ended: .*removed/)],
+    });
+  });
+
+  test.for([
+    ["ends all that it begins", ["a: +x/3 +x/3 -x/5 +x/3 -x/5 -x/5"]],
+    ["begins in two places", ["a: +x/1 +x/3 -x/5 +x/3 -x/5"]],
+    ["keeps its depth in a loop", ["a: +x/3 +x/3 > b", "b: +x/3 -x/5 > b c", "c:"]],
+  ])("a pipeline stays if it %s", ([, main]) => {
+    expect(zonesOf(main)).toMatchObject({ tree: ["x (overlaps)"], notes: [] });
+  });
 });
 
 test.for([

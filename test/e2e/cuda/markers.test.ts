@@ -159,6 +159,14 @@ describe("the report says why zones are missing", () => {
     expect(report).toMatchObject({ kernels: [], skipped: [{ kernel: "waits", reason }] });
   });
 
+  test("where the compiler has removed a KC_END from one turn of a loop, and KC_ZONE has none missing", () => {
+    const { kernels } = record([build("-lineinfo", zonesFile("skipped-end.cu"))]);
+    const { skips, stops, scoped } = kernels;
+    expect([skips, stops, scoped].map(countsOf)).toEqual([{}, {}, { turn: 4 }]);
+    const said = [...skips.findings, ...stops.findings].filter(({ code }) => code === "zone-never-ended");
+    expect(said.map(({ message }) => message)).toEqual(Array(2).fill(expect.stringContaining("KC_ZONE")));
+  });
+
   test("in a helper that KC_KERNEL does not reach, with the line to delete", () => {
     const { kernels, report } = record([build("-DRECORDS_ITSELF", short, source)]);
     expect(countsOf(kernels.waits)).toEqual({ wait: 4, after: 4 });
