@@ -13,6 +13,7 @@ import { enforce, limits } from "../base/limits.js";
 import { edgeTo, type FlowBlock, type FlowFunction, type Marker, reversePostorder } from "./graph.js";
 import type { Loop, LoopNest } from "./loops.js";
 import { firstWithoutAny, originalOf } from "./partners.js";
+import { RotatedZones } from "./rotation.js";
 import { type Begin, type Construct, Span } from "./spans.js";
 
 export interface Nesting<At> {
@@ -48,13 +49,14 @@ export function nestSpans<At>(
   isTimed: (construct: Construct<At>) => boolean,
 ): Nesting<At> | Misfit {
   const order = reversePostorder(flow.blocks.slice(0, 1), (block) => block.destinations);
+  const rotated = new RotatedZones(order, nest);
   const withLoops = (zones?: Walk<At>) => {
     const crossed = new Set<Construct<At>>();
     const hasSpan = (construct: Construct<At>) =>
       construct.kind === "loop" ? !crossed.has(construct) : isTimed(construct);
     for (;;) {
       try {
-        return { root: new Walk(order, ignored, nest, hasSpan, zones).root, crossed };
+        return { root: new Walk(order, ignored, rotated, nest, hasSpan, zones).root, crossed };
       } catch (error) {
         if (!(error instanceof Crossed)) throw error;
         crossed.add(error.loop);
@@ -63,7 +65,7 @@ export function nestSpans<At>(
   };
   const nesting = orMisfit(() => withLoops());
   if (!(nesting instanceof Misfit)) return nesting;
-  return orMisfit(() => withLoops(new Walk(order, ignored, undefined, () => false)));
+  return orMisfit(() => withLoops(new Walk(order, ignored, rotated, undefined, () => false)));
 }
 
 function orMisfit<Result>(attempt: () => Result): Result | Misfit {
@@ -91,6 +93,7 @@ class Walk<At> {
   constructor(
     private readonly order: readonly FlowBlock<At>[],
     private readonly ignored: ReadonlySet<string>,
+    private readonly rotated: RotatedZones<At>,
     private readonly nest: LoopNest<At> | undefined,
     private readonly hasSpan: (construct: Construct<At>) => boolean,
     /** The walk without constructs, whose zones this one must reproduce. */
@@ -183,7 +186,9 @@ class Walk<At> {
   }
 
   private follow(open: Span<At>, destination: FlowBlock<At>): void {
-    const kept = open.upTo().findLast((span) => this.isLeftFor(span, destination))?.parent ?? open;
+    const isOver = (span: Span<At>) =>
+      this.isLeftFor(span, destination) || this.rotated.isOverAt(span.zone, destination);
+    const kept = open.upTo().findLast(isOver)?.parent ?? open;
     const known = this.openAtEntry.get(destination);
     const shared = known?.sharedWith(kept) ?? kept;
     const isCutShort = known && shared !== known && this.openAtExit.has(destination);

@@ -10,6 +10,8 @@ export interface Timer {
   readonly nodes: readonly number[];
   /** If false, the lanes of one visit may leave at different times, and a lane may pass an end after it has left. */
   readonly endsTogether: boolean;
+  /** Lanes that began it on different turns of a loop may come to one end together. */
+  readonly outlastsLoop?: boolean;
   /** Some of its begins, or its mark, have a payload. */
   readonly hasPayload: boolean;
 }
@@ -36,6 +38,7 @@ export function timerOf<At>(span: Span<At>, nodes: readonly number[]): Timer {
   return {
     nodes,
     endsTogether: span.escapes.length === 0 && !span.outlastsLoop && edgesOf(span).endsTogether,
+    outlastsLoop: span.outlastsLoop,
     hasPayload: Boolean(span.mark?.hasPayload) || span.begins.some(({ marker }) => marker.hasPayload),
   };
 }

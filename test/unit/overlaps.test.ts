@@ -73,6 +73,11 @@ describe("a zone nests although", () => {
   });
 });
 
+test("a zone ends at a break, though an optimiser has rotated the loop and so moved its begin", () => {
+  const main = ["a: +x/3 > head out", "head: -x/5 +x/3 > head out", "out: +y -y"];
+  expect(zonesOf(main)).toMatchObject({ tree: ["x", "y"], notes: [] });
+});
+
 describe("where an optimiser has unrolled or inlined a zone", () => {
   test.for([
     ["last", ["a: +x/3 -x/5 +x/3"]],

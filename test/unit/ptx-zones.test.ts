@@ -46,6 +46,16 @@ describe.for(["early", "never"])("if lanes rejoin %s", (reconverge) => {
     expect(totals(`<begin a> ${sleep(10)} ${rest}`)).toEqual({ a: [1, time] });
   });
 
+  test("lanes that break on different turns, and wait at one copy of its end, add no time twice", () => {
+    const breaks = "and.b32 %x, %lane, 3; setp.eq.u32 %p, %x, %i; @%p bra BREAK;";
+    const again = "add.u32 %i, %i, 1; setp.lt.u32 %p, %i, 5; @%p bra TURN; bra OUT;";
+    const body = `mov.u32 %i, 0; TURN: <enter a> ${breaks} ${sleep(10)} <leave a> ${again} BREAK: <leave a> OUT:`;
+    const options = { probes: [] };
+    expect(probedLaunch(kernelOf(body), "k", { options, machine: { reconverge } }).totals).toEqual({
+      a: [4, 30],
+    });
+  });
+
   test("lanes that leave a producer end their zones, and let its barrier open", () => {
     const leave = `setmaxnreg.dec.sync.aligned.u32 24; <begin a> ${sleep(10)} @%odd bra OUT;`;
     expect(totals(`${leave} barrier.sync 0; <begin b> ${sleep(20)} <end b> <end a> OUT:`)).toEqual({

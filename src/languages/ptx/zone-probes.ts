@@ -126,15 +126,23 @@ export class ZoneProbes {
   }
 
   private end(timer: Timer): string {
-    const { nodes } = this.stream;
     const registers = this.registersOf(timer);
-    const findScratch = () => findWord(timer, (node) => scratchOffset(nodes, node));
     return (
       snippet("end", registers) +
-      (this.endsApart(timer) ? snippet("end-apart", { ...registers, findScratch: findScratch() }) : "") +
+      (this.endsApart(timer) ? this.endApart(timer) : "") +
       this.add(timer, { count: registers.first, total: "%leads" }) +
       this.write(timer, { part: Part.whole, start: registers.start, hasPayload: timer.hasPayload })
     );
+  }
+
+  private endApart(timer: Timer): string {
+    const { lanes } = this.registersOf(timer);
+    return snippet("end-apart", {
+      lanes,
+      findScratch: findWord(timer, (node) => scratchOffset(this.stream.nodes, node)),
+      findVisit: timer.outlastsLoop ? snippet("find-visit", { lanes }) : "",
+      visit: timer.outlastsLoop ? "%word" : lanes,
+    });
   }
 
   private close(timer: Timer, how: "close" | "close-all"): string {
