@@ -19,6 +19,7 @@ const ofClang = warnings(
 const compilers = {
   "GCC, C": ["gcc", "-foffload=disable", ...ofGcc, ...ofC],
   "GCC, C++": ["g++", "-xc++", "-foffload=disable", ...ofGcc, ...ofCpp, "-Wuseless-cast"],
+  "GCC, C++20": ["g++", "-xc++", "-std=c++20", "-foffload=disable", ...ofGcc, ...ofCpp],
   "Clang 15, C++": ["clang-15", "-xc++", ...ofClang, ...ofCpp],
   "Clang 22, C": ["clang-22", ...ofClang, ...ofC],
   "Clang 22, C++": ["clang-22", "-xc++", ...ofClang, ...ofCpp],

@@ -67,7 +67,9 @@ KC_DETAIL_FUNCTION kc_detail_survey kc_detail_take_survey(void) {
   kc_detail_survey survey = {{0}};
 #ifdef KC_DETAIL_RECORDER
   kc_detail_survey_clocks(survey.words);
-  survey.words[kc_detail_survey_cell_words] = kc_detail_cell_lanes + kc_detail_most_lanes;
+  // C++20 deprecates a sum of two kinds of enumerator.
+  const kc_u32 lanes = kc_detail_most_lanes;
+  survey.words[kc_detail_survey_cell_words] = kc_detail_cell_lanes + lanes;
   survey.words[kc_detail_survey_recorder] = KC_DETAIL_RECORDER;
 #endif
   return survey;
