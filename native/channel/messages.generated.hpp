@@ -270,6 +270,21 @@ struct Closing {
   }
 };
 
+// The shim has the driver compile a twin, which may take long.
+struct Compiling {
+  static constexpr uint32_t kind = 11;
+  using Answer = void;
+
+  // False before the driver begins, and true when it has ended.
+  bool isDone{};
+
+  Compiling() {}
+  template <typename Self, typename Visit>
+  static void forEachField(Self& self, Visit& visit) {
+    visit(self.isDone);
+  }
+};
+
 // How a shim is to record a device.
 struct DeviceOrders {
   // The size of the record buffer, in slots of 16 bytes. With 0, nothing is recorded.

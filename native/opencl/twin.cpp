@@ -84,6 +84,7 @@ cl_program Twin::built() {
 Owned<cl_program> Twin::buildFromCode() {
   const std::string bytes = std::move(code_.bytes);
   if (bytes.empty()) return nullptr;
+  const CompilingTwin compiling(device.channel());
   const char* start = bytes.data();
   const size_t size = bytes.size();
   Owned<cl_program> program(code_.origin == Origin::source

@@ -154,6 +154,7 @@ VkResult CreateComputePipelines(VkDevice handle, VkPipelineCache cache, uint32_t
     kernel->module = moduleOf(device, infos[index]);
     const Variant variant{stage.pName, stage.pSpecializationInfo, stage.pNext, stage.flags};
     if (const auto twin = introduce(device, *kernel, variant)) {
+      const CompilingTwin compiling(device.channel);
       kernel->twinPipeline = createTwin(device.driver, infos[index], twin->code);
       kernel->refusal = judgeTwin(device, *kernel, variant, twin->needsSameWidth);
     }
@@ -183,6 +184,7 @@ VkResult CreateShadersEXT(VkDevice handle, uint32_t count, const VkShaderCreateI
         moduleFrom(info.pCode, info.codeType == VK_SHADER_CODE_TYPE_SPIRV_EXT ? info.codeSize : 0);
     const Variant variant{info.pName, info.pSpecializationInfo, info.pNext, info.flags};
     if (const auto twin = introduce(device, *kernel, variant)) {
+      const CompilingTwin compiling(device.channel);
       info.pCode = twin->code.data();
       info.codeSize = twin->code.size();
       device.driver.CreateShadersEXT(handle, 1, &info, nullptr, &kernel->twinShader);

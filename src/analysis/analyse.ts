@@ -1,9 +1,9 @@
 /** Traces in, a report out, in one pass. */
 
-import { statSync } from "node:fs";
 import { formatCount } from "../base/quantities.js";
 import type { Device } from "../clocks/clock.js";
 import { unfinishedWords } from "../trace/notes.js";
+import { progressOver } from "../trace/progress.js";
 import { type LaunchEvent, readTrace, type TraceEvent } from "../trace/reader.js";
 import type { Kernel, Note, Program, Skipped } from "../trace/schema.js";
 import { SampleRoom } from "./findings/sample-room.js";
@@ -41,29 +41,16 @@ export interface AnalyseOptions {
 /** A kernel that several traces recorded alike, on the same calibrated device or in the ranks of a job, is reported once. */
 export function analyse(traces: string | readonly string[], options: AnalyseOptions = {}): Report {
   const files = typeof traces === "string" ? [traces] : traces;
-  const sizes = files.map(sizeOf);
-  const allBytes = sizes.reduce((sum, size) => sum + size, 0);
+  const onRead = progressOver(files, options.onProgress);
   const analysis = new Analysis(options.by, options.onLaunches);
-  let doneBytes = 0;
   for (const [index, file] of files.entries()) {
     analysis.begin(index);
     for (const event of readTrace(file)) {
       analysis.add(event, file);
-      if (event.type === "launch" && allBytes > 0)
-        options.onProgress?.((doneBytes + event.endByte) / allBytes);
+      if (event.type === "launch") onRead(index, event.endByte);
     }
-    doneBytes += sizes[index];
   }
   return analysis.report();
-}
-
-/** The reader has the words for a file that cannot be read. */
-function sizeOf(file: string): number {
-  try {
-    return statSync(file).size;
-  } catch {
-    return 0;
-  }
 }
 
 /** One kernel, and its parts if it is split by grid or by rank. */

@@ -50,6 +50,8 @@ export class DeviceConnection implements Connection<messages.DeviceOrders>, Inta
   private readonly kernels = new KernelTable<LiveKernel>();
   private readonly sorter: Sorter<FinishedLaunch>;
   private hasRecorded = false;
+  /** Those that the shim is waiting for. */
+  private compiles = 0;
   private closing: messages.Closing | undefined;
 
   constructor(
@@ -69,6 +71,7 @@ export class DeviceConnection implements Connection<messages.DeviceOrders>, Inta
       on(messages.unwatched, ({ refusal, count }) =>
         state.recording.addCount(count, (all) => describeUnwatched(refusal, all)),
       ),
+      on(messages.compiling, ({ isDone }) => this.countCompiles(isDone ? -1 : 1)),
       on(messages.closing, (closing) => {
         this.closing = closing;
       }),
@@ -83,6 +86,7 @@ export class DeviceConnection implements Connection<messages.DeviceOrders>, Inta
 
   close(wasCutOff: boolean): void {
     const { recording } = this.state;
+    this.countCompiles(-this.compiles);
     recording.unmatched += this.sorter.unmatched;
     if (!this.hasRecorded || recording.stop) return;
     const code = "launches-lost";
@@ -93,8 +97,9 @@ export class DeviceConnection implements Connection<messages.DeviceOrders>, Inta
     }
   }
 
-  settingsForLoading(): Promise<ProbeSettings | undefined> {
-    return this.prober.settingsForLoading();
+  async load<T>(add: (settings: ProbeSettings | undefined) => Promise<T>): Promise<T> {
+    const settings = await this.prober.settingsForLoading();
+    return this.state.compiling.during(() => add(settings));
   }
 
   isChosen(names: KernelNames, id: string): boolean {
@@ -151,6 +156,11 @@ export class DeviceConnection implements Connection<messages.DeviceOrders>, Inta
       kernel.log = overhead?.openLog(this.device.claims, kernel.id, name);
     this.hasRecorded ||= kernel.treatment !== Treatment.leave;
     return kernel.treatment;
+  }
+
+  private countCompiles(by: number): void {
+    this.compiles += by;
+    this.state.compiling.change(by);
   }
 
   private noteMissed({ id, names: { name } }: LiveKernel): void {

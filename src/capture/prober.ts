@@ -75,7 +75,9 @@ export class Prober {
       return withoutProbes(`calibration refused the device's clocks (${reasons.join("; ")})`);
     }
     try {
-      const twin = kernel.instrument(settings, { kernel: number, ringSlots }, known);
+      const twin = await this.state.compiling.during(() =>
+        kernel.instrument(settings, { kernel: number, ringSlots }, known),
+      );
       const { clocks, timeline, everyGroup } = settings;
       const { forShim, sites, nodes, sources, footprint, traits } = twin;
       const notes = [...twin.problems, ...twin.notes].map((note) => ({

@@ -9,6 +9,7 @@ import { attachShims } from "./backends/registry.js";
 import type { Service } from "./channel/conversation.js";
 import { socketVariable } from "./channel/protocol.js";
 import { serveShims } from "./channel/server.js";
+import { Compiling } from "./compiling.js";
 import { DeviceConnection } from "./device-connection.js";
 import { type LauncherHabits, Selection } from "./launches/selection.js";
 import { type CaptureOptions, checkCaptureOptions, defaultTrace } from "./options.js";
@@ -104,6 +105,7 @@ export async function capture(
   const { env, backends } = attached;
   const writer = new TraceWriter(file);
   const name = await TraceName.claim(writer);
+  const compiling = new Compiling(options.onProgress);
   let hasEnded = false;
   try {
     writer.write(
@@ -113,7 +115,7 @@ export async function capture(
     const selection = new Selection(options, about.launcher);
     const seen = new Seen();
     const overhead = about.repeat && new Overhead();
-    const state = { backends, options, selection, recording, overhead, seen };
+    const state = { backends, options, selection, recording, overhead, seen, compiling };
     const headers = new HeaderSessions(state);
     const libraries = new Set<string>();
     const service: Service = {
@@ -134,6 +136,7 @@ export async function capture(
     const ending = await serveShims(service, (socketPath) =>
       run(envWith(socketPath), () => recording.publish(), watch),
     );
+    compiling.stop();
     headers.finish();
     if (ending.signal) {
       const message = `the program was ended by ${ending.signal}`;

@@ -2,6 +2,7 @@
 
 import type { Backend } from "./backends/backend.js";
 import type { Connection } from "./channel/handlers.js";
+import type { Compiling } from "./compiling.js";
 import type { Selection } from "./launches/selection.js";
 import type { CaptureOptions } from "./options.js";
 import type { Recording } from "./output/recording.js";
@@ -15,6 +16,7 @@ export interface CaptureState {
   /** Present if a second run is to follow. */
   readonly overhead: Overhead | undefined;
   readonly seen: Seen;
+  readonly compiling: Compiling;
 }
 
 /** How far programs got, to explain a trace with no launches. */

@@ -32,10 +32,13 @@ export const diffCommand = new Command("diff")
     const { diff } = await import("../analysis/diff/diff.js");
     const { formatDiff } = await import("../present/terminal/diff.js");
     const { formatJson } = await import("../present/terminal/text.js");
-    const { hasColour, printWarning } = await import("./terminal.js");
+    const { hasColour, printWarning, withProgress } = await import("./terminal.js");
     // A check must not pass on the trace that an empty recording left in place.
     const judged = failAbove === undefined ? tracesOrDefault(after) : after.map(lastRecordedAs);
-    const result = diff(tracesOrDefault(before), judged, { failAbove, match: Object.fromEntries(match) });
+    const [baseline, options] = [tracesOrDefault(before), { failAbove, match: Object.fromEntries(match) }];
+    const result = withProgress("Comparing", (onProgress) =>
+      diff(baseline, judged, { ...options, onProgress }),
+    );
     process.stdout.write(
       json ? formatJson(result) : formatDiff(result, { colour: hasColour(process.stdout) }),
     );

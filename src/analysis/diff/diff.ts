@@ -17,6 +17,8 @@ export interface DiffOptions {
   readonly failAbove?: number | undefined;
   /** For kernels that were renamed: the name after, by the name before. `main#3fa2c1` picks one among namesakes. */
   readonly match?: Readonly<Record<string, string>> | undefined;
+  /** Called after each launch, with the fraction of the bytes that has been read. */
+  readonly onProgress?: ((fraction: number) => void) | undefined;
 }
 
 export type KernelDiff = KernelTimes & {
@@ -49,13 +51,13 @@ export interface Diff {
 export function diff(
   beforeTraces: string | readonly string[],
   afterTraces: string | readonly string[],
-  { failAbove, match }: DiffOptions = {},
+  { failAbove, match, onProgress }: DiffOptions = {},
 ): Diff {
   if (failAbove !== undefined && !(failAbove >= 0 && Number.isFinite(failAbove))) {
     throw usage(`--fail-above is ${failAbove}`, "give a percentage of at least 0");
   }
   const warnings: Note[] = [];
-  const recordings = recordingsOf([[beforeTraces].flat(), [afterTraces].flat()], warnings);
+  const recordings = recordingsOf([[beforeTraces].flat(), [afterTraces].flat()], warnings, onProgress);
   const runs = onEach(recordings, acrossRecordings);
   const [before, after] = runs.map((byKernel) => [...byKernel.keys()]);
   const titleOf = titlesAmong(before, after);

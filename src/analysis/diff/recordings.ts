@@ -3,6 +3,7 @@
 import { usage } from "../../base/diagnostic.js";
 import { extend, grouped } from "../../base/lists.js";
 import { plural } from "../../base/quantities.js";
+import { progressOver } from "../../trace/progress.js";
 import type { Note } from "../../trace/schema.js";
 import { missingRanksOf, mixtureOf, nameRanks, type Roll, ranksByCount, rollsOf } from "../jobs.js";
 import type { Sides } from "./estimate.js";
@@ -13,8 +14,17 @@ export type Recording = readonly KernelSamples[];
 
 const sideNames = ["before", "after"] as const;
 
-export function recordingsOf(files: Sides<readonly string[]>, warnings: Note[]): Sides<Recording[]> {
-  const traces = files.map((some, side) => distinct(some.map(samplesOf), sideNames[side], warnings));
+export function recordingsOf(
+  files: Sides<readonly string[]>,
+  warnings: Note[],
+  onProgress?: (fraction: number) => void,
+): Sides<Recording[]> {
+  const onRead = progressOver(files.flat(), onProgress);
+  const traces = files.map((some, side) => {
+    const first = side * files[0].length;
+    const read = some.map((file, index) => samplesOf(file, (endByte) => onRead(first + index, endByte)));
+    return distinct(read, sideNames[side], warnings);
+  });
   const rolls = traces.map((some, side) => wholeJobs(rollsOf(some), sideNames[side], warnings));
   const isCompared = commonRanks(rolls[0], rolls[1], warnings);
   const [before, after] = traces.map((some, side) => {

@@ -64,7 +64,7 @@ export interface TraceSamples extends JobTrace {
 
 export const keyOf = ({ name, id }: Pick<Kernel, "name" | "id">) => JSON.stringify([name, id]);
 
-export function samplesOf(file: string): TraceSamples {
+export function samplesOf(file: string, onRead: (endByte: number) => void): TraceSamples {
   const kernels = new Map<string, KernelSamples>();
   const warnings: Note[] = [];
   const groups = new GroupTable();
@@ -75,6 +75,7 @@ export function samplesOf(file: string): TraceSamples {
     if (note) warnings.push({ ...note, message: `${file}: ${note.message}` });
     if (event.type === "program") program = event;
     if (event.type !== "launch" || event.launch.plain) continue;
+    onRead(event.endByte);
     const { name, id, specialisation } = event.kernel;
     const known = kernels.get(keyOf(event.kernel)) ?? {
       ...{ name, id, specialisation },

@@ -46,8 +46,8 @@ export interface ShimDevice extends DriverDevice {
 
 /** What a connection does with a device's code and kernels, whatever their API. */
 export interface Intake {
-  /** For code that is instrumented as it is loaded. Undefined if no probes are wanted. */
-  settingsForLoading(): Promise<ProbeSettings | undefined>;
+  /** For code that is instrumented as it is loaded. `add` is given no settings if no probes are wanted. */
+  load<T>(add: (settings: ProbeSettings | undefined) => Promise<T>): Promise<T>;
   isChosen(names: KernelNames, id: string): boolean;
   /** Gives undefined if the kernel gets no probes. */
   addKernel<ForShim>(introduction: Introduction, kernel: ShimKernel<ForShim>): Promise<ForShim | undefined>;

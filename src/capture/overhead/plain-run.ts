@@ -87,6 +87,7 @@ const ignored: readonly Message<unknown, void>[] = [
   messages.missed,
   messages.unwatched,
   messages.closing,
+  messages.compiling,
 ];
 
 class PlainConnection implements Connection<messages.DeviceOrders>, Intake {
@@ -117,8 +118,8 @@ class PlainConnection implements Connection<messages.DeviceOrders>, Intake {
     return this.selection.ordersFor(this.device.refusal ? 0 : smallestRing, true);
   }
 
-  async settingsForLoading(): Promise<undefined> {
-    return undefined;
+  async load<T>(add: (settings: undefined) => Promise<T>): Promise<T> {
+    return add(undefined);
   }
 
   isChosen(): boolean {

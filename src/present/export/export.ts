@@ -5,6 +5,7 @@ import type { TimeBase } from "../../analysis/timeline/base.js";
 import { KclockError } from "../../base/diagnostic.js";
 import { isSameFile, streamOutput, type Write } from "../../base/files.js";
 import { plural } from "../../base/quantities.js";
+import { progressOver } from "../../trace/progress.js";
 import type { Note } from "../../trace/schema.js";
 import { Axis, describeBase, titleOf } from "./bases.js";
 import { ByteStream } from "./bytes.js";
@@ -33,6 +34,9 @@ export interface Exported {
   readonly warnings: Note[];
 }
 
+/** About so much of an export's time goes into its first pass. */
+const surveyShare = 0.2;
+
 /** An `output` of `-` is standard output. A file is written whole or not at all. */
 export function exportTraces(
   traces: string | readonly string[],
@@ -50,24 +54,22 @@ export function exportTraces(
       help,
     });
   }
-  const surveys = files.map(survey);
+  const [onSurveyed, onExported] = [
+    progressOver(files, (fraction) => options.onProgress?.(surveyShare * fraction)),
+    progressOver(files, (fraction) => options.onProgress?.(surveyShare + (1 - surveyShare) * fraction)),
+  ];
+  const surveys = files.map((file, index) => survey(file, (endByte) => onSurveyed(index, endByte)));
   const sources = surveys.flatMap((one) => one.sources);
   const warnings = [...jobWarningsOf(surveys), ...surveys.flatMap((one) => one.warnings)];
   const axis = new Axis(sources);
   const title = (source: Source) => titleOf(source, files.length > 1);
-  const allBytes = surveys.reduce((sum, { endByte }) => sum + endByte, 0);
   let count = 0;
   const fill = (stream: ByteStream) => {
     const Writer = format === "chrome" ? ChromeWriter : PerfettoWriter;
     const exporter: Exporter =
       format === "csv" ? new Csv(stream) : new Slices(new Writer(stream, axis.isHostClock), axis, title);
-    let doneBytes = 0;
-    for (const one of surveys) {
-      warnings.push(
-        ...exportTrace(one, exporter, (bytes) => options.onProgress?.((doneBytes + bytes) / allBytes)),
-      );
-      doneBytes += one.endByte;
-    }
+    for (const [index, one] of surveys.entries())
+      warnings.push(...exportTrace(one, exporter, (endByte) => onExported(index, endByte)));
     exporter.finish?.();
     count = exporter.count;
   };

@@ -34,7 +34,7 @@ export interface Survey {
   readonly warnings: readonly Note[];
 }
 
-export function survey(file: string): Survey {
+export function survey(file: string, onRead?: (endByte: number) => void): Survey {
   checkRereadable(file, "an export reads its trace twice, and this is a pipe");
   const placer = new LaunchPlacer();
   const sources = new Map<number, Source>();
@@ -48,6 +48,7 @@ export function survey(file: string): Survey {
     const { device, kernel, launch } = event;
     firstLaunch ??= launch;
     endByte = event.endByte;
+    onRead?.(endByte);
     dropped += launch.dropped;
     hasOnlyTotals ||= kernel.nodes.length > 0 && !kernel.timeline;
     const placed = placer.placeOutline(event);

@@ -39,16 +39,24 @@ describe("on a terminal", () => {
     return execute(["script", "-qec", command, "/dev/null"], { env: { TERM: "xterm", ...env } }).stdout;
   };
 
-  test("long work shows progress, and then removes it", (context) => {
+  test.for([
+    ["Analysing", 'report "$TRACE"'],
+    ["Comparing", 'diff "$TRACE" "$TRACE"'],
+    ["Exporting", 'export "$TRACE" --format csv -o /dev/null'],
+  ])("long work shows progress, and then removes it: %s", ([activity, command], context) => {
     // A virtual clock makes every launch take a second.
     const slow = scratchFile("slow.cjs", "let ms = 0; performance.now = () => (ms += 1000);");
-    const output = onTerminal(context, '"$NODE" -r "$SLOW" "$BIN" report "$TRACE"', {
+    const output = onTerminal(context, `"$NODE" -r "$SLOW" "$BIN" ${command}`, {
       NODE: process.execPath,
       SLOW: slow,
       BIN: bin,
       TRACE: fixture,
     });
-    expect(output).toMatch(/Analysing \d+%/);
-    expect(output.slice(output.lastIndexOf("Analysing"))).toContain("\r\x1b[K\x1b[1m");
+    const percents = [...output.matchAll(new RegExp(`${activity} (\\d+)%`, "g"))].map(([, text]) =>
+      Number(text),
+    );
+    expect(percents).toEqual(percents.toSorted((a, b) => a - b));
+    expect([percents[0] < 30, percents.at(-1) > 90], `${percents}`).toEqual([true, true]);
+    expect(output.slice(output.lastIndexOf(activity))).toContain("…\r\x1b[K");
   });
 });

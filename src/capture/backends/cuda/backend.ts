@@ -61,10 +61,11 @@ function deviceOf(
     },
     sorter: (isChoosing) => new CudaSorter(isChoosing),
     handlers: (intake) => [
-      on(messages.image, async (image) => {
-        const settings = await intake.settingsForLoading();
+      on(messages.image, (image) => {
         const isChosen = intake.isChosen.bind(intake);
-        return images.add(image, settings && { settings, isChosen, facts, env, isExclusive });
+        return intake.load((settings) =>
+          images.add(image, settings && { settings, isChosen, facts, env, isExclusive }),
+        );
       }),
       on(messages.kernel, async (introduction) => {
         const kernel = images.kernelOf(introduction);

@@ -70,7 +70,7 @@ function deviceOf(facts: OpenclFacts, env: Environment): ShimDevice {
     ...openclDevice(facts, env),
     sorter: () => new BufferSorter(),
     handlers: (intake) => [
-      on(messages.program, async (program) => programs.add(program, await intake.settingsForLoading())),
+      on(messages.program, (program) => intake.load((settings) => programs.add(program, settings))),
       on(messages.kernel, (kernel) => intake.addKernel(kernel, programs.kernelOf(kernel))),
     ],
   };

@@ -188,6 +188,13 @@ export const closing = message({
 });
 export type Closing = ValueOf<typeof closing>;
 
+export const compiling = message({
+  kind: 11,
+  name: "Compiling",
+  about: "The shim has the driver compile a twin, which may take long.",
+  fields: { isDone: [flag, "False before the driver begins, and true when it has ended."] },
+});
+
 export const backlogHead = structure("BacklogHead", "The start of a backlog file.", {
   missedLaunches: [u64, "The launches that the shim passed over while kclock was stopped."],
   hasUnanswered: [flag, "A question got no answer, so the connection recorded nothing more."],
