@@ -52,16 +52,23 @@ test("C++ refuses a message that is cut short anywhere, or that is too long", ()
   expect(outcomes.filter(({ badOnesRead }) => badOnesRead !== 0).map(({ name }) => name)).toEqual([]);
 });
 
-test.for(["Hello", "Launch", "Slots", "Released", "Missed", "Unwatched", "Closing", "BacklogHead"])(
-  "a shim needs no memory to write %s",
-  (name) => {
-    expect(outcomesOf(name).map(({ allocations }) => allocations)).toEqual([0, 0, 0, 0]);
-  },
-);
+test.for([
+  "Hello",
+  "Launch",
+  "Slots",
+  "Released",
+  "Missed",
+  "Unwatched",
+  "Closing",
+  "Compiling",
+  "BacklogHead",
+])("a shim needs no memory to write %s", (name) => {
+  expect(outcomesOf(name).map(({ allocations }) => allocations)).toEqual([0, 0, 0, 0]);
+});
 
 test.for([
   ["Slots", "records"],
-  ["Cells", "records"],
+  ["Cells", "words"],
   ["VulkanKernel", "code"],
 ])("a shim does not copy %s.%s", ([name, field]) => {
   const { value, borrowedBytes } = outcomesOf(name).at(-1);
