@@ -996,6 +996,8 @@ struct Drained {
   SessionLoss loss{};
   // The streams that were still running.
   uint32_t unfinished{};
+  // The streams that have entered since the session began, modulo 2³².
+  uint32_t arrivals{};
   // The streams that found no room, since the session began.
   uint64_t droppedSoFar{};
   // The visits of `KC_ZONE_ANY` outside any stream, since then.
@@ -1019,6 +1021,7 @@ struct Drained {
     visit(self.request);
     visit(self.loss);
     visit(self.unfinished);
+    visit(self.arrivals);
     visit(self.droppedSoFar);
     visit(self.orphansSoFar);
     visit(self.orphanSite);

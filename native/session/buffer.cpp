@@ -162,6 +162,7 @@ void Buffer::report(int request, SessionLoss loss, size_t running) {
   drained.request = request;
   drained.loss = loss;
   drained.unfinished = running;
+  drained.arrivals = control_[kc_detail_control_arrivals];
   drained.droppedSoFar = longAt(&control_[kc_detail_control_dropped]);
   drained.orphansSoFar = longAt(&control_[kc_detail_control_orphans]);
   drained.orphanSite = longAt(&control_[kc_detail_control_orphan_site]);

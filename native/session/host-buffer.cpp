@@ -61,11 +61,17 @@ uint64_t streamOfThread(const uint32_t* control) {
   return reinterpret_cast<uint64_t>(pthread_getspecific(control[kc_detail_control_thread_key]));
 }
 
+// A handle has the buffer's epoch in its high word. One from before a fork is the parent's.
+bool isBeingTimed(const uint32_t* control) {
+  return streamOfThread(control) >> 32 == control[kc_detail_control_epoch];
+}
+
 kc_u64 help(kc_u32* control, int request, kc_u64 value) {
   const auto address = reinterpret_cast<uint64_t>(control);
   switch (request) {
     case kc_detail_help_make_room:
-      if (isForked(address) || HostPools(address).isPressed()) makeRoom(address);
+      // A drain inside a `KC_KERNEL` would be part of its time.
+      if (isForked(address) || (HostPools(address).isPressed() && !isBeingTimed(control))) makeRoom(address);
       return 0;
     case kc_detail_help_claim:
       return HostPools(address).claim(value);

@@ -134,6 +134,10 @@ const LaunchSchema = v.object({
   inferred: v.optional(v.boolean()),
   /** Its cycles, totals and zone times count in units of 2 to this power cycles, so that long zones fit their words. */
   cycleShift: v.optional(v.pipe(count, v.maxValue(32))),
+  /** The visits that a stream's word for a count could not hold. */
+  moreVisits: v.optional(v.array(v.object({ stream: count, node: count, visits: count }))),
+  /** Its threads waited for kclock between its work-groups, so its span is not the program's. */
+  heldUp: v.optional(v.boolean()),
   dropped: count,
   streams: count,
   zones: count,

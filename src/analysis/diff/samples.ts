@@ -125,7 +125,9 @@ function sampleOf(
   if (wrapped.size > 0) gaps.add("zone-wraps");
   if (lacksVisits) gaps.add("dropped");
   const span =
-    extentTicks && !launch.ambiguous ? (extentTicks[1] - extentTicks[0]) * timebase.leading.perTick : null;
+    extentTicks && !launch.ambiguous && !launch.heldUp
+      ? (extentTicks[1] - extentTicks[0]) * timebase.leading.perTick
+      : null;
   return {
     grid: launch.grid.join(),
     rank,

@@ -31,7 +31,7 @@ export interface Caveats {
   incomplete: number;
   /** Launches that lost work-groups to a full buffer. */
   cutShort: number;
-  /** Those, and the ambiguous, overlong and unseen ones. */
+  /** Those, and the ambiguous, held-up, overlong and unseen ones. */
   spanless: number;
   /** Those of them that have no timestamps either. */
   untimed: UntimedLaunches;

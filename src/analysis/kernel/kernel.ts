@@ -158,7 +158,8 @@ export class KernelStatistics {
     this.caveats.mixedGroups += mixedGroups;
     const isWhole = groupCount >= wantedGroups(kernel, launch);
     const isCut = isCutShort(kernel, launch, groups, wholeStreams);
-    const hasSpan = !isCut && !launch.ambiguous && !times.isWrapped && !isUnseen(kernel, launch);
+    const hasSpan =
+      !isCut && !launch.ambiguous && !launch.heldUp && !times.isWrapped && !isUnseen(kernel, launch);
     if (isCut) this.caveats.cutShort++;
     if (!hasSpan) this.caveats.spanless++;
     const span = hasSpan ? this.addSpan(groups, times, index) : 0;
@@ -180,6 +181,7 @@ export class KernelStatistics {
       isWhole &&
       groupCount > 0 &&
       !launch.ambiguous &&
+      !launch.heldUp &&
       times.backwards + groups.countPartial(wholeStreams) === 0
     ) {
       const findSlowSite = () =>

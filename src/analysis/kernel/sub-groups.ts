@@ -47,7 +47,7 @@ export class SubGroupStatistics {
 
   add(records: Uint32Array, times: LaunchTimes, counter: Counter): void {
     if (!this.isWanted || times.backwards > 0) return;
-    const cycles = cyclesBySubGroup(records, times.zoneCounts.length, counter);
+    const cycles = cyclesBySubGroup(records, times, counter);
     // The scan has followed the core clock from stream to stream. Its totals are only shared out here.
     const totals = [
       times.streams,
@@ -161,9 +161,10 @@ export function listSubGroups(subGroups: readonly number[]): string {
 /** A sparse array of rows, with times in cycles. */
 function cyclesBySubGroup(
   records: Uint32Array,
-  nodeCount: number,
+  { zoneCounts, moreVisits }: LaunchTimes,
   { lowMask, highMask }: Counter,
 ): Float64Array[] {
+  const nodeCount = zoneCounts.length;
   const rows: Float64Array[] = [];
   const words = new Int32Array(records.buffer, records.byteOffset, records.length);
   for (let at = 0, stride = streamWords(nodeCount); at < words.length; at += stride) {
@@ -175,6 +176,10 @@ function cyclesBySubGroup(
     row[lifeAt] += ((words[cycles] & lowMask) >>> 0) + ((words[cycles + 1] & highMask) >>> 0) * 2 ** 32;
     for (let word = 0; word < 2 * nodeCount; word++)
       row[countersAt + word] += words[at + Stream.counters + word] >>> 0;
+  }
+  for (const [at, visits] of moreVisits) {
+    const word = at % streamWords(nodeCount);
+    rows[words[at - word + Stream.subGroup] & 0xffff][countersAt + word - Stream.counters] += visits;
   }
   return rows;
 }

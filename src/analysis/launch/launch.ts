@@ -33,6 +33,8 @@ export interface LaunchTimes {
   readonly zoneTotals: Float64Array;
   /** The nodes whose totals may be too small by whole periods. */
   readonly wrappedNodes: ReadonlySet<number>;
+  /** By the offset of a count in the stream records: the visits that its word could not hold. */
+  readonly moreVisits: ReadonlyMap<number, number>;
 }
 
 /** Also fills `groups`, and `places` if it is given. */
@@ -47,10 +49,22 @@ export function timeLaunch(
   const scan = new Scan(timebase, nodeCount, launch, records, groups, places);
   if (mayHideWraps(timebase, launch, scan, groups)) {
     places?.row.fill(-1, 0, launch.streams);
-    const empty = timeLaunch(timebase, nodeCount, { ...launch, streams: 0 }, new Uint32Array(), groups);
+    const empty = timeLaunch(
+      timebase,
+      nodeCount,
+      { ...launch, streams: 0, moreVisits: [] },
+      new Uint32Array(),
+      groups,
+    );
     return { ...empty, isWrapped: true };
   }
   if (launch.ambiguous) noteMixed(records, streamWords(nodeCount), groups);
+  const moreVisits = new Map<number, number>();
+  for (const { stream, node, visits } of launch.moreVisits ?? []) {
+    if (stream >= launch.streams || node >= nodeCount) continue;
+    moreVisits.set(stream * streamWords(nodeCount) + Stream.counters + 2 * node, visits);
+    scan.zoneCounts[node] += visits;
+  }
   const { backwards, overlongStreams, first, last, all, short } = scan;
   const { steady, leading, cycle } = timebase;
   const shortPerCycle = sharedCycleLength(timebase, scan);
@@ -65,6 +79,7 @@ export function timeLaunch(
     perCycle: total > 0 ? total / all.cycles : cycle.perTick,
     shortPerCycle,
     wrappedNodes: scan.wrappedNodes,
+    moreVisits,
     zoneCounts: scan.zoneCounts,
     zoneTotals: scan.longZoneTicks.map(
       (ticks, node) => ticks * leading.perTick + scan.shortZoneCycles[node] * shortPerCycle,

@@ -69,6 +69,8 @@ export interface Outline {
   readonly isCutShort: boolean;
   /** Its work-groups may be those of a launch on another queue. */
   readonly isAmbiguous: boolean;
+  /** Its span includes waits for kclock. */
+  readonly isHeldUp: boolean;
   /** It is empty because the clock may have wrapped unseen. */
   readonly isWrapped: boolean;
   /** Where the last thing ends. That can be past the span by a step of the steady clock. */
@@ -78,6 +80,7 @@ export interface Outline {
   readonly isEmpty: boolean;
   /** The nodes whose totals are unknown, and whose visits may be too short, because a counter wrapped. */
   readonly wrappedZones: ReadonlySet<number>;
+  readonly moreVisits: LaunchTimes["moreVisits"];
 }
 
 export interface Timeline extends Outline {
@@ -90,8 +93,15 @@ export interface Timeline extends Outline {
 }
 
 /** A launch's span as the report has it, or null where it has none. */
-export function durationOf({ isPlaced, isCutShort, isAmbiguous, isEmpty, span }: Outline): number | null {
-  return isPlaced && !isCutShort && !isAmbiguous && !isEmpty ? span : null;
+export function durationOf({
+  isPlaced,
+  isCutShort,
+  isAmbiguous,
+  isHeldUp,
+  isEmpty,
+  span,
+}: Outline): number | null {
+  return isPlaced && !isCutShort && !isAmbiguous && !isHeldUp && !isEmpty ? span : null;
 }
 
 export class TimelineBuilder {
@@ -140,11 +150,13 @@ export class TimelineBuilder {
       span,
       isCutShort: isCutShort(kernel, launch, this.scanned, wholeStreams),
       isAmbiguous: launch.ambiguous,
+      isHeldUp: launch.heldUp === true,
       isWrapped: times.isWrapped,
       extent: span,
       originReading: times.extentTicks ? readingAt(first, streams, stride, places) : null,
       isEmpty: times.streams === 0,
       wrappedZones: wrappedZonesOf(kernel, times),
+      moreVisits: times.moreVisits,
     };
     return { outline, times, places, stride, wholeStreams };
   }

@@ -23,7 +23,8 @@ export interface Exporter {
 
 /** What a stream's record says of a node: how often it was visited, and for how long in all. */
 export function visitsIn({ records, timeline }: ExportedLaunch, stream: number, node: number): number {
-  return records.streams[timeline.streams.at[stream] + Stream.counters + 2 * node];
+  const at = timeline.streams.at[stream] + Stream.counters + 2 * node;
+  return records.streams[at] + (timeline.moreVisits.get(at) ?? 0);
 }
 
 /** NaN where it is unknown. */

@@ -56,7 +56,7 @@ export function columnsOf(
         node < nodeCount;
         node++, at += 2
       ) {
-        totals.count[node * groupCount + row] += words[at];
+        totals.count[node * groupCount + row] += words[at] + (timeline.moreVisits.get(at) ?? 0);
         totals.time[node * groupCount + row] += words[at + 1] * timeline.streams.perCycle[stream];
       }
     }

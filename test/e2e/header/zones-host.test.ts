@@ -198,6 +198,13 @@ describe("a small buffer", () => {
     expect(kernels.endless.zoneTree[2].totalNs / 2e14).toBeCloseTo(1, 6);
   });
 
+  test("counts more visits than a word holds", () => {
+    const { kernels, trace } = scene("countless", 3);
+    const often = 3 * 2 ** 32 + 1;
+    expect(countsOf(kernels.countless)).toEqual({ stage: 1, often });
+    expect(kclock(["export", trace, "--format", "csv", "-o", "-"]).stdout).toContain(`,${often}`);
+  });
+
   test("keeps visits from all of a timeline, and counts the others", () => {
     const { kernels, trace } = inBuffer("64K", "visits", 100_000, "--timeline");
     const starts = visitsIn(trace, "stage").map(({ start_ns }) => Number(start_ns));
@@ -212,6 +219,20 @@ describe("a small buffer", () => {
     expect(kernels.runs).toMatchObject({ launches: 1, groups: 10_000 });
     expect([treeOf(kernels.runs), report.defects.dropped]).toEqual([["work 10000 29000"], 0]);
     expect(codesOf(kernels.runs)).toContain("held-up");
+  });
+
+  test("gives no span to a launch that waited for that, and keeps those of the others", () => {
+    expect(inBuffer("1M", "runs", 10_000).kernels.runs).toMatchObject({ spanlessLaunches: 1, spanNs: null });
+    const { spanlessLaunches } = inBuffer("16K", "repeats", 300).kernels.runs;
+    expect(spanlessLaunches).toBeGreaterThan(0);
+    expect(spanlessLaunches).toBeLessThan(150);
+  });
+
+  test("is not emptied by a thread that is being timed", () => {
+    const { kernels, report, warnings } = inBuffer("1M", "runs-inside", 10_000);
+    expect(codesOf(kernels.main)).not.toContain("held-up");
+    expect(kernels.runs.groups + report.defects.dropped).toBe(10_000);
+    expect(warnings).toContain("buffer-full");
   });
 
   test("keeps any number of short launches", () => {

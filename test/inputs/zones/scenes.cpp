@@ -62,6 +62,21 @@ void runs(long count) {
   }
 }
 
+void runsInside(long count) {
+  KC_KERNEL("main");
+  runs(count);
+}
+
+// Making that many visits would take minutes, so this adds so many times 2^32 to the count of one.
+void countless(long carries) {
+  KC_KERNEL("countless");
+  stage<10>(kc_context);
+  KC_ZONE("often");
+  spend(carries << 33);
+  const kc_detail_words control = kc_detail_control();
+  control[*kc_detail_place_in(control + kc_detail_find_cell()) + kc_detail_node_count + 1] += carries;
+}
+
 void repeats(long count) {
   for (long launch = 0; launch < count; launch++) runs(10);
 }
@@ -269,7 +284,8 @@ int main(int argc, char** argv) {
       {"launches", launches}, {"crowd", crowd},     {"widening", widening}, {"enclosed", enclosed},
       {"orphan", orphan},     {"crash", crash},     {"forks", forks},       {"plug-in", plugIn},
       {"hostile", hostile},   {"runs", runs},       {"repeats", repeats},   {"deep", deep},
-      {"crossed", crossed},   {"shared", shared},   {"closes", closes}};
+      {"crossed", crossed},   {"shared", shared},   {"closes", closes},
+ {"countless", countless}, {"runs-inside", runsInside}};
   kc_detail_program_hertz = 1'000'000'000;
   visits(5);
   if (!std::getenv("NO_SESSION")) KC_SESSION();

@@ -24,8 +24,8 @@ const unnamedKernel: SiteText = { macro: "kernel", name: "(unloaded)", file: nul
 const heldUp = {
   code: "held-up",
   message:
-    "threads waited before a KC_KERNEL while kclock emptied the buffer; that is not in the times of those runs, " +
-    "but it is in their launch's span and in any KC_KERNEL around them; raise --buffer, or mark larger pieces of work",
+    "threads waited before a KC_KERNEL while kclock emptied the buffer; a launch in which they did has no span and is not judged, " +
+    "and a thread that waited for them took longer; raise --buffer, or mark larger pieces of work",
 };
 
 export class SessionConnection implements Connection<messages.SessionOrders> {
@@ -58,7 +58,6 @@ export class SessionConnection implements Connection<messages.SessionOrders> {
   private hasEnded = false;
   /** A stream was running at the last `KC_LAUNCH`. */
   private wasBusy = false;
-  private hasMadeRoom = false;
 
   constructor(
     private readonly state: CaptureState,
@@ -66,7 +65,7 @@ export class SessionConnection implements Connection<messages.SessionOrders> {
     directory: string,
     private readonly newSeries: () => number,
   ) {
-    this.facts = { state, surveyed, directory, traits: headerTraitsOn(surveyed.device.api) };
+    this.facts = { state, surveyed, directory, traits: headerTraitsOn(surveyed.device.api), pauses: [] };
     this.bufferBytes = state.options.bufferBytes ?? defaultBufferBytes;
     this.everyGroup = state.options.everyGroup ?? 1;
     this.shared = SharedBuffer.open(surveyed.memory);
@@ -118,7 +117,7 @@ export class SessionConnection implements Connection<messages.SessionOrders> {
     this.droppedSoFar += dropped;
     this.unowned += dropped;
     if (dropped > 0) this.noteFull();
-    if (request === Request.makeRoom) this.makeRoom();
+    if (request === Request.makeRoom) this.makeRoom(drained.arrivals);
     else this.writeAll(request === Request.launch);
     if (request === Request.launch) this.wasBusy = unfinished > 0;
     this.noteStrayZones(drained, texts);
@@ -157,8 +156,8 @@ export class SessionConnection implements Connection<messages.SessionOrders> {
   }
 
   /** The program goes on with its launch, so the streams wait here, in memory that has a limit too. */
-  private makeRoom(): void {
-    this.hasMadeRoom = true;
+  private makeRoom(arrivals: number): void {
+    this.facts.pauses.push(this.arrival + ((arrivals - this.arrival) | 0));
     for (const kernel of this.kernels.values()) {
       if (!kernel || kernel.streams.bytes <= 2 * this.bufferBytes) continue;
       const launches = kernel.launches();
@@ -195,14 +194,14 @@ export class SessionConnection implements Connection<messages.SessionOrders> {
     }
     const missing = Math.min(missingFrom(kernel.streams.words, launch, this.everyGroup), this.unowned);
     this.unowned -= missing;
-    if (this.hasMadeRoom) kernel.tree.addNote(heldUp);
+    if (this.facts.pauses.length > 0) kernel.tree.addNote(heldUp);
     kernel.addLaunch(launch, isExact, missing, this.bounds);
   }
 
   private noteFull(): void {
     const sample = `${this.everyGroup > 1 ? "raise" : "use"} --every-group`;
     const remedy = this.surveyed.memory.path
-      ? `raise --buffer, or ${sample}`
+      ? `raise --buffer, ${sample}, or take out any KC_KERNEL around the others, inside which it is not emptied`
       : this.wasBusy
         ? "KC_LAUNCH() cannot empty it while a kernel with KC_KERNEL is running on the device, so raise --buffer, or take out the long one"
         : `call KC_LAUNCH() after each launch, raise --buffer, or ${sample}`;

@@ -13,7 +13,7 @@ import {
   unknownTotal,
   Zone,
 } from "../../../records/layout.js";
-import type { Records } from "../../../trace/schema.js";
+import type { Launch, Records } from "../../../trace/schema.js";
 import type { InferredLaunch } from "./launches.js";
 import type { Paths } from "./paths.js";
 import { lifeOf, longAt, Row, type Streams, Total } from "./streams.js";
@@ -26,6 +26,7 @@ export interface Folded {
   readonly cycleShift: number;
   /** The visits that the totals have and the timeline lacks. */
   readonly droppedVisits: number;
+  readonly moreVisits: NonNullable<Launch["moreVisits"]>;
 }
 
 export interface Zones {
@@ -56,6 +57,7 @@ export function fold(
   const stride = streamWords(tree.nodes.length);
   const records = new Uint32Array(rows.length * stride);
   const visits = new VisitRecords(zones, rows, cycleBits, scaled);
+  const moreVisits: Folded["moreVisits"] = [];
   let droppedVisits = 0;
   for (let index = 0; index < rows.length; index++) {
     const row = rows[index];
@@ -77,12 +79,13 @@ export function fold(
       const ticks = sums.ticks[node];
       records[at + Stream.counters + 2 * node] = Math.min(sums.counts[node], mostVisits);
       records[at + Stream.counters + 2 * node + 1] = Number.isNaN(ticks) ? unknownTotal : scaled(ticks);
-      if (sums.counts[node] > mostVisits) tree.noteCountless(node, mostVisits);
+      if (sums.counts[node] > mostVisits)
+        moreVisits.push({ stream: index, node, visits: sums.counts[node] - mostVisits });
       if (timeline && !Number.isNaN(ticks)) droppedVisits += sums.counts[node];
     }
     if (timeline) droppedVisits -= visits.add(index, sums);
   }
-  return { records: { streams: records, zones: visits.words }, cycleShift, droppedVisits };
+  return { records: { streams: records, zones: visits.words }, cycleShift, droppedVisits, moreVisits };
 }
 
 /** One stream's count and ticks for each node of the tree. Ticks that are unknown are NaN. */

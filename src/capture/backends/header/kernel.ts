@@ -22,6 +22,8 @@ export interface SessionFacts {
   readonly traits: KernelTraits;
   /** Where the program's relative paths are likeliest to lead. */
   readonly directory: string;
+  /** For each time that threads waited while the buffer was emptied, how many streams had entered before. It ascends. */
+  readonly pauses: number[];
 }
 
 export type HostBounds = readonly [notBefore: bigint, notAfter: bigint];
@@ -78,7 +80,7 @@ export class HeaderKernel {
     const launch = thinned(words, wanted, thinningOf(words, whole));
     const dropped = missing + this.dropped + wanted.rows.length - launch.rows.length;
     this.dropped = 0;
-    const { records, cycleShift, droppedVisits } = fold(launch, this, { ...surveyed, timeline });
+    const { records, cycleShift, droppedVisits, moreVisits } = fold(launch, this, { ...surveyed, timeline });
     const facts = {
       kernel: this.indexInTrace(whole.numbers !== undefined),
       plain: false,
@@ -88,11 +90,19 @@ export class HeaderKernel {
       ambiguous: false,
       ...(!isExact && { inferred: true }),
       ...(cycleShift > 0 && { cycleShift }),
+      ...(moreVisits.length > 0 && { moreVisits }),
+      ...(this.wasHeldUp(whole) && { heldUp: true }),
       dropped: dropped + droppedVisits,
       streams: records.streams.length / streamWords(this.tree.nodes.length),
       zones: records.zones.length / slotWords,
     };
     state.recording.addLaunch(facts, records, ...bounds);
+  }
+
+  private wasHeldUp({ rows }: InferredLaunch): boolean {
+    const [first, last] = [rows[0], rows[rows.length - 1]].map(this.streams.arrivalOf);
+    const latest = this.session.pauses.findLast((arrivals) => arrivals <= last);
+    return latest !== undefined && latest > first;
   }
 
   private indexInTrace(numbersOwnGroups: boolean): number {

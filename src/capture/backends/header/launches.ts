@@ -65,11 +65,14 @@ function launchOfRuns(rows: number[], numberOf: (row: number, order: number) => 
 /** A later launch may have more runs than an earlier, so each ends where a number first comes again. */
 function atRepeats(words: Uint32Array, runs: readonly number[]): number[][] {
   const launches: number[][] = [];
-  const seen = new Set<number>();
+  // A bit for each number, since a set of millions is slow.
+  const seen = new Map<number, number>();
   for (const run of runs) {
-    if (seen.has(words[run + Cell.index])) seen.clear();
+    const key = words[run + Cell.index] >>> 4;
+    const bit = 1 << (words[run + Cell.index] & 15);
+    if ((seen.get(key) ?? 0) & bit) seen.clear();
     if (seen.size === 0) launches.push([]);
-    seen.add(words[run + Cell.index]);
+    seen.set(key, (seen.get(key) ?? 0) | bit);
     launches[launches.length - 1].push(run);
   }
   return launches;

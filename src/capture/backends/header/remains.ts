@@ -74,6 +74,7 @@ export class SharedBuffer {
     return {
       words: message.words.subarray(0, message.length),
       unfinished,
+      arrivals: control[HeaderControl.arrivals],
       droppedSoFar: long(HeaderControl.dropped),
       orphansSoFar: long(HeaderControl.orphans),
       orphanSite: long(HeaderControl.orphanSite),

@@ -16,6 +16,9 @@ export const Row = {
 } as const;
 export const Total = { path: 0, isUnended: 1, count: 2, ticks: 4, words: 6 } as const;
 
+/** About what a kernel holds at most with the default buffer. */
+const amplyWords = 2 ** 26;
+
 const eventsPerChunk = (Chunk.words - Chunk.events) / 2;
 
 export const longAt = (words: Uint32Array, at: number) => words[at + 1] * 2 ** 32 + words[at];
@@ -100,7 +103,9 @@ export class Streams {
 
   private reserve(more: number): void {
     if (this.length + more <= this.words.length) return;
-    const larger = new Uint32Array(Math.ceil(1.5 * (this.length + more)));
+    // The program may be waiting, and each copy touches new pages. Those that are never written cost nothing.
+    const needed = this.length + more;
+    const larger = new Uint32Array(Math.min(8 * needed, Math.max(Math.ceil(1.5 * needed), amplyWords)));
     larger.set(this.words.subarray(0, this.length));
     this.words = larger;
   }

@@ -1,6 +1,5 @@
 /** The zones of a kernel that records itself. They become known as it runs, so the tree only grows. */
 
-import { formatCount } from "../../../base/quantities.js";
 import { maxNodes } from "../../../planner/choice.js";
 import { isPicked, type Site, shortPlace } from "../../../planner/sites.js";
 import type { Kernel, Note } from "../../../trace/schema.js";
@@ -65,14 +64,6 @@ export class ZoneTree {
       `KC_BEGIN(${JSON.stringify(name)}) at ${shortPlace(place)} ran without its KC_END, and then again, so its time is unknown; ` +
       "a kernel that records itself cannot see a continue, break or return pass a KC_END, so use KC_ZONE there";
     this.addNote({ code: "zone-never-ended", message });
-  }
-
-  noteCountless(node: number, most: number): void {
-    const { name } = this.sites[this.nodes[node].site];
-    const message =
-      `one sub-group visited ${JSON.stringify(name)} more than the ${formatCount(most)} times that a trace can count; ` +
-      "its total is whole, but its count stops there; put KC_KERNEL inside the outer loop";
-    this.addNote({ code: "count-limit", message });
   }
 
   addNote(note: Note): void {

@@ -65,6 +65,7 @@ export const drained = message({
     request: [u32, "Why it did: the `Request` that the header made."],
     loss: [SessionLoss, "Unless it is `none`, the cells are not to be used."],
     unfinished: [u32, "The streams that were still running."],
+    arrivals: [u32, "The streams that have entered since the session began, modulo 2³²."],
     droppedSoFar: [u64, "The streams that found no room, since the session began."],
     orphansSoFar: [u64, "The visits of `KC_ZONE_ANY` outside any stream, since then."],
     orphanSite: [u64, "The site of one of those."],
