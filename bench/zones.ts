@@ -20,7 +20,7 @@ export function assembled(directory: string, ...flags: string[]) {
   const { status, stderr, error } = spawnSync(tool("nvcc"), args, { encoding: "utf8" });
   if (status !== 0) throw error ?? new Error(`nvcc failed:\n${stderr}`);
   const listing = execute(tool("nvdisasm"), "--print-code", cubin);
-  const instructions = [...listing.matchAll(/^\s+\/\*[0-9a-f]{4}\*\/\s+(?!\s|NOP)(.*);/gm)].map(
+  const instructions = [...listing.matchAll(/^\s+\/\*[0-9a-f]{4,}\*\/\s+(?!\s|NOP)(.*);/gm)].map(
     ([, text]) => text,
   );
   const stated = (pattern: RegExp) => Number(pattern.exec(stderr)?.[1]);

@@ -63,13 +63,13 @@ describe("a zone whose counter may have wrapped", () => {
   });
 });
 
-test("a diff does not take the header's dropped visits for a gain", () => {
+test("a diff does not take an early header's dropped visits for a gain", () => {
   const traceOf = (visits, dropped) => {
     const launch = { dropped, streams: [{ exit: 1000, zones: [[visits, 100 * visits]] }] };
     return writeTrace({
       zones: ["z"],
       launches: [launch, launch],
-      about: { traits: headers.cuda.traits, timeline: true },
+      about: { traits: { ...headers.cuda.traits, keepsTotals: false }, timeline: true },
     });
   };
   const result = diff(traceOf(8, 0), traceOf(2, 6));

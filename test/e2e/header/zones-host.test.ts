@@ -265,6 +265,24 @@ describe("a small buffer", () => {
 });
 
 describe("the program", () => {
+  test("may leave a zone by longjmp, which then has a count and no time", () => {
+    const { jumps } = scene("jumps").kernels;
+    expect(jumps.zoneTree).toMatchObject([
+      { name: "left", depth: 0, count: 1, totalNs: null },
+      { name: "stage", depth: 0, count: 1, totalNs: 10 },
+    ]);
+    expect(JSON.stringify(jumps)).toMatch(/scenes.cpp:\d+ was left without its end, as by longjmp/);
+  });
+
+  test("may hold its allocator's lock while the buffer is emptied", () => {
+    const allocator = program(["gcc", zonesFile("allocator.c")]);
+    const { kernels } = recorded([allocator], { flags: ["--buffer", "1M"] });
+    expect([countsOf(kernels.malloc), codesOf(kernels.malloc)]).toEqual([
+      { search: 5000 },
+      expect.arrayContaining(["held-up"]),
+    ]);
+  });
+
   test("runs and writes nothing outside `kclock record`", () => {
     const cwd = scratch();
     expect(execute([scenes, "launches", 3], { cwd })).toMatchObject({

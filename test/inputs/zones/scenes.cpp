@@ -9,6 +9,7 @@ __thread unsigned long long virtual_now = 0xfffffff0;
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csetjmp>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -75,6 +76,20 @@ void countless(long carries) {
   spend(carries << 33);
   const kc_detail_words control = kc_detail_control();
   control[*kc_detail_place_in(control + kc_detail_find_cell()) + kc_detail_node_count + 1] += carries;
+}
+
+std::jmp_buf back;
+
+void jumpBack(KC_CONTEXT) {
+  KC_ZONE("left");
+  spend(1);
+  std::longjmp(back, 1);
+}
+
+void jumps(long) {
+  KC_KERNEL("jumps");
+  if (!setjmp(back)) jumpBack(kc_context);
+  stage<10>(kc_context);
 }
 
 void repeats(long count) {
@@ -279,13 +294,19 @@ void hostile(long) {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)(long)> scenes = {
-      {"nested", nested},     {"ties", ties},       {"pipeline", pipeline}, {"unpaired", unpaired},
-      {"slow", slow},         {"endless", endless}, {"growing", growing},   {"visits", visits},
-      {"launches", launches}, {"crowd", crowd},     {"widening", widening}, {"enclosed", enclosed},
-      {"orphan", orphan},     {"crash", crash},     {"forks", forks},       {"plug-in", plugIn},
-      {"hostile", hostile},   {"runs", runs},       {"repeats", repeats},   {"deep", deep},
-      {"crossed", crossed},   {"shared", shared},   {"closes", closes},
- {"countless", countless}, {"runs-inside", runsInside}};
+      {"nested", nested},       {"ties", ties},
+      {"pipeline", pipeline},   {"unpaired", unpaired},
+      {"slow", slow},           {"endless", endless},
+      {"growing", growing},     {"visits", visits},
+      {"launches", launches},   {"crowd", crowd},
+      {"widening", widening},   {"enclosed", enclosed},
+      {"orphan", orphan},       {"crash", crash},
+      {"forks", forks},         {"plug-in", plugIn},
+      {"hostile", hostile},     {"runs", runs},
+      {"repeats", repeats},     {"deep", deep},
+      {"crossed", crossed},     {"shared", shared},
+      {"closes", closes},       {"jumps", jumps},
+      {"countless", countless}, {"runs-inside", runsInside}};
   kc_detail_program_hertz = 1'000'000'000;
   visits(5);
   if (!std::getenv("NO_SESSION")) KC_SESSION();

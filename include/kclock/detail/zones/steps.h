@@ -114,6 +114,13 @@ KC_DETAIL_FUNCTION void kc_detail_end_all(kc_detail_tree tree, kc_u32 place, kc_
   for (; place > tree.root; place = kc_detail_parent(tree, place)) {
     const kc_detail_words node = tree.control + place;
     if (node[kc_detail_node_flags] & kc_detail_flag_repeated) node[kc_detail_node_is_unended] = 1;
+#ifdef KC_DETAIL_CPU
+    // Only `longjmp` leaves a scope open. As one that overlaps itself, it holds none of the later zones.
+    if (!node[kc_detail_node_name]) {
+      node[kc_detail_node_is_unended] = 1;
+      node[kc_detail_node_crossed] = node[kc_detail_node_crossed] | 1;
+    }
+#endif
     kc_detail_log_end(tree, node, now);
     kc_detail_vacate(node, now);
   }

@@ -21,9 +21,6 @@ export function parseSiteText(text: string): SiteText | undefined {
   return { macro: macrosByLetter[letter as keyof typeof macrosByLetter], name, file, line: Number(line) };
 }
 
-/** Whether the text of a `KC_KERNEL` may be among a binary's bytes. */
-export const mayHoldKernelText = (bytes: string) => /k\d{1,10}\n[ -\xff]{1,4096}\n/.test(bytes);
-
 /** The address at `at`, as a number. The bits that a double cannot hold are only ever copies of a lower one. */
 export function addressAt(words: Uint32Array, at: number): number {
   return (words[at + 1] & 0x1fffff) * 2 ** 32 + words[at];

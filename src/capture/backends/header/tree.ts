@@ -59,10 +59,13 @@ export class ZoneTree {
     this.addNote({ code: "zone-never-begun", message });
   }
 
-  noteNeverEnded({ name, ...place }: SiteText): void {
+  noteNeverEnded({ name, macro, ...place }: SiteText): void {
+    const which = `(${JSON.stringify(name)}) at ${shortPlace(place)}`;
     const message =
-      `KC_BEGIN(${JSON.stringify(name)}) at ${shortPlace(place)} ran without its KC_END, and then again, so its time is unknown; ` +
-      "a kernel that records itself cannot see a continue, break or return pass a KC_END, so use KC_ZONE there";
+      macro === "zone"
+        ? `KC_ZONE${which} was left without its end, as by longjmp, so its time is unknown`
+        : `KC_BEGIN${which} ran without its KC_END, and then again, so its time is unknown; ` +
+          "a kernel that records itself cannot see a continue, break or return pass a KC_END, so use KC_ZONE there";
     this.addNote({ code: "zone-never-ended", message });
   }
 

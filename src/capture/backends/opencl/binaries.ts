@@ -4,9 +4,11 @@ import { listAt } from "../../../base/lists.js";
 import { recorderPrefix } from "../../../records/header-buffer.js";
 import { Bytes, ifReadable } from "../../../toolchains/cuda/containers/bytes.js";
 import { Elf, type ElfSymbol, isElf } from "../../../toolchains/cuda/containers/elf.js";
-import { mayHoldKernelText } from "../header/sites.js";
 
 const relocationBytes = 24;
+
+/** How the text of a `KC_KERNEL` begins: see `include/kclock/detail/zones/site-text.h`. */
+const kernelText = /k\d{1,10}\n[ -\xff]{1,4096}\n/;
 
 /** Their symbols. Undefined if it has some, and is of a form that does not show which. */
 export function headerKernelsInBinary(binary: Uint8Array): Set<string> | undefined {
@@ -17,7 +19,7 @@ export function headerKernelsInBinary(binary: Uint8Array): Set<string> | undefin
     const object = isElf(file) ? new Elf(file).section(".ocl.obj") : undefined;
     return object && isElf(object) ? usersOfRecorder(new Elf(object)) : undefined;
   });
-  return found ?? (mayHoldKernelText(file.all.toString("latin1")) ? undefined : new Set());
+  return found ?? (kernelText.test(file.all.toString("latin1")) ? undefined : new Set());
 }
 
 /** Also through the functions that they call. */
