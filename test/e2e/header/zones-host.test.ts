@@ -235,6 +235,10 @@ describe("a small buffer", () => {
     expect(warnings).toContain("buffer-full");
   });
 
+  test("is not emptied either from inside a run that found no room", () => {
+    expect(codesOf(inBuffer("1M", "runs-two-deep", 10_000).kernels.main)).not.toContain("held-up");
+  });
+
   test("keeps any number of short launches", () => {
     const { kernels, report } = inBuffer("16K", "repeats", 300);
     expect([kernels.runs.launches, kernels.runs.groups, report.defects.dropped]).toEqual([300, 3000, 0]);

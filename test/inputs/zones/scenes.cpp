@@ -68,6 +68,14 @@ void runsInside(long count) {
   runs(count);
 }
 
+void runsTwoDeep(long count) {
+  KC_KERNEL("main");
+  for (long turn = 0; turn < count; turn++) {
+    KC_KERNEL("turn");
+    runs(1);
+  }
+}
+
 // Making that many visits would take minutes, so this adds so many times 2^32 to the count of one.
 void countless(long carries) {
   KC_KERNEL("countless");
@@ -293,20 +301,33 @@ void hostile(long) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)(long)> scenes = {
-      {"nested", nested},       {"ties", ties},
-      {"pipeline", pipeline},   {"unpaired", unpaired},
-      {"slow", slow},           {"endless", endless},
-      {"growing", growing},     {"visits", visits},
-      {"launches", launches},   {"crowd", crowd},
-      {"widening", widening},   {"enclosed", enclosed},
-      {"orphan", orphan},       {"crash", crash},
-      {"forks", forks},         {"plug-in", plugIn},
-      {"hostile", hostile},     {"runs", runs},
-      {"repeats", repeats},     {"deep", deep},
-      {"crossed", crossed},     {"shared", shared},
-      {"closes", closes},       {"jumps", jumps},
-      {"countless", countless}, {"runs-inside", runsInside}};
+  const std::map<std::string, void (*)(long)> scenes = {{"nested", nested},
+                                                        {"ties", ties},
+                                                        {"pipeline", pipeline},
+                                                        {"unpaired", unpaired},
+                                                        {"slow", slow},
+                                                        {"endless", endless},
+                                                        {"growing", growing},
+                                                        {"visits", visits},
+                                                        {"launches", launches},
+                                                        {"crowd", crowd},
+                                                        {"widening", widening},
+                                                        {"enclosed", enclosed},
+                                                        {"orphan", orphan},
+                                                        {"crash", crash},
+                                                        {"forks", forks},
+                                                        {"plug-in", plugIn},
+                                                        {"hostile", hostile},
+                                                        {"runs", runs},
+                                                        {"repeats", repeats},
+                                                        {"deep", deep},
+                                                        {"crossed", crossed},
+                                                        {"shared", shared},
+                                                        {"closes", closes},
+                                                        {"jumps", jumps},
+                                                        {"runs-two-deep", runsTwoDeep},
+                                                        {"countless", countless},
+                                                        {"runs-inside", runsInside}};
   kc_detail_program_hertz = 1'000'000'000;
   visits(5);
   if (!std::getenv("NO_SESSION")) KC_SESSION();

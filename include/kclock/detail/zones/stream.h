@@ -136,6 +136,8 @@ KC_DETAIL_FUNCTION kc_detail_stream kc_detail_enter(const char* site, kc_u32 ind
       kc_detail_is_first(lanes) && kc_detail_is_sampled(index) ? kc_detail_take_cell(site, index) : 0;
   cell = kc_detail_from_first(lanes, cell);
   stream.outer = kc_detail_help(control, kc_detail_help_set_stream, kc_detail_handle_of(cell));
+  // The epoch alone says that the thread is still being timed, by a stream further out.
+  if (!cell && stream.outer) kc_detail_help(control, kc_detail_help_set_stream, stream.outer >> 32 << 32);
   if (!cell) return stream;
 
   *kc_detail_place_in(control + cell) = cell;
