@@ -141,8 +141,6 @@ a GPU.
 
 ## Kernels to which kclock adds probes
 
-For zones in CUDA and SYCL, see [the next table](#kernels-with-kc_kernel).
-
 ${matrix(Object.values(editors))}
 
 ## Kernels with \`KC_KERNEL\`

@@ -13,6 +13,8 @@ export interface Marker<At> {
   readonly at: At;
   /** It is where a `KC_ZONE`'s scope begins, or one of the ways out of that scope. */
   readonly isScoped?: boolean | undefined;
+  /** It is the source's own statement. Otherwise it may be one of the copies that an optimiser has made of its line. */
+  readonly isOriginal?: boolean | undefined;
   /** The language finds the value by `at`. */
   readonly hasPayload?: boolean | undefined;
 }

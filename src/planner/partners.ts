@@ -16,8 +16,10 @@ type Stop<At> = FlowFunction<At> | FlowBlock<At> | Step<At>;
 
 /** What the copies that an optimiser has made of one marker share. */
 export function originalOf<At>(marker: Marker<At>): Marker<At> | string {
-  const { kind, name, place } = marker;
-  return place.line === undefined ? marker : JSON.stringify([kind, name, place.file, place.line]);
+  const { kind, name, place, isOriginal } = marker;
+  return isOriginal || place.line === undefined
+    ? marker
+    : JSON.stringify([kind, name, place.file, place.line]);
 }
 
 /**

@@ -51,7 +51,13 @@ const platforms: Record<string, Platform> = {
   },
   python: {
     missing: missingPython,
-    env: () => ({ ...cudaStandIn().env, ...pythonEnvironment([]), CUDA_VISIBLE_DEVICES: undefined }),
+    // A kernel from the cache would have the path of the copy that first compiled it.
+    env: () => ({
+      ...cudaStandIn().env,
+      ...pythonEnvironment([]),
+      TRITON_CACHE_DIR: scratch(),
+      CUDA_VISIBLE_DEVICES: undefined,
+    }),
     // What is installed stays on the desk.
     commands: () => ({
       python: `PYTHONPATH=site:$PYTHONPATH exec ${quoted([python])} "$@"`,

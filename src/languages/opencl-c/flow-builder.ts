@@ -307,6 +307,7 @@ export class FlowBuilder {
           at,
           isScoped,
           hasPayload: Boolean(payload),
+          isOriginal: true,
         });
         if (isScoped) this.scopes.push({ name: zone, place, start: node.end, end: this.blockEnd });
       }

@@ -15,7 +15,6 @@ __device__ void meet() {
 }
 
 __global__ void pipeline(unsigned* out, int turns) {
-  KC_KERNEL("pipeline");
   __shared__ volatile unsigned buffers[2][lanes];
   for (int tile = 0; tile < tiles; tile++) {
     if (threadIdx.x < lanes) {
@@ -35,12 +34,8 @@ __global__ void pipeline(unsigned* out, int turns) {
 }
 
 int main() {
-  KC_SESSION();
   unsigned* out = nullptr;
   cudaMalloc(&out, lanes * warps * sizeof(unsigned));
-  for (int launch = 0; launch < 3; launch++) {
-    pipeline<<<1, lanes * warps>>>(out, 40);
-    KC_LAUNCH();
-  }
+  for (int launch = 0; launch < 3; launch++) pipeline<<<1, lanes * warps>>>(out, 40);
   return cudaDeviceSynchronize() != cudaSuccess;
 }
