@@ -1,10 +1,10 @@
 /** How `kclock report` takes large traces. They are real recordings of an empty kernel. */
 
-import { rmSync } from "node:fs";
+import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { writeOutput } from "../src/base/files.js";
 import { formatCount } from "../src/base/quantities.js";
-import { cli, execute, type Figure, inTurns, milliseconds, node, peakMiB, reportOf } from "./measure.js";
+import { cli, type Figure, inTurns, milliseconds, node, peakMiB, reportOf } from "./measure.js";
 
 const groupsPerRow = 1000;
 
@@ -23,15 +23,15 @@ export function reportSpeed(directory: string): Figure[] {
   return Object.values(shapes).map((shape) => {
     const trace = recorded(directory, shape, 100);
     const { streams, groups } = reportOf(trace).kernels[0];
-    const [rate, readRate] = inTurns(
+    const [ms] = inTurns(
       5,
       milliseconds(() => reportOf(trace)),
-      milliseconds(() => execute("dd", `if=${trace}`, "of=/dev/null", "bs=1M")),
-    ).map((ms) => streams / ms / 1000);
+    );
+    const [rate, bytes] = [streams / ms / 1000, statSync(trace).size / streams];
     rmSync(trace);
     return {
       what: `report, start to exit: ${formatCount(streams)} records, ${streams / groups} to a work-group`,
-      measured: `${rate.toFixed(1)} M/s (merely reading them: ${readRate.toFixed(0)} M/s)`,
+      measured: `${rate.toFixed(1)} M/s (from ${bytes.toFixed(1)} bytes each)`,
       target: "≥ 30 M/s",
       isMet: rate >= 30,
     };

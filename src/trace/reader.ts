@@ -21,7 +21,7 @@ import type {
   Skipped,
 } from "./schema.js";
 import { isLaterStage, lastOfEachSeries, widened } from "./series.js";
-import { Unpacker } from "./unpack-ahead.js";
+import { launchesAhead, Unpacker } from "./unpack-ahead.js";
 import { upgraded } from "./upgrade.js";
 
 export type TraceEvent =
@@ -53,24 +53,35 @@ export function* readTrace(file: string): Generator<TraceEvent, void, undefined>
 /** An event, or a launch that is still being unpacked. */
 type Step = TraceEvent | (() => LaunchEvent);
 
-/** Asks for such a launch only after the next step has begun, or has failed. */
+/** Small launches may stand between the large ones, as they do under `kclock run`. */
+const mostHeld = 64;
+
+/** Holds such a launch back, with all that follows it, until enough later ones have begun or the steps have ended. */
 function* inOrder(steps: Iterable<Step>): Generator<TraceEvent, void, undefined> {
-  const begun: (() => LaunchEvent)[] = [];
-  const finished = () => begun.splice(0).map((finish) => finish());
+  const held: Step[] = [];
+  const isBegun = (step: Step) => typeof step === "function";
+  const mayWait = () =>
+    isBegun(held[0]) && held.length <= mostHeld && held.filter(isBegun).length <= launchesAhead;
+  const next = () => {
+    // Should it fail, nothing after it is given out.
+    const [first, ...later] = held.splice(0);
+    const event = isBegun(first) ? first() : first;
+    held.push(...later);
+    return event;
+  };
+  let failure: { error: unknown } | undefined;
   try {
-    for (const step of steps) {
-      yield* finished();
-      if (typeof step === "function") begun.push(step);
-      else yield step;
-    }
+    for (const step of steps) for (held.push(step); held.length > 0 && !mayWait(); ) yield next();
   } catch (error) {
-    yield* finished();
-    throw error;
+    failure = { error };
   }
+  while (held.length > 0) yield next();
+  if (failure) throw failure.error;
 }
 
 class Interpreter {
   private done: ChunkContent<"DONE"> | undefined;
+  private hasPacked = false;
   private readonly devices: Device[] = [];
   /** As its launches are given out, and how many nodes their records were written with. */
   private readonly kernels: { kernel: Kernel; nodeCount: number }[] = [];
@@ -161,7 +172,10 @@ class Interpreter {
     const mismatch = () => damaged(this.file, offset, "a launch's records do not match its counts");
     if (columnBytes === undefined ? length !== body.length : !canHold(body, length)) throw mismatch();
 
-    const words = columnBytes === undefined ? body : this.unpacker.room(length);
+    // After a packed launch, this one may be held back while further chunks are read.
+    this.hasPacked ||= columnBytes !== undefined;
+    const words =
+      columnBytes !== undefined ? this.unpacker.room(length) : this.hasPacked ? body.slice() : body;
     const [streams, zones] = [words.subarray(0, split), words.subarray(split)];
     const event = (): LaunchEvent => {
       const records = { streams: widened(streams, nodeCount, kernel.nodes.length), zones };

@@ -134,3 +134,12 @@ test("a long trace gives each launch its own records, up to the damage", () => {
     );
   }
 });
+
+test("small launches between large ones keep their own records, and their places", () => {
+  const sizes = [3000, 1, 2, 3000, 3, 3000, 3000, 3000, ...Array(70).fill(4), 3000, 5];
+  const trace = writeTrace({ launches: sizes.map((groups, index) => launchOf(groups, index)) });
+  const seen = [];
+  for (const { type, launch, records } of readTrace(trace))
+    seen.push(type === "launch" ? [launch.streams, records.streams[8]] : type);
+  expect(seen).toEqual(["device", ...sizes.map((groups, index) => [groups, index]), "end"]);
+});
