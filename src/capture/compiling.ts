@@ -8,17 +8,18 @@
 import { formatCount } from "../base/quantities.js";
 import type { OnProgress } from "../launchers/launcher.js";
 
-/** Compiles that follow each other so closely are one stretch of work, which is shown when it has taken so long. */
-const [pauseMs, quietMs] = [500, 1500];
+/** Compiles are one stretch of work until there is a pause, and are shown once they have taken so long in sum. */
+const [pauseMs, quietMs, redrawMs] = [2000, 1500, 500];
 
 export class Compiling {
   private running = 0;
-  private stretch: { readonly beganMs: number; isShown: boolean } | undefined;
+  private busyMs = 0;
+  private changedAtMs = 0;
+  private isShown = false;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly onProgress: OnProgress = () => {}) {}
 
-  /** `work` may give the thread no rest until it ends. */
   async during<T>(work: () => T | Promise<T>): Promise<T> {
     this.change(1);
     try {
@@ -30,26 +31,27 @@ export class Compiling {
 
   /** So many more compiles are under way, or so many fewer. */
   change(by: number): void {
-    if (by === 0) return;
+    const ms = performance.now() - this.changedAtMs;
+    if (this.running > 0) this.busyMs += ms;
+    else if (ms > pauseMs) this.busyMs = 0;
+    this.changedAtMs += ms;
     this.running += by;
-    this.stretch ??= { beganMs: performance.now(), isShown: false };
-    this.draw();
+    if (this.running > 0) this.draw();
+    else this.stop();
   }
 
+  /** The program goes on at once, so the line must be gone. */
   stop(): void {
     clearTimeout(this.timer);
-    if (this.stretch?.isShown) this.onProgress(null);
-    this.stretch = undefined;
+    if (this.isShown) this.onProgress(null);
+    this.isShown = false;
   }
 
   private draw(): void {
-    const { stretch, running } = this;
-    if (!stretch) return;
-    const ms = performance.now() - stretch.beganMs;
-    stretch.isShown ||= ms >= quietMs;
-    if (stretch.isShown)
-      this.onProgress(`Compiling kernels with probes, for ${formatCount(Math.round(ms / 1000))} s`);
+    const seconds = formatCount(Math.round(this.busyMs / 1000));
+    this.isShown = this.busyMs >= quietMs;
+    if (this.isShown) this.onProgress(`Compiling kernels with probes, for ${seconds} s`);
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => (running > 0 ? this.draw() : this.stop()), pauseMs).unref();
+    this.timer = setTimeout(() => this.change(0), redrawMs).unref();
   }
 }

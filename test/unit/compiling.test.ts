@@ -22,14 +22,17 @@ const linesFor = (...seconds) => [
   null,
 ];
 
-test("a long compile is shown while it lasts", () => {
-  expect(shownFor([4000, 1000])).toEqual(linesFor(2, 3, 4));
+test("a long compile is shown while it lasts, and no longer", () => {
+  expect(shownFor([4000, 0])).toEqual(linesFor(2, 3, 4));
 });
 
-test("so are many short ones in a row", () => {
-  expect(shownFor(...Array(20).fill([100, 50]), [0, 1000])).toEqual(linesFor(2, 3));
+test("so are short ones, once many have come in a row", () => {
+  expect(shownFor(...Array(6).fill([400, 50]))).toEqual([...linesFor(2), ...linesFor(2)]);
 });
 
-test("short ones that come now and then leave the program's terminal alone", () => {
-  expect(shownFor(...Array(20).fill([900, 600]))).toEqual([]);
+test.for([
+  ["quick ones in a row", [5, 400]],
+  ["slower ones that come now and then", [1400, 2100]],
+])("%s leave the program's terminal alone", ([, compile]) => {
+  expect(shownFor(...Array(20).fill(compile))).toEqual([]);
 });

@@ -67,7 +67,8 @@ test.for(["SIGINT", "SIGTERM", "SIGKILL"])(
     const cwd = folderWith("-old é.csv");
     const [node, ...args] = running(`
     import { exportTraces } from ${moduleOf("present/export/export.js")};
-    const onProgress = () => {
+    const onProgress = (fraction) => {
+      if (fraction < 0.5) return;
       process.kill(process.pid, "${signal}");
       for (;;);
     };
@@ -81,7 +82,7 @@ test.for(["SIGINT", "SIGTERM", "SIGKILL"])(
   },
 );
 
-test("an export refuses damage in any launch's records, though its first pass does not look", () => {
+test("an export refuses damage in any launch's records", () => {
   const bytes = readFileSync(fixture);
   const cwd = folderWith("old.csv");
   const launchEnds = [];

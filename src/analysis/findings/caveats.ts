@@ -124,8 +124,8 @@ export function caveatsOf(
     "cpu-barriers":
       device.isCpu &&
       zones.some(({ kind }) => kind === "barrier") &&
-      "a CPU device runs a work-group's sub-groups one after another, so the time at a barrier is the others' work, " +
-        "and no sign of imbalance",
+      "a CPU device runs a work-group's sub-groups one after another, so the time at a barrier is that of its probes " +
+        "or of the others' work, and no sign of imbalance",
     "first-launch":
       caveats.comparesFirstLaunches &&
       "the slowdown is that of the kernel's first launch, in which a driver may compile it; " +

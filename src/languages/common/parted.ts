@@ -90,7 +90,8 @@ const describeCost = (sites: readonly Site[]): Diagnostic => ({
   code: "per-item-probes",
   message:
     `each work-item reads the clock itself at ${listSites(sites)}, where the work-group cannot be stopped as a whole; ` +
-    "that adds some tens of nanoseconds to each visit of each work-item, and may keep the runtime from vectorising",
+    "that adds some tens of nanoseconds to each visit of each work-item, and may keep the runtime from vectorising. " +
+    "A visit there adds up the Nth visit of each work-item, so it can be longer than one to the site around it",
 });
 
 const describeLoss = (sites: readonly Site[]): Diagnostic => ({
