@@ -34,11 +34,11 @@ describe("reading", () => {
   });
 
   test("a marker's file is the one that `.file` names in full, and without one its line is the `.loc`'s", () => {
-    const { sites } = kernelOf(`.file 1 "/work/src/a.cu"\n.file 2 "/work/data.cu"\n.entry k() {
+    const { sites } = kernelOf(`.file 1 "/demo/src/a.cu"\n.file 2 "/demo/data.cu"\n.entry k() {
       { .reg .b32 kclock_at_7_${hex("../src/./a.cu")}; .reg .b32 kclock_mark_61; }
       .loc 2 3 0
       <mark b> ret; }`);
-    expect(sites.map(({ file, line }) => `${file}:${line}`)).toEqual(["/work/src/a.cu:7", "/work/data.cu:3"]);
+    expect(sites.map(({ file, line }) => `${file}:${line}`)).toEqual(["/demo/src/a.cu:7", "/demo/data.cu:3"]);
   });
 });
 
